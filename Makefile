@@ -1,0 +1,50 @@
+# make [BUILD=build] [SLURM_SRC=DIR]   build; installs and downloads nothing
+# make check                           the tests that need no root, daemon or network
+# make test, make demo                 all tests; a demonstration. Both install what is missing.
+# make install [PREFIX= DESTDIR= PLUGINDIR=], make lint
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+VERSION := $(shell sed -n 's/^\#define PARTCAP_VERSION "\(.*\)"/\1/p' lib/limits/partcap.h)
+SONAME := libpartcap.so.0
+
+# Warnings are errors only with WERROR=1, as in CI: a newer compiler must not stop a site's build.
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Wundef -Werror=implicit-function-declaration $(if $(WERROR),-Werror)
+JANSSON_CFLAGS := $(shell $(PKG_CONFIG) --cflags jansson 2>/dev/null)
+JANSSON_LIBS := $(or $(shell $(PKG_CONFIG) --libs jansson 2>/dev/null),-ljansson)
+BASE_FLAGS := -std=c11 -D_GNU_SOURCE -Ilib/limits $(JANSSON_CFLAGS)
+COMPILE = $(CC) $(BASE_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) -MD -MP
+# -z now: a missing symbol must fail when slurmctld loads us, not at the first job.
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,now -Wl,-z,relro
+# Front ends take the library in whole and export none of it.
+EMBED_LIBRARY = $(BUILD)/libpartcap.a -Wl,--exclude-libs,ALL $(JANSSON_LIBS)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1/*.c))
+LIBRARY_OBJECTS := $(call objects,lib/limits)
+
+.PHONY: all clean FORCE
+.DELETE_ON_ERROR:
+all: $(BUILD)/libpartcap.so $(BUILD)/partcap
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(OBJECT_FLAGS) -c -o $@ $<
+
+$(BUILD)/libpartcap.a: $(LIBRARY_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/libpartcap.so: $(LIBRARY_OBJECTS)
+	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,defs -o $@ $^ $(JANSSON_LIBS)
+	ln -sf libpartcap.so $(BUILD)/$(SONAME)
+
+$(BUILD)/partcap: $(call objects,cli) $(BUILD)/libpartcap.a
+	$(LINK) -o $@ $(filter %.o,$^) $(EMBED_LIBRARY) $(CLI_LIBS)
+
+clean:
+	rm -rf $(BUILD)
+
+include mk/plugin.mk mk/install.mk mk/test.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

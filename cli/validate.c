@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* partcap validate: reads a policy as slurmctld would. */
+#include <stdio.h>
+
+#include "cli.h"
+
+static enum status report_error(const struct options *options, const partcap_error *error)
+{
+	enum status status = error->unreadable ? STATUS_UNUSABLE : STATUS_FINDING;
+
+	if (!options->json || error->unreadable) {
+		cli_fail("%s", error->text);
+		return status;
+	}
+	return cli_print_json(json_pack("{s:b, s:{s:o, s:o, s:i, s:i}}", "valid", false, "error",
+					"message", cli_json_text(error->text), "path",
+					cli_json_text(error->path), "line", error->line, "column",
+					error->column),
+			      status);
+}
+
+static enum status report_policy(const struct options *options, const char *file,
+				 const partcap_policy *policy)
+{
+	json_t *partitions = options->json ? json_object() : NULL;
+	char line[PARTCAP_REPORT_SIZE];
+
+	if (!options->json)
+		printf("%s is valid.\n", file);
+	for (size_t i = 0; i < partcap_policy_partition_count(policy); i++) {
+		const char *name = partcap_policy_partition_name(policy, i);
+
+		partcap_policy_describe(policy, i, line, sizeof(line));
+		if (options->json)
+			json_object_set_new(partitions, name, cli_json_text(line));
+		else
+			printf("  %s: %s\n", name, line);
+	}
+	if (!options->json)
+		return STATUS_WELL;
+	return cli_print_json(json_pack("{s:b, s:o}", "valid", true, "partitions", partitions),
+			      STATUS_WELL);
+}
+
+static enum status run(const struct options *options)
+{
+	const char *file = options->argc ? options->argv[0] : options->policy;
+	partcap_policy *policy;
+	partcap_error error;
+	enum status status;
+
+	if (options->argc > (options->policy ? 0 : 1))
+		return cli_fail("validate takes one policy; see `partcap validate --help`");
+	if (!file)
+		file = cli_beside_slurm_conf(PARTCAP_POLICY_FILE);
+	policy = partcap_policy_load(file, &error);
+	status = policy ? report_policy(options, file, policy) : report_error(options, &error);
+	partcap_policy_destroy(policy);
+	return status;
+}
+
+const struct command command_validate = {
+	"validate", "check a policy and show how it reads",
+	"Usage: partcap validate [--json] [FILE | --policy FILE]\n\n"
+	"Reads a policy as slurmctld would. The default is partcap.json beside slurm.conf.\n"
+	"Exit status: 0 valid, 1 not valid, 2 not readable.\n\n"
+	"Example, to replace a live policy safely:\n"
+	"  partcap validate new.json && mv new.json /etc/slurm/partcap.json\n",
+	run};

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Slurm's internal headers, and every difference between its releases from 22.05 to 26.05. */
+#ifndef PARTCAP_COMPAT_H
+#define PARTCAP_COMPAT_H
+
+#include "config.h"
+
+/* First: it gives library functions the names under which slurmctld exports them. */
+#include "src/common/slurm_xlator.h"
+
+#include "slurm/slurm.h"
+#include "slurm/slurm_errno.h"
+#include "src/common/read_config.h"
+#include "src/common/xmalloc.h"
+#include "src/common/xstring.h"
+#include "src/slurmctld/reservation.h"
+#include "src/slurmctld/slurmctld.h"
+
+#include "partcap.h"
+
+#define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
+#define SLURM_RELEASE                                                                              \
+	(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER) * 100 +                                         \
+	 SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER))
+
+#if !SLURM_SINCE(22, 5)
+#error "partcap needs Slurm 22.05 or later"
+#endif
+
+typedef __typeof__(*((job_record_t *)0)->details) details_t;
+
+#if SLURM_SINCE(23, 2)
+#define MODIFY_MESSAGE_PARAMETER , char **err_msg
+#define MODIFY_MESSAGE err_msg
+#define LISTS_NODE_COUNTS(desc) ((desc)->job_size_str != NULL)
+#else
+#define MODIFY_MESSAGE_PARAMETER
+#define MODIFY_MESSAGE NULL
+#define LISTS_NODE_COUNTS(desc) false
+#endif
+
+#if SLURM_SINCE(24, 5)
+#define SEGMENT_SIZE(job) ((job)->segment_size)
+#define TAKES_WHOLE_NODES(details) ((details)->whole_node & WHOLE_NODE_REQUIRED)
+#else
+#define SEGMENT_SIZE(job) 0
+#define TAKES_WHOLE_NODES(details) ((details)->whole_node == WHOLE_NODE_REQUIRED)
+#define CONF_FLAG_ASRU CTL_CONF_ASRU
+#endif
+
+#if SLURM_SINCE(25, 11)
+#define FINI_TYPE void
+#define FINI_RESULT
+#else
+#define FINI_TYPE int
+#define FINI_RESULT SLURM_SUCCESS
+#define SELECT_CPU CR_CPU
+#define SELECT_CORE CR_CORE
+#define SELECT_SOCKET CR_SOCKET
+#define SELECT_MEMORY CR_MEMORY
+#define SELECT_ONE_TASK_PER_CORE CR_ONE_TASK_PER_CORE
+#endif
+
+/*
+ * Records have changed within a release, which Slurm's version check misses. Its allocator
+ * knows each one's true size, so compare that before reading any field.
+ */
+#define LAYOUT_AGREES(record) (xsize((void *)(record)) == sizeof(*(record)))
+#define LAYOUT_FAULT(kind)                                                                         \
+	"this slurmctld lays out its " kind " records differently from the source that the "       \
+	"plugin was built with; rebuild the plugin from the source of this very Slurm"
+
+#endif

@@ -1,0 +1,294 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "controller.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+partcap_memory memory_decode(uint64_t value)
+{
+	if (value == NO_VAL64)
+		return (partcap_memory){PARTCAP_MEMORY_UNSET, 0};
+	return (partcap_memory){value & MEM_PER_CPU ? PARTCAP_MEMORY_PER_CPU
+						    : PARTCAP_MEMORY_PER_NODE,
+				value & ~MEM_PER_CPU};
+}
+
+static int read_gpu_default(void *item, void *argument)
+{
+	const job_defaults_t *given = item;
+	partcap_defaults *defaults = argument;
+
+	if (given->type == JOB_DEF_CPU_PER_GPU)
+		defaults->cpus_per_gpu = given->value;
+	else if (given->type == JOB_DEF_MEM_PER_GPU)
+		defaults->memory_per_gpu = given->value;
+	return 0;
+}
+
+static partcap_memory memory_limit(uint64_t value)
+{
+	return memory_decode(value == INFINITE64 ? NO_VAL64 : value);
+}
+
+static void read_defaults(partcap_defaults *defaults, unsigned select, uint64_t default_memory,
+			  uint64_t max_memory, void *per_gpu)
+{
+	defaults->unit = select & SELECT_SOCKET ? PARTCAP_UNIT_SOCKET
+			 : select & SELECT_CORE ? PARTCAP_UNIT_CORE
+			 : select & SELECT_CPU	? PARTCAP_UNIT_CPU
+						: PARTCAP_UNIT_UNSET;
+	defaults->memory_untracked = !(select & SELECT_MEMORY);
+	defaults->default_memory = memory_limit(default_memory);
+	defaults->max_memory = memory_limit(max_memory);
+	if (per_gpu)
+		list_for_each_ro(per_gpu, read_gpu_default, defaults);
+}
+
+static void read_settings(partcap_settings *settings)
+{
+	memset(settings, 0, sizeof(*settings));
+	settings->release = SLURM_RELEASE;
+	settings->one_task_per_core = slurm_conf.select_type_param & SELECT_ONE_TASK_PER_CORE;
+	settings->allows_core_spec = slurm_conf.conf_flags & CONF_FLAG_ASRU;
+	settings->gang = slurm_conf.preempt_mode & PREEMPT_MODE_GANG;
+	read_defaults(&settings->defaults, slurm_conf.select_type_param, slurm_conf.def_mem_per_cpu,
+		      slurm_conf.max_mem_per_cpu, slurm_conf.job_defaults_list);
+	if (slurm_conf.select_type && strstr(slurm_conf.select_type, "linear"))
+		settings->defaults.unit = PARTCAP_UNIT_NODE;
+}
+
+static uint32_t limit_or_zero(uint32_t limit)
+{
+	return limit >= NO_VAL ? 0 : limit;
+}
+
+static partcap_oversubscribe read_oversubscribe(uint16_t max_share)
+{
+	if (!max_share)
+		return PARTCAP_OVERSUBSCRIBE_EXCLUSIVE;
+	if ((max_share & ~SHARED_FORCE) <= 1)
+		return PARTCAP_OVERSUBSCRIBE_NO;
+	return max_share & SHARED_FORCE ? PARTCAP_OVERSUBSCRIBE_FORCE : PARTCAP_OVERSUBSCRIBE_YES;
+}
+
+static void read_partition(const part_record_t *record, partcap_partition *partition)
+{
+	uint16_t preempt =
+		record->preempt_mode == NO_VAL16 ? slurm_conf.preempt_mode : record->preempt_mode;
+
+	memset(partition, 0, sizeof(*partition));
+	partition->name = record->name;
+	partition->alternate = record->alternate;
+	partition->is_default = record == default_part_loc;
+	partition->closed = !(record->state_up & PARTITION_SUBMIT);
+	partition->max_cpus_per_node = limit_or_zero(record->max_cpus_per_node);
+	partition->min_nodes = limit_or_zero(record->min_nodes);
+	partition->max_nodes = limit_or_zero(record->max_nodes);
+	partition->oversubscribe = read_oversubscribe(record->max_share);
+	/* Slurm ignores a partition's own unit on a cluster that hands out single CPUs. */
+	read_defaults(&partition->defaults,
+		      slurm_conf.select_type_param & SELECT_CPU ? 0 : record->cr_type,
+		      record->def_mem_per_cpu, record->max_mem_per_cpu, record->job_defaults_list);
+	partition->defaults.suspends = preempt & PREEMPT_MODE_SUSPEND;
+}
+
+static void read_node(const node_record_t *record, partcap_node *node)
+{
+	memset(node, 0, sizeof(*node));
+	node->name = record->name;
+	node->sockets = MAX(record->tot_sockets, 1U);
+	node->cores = MAX(record->cores, 1U);
+	node->threads = MAX(record->tpc, 1U);
+	node->cpus = record->cpus_efctv;
+	node->memory = record->real_memory - MIN(record->mem_spec_limit, record->real_memory);
+	/* A node that has never registered has only what slurm.conf gives it. */
+	node->gres = record->gres || !record->config_ptr || !LAYOUT_AGREES(record->config_ptr)
+			     ? record->gres
+			     : record->config_ptr->gres;
+	node->features = record->features;
+}
+
+static void mix(uint64_t *hash, const void *data, size_t size)
+{
+	const unsigned char *bytes = data;
+
+	for (size_t i = 0; i < size; i++)
+		*hash = (*hash ^ bytes[i]) * 0x100000001b3U;
+}
+
+static void mix_text(uint64_t *hash, const char *text)
+{
+	mix(hash, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+static void mix_defaults(uint64_t *hash, const partcap_defaults *defaults)
+{
+	const uint64_t values[] = {defaults->unit,
+				   defaults->memory_untracked,
+				   defaults->suspends,
+				   defaults->default_memory.kind,
+				   defaults->default_memory.mb,
+				   defaults->max_memory.kind,
+				   defaults->max_memory.mb,
+				   defaults->cpus_per_gpu,
+				   defaults->memory_per_gpu};
+
+	mix(hash, values, sizeof(values));
+}
+
+static int mix_partition(void *item, void *hash)
+{
+	const part_record_t *record = item;
+	partcap_partition partition;
+
+	if (!LAYOUT_AGREES(record))
+		return -1;
+	read_partition(record, &partition);
+	mix(hash,
+	    (const uint32_t[]){partition.is_default, partition.closed, partition.max_cpus_per_node,
+			       partition.min_nodes, partition.max_nodes, partition.oversubscribe,
+			       record->total_nodes, record->total_cpus},
+	    8 * sizeof(uint32_t));
+	mix_defaults(hash, &partition.defaults);
+	mix_text(hash, record->name);
+	mix_text(hash, record->alternate);
+	mix_text(hash, record->nodes);
+	return 0;
+}
+
+static uint64_t fingerprint_partitions(void)
+{
+	partcap_settings settings;
+	uint64_t hash = 1;
+
+	read_settings(&settings);
+	mix(&hash,
+	    (const bool[]){settings.one_task_per_core, settings.allows_core_spec, settings.gang},
+	    3 * sizeof(bool));
+	mix_defaults(&hash, &settings.defaults);
+	if (part_list)
+		list_for_each_ro(part_list, mix_partition, &hash);
+	return hash;
+}
+
+static uint64_t fingerprint_nodes(void)
+{
+	const node_record_t *record;
+	uint64_t hash = 1;
+	partcap_node node;
+
+	for (int i = 0; (record = next_node(&i)) && LAYOUT_AGREES(record); i++) {
+		read_node(record, &node);
+		mix(&hash, (const uint32_t[]){node.sockets, node.cores, node.threads, node.cpus},
+		    4 * sizeof(uint32_t));
+		mix(&hash, &node.memory, sizeof(node.memory));
+		mix_text(&hash, node.name);
+		mix_text(&hash, node.gres);
+		mix_text(&hash, node.features);
+	}
+	return hash;
+}
+
+bool controller_changed(struct controller_mark *mark)
+{
+	const struct controller_mark old = *mark;
+	time_t now = time(NULL);
+
+	/* Slurm's update times are whole seconds, so one that equals ours may be the later. */
+	if (now != mark->partitions_seen || last_part_update >= mark->partitions_seen ||
+	    slurm_conf.last_update >= mark->partitions_seen) {
+		mark->partitions = fingerprint_partitions();
+		mark->partitions_seen = now;
+	}
+	/* Every job start counts as a node update, so walk the nodes once a second at most. */
+	if (mark->partitions != old.partitions || node_record_count != mark->node_count ||
+	    now < mark->nodes_seen ||
+	    (now > mark->nodes_seen && last_node_update >= mark->nodes_seen)) {
+		mark->nodes = fingerprint_nodes();
+		mark->nodes_seen = now;
+		mark->node_count = node_record_count;
+	}
+	return mark->partitions != old.partitions || mark->nodes != old.nodes;
+}
+
+struct reading {
+	partcap_cluster *cluster;
+	int *slurm_index; /* of each node that was added; Slurm's table has holes */
+	uint32_t *members, count;
+	partcap_error *error;
+};
+
+static bool fail(partcap_error *error, const char *cause)
+{
+	*error = (partcap_error){0};
+	snprintf(error->text, sizeof(error->text), "%s", cause);
+	return false;
+}
+
+static bool add_nodes(struct reading *reading)
+{
+	const node_record_t *record;
+	partcap_node node;
+
+	for (int i = 0; (record = next_node(&i)); i++) {
+		if (!LAYOUT_AGREES(record))
+			return fail(reading->error, LAYOUT_FAULT("node"));
+		if (!record->name || !record->name[0])
+			continue;
+		read_node(record, &node);
+		if (!partcap_cluster_add_node(reading->cluster, &node, reading->error))
+			return false;
+		reading->slurm_index[reading->count++] = i;
+	}
+	return true;
+}
+
+static int add_partition(void *item, void *argument)
+{
+	const part_record_t *record = item;
+	struct reading *reading = argument;
+	partcap_partition partition;
+	bitoff_t first = 0, last = -1;
+	size_t count = 0;
+
+	if (!LAYOUT_AGREES(record)) {
+		fail(reading->error, LAYOUT_FAULT("partition"));
+		return -1;
+	}
+	read_partition(record, &partition);
+	if (record->node_bitmap) {
+		first = bit_ffs(record->node_bitmap);
+		last = bit_fls(record->node_bitmap);
+	}
+	for (uint32_t i = 0; i < reading->count && reading->slurm_index[i] <= last; i++)
+		if (reading->slurm_index[i] >= first &&
+		    bit_test(record->node_bitmap, reading->slurm_index[i]))
+			reading->members[count++] = i;
+	return partcap_cluster_add_partition(reading->cluster, &partition, reading->members, count,
+					     reading->error)
+		       ? 0
+		       : -1;
+}
+
+partcap_cluster *controller_read(partcap_error *error)
+{
+	size_t slots = (size_t)node_record_count + 1;
+	struct reading reading = {NULL, calloc(slots, sizeof(int)), calloc(slots, sizeof(uint32_t)),
+				  0, error};
+	partcap_settings settings;
+	bool done;
+
+	read_settings(&settings);
+	reading.cluster = partcap_cluster_create(&settings);
+	if (!reading.cluster || !reading.slurm_index || !reading.members)
+		done = fail(error, "out of memory");
+	else
+		done = add_nodes(&reading) &&
+		       (!part_list || list_for_each_ro(part_list, add_partition, &reading) >= 0);
+	free(reading.slurm_index);
+	free(reading.members);
+	if (done)
+		return reading.cluster;
+	partcap_cluster_destroy(reading.cluster);
+	return NULL;
+}

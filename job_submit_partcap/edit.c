@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "edit.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Slurm refuses a job with a longer AdminComment. */
+#define COMMENT_LIMIT 1024
+
+static void set_text(char **field, const char *text)
+{
+	xfree(*field);
+	*field = *text ? xstrdup(text) : NULL;
+}
+
+static void set_variable(job_desc_msg_t *desc, const char *name, uint64_t value)
+{
+	size_t length = strlen(name);
+
+	for (uint32_t i = 0; desc->environment && i < desc->env_size; i++) {
+		char **entry = &desc->environment[i];
+
+		if (*entry && !strncmp(*entry, name, length) && (*entry)[length] == '=') {
+			xfree(*entry);
+			*entry = xstrdup_printf("%s=%" PRIu64, name, value);
+		}
+	}
+}
+
+static void apply(job_desc_msg_t *desc, const partcap_edit *edit)
+{
+	uint16_t number16 = edit->number ? (uint16_t)MIN(edit->number, NO_VAL16 - 1U) : NO_VAL16;
+	uint32_t number32 = (uint32_t)edit->number;
+
+	switch (edit->field) {
+	case PARTCAP_FIELD_PARTITION:
+		set_text(&desc->partition, edit->text);
+		break;
+	case PARTCAP_FIELD_MIN_NODES:
+		desc->min_nodes = number32;
+		break;
+	case PARTCAP_FIELD_MAX_NODES:
+		desc->max_nodes = number32;
+		break;
+	case PARTCAP_FIELD_TASKS:
+		desc->num_tasks = number32;
+		desc->bitflags |= JOB_NTASKS_SET;
+		break;
+	case PARTCAP_FIELD_TASKS_PER_NODE:
+		desc->ntasks_per_node = number16;
+		break;
+	case PARTCAP_FIELD_CPUS_PER_TASK:
+		desc->cpus_per_task = number16;
+		break;
+	case PARTCAP_FIELD_CPUS_PER_NODE:
+		desc->pn_min_cpus = number16;
+		break;
+	case PARTCAP_FIELD_MIN_CPUS:
+		desc->min_cpus = number32;
+		break;
+	case PARTCAP_FIELD_MAX_CPUS:
+		desc->max_cpus = number32;
+		break;
+	case PARTCAP_FIELD_THREADS_PER_CORE:
+		desc->threads_per_core = number16;
+		break;
+	case PARTCAP_FIELD_MEMORY_PER_NODE:
+		desc->pn_min_memory = edit->number;
+		break;
+	case PARTCAP_FIELD_MEMORY_PER_CPU:
+		desc->pn_min_memory = edit->number | MEM_PER_CPU;
+		break;
+	case PARTCAP_FIELD_TRES_PER_NODE:
+		set_text(&desc->tres_per_node, edit->text);
+		break;
+	case PARTCAP_FIELD_TRES_PER_TASK:
+		set_text(&desc->tres_per_task, edit->text);
+		break;
+	case PARTCAP_FIELD_CPUS_PER_TRES:
+		set_text(&desc->cpus_per_tres, edit->text);
+		break;
+	case PARTCAP_FIELD_OVERSUBSCRIBE:
+		desc->shared = NO_VAL16;
+		break;
+	case PARTCAP_FIELD_STEP_THREADS:
+		set_variable(desc, partcap_field_name(edit->field), edit->number);
+		break;
+	}
+}
+
+void edit_descriptor(job_desc_msg_t *desc, const partcap_verdict *verdict)
+{
+	size_t used = desc->admin_comment ? strlen(desc->admin_comment) : 0;
+	char note[COMMENT_LIMIT];
+
+	if (used + 2 < COMMENT_LIMIT) {
+		partcap_report_note(verdict, note, COMMENT_LIMIT - used - 2);
+		xstrfmtcat(desc->admin_comment, "%s%s", used ? "; " : "", note);
+	}
+	for (size_t i = 0; i < verdict->edit_count; i++)
+		apply(desc, &verdict->edits[i]);
+}

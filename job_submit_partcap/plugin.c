@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* job_submit/partcap: the entry points that slurmctld calls. */
+#include "edit.h"
+#include "state.h"
+#include "translate.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+EXPORTED const char plugin_name[] = "partcap " PARTCAP_VERSION;
+EXPORTED const char plugin_type[] = "job_submit/partcap";
+EXPORTED const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+
+EXPORTED int init(void);
+EXPORTED FINI_TYPE fini(void);
+EXPORTED int job_submit(job_desc_msg_t *desc, uint32_t submit_uid, char **err_msg);
+EXPORTED int job_modify(job_desc_msg_t *desc, job_record_t *job,
+			uint32_t submit_uid MODIFY_MESSAGE_PARAMETER);
+
+int init(void)
+{
+	/* Never fails: a plugin that does not load stops slurmctld. */
+	state_open();
+	return SLURM_SUCCESS;
+}
+
+FINI_TYPE fini(void)
+{
+	state_close();
+	return FINI_RESULT;
+}
+
+static int error_code(const partcap_verdict *verdict)
+{
+	static const int codes[] = {
+		[PARTCAP_CPUS] = ESLURM_INVALID_CPU_COUNT,
+		[PARTCAP_MEMORY] = ESLURM_INVALID_TASK_MEMORY,
+		[PARTCAP_GPUS] = ESLURM_INVALID_GRES,
+		[PARTCAP_RESOURCES] = ESLURM_PARTITION_NOT_AVAIL,
+	};
+
+	if (verdict->mode != PARTCAP_MODE_ENFORCE || verdict->outcome != PARTCAP_REJECT)
+		return SLURM_SUCCESS;
+	return codes[verdict->resource];
+}
+
+/* Tells the log and the user, and returns the hook's result. */
+static int announce(const partcap_decision *decision, const partcap_request *request,
+		    char **message)
+{
+	char text[PARTCAP_REPORT_SIZE];
+
+	for (size_t i = 0; i < decision->count; i++) {
+		partcap_report_log(&decision->verdicts[i], request, text, sizeof(text));
+		if (*text)
+			log_line(PARTCAP_LOG_INFO, text, NULL);
+	}
+	partcap_report_user(decision, text, sizeof(text));
+	/* After what earlier plugins have said. */
+	if (message && *text)
+		xstrfmtcat(*message, "%s%s", *message && **message ? "\n" : "", text);
+	return error_code(decision->verdicts);
+}
+
+static int judge_submission(const struct view *view, job_desc_msg_t *desc, char **message)
+{
+	partcap_decision decision;
+	partcap_request request;
+	const char *fault = translate_submission(desc, &request);
+	const partcap_verdict *verdict = decision.verdicts;
+	int result;
+
+	if (fault)
+		partcap_decide_blind(view->policy, NULL, &request, fault, &decision);
+	else if (!view->site)
+		partcap_decide_blind(view->policy,
+				     request.partition && *request.partition ? request.partition
+									     : default_part_name,
+				     &request, view->fault, &decision);
+	else
+		partcap_decide(view->site, &request, &decision);
+	/* Before the edits, which free strings that the request borrows. */
+	result = announce(&decision, &request, message);
+	if (verdict->mode == PARTCAP_MODE_ENFORCE && verdict->outcome == PARTCAP_REWRITE)
+		edit_descriptor(desc, verdict);
+	return result;
+}
+
+static int judge_update(const struct view *view, const job_desc_msg_t *desc,
+			const job_record_t *job, char **message)
+{
+	partcap_request request, change;
+	partcap_decision decision;
+	const char *fault = translate_job(job, &request);
+
+	translate_update(desc, fault ? NULL : job, &change);
+	if (!partcap_update_matters(&change) || request.flags & PARTCAP_STARTED)
+		return SLURM_SUCCESS;
+	if (fault || !view->site)
+		partcap_decide_blind(view->policy,
+				     change.partition ? change.partition : request.partition,
+				     &request, fault ? fault : view->fault, &decision);
+	else
+		partcap_decide_update(view->site, &request, &change, &decision);
+	return announce(&decision, &decision.verdicts->request, message);
+}
+
+/* The submitting uid decides nothing: a job is judged the same whoever sends it. */
+int job_submit(job_desc_msg_t *desc, uint32_t submit_uid, char **err_msg)
+{
+	struct view view = state_acquire();
+	int result = view.policy ? judge_submission(&view, desc, err_msg) : SLURM_SUCCESS;
+
+	(void)submit_uid;
+	state_release();
+	return result;
+}
+
+int job_modify(job_desc_msg_t *desc, job_record_t *job,
+	       uint32_t submit_uid MODIFY_MESSAGE_PARAMETER)
+{
+	struct view view = state_acquire();
+	int result = view.policy ? judge_update(&view, desc, job, MODIFY_MESSAGE) : SLURM_SUCCESS;
+
+	(void)submit_uid;
+	state_release();
+	return result;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The policy and the site in force. */
+#ifndef PARTCAP_STATE_H
+#define PARTCAP_STATE_H
+
+#include "compat.h"
+
+struct view {
+	const partcap_policy *policy; /* NULL if there never was a good one */
+	const partcap_site *site;     /* NULL if jobs cannot be judged */
+	const char *fault;	      /* why not */
+};
+
+/* Writes to slurmctld's log, with the same prefix on every release. */
+partcap_log_fn log_line;
+
+void state_open(void);
+void state_close(void);
+
+/* Brings the state up to date and holds it, so that verdicts can point into it. */
+struct view state_acquire(void);
+void state_release(void);
+
+#endif

@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the settings under which no rewrite can keep the promise. */
+#include "arith.h"
+#include "site.h"
+
+struct audit {
+	const partcap_site *site;
+	const char *partition;
+	partcap_finding_fn *report;
+	void *context;
+	size_t broken;
+	char fix[512];
+};
+
+enum weight {
+	ADVICE,
+	BREAKS,
+};
+
+PRINTF_LIKE(2) static void set_fix(struct audit *audit, const char *format, ...)
+{
+	struct text text = text_open(audit->fix, sizeof(audit->fix));
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_add_list(&text, format, arguments);
+	va_end(arguments);
+}
+
+PRINTF_LIKE(4)
+static void found(struct audit *audit, enum weight weight, const char *code, const char *format,
+		  ...)
+{
+	char cause[512];
+	struct text text = text_open(cause, sizeof(cause));
+	partcap_finding finding = {code, audit->partition, weight == BREAKS, cause, audit->fix};
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_add_list(&text, format, arguments);
+	va_end(arguments);
+	audit->broken += finding.breaks;
+	if (audit->report)
+		audit->report(&finding, audit->context);
+}
+
+static void audit_cpu_cap(struct audit *audit, const struct queue *queue)
+{
+	const struct group *worst = NULL;
+	uint64_t cap = queue->config->max_cpus_per_node, wanted = UINT64_MAX, threads = 1;
+
+	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
+	     group++) {
+		uint64_t share = group->share[PARTCAP_CPUS], core = group->shape->first.threads;
+
+		if (!group->priced[PARTCAP_CPUS])
+			continue;
+		threads = max_of(threads, core);
+		wanted = min_of(wanted, share);
+		if (round_up(group->cpu_cap, core) > share &&
+		    (!worst || share < worst->share[PARTCAP_CPUS]))
+			worst = group;
+	}
+	if (!worst)
+		return;
+	set_fix(audit, "in slurm.conf set PartitionName=%s MaxCPUsPerNode=%" PRIu64,
+		audit->partition, max_of(wanted / threads, 1) * threads);
+	if (!cap)
+		found(audit, BREAKS, "cpu-cap-missing",
+		      "MaxCPUsPerNode is not set, so Slurm does not add up the jobs of a node");
+	else if (cap > worst->share[PARTCAP_CPUS])
+		found(audit, BREAKS, "cpu-cap-too-high",
+		      "MaxCPUsPerNode=%" PRIu64 " is above the share of %s on nodes like %s", cap,
+		      word_count(worst->share[PARTCAP_CPUS], "CPU").text,
+		      audit->site->cluster->nodes[worst->first_node].name);
+	else
+		found(audit, BREAKS, "cpu-cap-splits-core",
+		      "MaxCPUsPerNode=%" PRIu64 " splits a core of %" PRIu32
+		      " threads, and Slurm hands out the whole core",
+		      cap, worst->shape->first.threads);
+}
+
+static void audit_scheduling(struct audit *audit, const struct queue *queue)
+{
+	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_FORCE) {
+		set_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
+			audit->partition);
+		found(audit, BREAKS, "oversubscribed",
+		      "OverSubscribe=FORCE lets jobs share CPUs, which Slurm then counts once");
+	}
+	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE) {
+		set_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
+			audit->partition);
+		found(audit, BREAKS, "whole-nodes",
+		      "OverSubscribe=EXCLUSIVE gives every job a whole node");
+	}
+	if (queue->defaults.suspends ||
+	    (queue->settings->gang && queue->config->oversubscribe != PARTCAP_OVERSUBSCRIBE_NO)) {
+		set_fix(audit,
+			"take GANG and SUSPEND out of PreemptMode; REQUEUE and CANCEL are safe");
+		found(audit, BREAKS, "suspension",
+		      "a suspended job gives up its CPUs but keeps its memory and GPUs");
+	}
+	if (queue->defaults.unit >= PARTCAP_UNIT_SOCKET) {
+		set_fix(audit, "in slurm.conf set SelectType=select/cons_tres "
+			       "SelectTypeParameters=CR_Core_Memory");
+		found(audit, BREAKS, "allocation-unit",
+		      "Slurm hands out whole %s, past what MaxCPUsPerNode checks",
+		      queue->defaults.unit == PARTCAP_UNIT_SOCKET ? "sockets" : "nodes");
+	}
+}
+
+static void audit_memory(struct audit *audit, const struct queue *queue, const struct group *group)
+{
+	uint64_t per_cpu = group->share[PARTCAP_MEMORY] / group->currency;
+
+	if (queue->defaults.memory_untracked) {
+		set_fix(audit, "in slurm.conf set SelectTypeParameters=CR_Core_Memory");
+		found(audit, BREAKS, "memory-not-consumable",
+		      "memory is not a consumable resource, so Slurm allocates none");
+	} else if (!queue->defaults.default_memory.mb) {
+		set_fix(audit, "in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
+			audit->partition, per_cpu);
+		found(audit, ADVICE, "memory-default-missing",
+		      "there is no default memory, so partcap gives %s a CPU to jobs that name "
+		      "none",
+		      word_size_rough(per_cpu).text);
+	}
+}
+
+static void audit_queue(struct audit *audit, const struct queue *queue)
+{
+	const struct group *with_memory = NULL;
+	bool sums = false;
+
+	if (queue->rules->share_from_slurm && !queue->config->max_cpus_per_node) {
+		set_fix(audit,
+			"give it a \"share\", or in slurm.conf set PartitionName=%s "
+			"MaxCPUsPerNode=COUNT",
+			audit->partition);
+		found(audit, BREAKS, "cpu-cap-missing",
+		      "it takes its share from MaxCPUsPerNode, which is not set");
+	}
+	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
+	     group++) {
+		sums |= group->sums;
+		if (group->priced[PARTCAP_MEMORY] && !with_memory)
+			with_memory = group;
+	}
+	audit_cpu_cap(audit, queue);
+	if (sums)
+		audit_scheduling(audit, queue);
+	if (with_memory)
+		audit_memory(audit, queue, with_memory);
+}
+
+size_t partcap_site_audit(const partcap_site *site, partcap_finding_fn *report, void *context)
+{
+	struct audit audit = {.site = site, .report = report, .context = context};
+
+	for (size_t i = 0; i < site->policy->count; i++) {
+		const struct rules *rules = &site->policy->partitions[i];
+		const struct queue *queue = site_find(site, slice_of(rules->name));
+
+		audit.partition = rules->name;
+		if (rules->mode == PARTCAP_MODE_OFF)
+			continue;
+		if (queue) {
+			audit_queue(&audit, queue);
+			continue;
+		}
+		set_fix(&audit, "correct the name in the policy; names are case-sensitive");
+		found(&audit, BREAKS, "partition-unknown", "Slurm has no such partition");
+	}
+	return audit.broken;
+}
+
+struct logger {
+	partcap_log_fn *log;
+	void *context;
+};
+
+static void log_finding(const partcap_finding *finding, void *context)
+{
+	const struct logger *logger = context;
+	char line[1400];
+	struct text text = text_open(line, sizeof(line));
+
+	text_add(&text, "partition %s: %s%s; %s [%s]", word_safe(slice_of(finding->partition)).text,
+		 finding->breaks ? "totals do not hold: " : "", finding->cause, finding->fix,
+		 finding->code);
+	logger->log(finding->breaks ? PARTCAP_LOG_ERROR : PARTCAP_LOG_INFO, line, logger->context);
+}
+
+void partcap_site_log(const partcap_site *site, partcap_log_fn *log, void *context)
+{
+	struct logger logger = {log, context};
+
+	partcap_site_audit(site, log_finding, &logger);
+}

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cluster.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "arith.h"
+
+#define MAX_NODES (1U << 20)
+#define MAX_THREADS 64
+
+partcap_cluster *partcap_cluster_create(const partcap_settings *settings)
+{
+	partcap_cluster *cluster = calloc(1, sizeof(*cluster));
+
+	if (cluster)
+		cluster->settings = *settings;
+	return cluster;
+}
+
+static void node_clear(struct node *node)
+{
+	free(node->name);
+	free(node->gres);
+	free(node->features);
+}
+
+static void partition_clear(struct partition *partition)
+{
+	free((void *)partition->config.name);
+	free((void *)partition->config.alternate);
+	free(partition->nodes);
+}
+
+void partcap_cluster_destroy(partcap_cluster *cluster)
+{
+	if (!cluster)
+		return;
+	for (size_t i = 0; i < cluster->node_count; i++)
+		node_clear(&cluster->nodes[i]);
+	for (size_t i = 0; i < cluster->partition_count; i++)
+		partition_clear(&cluster->partitions[i]);
+	free(cluster->nodes);
+	free(cluster->shapes);
+	free(cluster->partitions);
+	free(cluster);
+}
+
+/* Makes room for one more item. Arrays double, so `count` implies their capacity. */
+static void *grow(void *array, size_t count, size_t size)
+{
+	return count & (count - 1) ? array : reallocarray(array, count ? count * 2 : 1, size);
+}
+
+uint64_t shape_stock(const struct shape *shape, enum gpu_unit unit, struct slice type)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < shape->stock_count; i++)
+		if (shape->stock[i].unit == unit &&
+		    (!type.length || slice_equal(type, shape->stock[i].type)))
+			count = plus(count, shape->stock[i].count);
+	return count;
+}
+
+static bool read_stock(struct shape *shape)
+{
+	const char *cursor = shape->first.gres;
+	struct gpu_stock stock;
+
+	while (tres_next_stock(&cursor, &stock)) {
+		if (shape->stock_count == MAX_GPU_KINDS)
+			return false;
+		shape->stock[shape->stock_count++] = stock;
+	}
+	shape->gpus = shape_stock(shape, GPU_WHOLE, slice_of(NULL));
+	return true;
+}
+
+static bool shape_equal(const struct shape *a, const struct shape *b)
+{
+	if (a->first.sockets != b->first.sockets || a->first.cores != b->first.cores ||
+	    a->first.threads != b->first.threads || a->first.cpus != b->first.cpus ||
+	    a->first.memory != b->first.memory || a->stock_count != b->stock_count)
+		return false;
+	for (size_t i = 0; i < a->stock_count; i++)
+		if (a->stock[i].unit != b->stock[i].unit ||
+		    a->stock[i].count != b->stock[i].count ||
+		    !slice_equal(a->stock[i].type, b->stock[i].type))
+			return false;
+	return true;
+}
+
+static bool assign_shape(partcap_cluster *cluster, const struct shape *shape, struct node *node)
+{
+	struct shape *shapes;
+
+	/* Newest first: like nodes come in runs. */
+	for (size_t i = cluster->shape_count; i--;) {
+		if (shape_equal(&cluster->shapes[i], shape)) {
+			node->shape = (uint32_t)i;
+			return true;
+		}
+	}
+	shapes = grow(cluster->shapes, cluster->shape_count, sizeof(*shapes));
+	if (!shapes)
+		return false;
+	cluster->shapes = shapes;
+	node->shape = (uint32_t)cluster->shape_count;
+	shapes[cluster->shape_count++] = *shape;
+	return true;
+}
+
+bool partcap_cluster_add_node(partcap_cluster *cluster, const partcap_node *given,
+			      partcap_error *error)
+{
+	struct shape shape = {.first = *given};
+	struct node node, *nodes;
+	const char *fault = "out of memory";
+
+	if (!given->name || !*given->name)
+		return error_set(error, "a node has no name");
+	if (cluster->node_count == MAX_NODES)
+		return error_set(error, "more than %u nodes", MAX_NODES);
+	node = (struct node){strdup(given->name), strdup(slice_of(given->gres).start),
+			     strdup(slice_of(given->features).start), 0};
+	shape.first.name = node.name;
+	shape.first.gres = node.gres;
+	shape.first.features = node.features;
+	nodes = grow(cluster->nodes, cluster->node_count, sizeof(node));
+	if (nodes)
+		cluster->nodes = nodes;
+	if (!given->sockets || !given->cores || !given->threads || given->threads > MAX_THREADS ||
+	    given->cpus > UINT16_MAX) {
+		fault = "impossible counts of sockets, cores, threads or CPUs";
+	} else if (!read_stock(&shape)) {
+		fault = "too many GPU types";
+	} else if (nodes && node.name && node.gres && node.features &&
+		   assign_shape(cluster, &shape, &node)) {
+		nodes[cluster->node_count++] = node;
+		return true;
+	}
+	node_clear(&node);
+	return error_set(error, "node %s: %s", word_safe(slice_of(given->name)).text, fault);
+}
+
+bool partcap_cluster_add_partition(partcap_cluster *cluster, const partcap_partition *given,
+				   const uint32_t *nodes, size_t count, partcap_error *error)
+{
+	struct partition partition = {*given, NULL, count}, *partitions;
+
+	if (!given->name || !*given->name)
+		return error_set(error, "a partition has no name");
+	for (size_t i = 0; i < count; i++)
+		if (nodes[i] >= cluster->node_count)
+			return error_set(error, "partition %s: no node has the number %" PRIu32,
+					 word_safe(slice_of(given->name)).text, nodes[i]);
+	partition.config.name = strdup(given->name);
+	partition.config.alternate = strdup(slice_of(given->alternate).start);
+	partition.nodes = reallocarray(NULL, count + 1, sizeof(*nodes));
+	partitions = grow(cluster->partitions, cluster->partition_count, sizeof(partition));
+	if (partitions)
+		cluster->partitions = partitions;
+	if (!partitions || !partition.config.name || !partition.config.alternate ||
+	    !partition.nodes) {
+		partition_clear(&partition);
+		return error_set(error, "out of memory");
+	}
+	if (count)
+		memcpy(partition.nodes, nodes, count * sizeof(*nodes));
+	partitions[cluster->partition_count++] = partition;
+	return true;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Nodes, sorted into shapes, and partitions. */
+#ifndef PARTCAP_CLUSTER_H
+#define PARTCAP_CLUSTER_H
+
+#include "tres.h"
+
+struct shape {
+	partcap_node first; /* its strings belong to that node */
+	uint64_t gpus;
+	size_t stock_count;
+	struct gpu_stock stock[MAX_GPU_KINDS];
+};
+
+struct node {
+	char *name, *gres, *features;
+	uint32_t shape;
+};
+
+struct partition {
+	partcap_partition config; /* owns its strings */
+	uint32_t *nodes;
+	size_t node_count;
+};
+
+struct partcap_cluster {
+	partcap_settings settings;
+	struct node *nodes;
+	struct shape *shapes;
+	struct partition *partitions;
+	size_t node_count, shape_count, partition_count;
+};
+
+/* How many of a unit the shape has; of any type if `type` is empty. */
+uint64_t shape_stock(const struct shape *shape, enum gpu_unit unit, struct slice type);
+
+#endif

@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Judges a new job in each partition that it names, mode by mode. */
+#include "message.h"
+#include "suggest.h"
+#include "target.h"
+
+/* One mode's rules at work on a job's partitions. */
+struct pass {
+	const partcap_request *request;
+	const struct targets *targets;
+	partcap_verdict *verdict;
+	struct draft draft;
+	const char *code;
+	const struct queue *decider;
+	size_t kept;
+	bool dropped[MAX_TARGETS];
+};
+
+static bool binds(const struct pass *pass, const struct queue *queue)
+{
+	return queue_mode(queue) >= pass->verdict->mode;
+}
+
+static bool footprint_in(const partcap_request *request, const struct queue *queue,
+			 partcap_footprint *footprint, bool *all_memory)
+{
+	struct demand demand;
+	struct slice bad;
+
+	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
+		return false;
+	*footprint = footprint_of(&demand);
+	*all_memory = demand_wants_all_memory(&demand);
+	return true;
+}
+
+/* One job serves all its partitions, and an edit for one can override another's defaults. */
+static bool harms(const partcap_request *before, const partcap_request *after,
+		  const struct queue *queue)
+{
+	partcap_footprint was, now;
+	bool took_all, takes_all;
+
+	if (!footprint_in(before, queue, &was, &took_all) ||
+	    !footprint_in(after, queue, &now, &takes_all))
+		return false;
+	return now.least[PARTCAP_CPUS] < was.least[PARTCAP_CPUS] ||
+	       (!took_all && now.least[PARTCAP_MEMORY] < was.least[PARTCAP_MEMORY]) ||
+	       (repair_has_room(before, queue) && !repair_has_room(after, queue));
+}
+
+static bool suits_the_others(const struct pass *pass, size_t index, const partcap_request *repaired)
+{
+	for (size_t i = 0; i < pass->targets->count; i++) {
+		const struct queue *queue = pass->targets->queues[i];
+
+		if (i == index || pass->dropped[i])
+			continue;
+		if (i < index && binds(pass, queue) &&
+		    rules_check(repaired, queue, SUBMITTED).trouble != SAFE)
+			return false;
+		/* A later partition that will refuse the job anyway has nothing to lose. */
+		if (harms(&pass->draft.request, repaired, queue) &&
+		    (i < index || !binds(pass, queue) ||
+		     rules_check(&pass->draft.request, queue, SUBMITTED).trouble == SAFE))
+			return false;
+	}
+	return true;
+}
+
+static void judge_in(struct pass *pass, size_t index)
+{
+	const struct queue *queue = pass->targets->queues[index];
+	struct draft repaired;
+	const char *code;
+
+	if (!binds(pass, queue) ||
+	    rules_check(&pass->draft.request, queue, SUBMITTED).trouble == SAFE)
+		return;
+	if (queue->rules->never_rewrites ||
+	    repair_request(&pass->draft, queue, &repaired) != REPAIRED ||
+	    !suits_the_others(pass, index, &repaired.request)) {
+		pass->dropped[index] = true;
+		pass->kept--;
+		return;
+	}
+	code = message_rewrite(pass->verdict, queue, &pass->draft.request, &repaired.request);
+	if (!pass->code) {
+		pass->code = code;
+		pass->decider = queue;
+	}
+	draft_copy(&pass->draft, &repaired);
+}
+
+static const char *say_refusal(struct pass *pass, const struct queue *queue)
+{
+	struct draft given, repaired;
+
+	draft_start(&given, pass->request);
+	if (rules_check(pass->request, queue, SUBMITTED).trouble == SAFE)
+		return "no-layout-fits";
+	return message_refusal(pass->verdict, queue, pass->request,
+			       repair_request(&given, queue, &repaired));
+}
+
+#define MAX_EXPLAINED 3
+
+static void refuse(struct pass *pass)
+{
+	const struct queue *first = pass->targets->queues[0];
+	partcap_verdict *verdict = pass->verdict;
+	const char *code = say_refusal(pass, first);
+	partcap_resource resource = verdict->resource;
+
+	for (size_t i = 1; i < pass->targets->count && i < MAX_EXPLAINED; i++)
+		say_refusal(pass, pass->targets->queues[i]);
+	verdict->resource = resource;
+	suggest_request(verdict, first, pass->request);
+	verdict_place(verdict, first, SUBMITTED);
+	verdict_close(verdict, PARTCAP_REJECT, code);
+}
+
+static void drop_partitions(struct pass *pass, struct text *list)
+{
+	size_t explained = 0;
+
+	for (size_t i = 0; i < pass->targets->count; i++) {
+		const struct queue *queue = pass->targets->queues[i];
+
+		if (!pass->dropped[i]) {
+			text_join(list, ",", "%s", queue->config->name);
+			continue;
+		}
+		if (explained++ < MAX_EXPLAINED)
+			say_refusal(pass, queue);
+		if (!pass->decider)
+			pass->decider = queue;
+	}
+	verdict_say(pass->verdict, "The job goes to %s only.",
+		    word_safe(slice_of(list->buffer)).text);
+	pass->draft.request.partition = list->buffer;
+	if (!pass->code)
+		pass->code = "partitions-dropped";
+}
+
+static const struct queue *first_kept(const struct pass *pass)
+{
+	const struct queue *found = NULL;
+
+	for (size_t i = pass->targets->count; i--;) {
+		const struct queue *queue = pass->targets->queues[i];
+
+		if (!pass->dropped[i] && (!found || binds(pass, queue) || !binds(pass, found)))
+			found = queue;
+	}
+	return found;
+}
+
+static void conclude_rewrite(struct pass *pass)
+{
+	partcap_verdict *verdict = pass->verdict;
+	char names[sizeof(verdict->storage) - 2 * (size_t)TRES_SIZE];
+	struct text list = text_open(names, sizeof(names));
+
+	if (pass->kept < pass->targets->count)
+		drop_partitions(pass, &list);
+	if (list.cut || !verdict_adopt(verdict, &pass->draft)) {
+		verdict_refuse_long_list(verdict);
+		return;
+	}
+	verdict_place(verdict, first_kept(pass), SUBMITTED);
+	verdict->partition = pass->decider->config->name;
+	verdict_close(verdict, PARTCAP_REWRITE, pass->code);
+}
+
+static void judge(const partcap_request *request, const struct targets *targets, partcap_mode mode,
+		  partcap_verdict *verdict)
+{
+	struct pass pass;
+
+	verdict_start(verdict, request, mode);
+	if (targets->too_many) {
+		verdict_refuse_long_list(verdict);
+		return;
+	}
+	pass.request = request;
+	pass.targets = targets;
+	pass.verdict = verdict;
+	pass.code = NULL;
+	pass.decider = NULL;
+	pass.kept = targets->count;
+	draft_start(&pass.draft, request);
+	for (size_t i = 0; i < targets->count; i++)
+		pass.dropped[i] = false;
+	for (size_t i = 0; i < targets->count; i++)
+		judge_in(&pass, i);
+	if (!pass.kept)
+		refuse(&pass);
+	else if (pass.code || pass.kept < targets->count)
+		conclude_rewrite(&pass);
+	else
+		verdict_place(verdict, first_kept(&pass), SUBMITTED);
+}
+
+void partcap_decide(const partcap_site *site, const partcap_request *request,
+		    partcap_decision *decision)
+{
+	struct targets targets;
+
+	decision->count = 0;
+	targets_resolve(site, request->partition, SUBMITTED, &targets);
+	for (partcap_mode mode = PARTCAP_MODE_ENFORCE; mode > PARTCAP_MODE_OFF; mode--) {
+		partcap_verdict *verdict = &decision->verdicts[decision->count];
+
+		if (!(targets.modes & 1U << mode))
+			continue;
+		decision->count++;
+		judge(request, &targets, mode, verdict);
+		if (verdict->outcome == PARTCAP_REJECT)
+			return;
+		/* Milder rules are tried on the job as the stricter ones leave it. */
+		if (verdict->outcome == PARTCAP_REWRITE) {
+			request = &verdict->request;
+			targets_resolve(site, request->partition, SUBMITTED, &targets);
+		}
+	}
+	if (decision->count)
+		return;
+	verdict_start(&decision->verdicts[decision->count++], request, PARTCAP_MODE_OFF);
+	if (targets.count)
+		verdict_place(decision->verdicts, targets.queues[0], SUBMITTED);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whole files, read and written so that neither can block or be seen half done. */
+#ifndef PARTCAP_FILE_H
+#define PARTCAP_FILE_H
+
+#include "partcap.h"
+
+/* Enough to tell that a file was replaced or edited. All zero for one that is missing. */
+struct file_stamp {
+	uint64_t device, inode, size, modified_ns, changed_ns;
+};
+
+struct file_stamp file_stamp_take(const char *path);
+bool file_stamp_equal(const struct file_stamp *a, const struct file_stamp *b);
+/* The caller frees the result, which also ends in a NUL. */
+char *file_read(const char *path, size_t limit, size_t *length, partcap_error *error);
+bool file_replace(const char *path, const char *data, size_t length, partcap_error *error);
+
+#endif

@@ -1,0 +1,307 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "footprint.h"
+
+#include "arith.h"
+
+static uint64_t core_size(const struct load *load)
+{
+	return load->group->shape->first.threads;
+}
+
+uint64_t load_cpus(const struct load *load, uint64_t threads)
+{
+	return times(div_up(threads, load->threads_per_core), core_size(load));
+}
+
+static uint64_t cpus_most(const struct load *load, uint64_t threads)
+{
+	uint64_t per_task = load->demand->cpus_per_task;
+
+	if (!load->cores_per_task)
+		return load_cpus(load, threads);
+	return times(div_up(threads, per_task), load_cpus(load, per_task));
+}
+
+static uint64_t billed_for(const struct load *load, uint64_t threads, uint64_t cpus)
+{
+	uint64_t asked = load->demand->request->threads_per_core;
+
+	if (load->demand->queue->defaults.unit == PARTCAP_UNIT_CPU)
+		return threads;
+	return asked && asked < core_size(load) ? cpus / core_size(load) * asked : cpus;
+}
+
+uint64_t load_billed(const struct load *load, uint64_t threads)
+{
+	return billed_for(load, threads, cpus_most(load, threads));
+}
+
+/* The GPUs that `count` of a unit occupy. Shards and MPS sit on as few as they can. */
+static uint64_t devices(const struct shape *shape, const struct gpu_ask *ask, uint64_t count)
+{
+	uint64_t parts;
+
+	if (ask->unit == GPU_WHOLE)
+		return count;
+	parts = shape_stock(shape, ask->unit, slice_of(NULL));
+	return parts ? max_of(div_up(times(count, shape->gpus), parts), 1) : 1;
+}
+
+static uint64_t ask_least(const struct load *load, const struct gpu_ask *ask)
+{
+	return max_of(demand_gpus_each(load->demand, ask),
+		      times(ask->count[PER_TASK], load->tasks_least));
+}
+
+static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uint64_t threads)
+{
+	const struct demand *demand = load->demand;
+	const uint64_t *count = ask->count;
+	uint64_t most = shape_stock(load->group->shape, ask->unit, ask->type);
+
+	if (count[PER_NODE])
+		return count[PER_NODE];
+	if (count[PER_TASK]) {
+		/* GPUs go to as many tasks as the node's cores could run, not as it got. */
+		uint64_t tasks =
+			or_else(demand->tasks, div_up(load->threads_most, demand->cpus_per_task));
+
+		tasks = min_of(tasks, or_else(demand->tasks_per_node, UNBOUNDED));
+		if (!demand->overcommit &&
+		    demand->min_cpus >= times(demand->tasks, demand->cpus_per_task))
+			tasks = min_of(tasks,
+				       div_down(load_cpus(load, threads), demand->cpus_per_task));
+		most = min_of(most, times(count[PER_TASK], tasks));
+	} else if (count[PER_JOB]) {
+		most = min_of(most, minus(count[PER_JOB], demand->min_nodes - 1));
+	} else {
+		most = min_of(most, times(count[PER_SOCKET], load->group->shape->first.sockets));
+	}
+	return max_of(most, ask_least(load, ask));
+}
+
+uint64_t load_gpus(const struct load *load, uint64_t threads)
+{
+	const struct gpu_request *gpus = &load->demand->gpus;
+	uint64_t count = 0;
+
+	if (load->demand->whole_node)
+		return load->group->shape->gpus;
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
+		count = plus(count, devices(load->group->shape, ask, ask_most(load, ask, threads)));
+	return count;
+}
+
+static uint64_t memory_for(const struct load *load, uint64_t billed, uint64_t gpus)
+{
+	const struct demand *demand = load->demand;
+
+	if (demand->memory_per_gpu)
+		return times(demand->memory_per_gpu, gpus);
+	if (demand->memory.kind == PARTCAP_MEMORY_PER_CPU)
+		return times(demand->memory.mb, billed);
+	return or_else(demand->memory.mb, load->group->shape->first.memory);
+}
+
+uint64_t load_memory(const struct load *load, uint64_t threads)
+{
+	return memory_for(load, load_billed(load, threads),
+			  load->demand->memory_per_gpu ? load_gpus(load, threads) : 0);
+}
+
+/* Slurm deals tasks round the nodes a core at a time, if each node has room for its limit. */
+static uint64_t balanced_tasks(const struct load *load)
+{
+	const struct demand *demand = load->demand;
+	uint64_t deal = max_of(div_down(core_size(load), demand->cpus_per_task), 1);
+
+	if (!demand->tasks_per_node || demand->request->flags & (PARTCAP_PLANE | PARTCAP_ARBITRARY))
+		return 0;
+	for (size_t i = 0; i < demand->gpus.count; i++)
+		if (!demand->gpus.asks[i].count[PER_NODE] || demand->cpus_per_gpu)
+			return 0;
+	return minus(div_down(demand->tasks, demand->max_nodes), deal - 1);
+}
+
+static uint64_t threads_least(const struct load *load)
+{
+	const struct demand *demand = load->demand;
+	bool one_node = demand->max_nodes == 1;
+	/* Whatever the tasks need, Slurm sets aside no more than this for them. */
+	uint64_t offered = max_of(demand->cpus_per_node, one_node ? demand->min_cpus : 0);
+	uint64_t per_task = demand->cpus_per_task, needed = per_task;
+
+	if (demand->overcommit)
+		return min_of(per_task, offered) * (load->tasks_least > 0);
+	if (demand->tasks || demand->tasks_per_node)
+		needed = load->tasks_least * per_task;
+	else if (one_node && offered > per_task)
+		needed = div_down(offered, per_task) * per_task;
+	return max_of(min_of(needed, offered), load->tasks_least ? demand_gpu_cpus(demand) : 0);
+}
+
+static uint64_t threads_most(const struct load *load)
+{
+	const struct demand *demand = load->demand;
+	const struct gpu_request *gpus = &demand->gpus;
+	uint64_t per_task = demand->cpus_per_task, most = per_task, for_gpus = 0;
+	uint64_t for_tasks = or_else(demand->tasks, demand->tasks_per_node * demand->min_nodes);
+	const char *tres_per_task = demand->request->tres_per_task;
+
+	if (!demand->overcommit || (tres_per_task && *tres_per_task))
+		most = demand->tasks_most * per_task;
+	most = max_of(most, demand->cpus_per_node);
+	if (demand->min_cpus > times(for_tasks, per_task))
+		most = max_of(most, minus(demand->min_cpus, (demand->min_nodes - 1) * per_task));
+	for (size_t i = 0; demand->cpus_per_gpu && i < gpus->count; i++) {
+		const struct gpu_ask *ask = &gpus->asks[i];
+		uint64_t count = max_of(ask->count[PER_JOB], ask->count[PER_NODE]);
+
+		count = max_of(count,
+			       times(ask->count[PER_SOCKET], load->group->shape->first.sockets));
+		count = max_of(count, times(ask->count[PER_TASK],
+					    or_else(demand->tasks, demand->tasks_most)));
+		for_gpus = plus(for_gpus, times(count, demand->cpus_per_gpu));
+	}
+	/* Binding takes a core on each socket that has one of the GPUs. */
+	if (gpus->count && demand->request->flags & PARTCAP_BIND_GPUS)
+		most = max_of(most, load->group->shape->first.sockets * load->threads_per_core);
+	return max_of(most, for_gpus);
+}
+
+static bool is_counted(const struct load *load)
+{
+	const struct demand *demand = load->demand;
+	uint64_t checked =
+		round_up(max_of(demand->cpus_checked, demand_gpu_cpus(demand)), core_size(load));
+	bool dense = load->threads_per_core == core_size(load) && !load->cores_per_task;
+
+	/* pn_min_cpus is allocated without being checked, and so are a core's idle threads. */
+	return cpus_most(load, dense ? demand->cpus_per_node : load->threads_most) <= checked;
+}
+
+/* False only where Slurm is sure to pass the node over. */
+static bool can_land(const struct load *load)
+{
+	const struct demand *demand = load->demand;
+	const struct shape *shape = load->group->shape;
+	const struct gpu_request *gpus = &demand->gpus;
+
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
+		if (ask_least(load, ask) > shape_stock(shape, ask->unit, ask->type))
+			return false;
+	if (demand->whole_node && load->group->cpu_cap < shape->first.cpus)
+		return demand->queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE ||
+		       demand->queue->defaults.unit == PARTCAP_UNIT_NODE;
+	return demand->cpus_checked <= load->group->cpu_cap &&
+	       load->footprint.least[PARTCAP_CPUS] <= shape->first.cpus &&
+	       (demand->queue->defaults.memory_untracked ||
+		load->footprint.least[PARTCAP_MEMORY] <= shape->first.memory);
+}
+
+static void set_least(struct load *load)
+{
+	const struct gpu_request *gpus = &load->demand->gpus;
+	uint64_t *least = load->footprint.least;
+
+	least[PARTCAP_CPUS] = load_cpus(load, load->threads_least);
+	least[PARTCAP_GPUS] = 0;
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
+		least[PARTCAP_GPUS] = plus(least[PARTCAP_GPUS],
+					   devices(load->group->shape, ask, ask_least(load, ask)));
+	if (load->demand->whole_node)
+		least[PARTCAP_GPUS] = max_of(least[PARTCAP_GPUS], load->group->shape->gpus);
+	least[PARTCAP_MEMORY] =
+		memory_for(load, billed_for(load, load->threads_least, least[PARTCAP_CPUS]),
+			   least[PARTCAP_GPUS]);
+}
+
+static void set_most(struct load *load)
+{
+	const partcap_node *node = &load->group->shape->first;
+	partcap_footprint *footprint = &load->footprint;
+
+	footprint->most[PARTCAP_CPUS] = min_of(cpus_most(load, load->threads_most), node->cpus);
+	footprint->most[PARTCAP_MEMORY] =
+		min_of(load_memory(load, load->threads_most), node->memory);
+	footprint->most[PARTCAP_GPUS] = load_gpus(load, load->threads_most);
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		footprint->most[r] = max_of(footprint->most[r], footprint->least[r]);
+}
+
+void load_compute(const struct demand *demand, const struct group *group, struct load *load)
+{
+	const partcap_node *node = &group->shape->first;
+	uint64_t used =
+		min_of(node->threads, or_else(demand->request->threads_per_core, UNBOUNDED));
+	uint64_t limit;
+
+	if (demand->tasks_per_core)
+		used = min_of(used, demand->tasks_per_core * demand->cpus_per_task);
+	load->demand = demand;
+	load->group = group;
+	load->threads_per_core = used;
+	load->cores_per_task = demand->tasks_per_core == 1 && demand->cpus_per_task > used &&
+			       round_up(demand->cpus_per_task, used) != demand->cpus_per_task;
+	load->tasks_least = max_of(demand->tasks_least, balanced_tasks(load));
+	load->threads_least = threads_least(load);
+	load->threads_most = threads_most(load);
+	if (demand->whole_node) {
+		load->cores_per_task = false;
+		load->threads_least = load->threads_most = node->cpus / node->threads * used;
+	}
+	load->counted = demand->whole_node || is_counted(load);
+	limit = max_of(group->cpu_cap, min_of(demand->cpus_per_node, node->cpus));
+	load->threads_most = max_of(min_of(load->threads_most, limit), load->threads_least);
+	set_least(load);
+	set_most(load);
+	load->lands = can_land(load);
+}
+
+static void widen(partcap_footprint *range, const partcap_footprint *more, bool first)
+{
+	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
+		range->least[r] = first ? more->least[r] : min_of(range->least[r], more->least[r]);
+		range->most[r] = first ? more->most[r] : max_of(range->most[r], more->most[r]);
+	}
+}
+
+partcap_footprint footprint_of(const struct demand *demand)
+{
+	partcap_footprint landing = {0}, all = {0};
+	bool lands = false;
+	struct load load;
+
+	for (size_t i = 0; i < demand->queue->group_count; i++) {
+		load_compute(demand, &demand->queue->groups[i], &load);
+		widen(&all, &load.footprint, !i);
+		if (load.lands)
+			widen(&landing, &load.footprint, !lands);
+		lands |= load.lands;
+	}
+	return lands ? landing : all;
+}
+
+bool partcap_place(const partcap_site *site, const char *partition, size_t index,
+		   const partcap_request *request, partcap_placement *placement)
+{
+	const struct queue *queue = site_find(site, slice_of(partition));
+	const struct group *group;
+	struct demand demand;
+	struct load load;
+	struct slice bad;
+
+	if (!queue || index >= queue->group_count ||
+	    !demand_resolve(request, queue, SUBMITTED, raise_of_release(queue), &demand, &bad))
+		return false;
+	group = &queue->groups[index];
+	load_compute(&demand, group, &load);
+	*placement = (partcap_placement){.node = group->shape->first,
+					 .node_count = group->node_count,
+					 .lands = load.lands,
+					 .footprint = load.footprint};
+	placement->node.name = site->cluster->nodes[group->first_node].name;
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		placement->share[r] = group->share[r];
+	return true;
+}

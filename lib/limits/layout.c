@@ -1,0 +1,290 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "layout.h"
+
+#include "arith.h"
+#include "release.h"
+
+/* Each round jumps to the CPUs that a shape needs, or steps towards a whole core. */
+#define MAX_ROUNDS 80
+
+static bool is_interactive(const partcap_request *request)
+{
+	return request->client != PARTCAP_CLIENT_BATCH;
+}
+
+/* Gives every node the same GPUs, where a count for the whole job divides evenly. */
+static void pin_gpus(const struct plan *plan, uint64_t nodes, struct draft *draft)
+{
+	const struct gpu_ask *ask = plan->stock.gpus.asks;
+	const char *given = plan->base->request.tres_per_node;
+	struct text text;
+
+	if (nodes < 2 || plan->stock.gpus.count != 1 || !ask->count[PER_JOB] ||
+	    ask->count[PER_JOB] % nodes || ask->count[PER_NODE] || ask->count[PER_SOCKET] ||
+	    ask->count[PER_TASK] || !plan->base->request.tres_per_job)
+		return;
+	text = text_open(draft->tres_per_node, sizeof(draft->tres_per_node));
+	text_add(&text, "%s", given ? given : "");
+	text_join(&text, ",", "gres%c",
+		  plan->queue->settings->release < RELEASE_GRES_SLASH ? ':' : '/');
+	tres_add_ask(&text, ask, ask->count[PER_JOB] / nodes);
+	draft->request.tres_per_node = draft->tres_per_node;
+}
+
+static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
+{
+	const struct demand *stock = &plan->stock;
+	partcap_request *request = &draft->request;
+	/* Without --ntasks-per-node Slurm wants room for a full socket or core of tasks. */
+	bool packs = request->tasks_per_socket > 1 || request->tasks_per_core > 1;
+
+	request->min_nodes = request->max_nodes = narrow(nodes);
+	if (!stock->tasks_per_node && !stock->overcommit &&
+	    ((nodes > 1 && stock->tasks > nodes) || packs))
+		request->tasks_per_node = narrow(div_up(or_else(stock->tasks, nodes), nodes));
+	pin_gpus(plan, nodes, draft);
+}
+
+static bool has_room(const struct demand *demand)
+{
+	const partcap_request *request = demand->request;
+	uint64_t nodes = 0, tasks = 0, fullest = 0;
+	uint64_t packed = or_else(request->tasks_per_socket, request->tasks_per_core);
+	struct load load;
+
+	for (size_t i = 0; i < demand->queue->group_count; i++) {
+		const struct group *group = &demand->queue->groups[i];
+		uint64_t room = div_down(group->cpu_cap, demand->cpus_per_task);
+
+		load_compute(demand, group, &load);
+		if (!load.lands ||
+		    (!demand->tasks_per_node && !demand->overcommit && room < packed))
+			continue;
+		nodes += group->node_count;
+		tasks += room * group->node_count;
+		fullest = max_of(fullest, room);
+	}
+	return nodes >= demand->min_nodes &&
+	       (demand->overcommit ||
+		demand->tasks <= min_of(tasks, times(fullest, demand->max_nodes)));
+}
+
+bool repair_has_room(const partcap_request *request, const struct queue *queue)
+{
+	struct demand demand;
+	struct slice bad;
+
+	return demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad) &&
+	       has_room(&demand);
+}
+
+static bool passes(const struct plan *plan, const struct draft *draft, struct fault *fault)
+{
+	*fault = rules_check(&draft->request, plan->queue, SUBMITTED);
+	return fault->trouble == SAFE &&
+	       (!plan->lands || repair_has_room(&draft->request, plan->queue));
+}
+
+/* The threads that stock Slurm gives, or that the user asked for, on a node with `tasks`. */
+static uint64_t threads_wanted(const struct load *load, uint64_t tasks)
+{
+	const struct demand *demand = load->demand;
+	uint64_t threads = tasks * demand->cpus_per_task;
+	uint64_t all_tasks =
+		or_else(demand->tasks, demand->min_nodes * or_else(demand->tasks_per_node, 1));
+
+	/* Up to this much, pn_min_cpus is the client's arithmetic and not --mincpus. */
+	if (demand->cpus_per_node > demand->cpus_per_task * or_else(demand->tasks_per_node, 1))
+		threads = max_of(threads, demand->cpus_per_node);
+	if (!demand->overcommit)
+		threads = max_of(threads, times(div_up(demand->min_cpus, all_tasks), tasks));
+	return max_of(threads, times(load_gpus(load, threads), demand->cpus_per_gpu));
+}
+
+/* What the job is owed on a node with some number of tasks. */
+struct debt {
+	uint64_t tasks, threads, memory;
+};
+
+static struct debt debt_at(const struct plan *plan, const struct demand *placed, uint64_t tasks)
+{
+	struct debt debt = {.tasks = placed->overcommit ? 1 : max_of(tasks, 1)};
+	struct load load;
+
+	for (size_t i = 0; i < plan->queue->group_count; i++) {
+		uint64_t threads;
+
+		load_compute(&plan->stock, &plan->queue->groups[i], &load);
+		if (plan->lands && !load.lands)
+			continue;
+		load_compute(placed, &plan->queue->groups[i], &load);
+		threads = threads_wanted(&load, debt.tasks);
+		debt.threads = max_of(debt.threads, threads);
+		debt.memory = max_of(debt.memory, load_memory(&load, threads));
+	}
+	return debt;
+}
+
+/* One try at a layout: the stock demand in that layout, and what follows from it. */
+struct attempt {
+	const struct plan *plan;
+	struct draft pinned;
+	struct demand placed;
+	bool closed;	  /* the tasks of each node are known, to within one deal */
+	bool whole_cores; /* threads_per_core must go */
+	struct debt fewest, most;
+};
+
+static void count_debts(struct attempt *attempt)
+{
+	const struct plan *plan = attempt->plan;
+	const struct demand *placed = &attempt->placed;
+	uint64_t fewest = placed->tasks_most, even = div_up(placed->tasks, placed->min_nodes);
+	struct load load;
+
+	for (size_t i = 0; i < plan->queue->group_count; i++) {
+		load_compute(placed, &plan->queue->groups[i], &load);
+		fewest = min_of(fewest, load.tasks_least);
+	}
+	attempt->closed =
+		placed->overcommit || placed->tasks_per_node || fewest == placed->tasks_most;
+	attempt->fewest = debt_at(plan, placed, fewest);
+	attempt->most = debt_at(plan, placed, attempt->closed ? placed->tasks_most : even);
+	/* A lone task's spare thread is luck that an open placement does not owe to every task. */
+	if (!attempt->closed && attempt->fewest.threads == placed->cpus_per_task)
+		attempt->fewest.memory = 0;
+}
+
+static uint64_t first_cpus_per_task(const struct attempt *attempt)
+{
+	const struct demand *placed = &attempt->placed;
+	uint64_t cpus = max_of(div_up(attempt->fewest.threads, attempt->fewest.tasks),
+			       div_up(attempt->most.threads, attempt->most.tasks));
+	uint64_t checked = div_down(placed->cpus_checked, placed->cpus_per_task);
+
+	if (attempt->whole_cores)
+		cpus = times(div_up(cpus, placed->request->threads_per_core),
+			     attempt->plan->widest_core);
+	return max_of(cpus,
+		      div_up(placed->raise_cpus, max_of(min_of(checked, attempt->most.tasks), 1)));
+}
+
+static void set_cpus(const struct attempt *attempt, uint64_t per_task, struct draft *draft)
+{
+	const struct demand *placed = &attempt->placed;
+	const partcap_request *given = placed->request;
+	partcap_request *request = &draft->request;
+	uint64_t each = placed->overcommit ? 1 : or_else(placed->tasks_per_node, 1);
+	uint64_t tasks = placed->overcommit ? 0 : placed->tasks;
+	struct text text = text_open(draft->tres_per_task, sizeof(draft->tres_per_task));
+
+	if (per_task > 1 || given->cpus_per_task || placed->cpus_per_gpu)
+		request->cpus_per_task = narrow(per_task);
+	/* With pn_min_cpus this high, Slurm's own raise has nothing left to do. */
+	request->cpus_per_node = narrow(max_of(times(per_task, each), placed->raise_cpus));
+	request->min_cpus = narrow(times(per_task, or_else(tasks, placed->min_nodes * each)));
+	if (given->max_cpus)
+		request->max_cpus = narrow(max_of(given->max_cpus, request->min_cpus));
+	if (placed->gpus.cpus_each)
+		request->cpus_per_tres = "";
+	tres_set_cpus(given->tres_per_task, per_task, &text);
+	request->tres_per_task = given->tres_per_task ? draft->tres_per_task : NULL;
+	/* Otherwise srun divides the new CPUs by the old -c, and starts that many tasks. */
+	if (given->cpus_per_task && !given->tasks && !placed->tasks_per_node &&
+	    placed->min_nodes == placed->max_nodes)
+		request->tasks = narrow(or_else(placed->tasks, placed->min_nodes));
+	if (attempt->whole_cores) {
+		request->threads_per_core = 0;
+		if (!is_interactive(request))
+			draft->step_threads = attempt->plan->widest_core;
+	}
+}
+
+static uint64_t memory_per_cpu_for(const struct attempt *attempt, const struct debt *debt,
+				   uint64_t per_task)
+{
+	const struct queue *queue = attempt->plan->queue;
+	uint64_t threads = times(debt->tasks, per_task), billed = UINT64_MAX;
+
+	if (!attempt->closed || queue->defaults.unit == PARTCAP_UNIT_CPU)
+		return div_up(debt->memory, threads);
+	for (size_t i = 0; i < queue->group_count; i++)
+		billed = min_of(billed, round_up(threads, queue->groups[i].shape->first.threads));
+	return div_up(debt->memory, billed);
+}
+
+/* Spreads the memory of a --mem-per-cpu job over its new CPUs. False if it cannot be spelled. */
+static bool set_memory(const struct attempt *attempt, uint64_t per_task, partcap_request *request)
+{
+	const struct demand *placed = &attempt->placed;
+	uint64_t old = placed->memory.mb, paid = paid_memory_per_cpu(placed->queue);
+	uint64_t spread = max_of(memory_per_cpu_for(attempt, &attempt->fewest, per_task),
+				 memory_per_cpu_for(attempt, &attempt->most, per_task));
+	/* These steps ask for their old CPUs, and so would get less of the memory. */
+	bool shorts_steps =
+		is_interactive(request) && (placed->request->cpus_per_task || attempt->whole_cores);
+	bool is_default = !request->memory.kind && !attempt->whole_cores;
+
+	if (placed->memory_per_gpu || placed->memory.kind != PARTCAP_MEMORY_PER_CPU)
+		return true;
+	if (old <= paid && (is_default || (shorts_steps && paid != UINT64_MAX)))
+		spread = old;
+	if (spread < old && shorts_steps) {
+		request->memory = (partcap_memory){PARTCAP_MEMORY_PER_NODE, attempt->most.memory};
+		return attempt->closed;
+	}
+	if (request->memory.kind || spread != placed->queue->defaults.default_memory.mb)
+		request->memory = (partcap_memory){PARTCAP_MEMORY_PER_CPU, spread};
+	return true;
+}
+
+/* A pin can be enough, and then tasks keep their CPUs. */
+static bool pin_suffices(const struct attempt *attempt, bool pinned, struct draft *draft)
+{
+	const struct demand *placed = &attempt->placed;
+	partcap_request *request = &draft->request;
+	struct fault fault;
+
+	draft_copy(draft, &attempt->pinned);
+	/* On one node Slurm does check the job's total. */
+	if (pinned && placed->max_nodes == 1 && !placed->tasks && !placed->tasks_per_node &&
+	    !placed->overcommit && !request->max_cpus)
+		request->min_cpus = narrow(max_of(placed->min_cpus, placed->cpus_per_node));
+	if (placed->raised)
+		request->cpus_per_node = narrow(placed->raise_cpus);
+	return passes(attempt->plan, draft, &fault);
+}
+
+bool layout_fit(const struct plan *plan, uint64_t nodes, struct draft *draft)
+{
+	struct attempt attempt;
+	uint64_t per_task, threads_per_core = plan->base->request.threads_per_core;
+	struct fault fault;
+
+	attempt.plan = plan;
+	draft_copy(&attempt.pinned, plan->base);
+	if (nodes)
+		pin(plan, nodes, &attempt.pinned);
+	if (!demand_resolve(&attempt.pinned.request, plan->queue, SUBMITTED, RAISE_NONE,
+			    &attempt.placed, &fault.item))
+		return false;
+	if (pin_suffices(&attempt, nodes > 0, draft))
+		return true;
+	attempt.whole_cores = threads_per_core && threads_per_core < plan->widest_core;
+	count_debts(&attempt);
+	per_task = first_cpus_per_task(&attempt);
+	for (int round = 0; round < MAX_ROUNDS && per_task < UINT16_MAX - 1; round++) {
+		draft_copy(draft, &attempt.pinned);
+		set_cpus(&attempt, per_task, draft);
+		if (!set_memory(&attempt, per_task, &draft->request))
+			return false;
+		if (passes(plan, draft, &fault))
+			return true;
+		if ((fault.trouble != UNDERPAID && fault.trouble != UNCOUNTED) ||
+		    (plan->lands && !fault.lands))
+			return false;
+		per_task =
+			max_of(per_task + 1, fault.trouble == UNDERPAID ? fault.cpus_per_task : 0);
+	}
+	return false;
+}

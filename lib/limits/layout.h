@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Fits a request's CPUs and memory to one placement of its tasks. Private to the repair. */
+#ifndef PARTCAP_LAYOUT_H
+#define PARTCAP_LAYOUT_H
+
+#include "repair.h"
+
+struct plan {
+	const struct draft *base;
+	const struct queue *queue;
+	struct demand stock; /* of `base`, without the raise of --mem */
+	bool lands;
+	uint64_t widest_core; /* among the shapes that it lands on */
+};
+
+/* `nodes` is the node count to pin, or 0 to leave placement as it is. */
+bool layout_fit(const struct plan *plan, uint64_t nodes, struct draft *draft);
+
+#endif

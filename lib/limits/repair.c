@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "repair.h"
+
+#include <string.h>
+
+#include "arith.h"
+#include "layout.h"
+#include "release.h"
+
+/* Bounds the time that one request can take under slurmctld's locks. */
+#define MAX_LAYOUTS 48
+
+void draft_start(struct draft *draft, const partcap_request *request)
+{
+	draft->request = *request;
+	draft->step_threads = 0;
+}
+
+static const char *adopt(const char *string, const char *from, char *to)
+{
+	return string == from ? memcpy(to, from, strlen(from) + 1) : string;
+}
+
+void draft_copy(struct draft *to, const struct draft *from)
+{
+	to->request = from->request;
+	to->step_threads = from->step_threads;
+	to->request.tres_per_node =
+		adopt(from->request.tres_per_node, from->tres_per_node, to->tres_per_node);
+	to->request.tres_per_task =
+		adopt(from->request.tres_per_task, from->tres_per_task, to->tres_per_task);
+}
+
+static bool resolve(const partcap_request *request, const struct queue *queue, enum raise raise,
+		    struct demand *demand)
+{
+	struct slice bad;
+
+	return demand_resolve(request, queue, SUBMITTED, raise, demand, &bad);
+}
+
+bool repair_options(partcap_request *request, const struct queue *queue)
+{
+	uint64_t paid = paid_memory_per_cpu(queue);
+	struct demand demand;
+
+	if (!resolve(request, queue, RAISE_NONE, &demand))
+		return false;
+	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
+		request->flags &= ~(uint32_t)PARTCAP_OVERSUBSCRIBE;
+	/* Slurm would give a job with no memory option and no default all of a node's memory. */
+	if (!request->memory.kind && demand_wants_all_memory(&demand) && paid != UINT64_MAX)
+		request->memory = (partcap_memory){
+			PARTCAP_MEMORY_PER_CPU,
+			max_of(min_of(paid, or_else(queue_max_per_cpu(queue), paid)), 1)};
+	return true;
+}
+
+/* What the shapes that a request lands on offer. */
+struct room {
+	uint64_t nodes, cpus, gpus_needed_nodes;
+};
+
+static struct room survey(struct plan *plan)
+{
+	const struct queue *queue = plan->queue;
+	const struct gpu_request *gpus = &plan->stock.gpus;
+	struct room room = {.gpus_needed_nodes = UNBOUNDED};
+	struct load load;
+
+	plan->lands = false;
+	plan->widest_core = 1;
+	for (size_t i = 0; i < queue->group_count && !plan->lands; i++) {
+		load_compute(&plan->stock, &queue->groups[i], &load);
+		plan->lands = load.lands;
+	}
+	for (size_t i = 0; i < queue->group_count; i++) {
+		const struct shape *shape = queue->groups[i].shape;
+		uint64_t nodes = 1;
+
+		load_compute(&plan->stock, &queue->groups[i], &load);
+		if (plan->lands && !load.lands)
+			continue;
+		for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
+			nodes = max_of(nodes,
+				       div_up(ask->count[PER_JOB],
+					      or_else(shape_stock(shape, ask->unit, ask->type),
+						      UNBOUNDED)));
+		room.gpus_needed_nodes = min_of(room.gpus_needed_nodes, nodes);
+		room.nodes += queue->groups[i].node_count;
+		room.cpus = max_of(room.cpus, queue->groups[i].currency);
+		plan->widest_core = max_of(plan->widest_core, shape->first.threads);
+	}
+	return room;
+}
+
+static bool allows_node_count(const struct demand *stock, uint64_t nodes)
+{
+	const partcap_request *request = stock->request;
+
+	if (request->flags & PARTCAP_NODE_STEPS && nodes != stock->min_nodes &&
+	    nodes != stock->max_nodes)
+		return false;
+	return request->segment < 2 || nodes < request->segment || nodes % request->segment == 0;
+}
+
+/* Tries node counts from the fewest up, since each further node costs its own --mem. */
+static bool pin_fewest_nodes(const struct plan *plan, const struct room *room, struct draft *draft)
+{
+	const struct demand *stock = &plan->stock;
+	const partcap_partition *config = plan->queue->config;
+	uint64_t tasks = stock->overcommit ? 0 : stock->tasks;
+	uint64_t nodes =
+		max_of(max_of(stock->min_nodes, config->min_nodes), room->gpus_needed_nodes);
+	uint64_t last = min_of(stock->max_nodes, or_else(config->max_nodes, UNBOUNDED));
+
+	if (stock->request->flags & PARTCAP_ARBITRARY)
+		return false;
+	/* Where tasks follow from nodes, another node count is another job. */
+	if (!stock->tasks && stock->request->max_nodes > stock->min_nodes)
+		return false;
+	if (!stock->tasks || stock->tasks_per_node)
+		last = min_of(last, max_of(nodes, div_up(stock->min_cpus, room->cpus)));
+	/* --spread-job takes as many nodes as it can: fewer would defeat it. */
+	if (stock->request->flags & PARTCAP_SPREAD)
+		nodes = max_of(nodes, min_of(last, room->nodes));
+	if (plan->lands)
+		last = min_of(last, room->nodes);
+	nodes = max_of(nodes, div_up(tasks, max_of(div_down(room->cpus, stock->cpus_per_task), 1)));
+	for (int tried = 0; nodes <= last && tried < MAX_LAYOUTS; tried++) {
+		uint64_t each = div_up(tasks, nodes);
+
+		if (allows_node_count(stock, nodes) && layout_fit(plan, nodes, draft))
+			return true;
+		/* On to a count that lowers the tasks a node, by larger steps where they are many.
+		 */
+		nodes = max_of(nodes + 1,
+			       each > 1 ? div_up(tasks, each - max_of(each / 16, 1)) : 0);
+	}
+	return false;
+}
+
+static uint64_t total_cpus(const struct draft *draft, const struct queue *queue, uint64_t nodes)
+{
+	struct demand demand;
+	uint64_t tasks;
+
+	if (!resolve(&draft->request, queue, RAISE_NONE, &demand))
+		return UINT64_MAX;
+	tasks = demand.overcommit ? 0 : demand.tasks;
+	tasks = or_else(tasks, min_of(demand.max_nodes, max_of(nodes, demand.min_nodes)) *
+				       or_else(demand.tasks_per_node, 1));
+	return max_of(demand.min_cpus, times(tasks, demand.cpus_per_task));
+}
+
+/* Freedom of placement is worth keeping only where it costs no CPU. */
+static bool pin_is_cheaper(const struct draft *pinned, const struct draft *open,
+			   const struct queue *queue, uint64_t nodes)
+{
+	uint64_t with = total_cpus(pinned, queue, nodes), without = total_cpus(open, queue, nodes);
+
+	return with < without ||
+	       (with == without && pinned->request.cpus_per_task < open->request.cpus_per_task);
+}
+
+/* How many tasks an srun that knows only its own -c would start on the fullest node. */
+static uint64_t tasks_by_division(const partcap_request *request, const struct queue *queue,
+				  uint64_t per_task)
+{
+	struct demand demand;
+	struct load load;
+	uint64_t cpus = 0;
+
+	if (!resolve(request, queue, raise_of_release(queue), &demand))
+		return 0;
+	for (size_t i = 0; i < queue->group_count; i++) {
+		load_compute(&demand, &queue->groups[i], &load);
+		cpus = max_of(cpus, load_billed(&load, load.threads_most));
+	}
+	return cpus / per_task;
+}
+
+/* salloc and srun keep their own idea of the job, which a submit plugin cannot edit. */
+static bool steps_survive(const partcap_request *before, const partcap_request *after,
+			  const struct queue *queue)
+{
+	uint32_t release = queue->settings->release;
+
+	if (before->client == PARTCAP_CLIENT_BATCH)
+		return true;
+	if (before->threads_per_core != after->threads_per_core &&
+	    release >= RELEASE_CLIENT_ADOPTS_CPUS)
+		return false;
+	if (!before->cpus_per_task || before->tasks || before->tasks_per_node)
+		return true;
+	if (release < RELEASE_SRUN_ASKS ? before->client != PARTCAP_CLIENT_SRUN
+					: after->tasks || release >= RELEASE_CLIENT_ADOPTS_CPUS)
+		return true;
+	return tasks_by_division(after, queue, before->cpus_per_task) <=
+	       tasks_by_division(before, queue, before->cpus_per_task);
+}
+
+enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out)
+{
+	struct draft base, pinned;
+	struct plan plan;
+	struct room room;
+	bool open_fits, pinned_fits;
+
+	draft_copy(&base, in);
+	plan.base = &base;
+	plan.queue = queue;
+	if (slice_of(base.request.tres_per_node).length > TRES_SIZE - 200 ||
+	    slice_of(base.request.tres_per_task).length > TRES_SIZE - 200 ||
+	    !repair_options(&base.request, queue) ||
+	    !resolve(&base.request, queue, RAISE_NONE, &plan.stock))
+		return NO_LAYOUT_FITS;
+	room = survey(&plan);
+	open_fits = layout_fit(&plan, 0, out);
+	pinned_fits = pin_fewest_nodes(&plan, &room, &pinned);
+	if (pinned_fits && (!open_fits || pin_is_cheaper(&pinned, out, queue, room.nodes)))
+		draft_copy(out, &pinned);
+	else if (!open_fits)
+		return NO_LAYOUT_FITS;
+	return steps_survive(&in->request, &out->request, queue) ? REPAIRED : STEPS_WOULD_BREAK;
+}

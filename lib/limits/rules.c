@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The ratio method. Slurm keeps a partition's CPUs on a node within MaxCPUsPerNode, provided that
+ * each job's CPUs are counted. If each job also holds CPUs in proportion to its memory and GPUs,
+ * those sums stay within their shares as well.
+ */
+#include "rules.h"
+
+#include "arith.h"
+
+uint64_t price_of(const struct group *group, partcap_resource resource, uint64_t amount)
+{
+	if (!amount || !group->priced[resource])
+		return 0;
+	/* Amounts are whole, so it is enough that one more than the share cannot be paid for. */
+	return plus(div_down(times(amount, group->currency), group->share[resource] + 1), 1);
+}
+
+uint64_t paid_memory_per_cpu(const struct queue *queue)
+{
+	uint64_t paid = UINT64_MAX;
+
+	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
+	     group++)
+		if (group->priced[PARTCAP_MEMORY])
+			paid = min_of(paid, group->share[PARTCAP_MEMORY] / group->currency);
+	return paid;
+}
+
+static bool blame(struct fault *fault, const struct load *load, enum trouble trouble,
+		  partcap_resource resource)
+{
+	fault->trouble = trouble;
+	fault->resource = resource;
+	fault->group = load->group;
+	return false;
+}
+
+static bool is_paid_at(const struct load *load, uint64_t threads, struct fault *fault)
+{
+	const struct group *group = load->group;
+	uint64_t for_memory = 0, for_gpus = 0, price, tasks;
+	uint64_t core = group->shape->first.threads;
+
+	if (group->priced[PARTCAP_MEMORY])
+		for_memory = price_of(group, PARTCAP_MEMORY, load_memory(load, threads));
+	if (group->priced[PARTCAP_GPUS])
+		for_gpus = price_of(group, PARTCAP_GPUS, load_gpus(load, threads));
+	price = max_of(for_memory, for_gpus);
+	if (price <= load_cpus(load, threads))
+		return true;
+	tasks = max_of(div_up(threads, load->demand->cpus_per_task), 1);
+	fault->cpus_per_task = div_up(round_up(price, core) - core + 1, tasks);
+	return blame(fault, load, UNDERPAID, for_gpus > for_memory ? PARTCAP_GPUS : PARTCAP_MEMORY);
+}
+
+static bool is_paid(const struct load *load, struct fault *fault)
+{
+	uint64_t threads = load->threads_least;
+
+	/* From one task count to the next the ratio differs only by rounding to cores. */
+	for (uint64_t i = 0; i <= load->group->shape->first.threads && threads < load->threads_most;
+	     i++, threads = plus(threads, load->demand->cpus_per_task))
+		if (!is_paid_at(load, threads, fault))
+			return false;
+	return is_paid_at(load, load->threads_most, fault);
+}
+
+static bool load_is_safe(const struct load *load, struct fault *fault)
+{
+	const struct group *group = load->group;
+	const struct demand *demand = load->demand;
+
+	if (group->sums && demand->request->flags & PARTCAP_OVERSUBSCRIBE &&
+	    demand->queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
+		return blame(fault, load, SHARES_CPUS, PARTCAP_CPUS);
+	if (!is_paid(load, fault))
+		return false;
+	if (group->needs_count && !load->counted)
+		return blame(fault, load, UNCOUNTED, PARTCAP_CPUS);
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
+		if (group->priced[r] && load->footprint.most[r] > group->share[r])
+			return blame(fault, load, OVER, r);
+	return true;
+}
+
+static struct fault demand_check(const struct demand *demand)
+{
+	const struct queue *queue = demand->queue;
+	/* A job that no node takes today is judged too: tomorrow one may. */
+	struct fault landing = {.lands = true}, elsewhere = {0};
+	bool lands = false;
+	struct load load;
+
+	for (size_t i = 0; i < queue->group_count; i++) {
+		load_compute(demand, &queue->groups[i], &load);
+		lands |= load.lands;
+		if (load.lands && !load_is_safe(&load, &landing))
+			break;
+		if (!lands && elsewhere.trouble == SAFE)
+			load_is_safe(&load, &elsewhere);
+	}
+	return lands ? landing : elsewhere;
+}
+
+struct fault rules_check(const partcap_request *request, const struct queue *queue,
+			 enum origin origin)
+{
+	struct fault fault = {.resource = PARTCAP_GPUS};
+	struct demand demand;
+
+	if (!demand_resolve(request, queue, origin, RAISE_PER_NODE, &demand, &fault.item))
+		fault.trouble = UNREADABLE;
+	else if (queue->rules && queue->rules->require_gpu && !demand.gpus.count)
+		fault.trouble = NO_GPU;
+	else
+		fault = demand_check(&demand);
+	/* The raise has changed within a release, so a job must be safe under both. */
+	if (fault.trouble == SAFE && demand.raised &&
+	    demand_resolve(request, queue, origin, RAISE_PER_TASK, &demand, &fault.item))
+		fault = demand_check(&demand);
+	return fault;
+}

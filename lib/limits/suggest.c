@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "suggest.h"
+
+#include "arith.h"
+
+#define OPTIONS_SIZE 400
+
+enum amount {
+	NODES,
+	GPUS,
+	TASKS, /* on each node */
+	CPUS,  /* of each task */
+	MEMORY,
+	AMOUNTS,
+};
+
+/* A request cut down to the few numbers that a suggestion varies. */
+struct sketch {
+	const struct queue *queue;
+	const partcap_request *given;
+	uint64_t amount[AMOUNTS];
+	uint64_t all_tasks; /* as asked, so that no suggestion adds any */
+	partcap_memory_kind memory_kind;
+	bool memory_per_gpu;
+	struct gpu_ask gpu;
+	enum gpu_scope gpu_scope;
+};
+
+/* What sbatch would send for a request's options. */
+static void derive_as_client(partcap_request *request)
+{
+	uint64_t tasks = or_else(request->tasks, or_else(request->min_nodes, 1) *
+							 or_else(request->tasks_per_node, 1));
+
+	if (request->flags & PARTCAP_OVERCOMMIT)
+		request->min_cpus = narrow(or_else(request->min_nodes, 1));
+	else
+		request->min_cpus = narrow(tasks * or_else(request->cpus_per_task, 1));
+	request->cpus_per_node = request->cpus_per_task;
+	request->max_cpus = 0;
+}
+
+/* The strings that a sketch's request points to. */
+struct sketch_text {
+	char gpus[200], memory[48];
+};
+
+static partcap_request sketch_request(const struct sketch *sketch, struct sketch_text *strings)
+{
+	const uint64_t *amount = sketch->amount;
+	const partcap_request *given = sketch->given;
+	uint64_t tasks = max_of(min_of(times(amount[TASKS], amount[NODES]), sketch->all_tasks),
+				amount[NODES]);
+	partcap_request request = {.partition =
+					   given->partition ? sketch->queue->config->name : NULL,
+				   .client = given->client,
+				   .user = given->user};
+	struct text gpus = text_open(strings->gpus, sizeof(strings->gpus));
+	struct text memory = text_open(strings->memory, sizeof(strings->memory));
+
+	if (amount[NODES] > 1 || tasks > 1 || given->min_nodes || sketch->gpu_scope == PER_JOB)
+		request.min_nodes = request.max_nodes = narrow(amount[NODES]);
+	if (amount[CPUS] > 1 || given->cpus_per_task)
+		request.cpus_per_task = narrow(amount[CPUS]);
+	/* A task count keeps srun from dividing a rewritten allocation by -c. */
+	if (tasks > amount[NODES] || given->tasks || sketch->gpu_scope == PER_TASK ||
+	    (request.cpus_per_task && given->client != PARTCAP_CLIENT_BATCH))
+		request.tasks = narrow(tasks);
+	if (given->tasks_per_node)
+		request.tasks_per_node = narrow(div_up(tasks, amount[NODES]));
+	if (amount[GPUS]) {
+		text_add(&gpus, "gres/");
+		tres_add_ask(&gpus, &sketch->gpu,
+			     times(amount[GPUS], sketch->gpu_scope == PER_JOB ? amount[NODES] : 1));
+		*(sketch->gpu_scope == PER_JOB	  ? &request.tres_per_job
+		  : sketch->gpu_scope == PER_TASK ? &request.tres_per_task
+						  : &request.tres_per_node) = strings->gpus;
+	}
+	if (sketch->memory_per_gpu && amount[GPUS]) {
+		text_add(&memory, "gres/gpu:%" PRIu64, amount[MEMORY]);
+		request.memory_per_tres = strings->memory;
+	} else if (sketch->memory_kind) {
+		request.memory = (partcap_memory){sketch->memory_kind, amount[MEMORY]};
+	}
+	derive_as_client(&request);
+	return request;
+}
+
+/* Whether the request would run. If so, `options` spells it as the user must type it. */
+static bool request_passes(const partcap_request *request, const struct queue *queue, char *options)
+{
+	struct fault fault = rules_check(request, queue, SUBMITTED);
+	struct draft draft, repaired;
+
+	draft_start(&draft, request);
+	if (fault.trouble != SAFE) {
+		if (repair_request(&draft, queue, &repaired) != REPAIRED)
+			return false;
+		if (queue->rules->never_rewrites) {
+			draft_copy(&draft, &repaired);
+			derive_as_client(&draft.request);
+			repaired.request = draft.request;
+		}
+		fault = rules_check(&repaired.request, queue, SUBMITTED);
+	}
+	partcap_report_options(&draft.request, options, OPTIONS_SIZE);
+	return fault.trouble == SAFE && fault.lands && repair_has_room(&draft.request, queue);
+}
+
+static bool sketch_passes(const struct sketch *sketch, char *options)
+{
+	struct sketch_text strings;
+	partcap_request request = sketch_request(sketch, &strings);
+
+	return request_passes(&request, sketch->queue, options);
+}
+
+static void sketch_gpus(struct sketch *sketch, const struct demand *demand, uint64_t nodes)
+{
+	const struct gpu_ask *ask = demand->gpus.asks;
+
+	sketch->gpu_scope = PER_NODE;
+	sketch->amount[GPUS] = sketch->queue->rules->require_gpu;
+	if (!demand->gpus.count)
+		return;
+	sketch->gpu = *ask;
+	sketch->amount[GPUS] = div_up(demand_gpus_total(demand, ask), nodes);
+	if (ask->unit != GPU_WHOLE || ask->count[PER_NODE] || ask->count[PER_SOCKET])
+		return;
+	sketch->gpu_scope = ask->count[PER_TASK] ? PER_TASK : PER_JOB;
+	sketch->amount[GPUS] = or_else(ask->count[PER_TASK], sketch->amount[GPUS]);
+}
+
+/* The same totals as `demand`, on `nodes` nodes. */
+static struct sketch sketch_of(const struct demand *demand, uint64_t nodes)
+{
+	const partcap_request *given = demand->request;
+	struct sketch sketch = {.queue = demand->queue, .given = given};
+	uint64_t *amount = sketch.amount, core = 1, per_task = or_else(given->cpus_per_task, 1);
+
+	for (size_t i = 0; i < demand->queue->group_count; i++)
+		core = max_of(core, demand->queue->groups[i].shape->first.threads);
+	sketch.all_tasks =
+		or_else(demand->tasks, demand->min_nodes * or_else(demand->tasks_per_node, 1));
+	amount[NODES] = nodes;
+	amount[TASKS] = div_up(sketch.all_tasks, nodes);
+	sketch_gpus(&sketch, demand, nodes);
+	per_task = max_of(per_task, div_up(given->cpus_per_node, amount[TASKS]));
+	if (demand->gpus.cpus_each)
+		per_task =
+			max_of(per_task, div_up(times(demand_gpus_total(demand, demand->gpus.asks),
+						      demand->gpus.cpus_each),
+						sketch.all_tasks));
+	if (given->threads_per_core && given->threads_per_core < core)
+		per_task = times(div_up(per_task, given->threads_per_core), core);
+	amount[CPUS] = demand->whole_node && !demand->tasks ? UINT16_MAX : per_task;
+	sketch.memory_per_gpu = demand->memory_per_gpu > 0;
+	sketch.memory_kind = sketch.memory_per_gpu ? PARTCAP_MEMORY_PER_NODE : given->memory.kind;
+	amount[MEMORY] = or_else(demand->memory_per_gpu,
+				 or_else(given->memory.mb, demand->queue->largest_memory));
+	if (!sketch.memory_kind && demand->memory.kind == PARTCAP_MEMORY_PER_NODE &&
+	    demand->memory.mb) {
+		sketch.memory_kind = PARTCAP_MEMORY_PER_NODE;
+		amount[MEMORY] = demand->memory.mb;
+	}
+	if (sketch.memory_kind == PARTCAP_MEMORY_PER_NODE && !sketch.memory_per_gpu)
+		amount[MEMORY] = div_up(times(amount[MEMORY], demand->min_nodes), nodes);
+	return sketch;
+}
+
+/* Sets one amount to the most, up to `wanted`, that passes; the sketch passes as it is. */
+static void grow(struct sketch *sketch, enum amount which, uint64_t wanted, uint64_t unit)
+{
+	uint64_t good = sketch->amount[which], bad = min_of(wanted, (uint64_t)1 << 31);
+	char options[OPTIONS_SIZE];
+
+	sketch->amount[which] = bad;
+	if (bad <= good || sketch_passes(sketch, options))
+		return;
+	while (bad - good > 1) {
+		sketch->amount[which] = good + (bad - good) / 2;
+		*(sketch_passes(sketch, options) ? &good : &bad) = sketch->amount[which];
+	}
+	sketch->amount[which] = good >= 8 * unit ? good / unit * unit : good;
+}
+
+/* As much of the request as passes: its nodes first, then GPUs, tasks, CPUs and memory. */
+static bool suggest_smaller(const struct demand *demand, char *options)
+{
+	struct sketch wanted = sketch_of(demand, demand->min_nodes), sketch = wanted;
+
+	for (int i = 0; i < AMOUNTS; i++)
+		sketch.amount[i] = i != GPUS || sketch.queue->rules->require_gpu;
+	if (!sketch_passes(&sketch, options))
+		return false;
+	for (enum amount i = 0; i < AMOUNTS; i++)
+		grow(&sketch, i, wanted.amount[i], i == MEMORY ? 1024 : 1);
+	return sketch_passes(&sketch, options);
+}
+
+static bool suggest_spread(const struct demand *demand, char *options)
+{
+	uint64_t nodes = demand->min_nodes;
+
+	if (demand->whole_node || demand_wants_all_memory(demand) || demand->request->nodes)
+		return false;
+	for (int tried = 0; tried < 16; tried++) {
+		struct sketch sketch = sketch_of(demand, nodes += max_of(nodes / 4, 1));
+
+		/* More nodes than tasks help only where --mem or GPUs are split among them. */
+		if (nodes > sketch.all_tasks && (demand->tasks || demand->request->cpus_per_task))
+			return false;
+		if (sketch_passes(&sketch, options))
+			return true;
+	}
+	return false;
+}
+
+void suggest_request(partcap_verdict *verdict, const struct queue *queue,
+		     const partcap_request *request)
+{
+	char smaller[OPTIONS_SIZE], spread[OPTIONS_SIZE];
+	struct sketch same;
+	struct demand demand;
+	struct slice bad;
+	bool has_smaller, has_spread;
+
+	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
+		return;
+	same = sketch_of(&demand, demand.min_nodes);
+	if (!demand.whole_node && sketch_passes(&same, smaller) && *smaller) {
+		verdict_say(verdict, "Ask for %s instead.", smaller);
+		return;
+	}
+	has_smaller = suggest_smaller(&demand, smaller) && *smaller;
+	has_spread = suggest_spread(&demand, spread);
+	if (has_smaller && has_spread)
+		verdict_say(verdict, "Ask for %s or less, or spread the job: %s.", smaller, spread);
+	else if (has_smaller)
+		verdict_say(verdict, "Ask for %s or less.", smaller);
+	else if (has_spread)
+		verdict_say(verdict, "Spread the job: %s.", spread);
+}

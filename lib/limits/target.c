@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "target.h"
+
+static void add(struct targets *targets, const struct queue *queue, enum origin origin)
+{
+	if (queue && origin == SUBMITTED)
+		queue = queue->takes_jobs;
+	/* Slurm refuses a job whose partition is unknown or closed. */
+	if (!queue)
+		return;
+	targets->modes |= 1U << queue_mode(queue);
+	for (size_t i = 0; i < targets->count; i++)
+		if (targets->queues[i] == queue)
+			return;
+	if (targets->count == MAX_TARGETS)
+		targets->too_many = true;
+	else
+		targets->queues[targets->count++] = queue;
+}
+
+void targets_resolve(const partcap_site *site, const char *list, enum origin origin,
+		     struct targets *targets)
+{
+	struct slice name;
+	bool named = false;
+
+	targets->count = targets->modes = 0;
+	targets->too_many = false;
+	for (; slice_next(&list, &name); named = true)
+		add(targets, site_find(site, name), origin);
+	if (!named)
+		add(targets, site->default_queue, origin);
+}

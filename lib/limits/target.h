@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The partitions in which a job may end up. */
+#ifndef PARTCAP_TARGET_H
+#define PARTCAP_TARGET_H
+
+#include "demand.h"
+
+#define MAX_TARGETS 1024
+
+struct targets {
+	size_t count;
+	unsigned modes; /* a bit for each partcap_mode among them */
+	bool too_many;
+	const struct queue *queues[MAX_TARGETS];
+};
+
+/* A queued job stays in a partition that closes; only a new one moves to its alternate. */
+void targets_resolve(const partcap_site *site, const char *list, enum origin origin,
+		     struct targets *targets);
+
+#endif

@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct text text_open(char *buffer, size_t size)
+{
+	if (size)
+		buffer[0] = '\0';
+	return (struct text){.buffer = buffer, .size = size};
+}
+
+void text_add_list(struct text *text, const char *format, va_list arguments)
+{
+	size_t room = text->size - text->length;
+	int wanted;
+
+	if (!room) {
+		text->cut = true;
+		return;
+	}
+	wanted = vsnprintf(text->buffer + text->length, room, format, arguments);
+	if (wanted < 0 || (size_t)wanted >= room) {
+		text->cut = true;
+		text->length += strlen(text->buffer + text->length);
+	} else {
+		text->length += (size_t)wanted;
+	}
+}
+
+void text_add(struct text *text, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_add_list(text, format, arguments);
+	va_end(arguments);
+}
+
+void text_join(struct text *text, const char *separator, const char *format, ...)
+{
+	va_list arguments;
+
+	if (text->length)
+		text_add(text, "%s", separator);
+	va_start(arguments, format);
+	text_add_list(text, format, arguments);
+	va_end(arguments);
+}
+
+/* C0, DEL, and C1 in UTF-8: what can end a line or steer a terminal. */
+static size_t control_length(const unsigned char *at, size_t left)
+{
+	if (*at < 0x20 || *at == 0x7f)
+		return 1;
+	return left > 1 && at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0 ? 2 : 0;
+}
+
+void text_add_plain(struct text *text, const char *value)
+{
+	struct slice all = slice_of(value);
+
+	for (size_t at = 0, control; at < all.length && !text->cut; at += control ? control : 1) {
+		control = control_length((const unsigned char *)all.start + at, all.length - at);
+		text_add(text, "%c", control ? ' ' : all.start[at]);
+	}
+}
+
+void text_add_quoted(struct text *text, const char *value)
+{
+	const unsigned char *at = (const unsigned char *)(value ? value : "");
+	const unsigned char *end = at + strlen((const char *)at);
+
+	text_add(text, "\"");
+	/* Leaves room for the closing quote. */
+	for (; at < end && text->length + 12 < text->size; at++) {
+		size_t control = control_length(at, (size_t)(end - at));
+
+		if (*at == '\n') {
+			text_add(text, "\\n");
+		} else if (control) {
+			at += control - 1;
+			text_add(text, "\\x%02x", *at);
+		} else {
+			if (*at == '"' || *at == '\\')
+				text->buffer[text->length++] = '\\';
+			text->buffer[text->length++] = (char)*at;
+			text->buffer[text->length] = '\0';
+		}
+	}
+	text_add(text, "\"");
+}
+
+PRINTF_LIKE(1) static struct word word_format(const char *format, ...)
+{
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_add_list(&text, format, arguments);
+	va_end(arguments);
+	return word;
+}
+
+struct word word_size(uint64_t mb)
+{
+	if (!mb)
+		return word_format("0");
+	if (mb % 1024)
+		return word_format("%" PRIu64 "M", mb);
+	return word_format("%" PRIu64 "G", mb / 1024);
+}
+
+struct word word_size_rough(uint64_t mb)
+{
+	if (mb < 1024 || mb % 1024 == 0)
+		return word_size(mb);
+	return word_format("%" PRIu64 ".%02" PRIu64 "G", mb / 1024, mb % 1024 * 100 / 1024);
+}
+
+struct word word_count(uint64_t count, const char *noun)
+{
+	return word_format("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+struct word word_amount(partcap_resource resource, uint64_t amount)
+{
+	if (resource == PARTCAP_MEMORY)
+		return word_size_rough(amount);
+	return word_count(amount, resource == PARTCAP_CPUS ? "CPU" : "GPU");
+}
+
+struct word word_safe(struct slice value)
+{
+	const unsigned char *bytes = (const unsigned char *)value.start;
+	struct word word;
+	size_t in = 0, out = 0;
+
+	while (in < value.length && out < sizeof(word.text) - 4) {
+		size_t control = control_length(bytes + in, value.length - in);
+
+		word.text[out++] = (char)(control ? '?' : bytes[in]);
+		in += control ? control : 1;
+	}
+	if (in < value.length) {
+		/* Never cut inside a character. */
+		while (out && (bytes[in--] & 0xc0) == 0x80)
+			out--;
+		memcpy(word.text + out, "...", 3);
+		out += 3;
+	}
+	word.text[out] = '\0';
+	return word;
+}
+
+struct slice slice_of(const char *string)
+{
+	return (struct slice){string ? string : "", string ? strlen(string) : 0};
+}
+
+bool slice_equal(struct slice a, struct slice b)
+{
+	return a.length == b.length && (!a.length || !memcmp(a.start, b.start, a.length));
+}
+
+bool slice_is(struct slice slice, const char *string)
+{
+	return slice_equal(slice, slice_of(string));
+}
+
+static bool next_item(const char **cursor, struct slice *item, bool nested)
+{
+	const char *at = *cursor;
+	int depth = 0;
+
+	if (!at)
+		return false;
+	while (*at == ',')
+		at++;
+	item->start = at;
+	for (; *at && (*at != ',' || (nested && depth > 0)); at++)
+		depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+	item->length = (size_t)(at - item->start);
+	*cursor = at;
+	return item->length > 0;
+}
+
+bool slice_next(const char **cursor, struct slice *item)
+{
+	return next_item(cursor, item, false);
+}
+
+bool slice_next_nested(const char **cursor, struct slice *item)
+{
+	return next_item(cursor, item, true);
+}
+
+bool error_set(partcap_error *error, const char *format, ...)
+{
+	struct text text;
+	va_list arguments;
+
+	if (!error)
+		return false;
+	error->unreadable = false;
+	error->line = error->column = 0;
+	error->path[0] = '\0';
+	text = text_open(error->text, sizeof(error->text));
+	va_start(arguments, format);
+	text_add_list(&text, format, arguments);
+	va_end(arguments);
+	return false;
+}

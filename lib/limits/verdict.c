@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "verdict.h"
+
+#include <string.h>
+
+#include "arith.h"
+
+static const char *const field_names[] = {
+	[PARTCAP_FIELD_PARTITION] = "partition",
+	[PARTCAP_FIELD_MIN_NODES] = "min_nodes",
+	[PARTCAP_FIELD_MAX_NODES] = "max_nodes",
+	[PARTCAP_FIELD_TASKS] = "num_tasks",
+	[PARTCAP_FIELD_TASKS_PER_NODE] = "ntasks_per_node",
+	[PARTCAP_FIELD_CPUS_PER_TASK] = "cpus_per_task",
+	[PARTCAP_FIELD_CPUS_PER_NODE] = "pn_min_cpus",
+	[PARTCAP_FIELD_MIN_CPUS] = "min_cpus",
+	[PARTCAP_FIELD_MAX_CPUS] = "max_cpus",
+	[PARTCAP_FIELD_THREADS_PER_CORE] = "threads_per_core",
+	[PARTCAP_FIELD_MEMORY_PER_NODE] = "min_mem_per_node",
+	[PARTCAP_FIELD_MEMORY_PER_CPU] = "min_mem_per_cpu",
+	[PARTCAP_FIELD_TRES_PER_NODE] = "tres_per_node",
+	[PARTCAP_FIELD_TRES_PER_TASK] = "tres_per_task",
+	[PARTCAP_FIELD_CPUS_PER_TRES] = "cpus_per_tres",
+	[PARTCAP_FIELD_OVERSUBSCRIBE] = "shared",
+	[PARTCAP_FIELD_STEP_THREADS] = "SLURM_THREADS_PER_CORE",
+};
+
+const char *partcap_field_name(partcap_field field)
+{
+	return field < COUNT_OF(field_names) ? field_names[field] : "unknown";
+}
+
+const char *partcap_outcome_name(partcap_outcome outcome)
+{
+	static const char *const names[] = {"accept", "rewrite", "reject"};
+
+	return outcome < COUNT_OF(names) ? names[outcome] : "unknown";
+}
+
+const char *partcap_version(void)
+{
+	return PARTCAP_VERSION;
+}
+
+void verdict_start(partcap_verdict *verdict, const partcap_request *request, partcap_mode mode)
+{
+	verdict->outcome = PARTCAP_ACCEPT;
+	verdict->mode = mode;
+	verdict->code = "ok";
+	verdict->resource = PARTCAP_RESOURCES;
+	verdict->partition = NULL;
+	verdict->footprint = (partcap_footprint){0};
+	verdict->request = *request;
+	verdict->edit_count = verdict->storage_used = 0;
+	verdict->message[0] = '\0';
+}
+
+void verdict_place(partcap_verdict *verdict, const struct queue *queue, enum origin origin)
+{
+	struct demand demand;
+	struct slice bad;
+
+	if (queue->rules)
+		verdict->partition = queue->config->name;
+	if (demand_resolve(&verdict->request, queue, origin, raise_of_release(queue), &demand,
+			   &bad))
+		verdict->footprint = footprint_of(&demand);
+}
+
+static void edit_number(partcap_verdict *verdict, partcap_field field, uint64_t old, uint64_t new)
+{
+	if (old != new)
+		verdict->edits[verdict->edit_count++] = (partcap_edit){field, new, NULL};
+}
+
+/* Points `*new` at a copy that lives as long as the verdict. */
+static bool edit_text(partcap_verdict *verdict, partcap_field field, const char *old,
+		      const char **new)
+{
+	struct slice text = slice_of(*new);
+	char *copy = verdict->storage + verdict->storage_used;
+
+	if (slice_is(text, old)) {
+		*new = old;
+		return true;
+	}
+	if (text.length >= sizeof(verdict->storage) - verdict->storage_used)
+		return false;
+	*new = memcpy(copy, text.start, text.length + 1);
+	verdict->storage_used += text.length + 1;
+	verdict->edits[verdict->edit_count++] = (partcap_edit){field, 0, copy};
+	return true;
+}
+
+bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
+{
+	const partcap_request *old = &verdict->request;
+	partcap_request new = draft->request;
+
+	if (!edit_text(verdict, PARTCAP_FIELD_PARTITION, old->partition, &new.partition) ||
+	    !edit_text(verdict, PARTCAP_FIELD_TRES_PER_NODE, old->tres_per_node,
+		       &new.tres_per_node) ||
+	    !edit_text(verdict, PARTCAP_FIELD_TRES_PER_TASK, old->tres_per_task,
+		       &new.tres_per_task) ||
+	    !edit_text(verdict, PARTCAP_FIELD_CPUS_PER_TRES, old->cpus_per_tres,
+		       &new.cpus_per_tres)) {
+		verdict->edit_count = 0;
+		return false;
+	}
+	edit_number(verdict, PARTCAP_FIELD_MIN_NODES, old->min_nodes, new.min_nodes);
+	edit_number(verdict, PARTCAP_FIELD_MAX_NODES, old->max_nodes, new.max_nodes);
+	edit_number(verdict, PARTCAP_FIELD_TASKS, old->tasks, new.tasks);
+	edit_number(verdict, PARTCAP_FIELD_TASKS_PER_NODE, old->tasks_per_node, new.tasks_per_node);
+	edit_number(verdict, PARTCAP_FIELD_CPUS_PER_TASK, old->cpus_per_task, new.cpus_per_task);
+	edit_number(verdict, PARTCAP_FIELD_CPUS_PER_NODE, old->cpus_per_node, new.cpus_per_node);
+	edit_number(verdict, PARTCAP_FIELD_MIN_CPUS, old->min_cpus, new.min_cpus);
+	edit_number(verdict, PARTCAP_FIELD_MAX_CPUS, old->max_cpus, new.max_cpus);
+	edit_number(verdict, PARTCAP_FIELD_THREADS_PER_CORE, old->threads_per_core,
+		    new.threads_per_core);
+	edit_number(verdict, PARTCAP_FIELD_OVERSUBSCRIBE, old->flags & PARTCAP_OVERSUBSCRIBE,
+		    new.flags &PARTCAP_OVERSUBSCRIBE);
+	edit_number(verdict, PARTCAP_FIELD_STEP_THREADS, 0, draft->step_threads);
+	if (old->memory.kind != new.memory.kind || old->memory.mb != new.memory.mb)
+		edit_number(verdict,
+			    new.memory.kind == PARTCAP_MEMORY_PER_CPU
+				    ? PARTCAP_FIELD_MEMORY_PER_CPU
+				    : PARTCAP_FIELD_MEMORY_PER_NODE,
+			    0, new.memory.mb);
+	verdict->request = new;
+	return true;
+}
+
+/* Keeps room for the code at the end. */
+static struct text message_of(partcap_verdict *verdict, size_t spare)
+{
+	return (struct text){verdict->message, sizeof(verdict->message) - spare,
+			     strlen(verdict->message), false};
+}
+
+void verdict_say(partcap_verdict *verdict, const char *format, ...)
+{
+	struct text text = message_of(verdict, 48);
+	va_list arguments;
+
+	text_join(&text, "\n", "%s", "");
+	va_start(arguments, format);
+	text_add_list(&text, format, arguments);
+	va_end(arguments);
+}
+
+void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, const char *code)
+{
+	struct text text = message_of(verdict, 0);
+
+	verdict->outcome = outcome;
+	verdict->code = code;
+	text_add(&text, " [%s]", code);
+}
+
+void verdict_refuse_long_list(partcap_verdict *verdict)
+{
+	verdict->message[0] = '\0';
+	verdict_say(verdict, "The job names too many partitions to be judged; name fewer.");
+	verdict_close(verdict, PARTCAP_REJECT, "request-unsupported");
+}

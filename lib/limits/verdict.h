@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Fills in a verdict: its code, edits, footprint and message. */
+#ifndef PARTCAP_VERDICT_H
+#define PARTCAP_VERDICT_H
+
+#include "repair.h"
+
+/* Starts as a plain accept of `request`. */
+void verdict_start(partcap_verdict *verdict, const partcap_request *request, partcap_mode mode);
+/* Names the partition, and takes the footprint of the verdict's request there. */
+void verdict_place(partcap_verdict *verdict, const struct queue *queue, enum origin origin);
+/* Records how `draft` differs from the verdict's request. False if it is too large to keep. */
+bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft);
+
+/* Adds a line to the message. */
+PRINTF_LIKE(2) void verdict_say(partcap_verdict *verdict, const char *format, ...);
+/* Sets the outcome, and ends the message with its code. */
+void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, const char *code);
+void verdict_refuse_long_list(partcap_verdict *verdict);
+
+#endif

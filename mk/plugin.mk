@@ -1,0 +1,26 @@
+# The C plugin. It needs Slurm's internal headers, but not a configured tree.
+
+PLUGIN := $(BUILD)/job_submit_partcap.so
+SLURM_STUBS := $(BUILD)/slurm-include
+SLURM_FLAGS = -std=gnu11 -isystem $(SLURM_STUBS) -isystem $(SLURM_SRC)
+
+ifeq ($(SLURM_SRC),)
+.PHONY: note-no-plugin
+all: note-no-plugin
+note-no-plugin:
+	@echo "Left out: job_submit_partcap.so. It needs SLURM_SRC=DIR, the unpacked source of the Slurm that you run."
+else
+all: $(PLUGIN)
+
+# Rewritten only when it changes, so that another SLURM_SRC rebuilds the plugin.
+$(SLURM_STUBS)/source: FORCE
+	@tools/slurm-stubs "$(SLURM_SRC)" $(@D)
+
+PLUGIN_OBJECTS := $(call objects,job_submit_partcap)
+$(PLUGIN_OBJECTS): OBJECT_FLAGS = $(SLURM_FLAGS)
+$(PLUGIN_OBJECTS): $(SLURM_STUBS)/source
+
+$(PLUGIN): $(PLUGIN_OBJECTS) $(BUILD)/libpartcap.a
+	$(LINK) -shared -pthread -o $@ $(PLUGIN_OBJECTS) $(EMBED_LIBRARY)
+	cp $(SLURM_STUBS)/version $@.version
+endif
