@@ -22,6 +22,7 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,now -Wl,-z,relro
 # Front ends take the library in whole and export none of it.
 EMBED_LIBRARY = $(BUILD)/libpartcap.a -Wl,--exclude-libs,ALL $(JANSSON_LIBS)
 
+comma := ,
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1/*.c))
 LIBRARY_OBJECTS := $(call objects,lib/limits)
 
@@ -42,6 +43,25 @@ $(BUILD)/libpartcap.so: $(LIBRARY_OBJECTS)
 
 $(BUILD)/partcap: $(call objects,cli) $(BUILD)/libpartcap.a
 	$(LINK) -o $@ $(filter %.o,$^) $(EMBED_LIBRARY) $(CLI_LIBS)
+
+# libslurm is optional: without it the command works on snapshots only.
+LIBSLURM_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags slurm 2>/dev/null)
+LIBSLURM_LIBS ?= $(or $(shell $(PKG_CONFIG) --libs slurm 2>/dev/null),-lslurm)
+HAVE_LIBSLURM := $(shell echo 'int main(void) { slurm_init(0); }' | $(CC) $(CPPFLAGS) $(LDFLAGS) \
+	$(LIBSLURM_CFLAGS) -include slurm/slurm.h -x c -o /dev/null - $(LIBSLURM_LIBS) 2>/dev/null && echo yes)
+LIVE_OBJECTS := $(filter $(BUILD)/obj/cli/live%,$(call objects,cli))
+$(LIVE_OBJECTS): $(BUILD)/obj/libslurm-$(or $(HAVE_LIBSLURM),no)
+$(BUILD)/obj/libslurm-%:
+	@mkdir -p $(@D) && rm -f $(@D)/libslurm-* && touch $@
+ifeq ($(HAVE_LIBSLURM),yes)
+$(LIVE_OBJECTS): OBJECT_FLAGS = -DHAVE_LIBSLURM $(LIBSLURM_CFLAGS)
+CLI_LIBS += $(LIBSLURM_LIBS) $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter -L%,$(LIBSLURM_LIBS)))
+else
+.PHONY: note-no-libslurm
+all: note-no-libslurm
+note-no-libslurm:
+	@echo "Left out: reading a live cluster. It needs libslurm and its headers (LIBSLURM_CFLAGS, LIBSLURM_LIBS)."
+endif
 
 clean:
 	rm -rf $(BUILD)

@@ -26,7 +26,7 @@ struct command {
 	enum status (*run)(const struct options *options);
 };
 
-extern const struct command command_validate;
+extern const struct command command_validate, command_snapshot;
 
 /* Prints one line to standard error and returns STATUS_UNUSABLE. */
 __attribute__((format(printf, 1, 2))) enum status cli_fail(const char *format, ...);

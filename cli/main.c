@@ -6,7 +6,7 @@
 
 #include "cli.h"
 
-static const struct command *const commands[] = {&command_validate, NULL};
+static const struct command *const commands[] = {&command_validate, &command_snapshot, NULL};
 
 static void print_usage(FILE *stream)
 {

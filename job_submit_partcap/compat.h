@@ -16,7 +16,7 @@
 #include "src/slurmctld/reservation.h"
 #include "src/slurmctld/slurmctld.h"
 
-#include "partcap.h"
+#include "slurm_values.h"
 
 #define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 #define SLURM_RELEASE                                                                              \
@@ -54,11 +54,6 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 #else
 #define FINI_TYPE int
 #define FINI_RESULT SLURM_SUCCESS
-#define SELECT_CPU CR_CPU
-#define SELECT_CORE CR_CORE
-#define SELECT_SOCKET CR_SOCKET
-#define SELECT_MEMORY CR_MEMORY
-#define SELECT_ONE_TASK_PER_CORE CR_ONE_TASK_PER_CORE
 #endif
 
 /*

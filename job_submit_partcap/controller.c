@@ -4,15 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-partcap_memory memory_decode(uint64_t value)
-{
-	if (value == NO_VAL64)
-		return (partcap_memory){PARTCAP_MEMORY_UNSET, 0};
-	return (partcap_memory){value & MEM_PER_CPU ? PARTCAP_MEMORY_PER_CPU
-						    : PARTCAP_MEMORY_PER_NODE,
-				value & ~MEM_PER_CPU};
-}
-
 static int read_gpu_default(void *item, void *argument)
 {
 	const job_defaults_t *given = item;
@@ -25,21 +16,10 @@ static int read_gpu_default(void *item, void *argument)
 	return 0;
 }
 
-static partcap_memory memory_limit(uint64_t value)
-{
-	return memory_decode(value == INFINITE64 ? NO_VAL64 : value);
-}
-
 static void read_defaults(partcap_defaults *defaults, unsigned select, uint64_t default_memory,
 			  uint64_t max_memory, void *per_gpu)
 {
-	defaults->unit = select & SELECT_SOCKET ? PARTCAP_UNIT_SOCKET
-			 : select & SELECT_CORE ? PARTCAP_UNIT_CORE
-			 : select & SELECT_CPU	? PARTCAP_UNIT_CPU
-						: PARTCAP_UNIT_UNSET;
-	defaults->memory_untracked = !(select & SELECT_MEMORY);
-	defaults->default_memory = memory_limit(default_memory);
-	defaults->max_memory = memory_limit(max_memory);
+	*defaults = value_defaults(select, default_memory, max_memory);
 	if (per_gpu)
 		list_for_each_ro(per_gpu, read_gpu_default, defaults);
 }
@@ -48,27 +28,13 @@ static void read_settings(partcap_settings *settings)
 {
 	memset(settings, 0, sizeof(*settings));
 	settings->release = SLURM_RELEASE;
-	settings->one_task_per_core = slurm_conf.select_type_param & SELECT_ONE_TASK_PER_CORE;
+	settings->one_task_per_core = value_one_task_per_core(slurm_conf.select_type_param);
 	settings->allows_core_spec = slurm_conf.conf_flags & CONF_FLAG_ASRU;
 	settings->gang = slurm_conf.preempt_mode & PREEMPT_MODE_GANG;
 	read_defaults(&settings->defaults, slurm_conf.select_type_param, slurm_conf.def_mem_per_cpu,
 		      slurm_conf.max_mem_per_cpu, slurm_conf.job_defaults_list);
 	if (slurm_conf.select_type && strstr(slurm_conf.select_type, "linear"))
 		settings->defaults.unit = PARTCAP_UNIT_NODE;
-}
-
-static uint32_t limit_or_zero(uint32_t limit)
-{
-	return limit >= NO_VAL ? 0 : limit;
-}
-
-static partcap_oversubscribe read_oversubscribe(uint16_t max_share)
-{
-	if (!max_share)
-		return PARTCAP_OVERSUBSCRIBE_EXCLUSIVE;
-	if ((max_share & ~SHARED_FORCE) <= 1)
-		return PARTCAP_OVERSUBSCRIBE_NO;
-	return max_share & SHARED_FORCE ? PARTCAP_OVERSUBSCRIBE_FORCE : PARTCAP_OVERSUBSCRIBE_YES;
 }
 
 static void read_partition(const part_record_t *record, partcap_partition *partition)
@@ -81,14 +47,12 @@ static void read_partition(const part_record_t *record, partcap_partition *parti
 	partition->alternate = record->alternate;
 	partition->is_default = record == default_part_loc;
 	partition->closed = !(record->state_up & PARTITION_SUBMIT);
-	partition->max_cpus_per_node = limit_or_zero(record->max_cpus_per_node);
-	partition->min_nodes = limit_or_zero(record->min_nodes);
-	partition->max_nodes = limit_or_zero(record->max_nodes);
-	partition->oversubscribe = read_oversubscribe(record->max_share);
-	/* Slurm ignores a partition's own unit on a cluster that hands out single CPUs. */
-	read_defaults(&partition->defaults,
-		      slurm_conf.select_type_param & SELECT_CPU ? 0 : record->cr_type,
-		      record->def_mem_per_cpu, record->max_mem_per_cpu, record->job_defaults_list);
+	partition->max_cpus_per_node = value_count32(record->max_cpus_per_node, 0);
+	partition->min_nodes = value_count32(record->min_nodes, 0);
+	partition->max_nodes = value_count32(record->max_nodes, 0);
+	partition->oversubscribe = value_oversubscribe(record->max_share);
+	read_defaults(&partition->defaults, record->cr_type, record->def_mem_per_cpu,
+		      record->max_mem_per_cpu, record->job_defaults_list);
 	partition->defaults.suspends = preempt & PREEMPT_MODE_SUSPEND;
 }
 

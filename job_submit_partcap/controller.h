@@ -15,6 +15,4 @@ struct controller_mark {
 bool controller_changed(struct controller_mark *mark);
 partcap_cluster *controller_read(partcap_error *error);
 
-partcap_memory memory_decode(uint64_t value);
-
 #endif

@@ -93,7 +93,7 @@ void edit_descriptor(job_desc_msg_t *desc, const partcap_verdict *verdict)
 	size_t used = desc->admin_comment ? strlen(desc->admin_comment) : 0;
 	char note[COMMENT_LIMIT];
 
-	if (used + 2 < COMMENT_LIMIT) {
+	if (verdict->outcome == PARTCAP_REWRITE && used + 2 < COMMENT_LIMIT) {
 		partcap_report_note(verdict, note, COMMENT_LIMIT - used - 2);
 		xstrfmtcat(desc->admin_comment, "%s%s", used ? "; " : "", note);
 	}

@@ -54,6 +54,7 @@ static int announce(const partcap_decision *decision, const partcap_request *req
 		if (*text)
 			log_line(PARTCAP_LOG_INFO, text, NULL);
 	}
+	state_record(decision, request);
 	partcap_report_user(decision, text, sizeof(text));
 	/* After what earlier plugins have said. */
 	if (message && *text)
@@ -85,22 +86,23 @@ static int judge_submission(const struct view *view, job_desc_msg_t *desc, char 
 	return result;
 }
 
-static int judge_update(const struct view *view, const job_desc_msg_t *desc,
-			const job_record_t *job, char **message)
+static int judge_update(const struct view *view, job_desc_msg_t *desc, const job_record_t *job,
+			char **message)
 {
 	partcap_request request, change;
 	partcap_decision decision;
 	const char *fault = translate_job(job, &request);
 
 	translate_update(desc, fault ? NULL : job, &change);
-	if (!partcap_update_matters(&change) || request.flags & PARTCAP_STARTED)
-		return SLURM_SUCCESS;
-	if (fault || !view->site)
+	if (!fault && view->site)
+		partcap_decide_update(view->site, &request, &change, &decision);
+	else if (partcap_update_matters(&change) && !(request.flags & PARTCAP_STARTED))
 		partcap_decide_blind(view->policy,
 				     change.partition ? change.partition : request.partition,
 				     &request, fault ? fault : view->fault, &decision);
 	else
-		partcap_decide_update(view->site, &request, &change, &decision);
+		return SLURM_SUCCESS;
+	edit_descriptor(desc, decision.verdicts);
 	return announce(&decision, &decision.verdicts->request, message);
 }
 

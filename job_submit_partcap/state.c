@@ -113,6 +113,11 @@ struct view state_acquire(void)
 	return (struct view){state.policy, state.site, state.fault.text};
 }
 
+void state_record(const partcap_decision *decision, const partcap_request *request)
+{
+	partcap_watch_record(state.watch, state.policy, decision, request, time(NULL));
+}
+
 void state_release(void)
 {
 	pthread_mutex_unlock(&lock);

@@ -19,6 +19,7 @@ void state_close(void);
 
 /* Brings the state up to date and holds it, so that verdicts can point into it. */
 struct view state_acquire(void);
+void state_record(const partcap_decision *decision, const partcap_request *request);
 void state_release(void);
 
 #endif

@@ -1,24 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "translate.h"
 
-#include "controller.h"
-
-/* `zero` stands for a count that is given as 0. */
-static uint32_t count16(uint16_t value, uint32_t zero)
-{
-	return value >= NO_VAL16 ? 0 : value ? value : zero;
-}
-
-static uint32_t count32(uint32_t value, uint32_t zero)
-{
-	return value >= NO_VAL ? 0 : value ? value : zero;
-}
-
-/* Slurm reads 65535 in these fields as a count, not as "unlimited". */
-static uint32_t amount16(uint16_t value, uint32_t zero)
-{
-	return value == INFINITE16 ? value : count16(value, zero);
-}
+#include <string.h>
 
 static uint32_t flag_if(bool condition, uint32_t flag)
 {
@@ -34,6 +17,7 @@ static uint32_t placement_flags(uint64_t bitflags, uint32_t distribution)
 	       flag_if(distribution == SLURM_DIST_ARBITRARY, PARTCAP_ARBITRARY);
 }
 
+/* `zero` stands for a count that is given as 0. */
 static void read_descriptor(const job_desc_msg_t *desc, uint32_t zero, partcap_request *request)
 {
 	*request = (partcap_request){
@@ -41,20 +25,20 @@ static void read_descriptor(const job_desc_msg_t *desc, uint32_t zero, partcap_r
 		.flags = flag_if(desc->shared == JOB_SHARED_NONE, PARTCAP_EXCLUSIVE) |
 			 flag_if(desc->shared == JOB_SHARED_OK, PARTCAP_OVERSUBSCRIBE) |
 			 flag_if(desc->core_spec != NO_VAL16, PARTCAP_CORE_SPEC),
-		.min_nodes = count32(desc->min_nodes, zero),
-		.max_nodes = count32(desc->max_nodes, zero),
-		.tasks = count32(desc->num_tasks, zero),
-		.tasks_per_node = amount16(desc->ntasks_per_node, zero),
-		.tasks_per_socket = count16(desc->ntasks_per_socket, zero),
-		.tasks_per_core = count16(desc->ntasks_per_core, 0),
-		.tasks_per_gpu = amount16(desc->ntasks_per_tres, 0),
-		.cpus_per_task = amount16(desc->cpus_per_task, zero),
-		.cpus_per_node = amount16(desc->pn_min_cpus, 0),
-		.min_cpus = count32(desc->min_cpus, zero),
-		.max_cpus = count32(desc->max_cpus, zero),
-		.sockets_per_node = count16(desc->sockets_per_node, zero),
-		.threads_per_core = amount16(desc->threads_per_core, zero),
-		.memory = memory_decode(desc->pn_min_memory),
+		.min_nodes = value_count32(desc->min_nodes, zero),
+		.max_nodes = value_count32(desc->max_nodes, zero),
+		.tasks = value_count32(desc->num_tasks, zero),
+		.tasks_per_node = value_amount16(desc->ntasks_per_node, zero),
+		.tasks_per_socket = value_count16(desc->ntasks_per_socket, zero),
+		.tasks_per_core = value_count16(desc->ntasks_per_core, 0),
+		.tasks_per_gpu = value_amount16(desc->ntasks_per_tres, 0),
+		.cpus_per_task = value_amount16(desc->cpus_per_task, zero),
+		.cpus_per_node = value_amount16(desc->pn_min_cpus, 0),
+		.min_cpus = value_count32(desc->min_cpus, zero),
+		.max_cpus = value_count32(desc->max_cpus, zero),
+		.sockets_per_node = value_count16(desc->sockets_per_node, zero),
+		.threads_per_core = value_amount16(desc->threads_per_core, zero),
+		.memory = value_memory(desc->pn_min_memory),
 		.tres_per_job = desc->tres_per_job,
 		.tres_per_node = desc->tres_per_node,
 		.tres_per_socket = desc->tres_per_socket,
@@ -72,7 +56,13 @@ static partcap_client client_of(const job_desc_msg_t *desc)
 	/* Of a batch het job only the first component carries the script. */
 	if (desc->script || desc->env_size)
 		return PARTCAP_CLIENT_BATCH;
-	return desc->argc ? PARTCAP_CLIENT_SRUN : PARTCAP_CLIENT_SALLOC;
+	if (desc->argc)
+		return PARTCAP_CLIENT_SRUN;
+	/* The name is salloc's default for such a job. */
+	if ((desc->name && !strcmp(desc->name, "no-shell")) ||
+	    (desc->submit_line && strstr(desc->submit_line, " --no-shell")))
+		return PARTCAP_CLIENT_NO_SHELL;
+	return PARTCAP_CLIENT_SALLOC;
 }
 
 const char *translate_submission(const job_desc_msg_t *desc, partcap_request *request)
@@ -81,10 +71,10 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 
 	read_descriptor(desc, 0, request);
 	request->client = client_of(desc);
-	request->segment = count16(SEGMENT_SIZE(desc), 0);
+	request->segment = value_count16(SEGMENT_SIZE(desc), 0);
 	/* Slurm makes a job that reboots its nodes exclusive, after this hook. */
 	request->flags |=
-		flag_if(count16(desc->reboot, 0), PARTCAP_EXCLUSIVE) |
+		flag_if(value_count16(desc->reboot, 0), PARTCAP_EXCLUSIVE) |
 		flag_if(desc->overcommit && desc->overcommit != NO_VAL8, PARTCAP_OVERCOMMIT) |
 		flag_if(LISTS_NODE_COUNTS(desc), PARTCAP_NODE_STEPS) |
 		placement_flags(desc->bitflags, desc->task_dist);
@@ -108,24 +98,24 @@ static void read_details(const job_record_t *job, partcap_request *request)
 			  flag_if(details->share_res == 1, PARTCAP_OVERSUBSCRIBE) |
 			  flag_if(details->overcommit, PARTCAP_OVERCOMMIT) |
 			  placement_flags(job->bit_flags, details->task_dist);
-	request->min_nodes = count32(details->min_nodes, 0);
-	request->max_nodes = count32(details->max_nodes, 0);
-	request->tasks = count32(details->num_tasks, 0);
-	request->tasks_per_node = amount16(details->ntasks_per_node, 0);
-	request->tasks_per_gpu = amount16(details->ntasks_per_tres, 0);
-	request->cpus_per_task = amount16(details->orig_cpus_per_task, 0);
-	request->cpus_per_node = count32(details->orig_pn_min_cpus, 0);
-	request->min_cpus = count32(details->orig_min_cpus, 0);
-	request->max_cpus = count32(details->orig_max_cpus, 0);
+	request->min_nodes = value_count32(details->min_nodes, 0);
+	request->max_nodes = value_count32(details->max_nodes, 0);
+	request->tasks = value_count32(details->num_tasks, 0);
+	request->tasks_per_node = value_amount16(details->ntasks_per_node, 0);
+	request->tasks_per_gpu = value_amount16(details->ntasks_per_tres, 0);
+	request->cpus_per_task = value_amount16(details->orig_cpus_per_task, 0);
+	request->cpus_per_node = value_count32(details->orig_pn_min_cpus, 0);
+	request->min_cpus = value_count32(details->orig_min_cpus, 0);
+	request->max_cpus = value_count32(details->orig_max_cpus, 0);
 	request->nodes = details->req_nodes;
 	if (job->bit_flags & JOB_MEM_SET)
-		request->memory = memory_decode(details->orig_pn_min_memory);
+		request->memory = value_memory(details->orig_pn_min_memory);
 	if (!cores)
 		return;
-	request->tasks_per_socket = count16(cores->ntasks_per_socket, 0);
-	request->tasks_per_core = count16(cores->ntasks_per_core, 0);
-	request->sockets_per_node = count16(cores->sockets_per_node, 0);
-	request->threads_per_core = count16(cores->threads_per_core, 0);
+	request->tasks_per_socket = value_count16(cores->ntasks_per_socket, 0);
+	request->tasks_per_core = value_count16(cores->ntasks_per_core, 0);
+	request->sockets_per_node = value_count16(cores->sockets_per_node, 0);
+	request->threads_per_core = value_count16(cores->threads_per_core, 0);
 }
 
 const char *translate_job(const job_record_t *job, partcap_request *request)
@@ -171,10 +161,10 @@ void translate_update(const job_desc_msg_t *desc, const job_record_t *job, partc
 		return;
 	/* Slurm skips a value that equals the live one, and the orig_ value then stays. */
 	if (desc->pn_min_memory == job->details->pn_min_memory)
-		change->memory = memory_decode(NO_VAL64);
+		change->memory = value_memory(NO_VAL64);
 	if (desc->cpus_per_task == job->details->cpus_per_task)
 		change->cpus_per_task = 0;
 	if (desc->min_cpus == job->details->min_cpus &&
 	    desc->min_cpus != job->details->orig_min_cpus)
-		change->min_cpus = count32(job->details->orig_min_cpus, 0);
+		change->min_cpus = value_count32(job->details->orig_min_cpus, 0);
 }

@@ -1,0 +1,42 @@
+# Tests, linters and the demo. docs/testing.md says what each one covers.
+
+SUITES ?= bookworm trixie sid
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+PYTEST ?= $(firstword $(wildcard /usr/bin/pytest-3) pytest)
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=PARTCAP_ROOTS,PARTCAP_MIRROR)
+
+BUILD_PACKAGES := gcc make libc6-dev pkgconf libjansson-dev
+LUA_PACKAGES := liblua5.1-0-dev liblua5.3-dev liblua5.4-dev lua5.1 lua5.3 lua5.4
+CHECK_PACKAGES := $(BUILD_PACKAGES) $(LUA_PACKAGES) check python3-pytest python3-jsonschema
+LINT_PACKAGES := clang-format clang-tidy shellcheck lua-check flake8 mypy
+
+UNIT_OBJECTS := $(call objects,tests/unit)
+$(UNIT_OBJECTS): OBJECT_FLAGS = $(shell $(PKG_CONFIG) --cflags check) -Wno-conversion -Wno-format-extra-args
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libpartcap.a
+	$(LINK) -o $@ $^ $(JANSSON_LIBS) $(shell $(PKG_CONFIG) --libs check)
+
+.PHONY: check check-unit check-cli test test-cluster demo lint
+check: check-unit check-cli
+
+check-unit: $(BUILD)/unit-tests
+	$(BUILD)/unit-tests
+
+check-cli: all
+	PARTCAP_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 $(PYTEST) -q tests/cli
+
+test:
+	@tools/need $(CHECK_PACKAGES) debootstrap
+	$(MAKE) check BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZE)" WERROR=1
+	$(MAKE) test-cluster
+
+test-cluster:
+	$(AS_ROOT) tools/test-cluster $(BUILD) "$(SUITES)" $(PYTEST_ARGS)
+
+demo:
+	@tools/need debootstrap
+	@$(AS_ROOT) demo/run $(BUILD)
+
+lint:
+	@tools/need $(CHECK_PACKAGES) $(LINT_PACKAGES) debootstrap
+	$(AS_ROOT) tools/root bookworm >/dev/null
+	tools/lint $(BUILD)

@@ -13,9 +13,15 @@ partcap_cluster *partcap_cluster_create(const partcap_settings *settings)
 {
 	partcap_cluster *cluster = calloc(1, sizeof(*cluster));
 
-	if (cluster)
-		cluster->settings = *settings;
-	return cluster;
+	if (!cluster)
+		return NULL;
+	cluster->settings = *settings;
+	cluster->settings.name = strdup(slice_of(settings->name).start);
+	cluster->settings.state_dir = strdup(slice_of(settings->state_dir).start);
+	if (cluster->settings.name && cluster->settings.state_dir)
+		return cluster;
+	partcap_cluster_destroy(cluster);
+	return NULL;
 }
 
 static void node_clear(struct node *node)
@@ -29,6 +35,7 @@ static void partition_clear(struct partition *partition)
 {
 	free((void *)partition->config.name);
 	free((void *)partition->config.alternate);
+
 	free(partition->nodes);
 }
 
@@ -40,7 +47,10 @@ void partcap_cluster_destroy(partcap_cluster *cluster)
 		node_clear(&cluster->nodes[i]);
 	for (size_t i = 0; i < cluster->partition_count; i++)
 		partition_clear(&cluster->partitions[i]);
+	free((void *)cluster->settings.name);
+	free((void *)cluster->settings.state_dir);
 	free(cluster->nodes);
+	free(cluster->by_name);
 	free(cluster->shapes);
 	free(cluster->partitions);
 	free(cluster);
@@ -50,6 +60,40 @@ void partcap_cluster_destroy(partcap_cluster *cluster)
 static void *grow(void *array, size_t count, size_t size)
 {
 	return count & (count - 1) ? array : reallocarray(array, count ? count * 2 : 1, size);
+}
+
+static uint32_t *name_entry(const partcap_cluster *cluster, struct slice name)
+{
+	size_t at = slice_hash(name) & cluster->name_mask;
+
+	while (cluster->by_name[at] &&
+	       !slice_is(name, cluster->nodes[cluster->by_name[at] - 1].name))
+		at = (at + 1) & cluster->name_mask;
+	return &cluster->by_name[at];
+}
+
+int64_t cluster_find_node(const partcap_cluster *cluster, struct slice name)
+{
+	return cluster->by_name ? (int64_t)*name_entry(cluster, name) - 1 : -1;
+}
+
+/* Keeps the table of names at most half full, with one more node to come. */
+static bool grow_names(partcap_cluster *cluster)
+{
+	size_t size = cluster->by_name ? 4 * (cluster->name_mask + 1) : 64;
+	uint32_t *table;
+
+	if (cluster->by_name && 2 * cluster->node_count < cluster->name_mask)
+		return true;
+	table = calloc(size, sizeof(*table));
+	if (!table)
+		return false;
+	free(cluster->by_name);
+	cluster->by_name = table;
+	cluster->name_mask = size - 1;
+	for (uint32_t i = 0; i < cluster->node_count; i++)
+		*name_entry(cluster, slice_of(cluster->nodes[i].name)) = i + 1;
+	return true;
 }
 
 uint64_t shape_stock(const struct shape *shape, enum gpu_unit unit, struct slice type)
@@ -135,9 +179,12 @@ bool partcap_cluster_add_node(partcap_cluster *cluster, const partcap_node *give
 		fault = "impossible counts of sockets, cores, threads or CPUs";
 	} else if (!read_stock(&shape)) {
 		fault = "too many GPU types";
-	} else if (nodes && node.name && node.gres && node.features &&
+	} else if (cluster_find_node(cluster, slice_of(given->name)) >= 0) {
+		fault = "named twice";
+	} else if (nodes && node.name && node.gres && node.features && grow_names(cluster) &&
 		   assign_shape(cluster, &shape, &node)) {
 		nodes[cluster->node_count++] = node;
+		*name_entry(cluster, slice_of(node.name)) = (uint32_t)cluster->node_count;
 		return true;
 	}
 	node_clear(&node);
@@ -157,6 +204,7 @@ bool partcap_cluster_add_partition(partcap_cluster *cluster, const partcap_parti
 					 word_safe(slice_of(given->name)).text, nodes[i]);
 	partition.config.name = strdup(given->name);
 	partition.config.alternate = strdup(slice_of(given->alternate).start);
+
 	partition.nodes = reallocarray(NULL, count + 1, sizeof(*nodes));
 	partitions = grow(cluster->partitions, cluster->partition_count, sizeof(partition));
 	if (partitions)

@@ -29,8 +29,12 @@ struct partcap_cluster {
 	struct shape *shapes;
 	struct partition *partitions;
 	size_t node_count, shape_count, partition_count;
+	uint32_t *by_name; /* node numbers plus one, by open addressing */
+	size_t name_mask;
 };
 
+/* The node's number, or -1. */
+int64_t cluster_find_node(const partcap_cluster *cluster, struct slice name);
 /* How many of a unit the shape has; of any type if `type` is empty. */
 uint64_t shape_stock(const struct shape *shape, enum gpu_unit unit, struct slice type);
 

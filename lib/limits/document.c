@@ -138,3 +138,18 @@ bool document_version(const struct place *root, uint64_t newest)
 				  version, newest);
 	return true;
 }
+
+json_t *document_text(const char *text)
+{
+	json_t *value = json_string(text ? text : "");
+	char *copy = value || !text ? NULL : strdup(text);
+
+	if (!copy)
+		return value;
+	for (char *at = copy; *at; at++)
+		if ((unsigned char)*at >= 0x80)
+			*at = '?';
+	value = json_string(copy);
+	free(copy);
+	return value;
+}

@@ -23,6 +23,9 @@ bool document_parse(const char *text, size_t length, const char *source, partcap
 /* Checks "version" against the newest that this release reads. */
 bool document_version(const struct place *root, uint64_t newest);
 
+/* A JSON string of any bytes: where they are not UTF-8, all but ASCII become "?". */
+json_t *document_text(const char *text);
+
 struct place place_member(const struct place *object, const char *key);
 struct place place_item(const struct place *array, size_t index);
 struct word place_path(const struct place *place);

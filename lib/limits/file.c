@@ -104,6 +104,28 @@ static bool write_all(int fd, const char *data, size_t length)
 	return true;
 }
 
+bool file_append(const char *path, const char *data, size_t length, partcap_error *error)
+{
+	int fd =
+		open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC | O_NOCTTY, 0640);
+	struct stat status;
+	bool done = false;
+
+	if (fd < 0)
+		return fail(error, path, "write");
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode)) {
+		error_set(error, "%s: not a regular file", path);
+	} else if (write_all(fd, data, length)) {
+		done = true;
+	} else {
+		fail(error, path, "write");
+		if (ftruncate(fd, status.st_size))
+			fail(error, path, "remove a half-written line");
+	}
+	close(fd);
+	return done;
+}
+
 bool file_replace(const char *path, const char *data, size_t length, partcap_error *error)
 {
 	char draft[PATH_MAX];

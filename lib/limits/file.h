@@ -14,6 +14,8 @@ struct file_stamp file_stamp_take(const char *path);
 bool file_stamp_equal(const struct file_stamp *a, const struct file_stamp *b);
 /* The caller frees the result, which also ends in a NUL. */
 char *file_read(const char *path, size_t limit, size_t *length, partcap_error *error);
+/* All of `data` or none. The file is opened anew each time, so it can be rotated freely. */
+bool file_append(const char *path, const char *data, size_t length, partcap_error *error);
 bool file_replace(const char *path, const char *data, size_t length, partcap_error *error);
 
 #endif

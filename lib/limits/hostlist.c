@@ -6,15 +6,23 @@
 #include "arith.h"
 #include "size.h"
 
+#define MAX_DIGITS 18
+#define MAX_BRACKETS 4
+#define NAME_SIZE 256
+
 struct range {
 	uint64_t first, last;
+	int width; /* to which numbers are padded with zeros */
 };
 
 /* Reads "7" or "1-4" inside brackets, and the comma or bracket that ends it. */
 static bool read_range(const char **at, const char *end, struct range *range, bool *more)
 {
-	if (!digits_parse(at, end, &range->first))
+	const char *start = *at;
+
+	if (!digits_parse(at, end, &range->first) || *at - start > MAX_DIGITS)
 		return false;
+	range->width = (int)(*at - start);
 	range->last = range->first;
 	if (*at < end && **at == '-') {
 		++*at;
@@ -31,13 +39,15 @@ static bool count_pattern(struct slice pattern, uint64_t *count)
 {
 	const char *at = pattern.start, *end = at + pattern.length;
 
+	int brackets = 0;
+
 	*count = 1;
 	while (at < end) {
 		uint64_t choices = 0;
 		struct range range;
 		char mark = *at++;
 
-		if (mark == ']')
+		if (mark == ']' || (mark == '[' && ++brackets > MAX_BRACKETS))
 			return false;
 		for (bool more = mark == '['; more;) {
 			if (!read_range(&at, end, &range, &more))
@@ -58,4 +68,146 @@ bool hostlist_count(const char *list, uint64_t *count)
 		if (!count_pattern(pattern, &names))
 			return false;
 	return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): one level for each bracket, of which there are few. */
+static bool pattern_has(const char *at, const char *end, const char *name)
+{
+	const char *close;
+	struct range range;
+
+	for (; at < end && *at != '['; at++, name++)
+		if (*at != *name)
+			return false;
+	close = at < end ? memchr(at, ']', (size_t)(end - at)) : NULL;
+	if (!close)
+		return at == end && !*name;
+	for (size_t digits = min_of(strspn(name, "0123456789"), MAX_DIGITS); digits; digits--) {
+		const char *cursor = name, *ranges = at + 1;
+		bool more = true, found = false;
+		uint64_t number;
+
+		digits_parse(&cursor, name + digits, &number);
+		while (more && !found && read_range(&ranges, end, &range, &more))
+			found = number >= range.first && number <= range.last &&
+				((int)digits == range.width ||
+				 ((int)digits > range.width && *name != '0'));
+		if (found && pattern_has(close + 1, end, cursor))
+			return true;
+	}
+	return false;
+}
+
+bool hostlist_has(const char *list, const char *name)
+{
+	struct slice pattern;
+
+	while (slice_next_nested(&list, &pattern))
+		if (pattern_has(pattern.start, pattern.start + pattern.length, name))
+			return true;
+	return false;
+}
+
+struct expansion {
+	const char *end;
+	hostlist_fn *visit;
+	void *context;
+};
+
+/* `name` is taken by value, so that each choice appends to the same start. */
+/* NOLINTNEXTLINE(misc-no-recursion): as pattern_has(). */
+static bool expand(const struct expansion *expansion, const char *at, struct text name)
+{
+	const char *end = expansion->end, *open = memchr(at, '[', (size_t)(end - at)), *close;
+	struct range range;
+
+	text_add(&name, "%.*s", (int)((open ? open : end) - at), at);
+	if (!open)
+		return !name.cut && expansion->visit(name.buffer, expansion->context);
+	close = memchr(open, ']', (size_t)(end - open));
+	at = open + 1;
+	for (bool more = true; more;) {
+		if (!close || !read_range(&at, end, &range, &more))
+			return false;
+		for (uint64_t number = range.first; number <= range.last; number++) {
+			struct text longer = name;
+
+			text_add(&longer, "%0*" PRIu64, range.width, number);
+			if (!expand(expansion, close + 1, longer))
+				return false;
+		}
+	}
+	return true;
+}
+
+bool hostlist_each(const char *list, hostlist_fn *visit, void *context)
+{
+	struct slice pattern;
+	char name[NAME_SIZE];
+	uint64_t count;
+
+	if (!hostlist_count(list, &count) || count > HOSTLIST_LIMIT)
+		return false;
+	while (slice_next_nested(&list, &pattern)) {
+		struct expansion expansion = {pattern.start + pattern.length, visit, context};
+
+		if (!expand(&expansion, pattern.start, text_open(name, sizeof(name))))
+			return false;
+	}
+	return true;
+}
+
+/* `more` says that another range with the same prefix follows. */
+static void write_range(struct hostlist_writer *writer, bool more)
+{
+	struct text *text = writer->text;
+	bool brackets = more || writer->bracketed || writer->last > writer->first;
+
+	if (writer->bracketed)
+		text_add(text, ",");
+	else
+		text_join(text, ",", "%.*s%s", (int)writer->prefix.length, writer->prefix.start,
+			  brackets ? "[" : "");
+	text_add(text, "%0*" PRIu64, writer->width, writer->first);
+	if (writer->last > writer->first)
+		text_add(text, "-%0*" PRIu64, writer->width, writer->last);
+	if (brackets && !more)
+		text_add(text, "]");
+	writer->bracketed = more;
+}
+
+void hostlist_finish(struct hostlist_writer *writer)
+{
+	if (writer->open)
+		write_range(writer, false);
+	writer->open = false;
+}
+
+void hostlist_write(struct hostlist_writer *writer, const char *name)
+{
+	struct slice prefix = slice_of(name);
+	const char *end = name + prefix.length, *digits;
+	uint64_t number;
+	int width = 0;
+
+	while (prefix.length && width < 9 && strchr("0123456789", name[prefix.length - 1])) {
+		prefix.length--;
+		width++;
+	}
+	digits = name + prefix.length;
+	if (!width || !slice_equal(prefix, writer->prefix))
+		hostlist_finish(writer);
+	if (!digits_parse(&digits, end, &number)) {
+		text_join(writer->text, ",", "%s", name);
+		return;
+	}
+	if (writer->open && number == writer->last + 1 &&
+	    (width == writer->width || (width > writer->width && name[prefix.length] != '0'))) {
+		writer->last = number;
+		return;
+	}
+	if (writer->open)
+		write_range(writer, true);
+	*writer = (struct hostlist_writer){writer->text, prefix,	   width, number, number,
+					   true,	 writer->bracketed};
 }

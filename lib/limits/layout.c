@@ -7,11 +7,6 @@
 /* Each round jumps to the CPUs that a shape needs, or steps towards a whole core. */
 #define MAX_ROUNDS 80
 
-static bool is_interactive(const partcap_request *request)
-{
-	return request->client != PARTCAP_CLIENT_BATCH;
-}
-
 /* Gives every node the same GPUs, where a count for the whole job divides evenly. */
 static void pin_gpus(const struct plan *plan, uint64_t nodes, struct draft *draft)
 {
@@ -189,13 +184,13 @@ static void set_cpus(const struct attempt *attempt, uint64_t per_task, struct dr
 		request->cpus_per_tres = "";
 	tres_set_cpus(given->tres_per_task, per_task, &text);
 	request->tres_per_task = given->tres_per_task ? draft->tres_per_task : NULL;
-	/* Otherwise srun divides the new CPUs by the old -c, and starts that many tasks. */
+	/* Otherwise srun counts tasks by dividing the CPUs, spare threads included. */
 	if (given->cpus_per_task && !given->tasks && !placed->tasks_per_node &&
 	    placed->min_nodes == placed->max_nodes)
 		request->tasks = narrow(or_else(placed->tasks, placed->min_nodes));
 	if (attempt->whole_cores) {
 		request->threads_per_core = 0;
-		if (!is_interactive(request))
+		if (request->client == PARTCAP_CLIENT_BATCH)
 			draft->step_threads = attempt->plan->widest_core;
 	}
 }

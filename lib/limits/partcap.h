@@ -20,6 +20,7 @@ extern "C" {
 
 #define PARTCAP_VERSION "0.1.0"
 #define PARTCAP_POLICY_FILE "partcap.json"
+#define PARTCAP_SNAPSHOT_FILE "partcap.cluster.json"
 
 #ifndef PARTCAP_API
 #define PARTCAP_API __attribute__((visibility("default")))
@@ -94,6 +95,8 @@ typedef struct {
 } partcap_defaults;
 
 typedef struct {
+	const char *name;	/* ClusterName */
+	const char *state_dir;	/* StateSaveLocation */
 	uint32_t release;	/* of Slurm: 2205 for 22.05 */
 	bool one_task_per_core; /* CR_ONE_TASK_PER_CORE */
 	bool allows_core_spec;	/* AllowSpecResourcesUsage */
@@ -124,6 +127,7 @@ typedef enum {
 typedef struct {
 	const char *name;
 	const char *alternate;
+
 	bool is_default;
 	bool closed; /* DRAIN or INACTIVE: new jobs go to `alternate` */
 	uint32_t max_cpus_per_node;
@@ -144,6 +148,12 @@ PARTCAP_CHECKED bool partcap_cluster_add_partition(partcap_cluster *cluster,
 						   const uint32_t *nodes, size_t count,
 						   partcap_error *error);
 PARTCAP_API void partcap_cluster_destroy(partcap_cluster *cluster);
+
+/* A snapshot is a cluster as JSON. The caller frees what partcap_cluster_dump() returns. */
+PARTCAP_CHECKED partcap_cluster *partcap_cluster_parse(const char *text, size_t length,
+						       const char *source, partcap_error *error);
+PARTCAP_CHECKED partcap_cluster *partcap_cluster_load(const char *file, partcap_error *error);
+PARTCAP_CHECKED char *partcap_cluster_dump(const partcap_cluster *cluster);
 
 /* ---- The site: a policy applied to a cluster. Both must outlive it. ---- */
 
@@ -174,6 +184,7 @@ typedef enum {
 	PARTCAP_CLIENT_BATCH, /* anything with a script: sbatch, scrontab, slurmrestd */
 	PARTCAP_CLIENT_SALLOC,
 	PARTCAP_CLIENT_SRUN,
+	PARTCAP_CLIENT_NO_SHELL, /* salloc --no-shell: no step inherits its options */
 } partcap_client;
 
 enum {
@@ -311,7 +322,10 @@ typedef struct {
 /* These do no I/O, take no lock, allocate nothing and keep no state. */
 PARTCAP_API void partcap_decide(const partcap_site *site, const partcap_request *request,
 				partcap_decision *decision);
-/* `job` is as Slurm recorded it; `change` holds only the fields that the update sets. */
+/*
+ * `job` is as Slurm recorded it; `change` holds only the fields that the update sets. An update
+ * is never rewritten, but an accept can carry an edit that keeps Slurm from changing the job.
+ */
 PARTCAP_API void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 				       const partcap_request *change, partcap_decision *decision);
 /*
@@ -365,6 +379,13 @@ PARTCAP_CHECKED partcap_watch *partcap_watch_create(const char *file, const char
  * `now_ms` is a monotonic clock. Call it for every job: it limits its own I/O and logging.
  */
 PARTCAP_CHECKED partcap_policy *partcap_watch_poll(partcap_watch *watch, uint64_t now_ms);
+/*
+ * Appends a decision to the policy's decision log, if it has one; `time` is in seconds since the
+ * epoch. A failure goes to the watch's log, once a minute, and never to the job.
+ */
+PARTCAP_API void partcap_watch_record(partcap_watch *watch, const partcap_policy *policy,
+				      const partcap_decision *decision,
+				      const partcap_request *request, int64_t time);
 PARTCAP_API void partcap_watch_destroy(partcap_watch *watch);
 
 #ifdef __cplusplus

@@ -82,8 +82,9 @@ static bool read_partition(const struct place *object, struct rules *rules)
 
 static bool read_policy(const struct place *root, partcap_policy *policy)
 {
-	static const char *const keys[] = {"version",  "mode",	     "action",
-					   "on_error", "partitions", NULL};
+	static const char *const keys[] = {"version",	   "mode",	 "action", "on_error",
+					   "decision_log", "partitions", NULL};
+	struct place decision_log = place_member(root, "decision_log");
 	struct place partitions = place_member(root, "partitions");
 	struct place version = place_member(root, "version");
 	struct rules common = {.mode = PARTCAP_MODE_ENFORCE};
@@ -96,6 +97,10 @@ static bool read_policy(const struct place *root, partcap_policy *policy)
 		return false;
 	if (!version.value)
 		return place_fail(&version, "missing; write \"version\": %d", POLICY_VERSION);
+	if (!place_string(&decision_log, &policy->decision_log))
+		return false;
+	if (policy->decision_log && *policy->decision_log != '/')
+		return place_expected(&decision_log, "an absolute path");
 	if (!partitions.value)
 		return place_expected(&partitions, "an object with an entry for each partition");
 	policy->partitions = calloc(json_object_size(partitions.value) + 1, sizeof(struct rules));

@@ -19,6 +19,7 @@ struct rules {
 
 struct partcap_policy {
 	json_t *document; /* owns every string */
+	const char *decision_log;
 	size_t count;
 	struct rules *partitions;
 };

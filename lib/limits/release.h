@@ -4,10 +4,14 @@
 #define PARTCAP_RELEASE_H
 
 enum {
+	/* From here until RELEASE_KEEPS_TASKS any update sets tasks to nodes times ntasks_per_node.
+	 */
+	RELEASE_RECOUNTS_TASKS = 2302,
+	RELEASE_KEEPS_TASKS = 2505,
 	/* TRES strings say gres/gpu; before, gres:gpu. */
 	RELEASE_GRES_SLASH = 2311,
-	/* srun lets slurmctld count its tasks; before, it divides the allocation by its own -c. */
-	RELEASE_SRUN_ASKS = 2405,
+	/* A step inherits -c from its allocation, and with no -n starts as many tasks as fit. */
+	RELEASE_STEPS_INHERIT_CPUS = 2311,
 	/* The MaxMemPerCPU raise goes into cpus_per_task, and a missing min_cpus is derived. */
 	RELEASE_DERIVES_CPUS = 2411,
 	/* salloc and srun take cpus_per_task from the allocation, but not threads_per_core. */

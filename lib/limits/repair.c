@@ -165,17 +165,20 @@ static bool pin_is_cheaper(const struct draft *pinned, const struct draft *open,
 
 /* How many tasks an srun that knows only its own -c would start on the fullest node. */
 static uint64_t tasks_by_division(const partcap_request *request, const struct queue *queue,
-				  uint64_t per_task)
+				  enum raise raise, uint64_t per_task, uint64_t threads_per_core)
 {
 	struct demand demand;
 	struct load load;
 	uint64_t cpus = 0;
 
-	if (!resolve(request, queue, raise_of_release(queue), &demand))
+	if (!resolve(request, queue, raise, &demand))
 		return 0;
 	for (size_t i = 0; i < queue->group_count; i++) {
+		uint64_t core = queue->groups[i].shape->first.threads;
+
 		load_compute(&demand, &queue->groups[i], &load);
-		cpus = max_of(cpus, load_billed(&load, load.threads_most));
+		cpus = max_of(cpus, load_cpus(&load, load.threads_most) / core *
+					    min_of(core, or_else(threads_per_core, core)));
 	}
 	return cpus / per_task;
 }
@@ -186,18 +189,23 @@ static bool steps_survive(const partcap_request *before, const partcap_request *
 {
 	uint32_t release = queue->settings->release;
 
-	if (before->client == PARTCAP_CLIENT_BATCH)
+	uint32_t per_task = before->cpus_per_task, threads = before->threads_per_core;
+
+	if (!is_interactive(before))
 		return true;
 	if (before->threads_per_core != after->threads_per_core &&
 	    release >= RELEASE_CLIENT_ADOPTS_CPUS)
 		return false;
-	if (!before->cpus_per_task || before->tasks || before->tasks_per_node)
+	if (!per_task || before->tasks || before->tasks_per_node ||
+	    release >= RELEASE_CLIENT_ADOPTS_CPUS)
 		return true;
-	if (release < RELEASE_SRUN_ASKS ? before->client != PARTCAP_CLIENT_SRUN
-					: after->tasks || release >= RELEASE_CLIENT_ADOPTS_CPUS)
-		return true;
-	return tasks_by_division(after, queue, before->cpus_per_task) <=
-	       tasks_by_division(before, queue, before->cpus_per_task);
+	if (release >= RELEASE_STEPS_INHERIT_CPUS)
+		return tasks_by_division(after, queue, RAISE_NONE, per_task, threads) <=
+		       tasks_by_division(before, queue, RAISE_NONE, per_task, threads);
+	/* Here only srun's own step divides, and it has always done so after Slurm's raise. */
+	return before->client == PARTCAP_CLIENT_SALLOC ||
+	       tasks_by_division(after, queue, RAISE_NONE, per_task, after->threads_per_core) <=
+		       tasks_by_division(before, queue, RAISE_PER_NODE, per_task, threads);
 }
 
 enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out)

@@ -21,6 +21,12 @@ enum repair {
 	STEPS_WOULD_BREAK, /* `out` would be safe, but this client could not use it */
 };
 
+/* Its steps inherit options from the client, out of a submit plugin's reach. */
+static inline bool is_interactive(const partcap_request *request)
+{
+	return request->client == PARTCAP_CLIENT_SALLOC || request->client == PARTCAP_CLIENT_SRUN;
+}
+
 void draft_start(struct draft *draft, const partcap_request *request);
 void draft_copy(struct draft *to, const struct draft *from);
 

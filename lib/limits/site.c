@@ -6,18 +6,9 @@
 
 #include "arith.h"
 
-static size_t name_hash(struct slice name)
-{
-	uint32_t hash = 2166136261U;
-
-	for (size_t i = 0; i < name.length; i++)
-		hash = (hash ^ (unsigned char)name.start[i]) * 16777619U;
-	return hash;
-}
-
 static const struct queue **name_entry(const partcap_site *site, struct slice name)
 {
-	size_t at = name_hash(name) & site->name_mask;
+	size_t at = slice_hash(name) & site->name_mask;
 
 	while (site->by_name[at] && !slice_is(name, site->by_name[at]->config->name))
 		at = (at + 1) & site->name_mask;
@@ -31,7 +22,8 @@ const struct queue *site_find(const partcap_site *site, struct slice name)
 
 static partcap_defaults defaults_merge(partcap_defaults own, const partcap_defaults *cluster)
 {
-	if (!own.unit) {
+	/* Slurm ignores a partition's own unit unless the cluster's is cores or sockets. */
+	if (!own.unit || cluster->unit == PARTCAP_UNIT_CPU || cluster->unit == PARTCAP_UNIT_NODE) {
 		own.unit = cluster->unit ? cluster->unit : PARTCAP_UNIT_CORE;
 		own.memory_untracked = cluster->memory_untracked;
 	}

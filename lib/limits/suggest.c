@@ -64,7 +64,7 @@ static partcap_request sketch_request(const struct sketch *sketch, struct sketch
 		request.cpus_per_task = narrow(amount[CPUS]);
 	/* A task count keeps srun from dividing a rewritten allocation by -c. */
 	if (tasks > amount[NODES] || given->tasks || sketch->gpu_scope == PER_TASK ||
-	    (request.cpus_per_task && given->client != PARTCAP_CLIENT_BATCH))
+	    (request.cpus_per_task && is_interactive(given)))
 		request.tasks = narrow(tasks);
 	if (given->tasks_per_node)
 		request.tasks_per_node = narrow(div_up(tasks, amount[NODES]));

@@ -165,6 +165,15 @@ bool slice_equal(struct slice a, struct slice b)
 	return a.length == b.length && (!a.length || !memcmp(a.start, b.start, a.length));
 }
 
+size_t slice_hash(struct slice slice)
+{
+	uint32_t hash = 2166136261U;
+
+	for (size_t i = 0; i < slice.length; i++)
+		hash = (hash ^ (unsigned char)slice.start[i]) * 16777619U;
+	return hash;
+}
+
 bool slice_is(struct slice slice, const char *string)
 {
 	return slice_equal(slice, slice_of(string));

@@ -48,6 +48,7 @@ struct word word_amount(partcap_resource resource, uint64_t amount);
 struct word word_safe(struct slice value);
 
 struct slice slice_of(const char *string);
+size_t slice_hash(struct slice slice);
 bool slice_is(struct slice slice, const char *string);
 bool slice_equal(struct slice a, struct slice b);
 /* The next non-empty item of a comma-separated list. */

@@ -5,6 +5,7 @@
  */
 #include "arith.h"
 #include "message.h"
+#include "release.h"
 #include "target.h"
 
 /* Slurm applies an update in this order, and keeps what it has applied when a field fails. */
@@ -253,6 +254,24 @@ static void refuse(partcap_verdict *verdict, const struct targets *targets,
 	verdict_close(verdict, PARTCAP_REJECT, code && !hazard->midway ? code : "update-unsafe");
 }
 
+/* Stops Slurm from adding tasks to a job that was pinned with fewer tasks on its last node. */
+static void keep_tasks(const partcap_site *site, const partcap_request *change,
+		       partcap_verdict *verdict)
+{
+	const partcap_request *job = &verdict->request;
+	uint32_t release = site->cluster->settings.release;
+	struct targets targets;
+
+	if (release < RELEASE_RECOUNTS_TASKS || release >= RELEASE_KEEPS_TASKS || !job->tasks ||
+	    job->tasks >= (uint64_t)job->min_nodes * job->tasks_per_node || change->tasks ||
+	    change->min_nodes || change->tasks_per_node || change->tasks_per_gpu)
+		return;
+	targets_resolve(site, job->partition, RECORDED, &targets);
+	if (targets.modes & 1U << PARTCAP_MODE_ENFORCE)
+		verdict->edits[verdict->edit_count++] =
+			(partcap_edit){PARTCAP_FIELD_TASKS, job->tasks, NULL};
+}
+
 void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 			   const partcap_request *change, partcap_decision *decision)
 {
@@ -265,6 +284,10 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 	verdict_start(verdict, job, PARTCAP_MODE_OFF);
 	if (news.partition && slice_is(slice_of(news.partition), job->partition))
 		news.partition = NULL;
+	keep_tasks(site, change, verdict);
+	/* As keep_tasks() left it for an earlier task of the array. */
+	if (news.tasks == job->tasks && !news.min_nodes && !news.tasks_per_node)
+		news.tasks = 0;
 	/* Slurm lets a job that has started only shrink. */
 	if (job->flags & PARTCAP_STARTED || !partcap_update_matters(&news))
 		return;
@@ -274,6 +297,9 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 		if (!(targets.modes & 1U << mode))
 			continue;
 		verdict->mode = mode;
+		for (size_t i = targets.count; i--;)
+			if (queue_mode(targets.queues[i]) == mode)
+				verdict->partition = targets.queues[i]->config->name;
 		if (targets.too_many) {
 			verdict_refuse_long_list(verdict);
 			return;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "file.h"
+#include "journal.h"
 #include "policy.h"
 
 #define LOOK_EVERY_MS 100
@@ -22,6 +23,7 @@ struct partcap_watch {
 	bool looked, broken, settled;
 	uint64_t looked_ms, changed_ms, complained_ms;
 	partcap_error fault;
+	int64_t log_failed_at;
 };
 
 PRINTF_LIKE(3)
@@ -158,4 +160,22 @@ partcap_policy *partcap_watch_poll(partcap_watch *watch, uint64_t now_ms)
 		return NULL;
 	watch->settled = now_ms - watch->changed_ms >= SETTLE_MS;
 	return reload(watch, now_ms);
+}
+
+void partcap_watch_record(partcap_watch *watch, const partcap_policy *policy,
+			  const partcap_decision *decision, const partcap_request *request,
+			  int64_t time)
+{
+	partcap_error error;
+
+	for (size_t i = 0; policy->decision_log && i < decision->count; i++) {
+		const partcap_verdict *verdict = &decision->verdicts[i];
+
+		if (verdict->mode == PARTCAP_MODE_OFF ||
+		    journal_append(policy->decision_log, verdict, request, time, &error) ||
+		    imaxabs(time - watch->log_failed_at) < COMPLAIN_EVERY_MS / 1000)
+			continue;
+		watch->log_failed_at = time;
+		say(watch, PARTCAP_LOG_ERROR, "decisions are not being recorded: %s", error.text);
+	}
 }

@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "live.h"
+
+#include "text.h"
+
+#ifdef HAVE_LIBSLURM
+
+#include <errno.h>
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "arith.h"
+#include "cluster.h"
+#include "hostlist.h"
+#include "slurm_values.h"
+
+#ifndef CONF_FLAG_ASRU
+#define CONF_FLAG_ASRU CTL_CONF_ASRU
+#endif
+
+/* slurm_init() ends the process, with status 1, where it finds no usable slurm.conf. */
+static bool can_init(partcap_error *error)
+{
+	char said[400] = "";
+	int ends[2], status = 0;
+	pid_t child;
+	FILE *output;
+
+	if (pipe(ends))
+		return true;
+	child = fork();
+	if (!child) {
+		dup2(ends[1], STDERR_FILENO);
+		fclose(stdout);
+		slurm_init(NULL);
+		_exit(0);
+	}
+	close(ends[1]);
+	output = fdopen(ends[0], "r");
+	while (output && fgets(said, sizeof(said), output))
+		said[strcspn(said, "\n")] = '\0';
+	if (output)
+		fclose(output);
+	if (child < 0 || waitpid(child, &status, 0) < 0 || !status)
+		return true;
+	return error_set(
+		error,
+		"cannot use Slurm's configuration (%s); set SLURM_CONF, or give "
+		"--cluster SNAPSHOT",
+		word_safe(slice_of(strstr(said, "fatal: ") ? strstr(said, "fatal: ") + 7 : said))
+			.text);
+}
+
+bool live_connect(partcap_error *error)
+{
+	static bool connected;
+
+	if (connected)
+		return true;
+	fflush(stdout);
+	if (!can_init(error))
+		return false;
+	slurm_init(NULL);
+	connected = true;
+	return true;
+}
+
+bool live_fail(partcap_error *error, const char *what)
+{
+	return error_set(error, "cannot read %s from slurmctld: %s", what, slurm_strerror(errno));
+}
+
+static void read_gpu_defaults(void *list, partcap_defaults *defaults)
+{
+	void *iterator = list ? slurm_list_iterator_create(list) : NULL;
+	const job_defaults_t *given;
+
+	if (!iterator)
+		return;
+	while ((given = slurm_list_next(iterator))) {
+		if (given->type == JOB_DEF_CPU_PER_GPU)
+			defaults->cpus_per_gpu = given->value;
+		else if (given->type == JOB_DEF_MEM_PER_GPU)
+			defaults->memory_per_gpu = given->value;
+	}
+	slurm_list_iterator_destroy(iterator);
+}
+
+static partcap_cluster *read_settings(const slurm_conf_t *conf)
+{
+	char *minor = NULL;
+	unsigned long major = strtoul(conf->version ? conf->version : "0.0", &minor, 10);
+	partcap_settings settings = {
+		.name = conf->cluster_name,
+		.state_dir = conf->state_save_location,
+		.release = (uint32_t)(major * 100 + strtoul(minor + (*minor == '.'), NULL, 10)),
+		.one_task_per_core = value_one_task_per_core(conf->select_type_param),
+		.allows_core_spec = conf->conf_flags & CONF_FLAG_ASRU,
+		.gang = conf->preempt_mode & PREEMPT_MODE_GANG,
+		.defaults = value_defaults(conf->select_type_param, conf->def_mem_per_cpu,
+					   conf->max_mem_per_cpu),
+	};
+
+	read_gpu_defaults(conf->job_defaults_list, &settings.defaults);
+	if (conf->select_type && strstr(conf->select_type, "linear"))
+		settings.defaults.unit = PARTCAP_UNIT_NODE;
+	return partcap_cluster_create(&settings);
+}
+
+static bool add_node(partcap_cluster *cluster, const node_info_t *info, partcap_error *error)
+{
+	partcap_node node = {
+		.name = info->name,
+		.sockets = (uint32_t)max_of(info->sockets, 1),
+		.cores = (uint32_t)max_of(info->cores, 1),
+		.cpus = info->cpus_efctv,
+		.memory = minus(info->real_memory, info->mem_spec_limit),
+		.gres = info->gres,
+		.features = info->features,
+	};
+
+	/* Where CPUs= counts cores, Slurm hands out no single threads. */
+	node.threads =
+		info->cpus == node.sockets * node.cores ? 1 : (uint32_t)max_of(info->threads, 1);
+	return partcap_cluster_add_node(cluster, &node, error);
+}
+
+struct members {
+	const partcap_cluster *cluster;
+	uint32_t *numbers;
+	size_t count;
+	partcap_error *error;
+};
+
+static bool add_member(const char *name, void *context)
+{
+	struct members *members = context;
+	int64_t number = cluster_find_node(members->cluster, slice_of(name));
+
+	/* Slurm lists no node in state FUTURE to some callers; it takes no job either. */
+	if (number >= 0 && members->count < members->cluster->node_count)
+		members->numbers[members->count++] = (uint32_t)number;
+	return true;
+}
+
+static bool add_partition(partcap_cluster *cluster, const partition_info_t *info,
+			  const slurm_conf_t *conf, struct members *members)
+{
+	uint16_t preempt = info->preempt_mode == NO_VAL16 ? conf->preempt_mode : info->preempt_mode;
+	partcap_partition partition = {
+		.name = info->name,
+		.alternate = info->alternate,
+		.is_default = info->flags & PART_FLAG_DEFAULT,
+		.closed = !(info->state_up & PARTITION_SUBMIT),
+		.max_cpus_per_node = value_count32(info->max_cpus_per_node, 0),
+		.min_nodes = value_count32(info->min_nodes, 0),
+		.max_nodes = value_count32(info->max_nodes, 0),
+		.oversubscribe = value_oversubscribe(info->max_share),
+		.defaults =
+			value_defaults(info->cr_type, info->def_mem_per_cpu, info->max_mem_per_cpu),
+	};
+
+	partition.defaults.suspends = preempt & PREEMPT_MODE_SUSPEND;
+	read_gpu_defaults(info->job_defaults_list, &partition.defaults);
+	members->count = 0;
+	if (!hostlist_each(info->nodes, add_member, members))
+		return error_set(members->error, "partition %s: cannot read its list of nodes",
+				 info->name);
+	return partcap_cluster_add_partition(cluster, &partition, members->numbers, members->count,
+					     members->error);
+}
+
+static partcap_cluster *build(const slurm_conf_t *conf, const node_info_msg_t *nodes,
+			      const partition_info_msg_t *partitions, partcap_error *error)
+{
+	partcap_cluster *cluster = read_settings(conf);
+	struct members members = {cluster, calloc(nodes->record_count + 1, sizeof(uint32_t)), 0,
+				  error};
+	bool ok = (cluster && members.numbers) || error_set(error, "out of memory");
+
+	for (uint32_t i = 0; ok && i < nodes->record_count; i++)
+		ok = !nodes->node_array[i].name || add_node(cluster, &nodes->node_array[i], error);
+	for (uint32_t i = 0; ok && i < partitions->record_count; i++)
+		ok = add_partition(cluster, &partitions->partition_array[i], conf, &members);
+	free(members.numbers);
+	if (ok)
+		return cluster;
+	partcap_cluster_destroy(cluster);
+	return NULL;
+}
+
+partcap_cluster *live_read_cluster(partcap_error *error)
+{
+	partition_info_msg_t *partitions = NULL;
+	partcap_cluster *cluster = NULL;
+	node_info_msg_t *nodes = NULL;
+	slurm_conf_t *conf = NULL;
+
+	if (!live_connect(error))
+		return NULL;
+	if (slurm_load_ctl_conf(0, &conf))
+		live_fail(error, "the configuration");
+	else if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_FUTURE | SHOW_LOCAL))
+		live_fail(error, "the nodes");
+	else if (slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL))
+		live_fail(error, "the partitions");
+	else
+		cluster = build(conf, nodes, partitions, error);
+	slurm_free_partition_info_msg(partitions);
+	slurm_free_node_info_msg(nodes);
+	slurm_free_ctl_conf(conf);
+	return cluster;
+}
+
+#else
+
+bool live_connect(partcap_error *error)
+{
+	return error_set(error, "this partcap was built without libslurm, so it cannot read a live "
+				"cluster; install Slurm's development files and build again, or "
+				"give --cluster SNAPSHOT");
+}
+
+bool live_fail(partcap_error *error, const char *what)
+{
+	(void)what;
+	return live_connect(error);
+}
+
+partcap_cluster *live_read_cluster(partcap_error *error)
+{
+	live_connect(error);
+	return NULL;
+}
+
+#endif
