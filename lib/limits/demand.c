@@ -19,7 +19,7 @@ uint64_t demand_gpus_each(const struct demand *demand, const struct gpu_ask *ask
 	if (count[PER_JOB] && demand->max_nodes == 1)
 		return count[PER_JOB];
 	if (count[PER_SOCKET])
-		return times(count[PER_SOCKET], or_else(demand->request->sockets_per_node, 1));
+		return count[PER_SOCKET];
 	return count[PER_TASK] ? times(count[PER_TASK], or_else(demand->tasks_least, 1)) : 1;
 }
 
@@ -33,13 +33,17 @@ uint64_t demand_gpus_total(const struct demand *demand, const struct gpu_ask *as
 
 uint64_t demand_gpu_cpus(const struct demand *demand)
 {
-	uint64_t gpus = 0;
+	const partcap_request *request = demand->request;
+	const uint64_t *count = demand->gpus.asks->count;
 
-	/* Slurm checks a node for the CPUs of per-node GPUs, and otherwise for one GPU's only. */
-	for (size_t i = 0; demand->cpus_per_gpu && i < demand->gpus.count; i++)
-		if (demand->gpus.asks[i].unit == GPU_WHOLE)
-			gpus = max_of(gpus, or_else(demand->gpus.asks[i].count[PER_NODE], 1));
-	return times(gpus, demand->cpus_per_gpu);
+	/* Beside most other options, and across nodes, Slurm silently gives fewer. */
+	if (!demand->cpus_per_gpu || demand->gpus.count != 1 || demand->min_nodes > 1 ||
+	    request->max_nodes > 1 || (demand->tasks > 1 && !request->max_nodes) ||
+	    demand->tasks_per_node || demand->tasks_per_core || request->tasks_per_socket ||
+	    request->tasks_per_gpu || request->threads_per_core || demand->overcommit ||
+	    demand->cpus_per_task > 1 || (!count[PER_NODE] && count[PER_JOB] != 1))
+		return 0;
+	return times(or_else(count[PER_NODE], 1), demand->cpus_per_gpu);
 }
 
 /* The node, task and CPU counts that Slurm infers from GPU counts. */
@@ -76,8 +80,8 @@ static void derive_from_tasks_per_gpu(struct demand *demand)
 		demand->tasks = max_of(demand->tasks, narrow(times(total, per_gpu)));
 	} else if (gpus->count < MAX_GPU_KINDS) {
 		demand->tasks = or_else(demand->tasks, narrow(times(demand->min_nodes, per_gpu)));
-		gpus->asks[gpus->count++] =
-			(struct gpu_ask){.count[PER_JOB] = div_up(demand->tasks, per_gpu)};
+		if (demand->tasks >= per_gpu)
+			gpus->asks[gpus->count++] = (struct gpu_ask){.count[PER_JOB] = demand->tasks / per_gpu};
 	}
 }
 

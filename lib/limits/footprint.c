@@ -13,7 +13,7 @@ uint64_t load_cpus(const struct load *load, uint64_t threads)
 	return times(div_up(threads, load->threads_per_core), core_size(load));
 }
 
-static uint64_t cpus_most(const struct load *load, uint64_t threads)
+uint64_t load_cpus_most(const struct load *load, uint64_t threads)
 {
 	uint64_t per_task = load->demand->cpus_per_task;
 
@@ -22,6 +22,7 @@ static uint64_t cpus_most(const struct load *load, uint64_t threads)
 	return times(div_up(threads, per_task), load_cpus(load, per_task));
 }
 
+/* The CPUs by which --mem-per-cpu is multiplied. */
 static uint64_t billed_for(const struct load *load, uint64_t threads, uint64_t cpus)
 {
 	uint64_t asked = load->demand->request->threads_per_core;
@@ -31,10 +32,7 @@ static uint64_t billed_for(const struct load *load, uint64_t threads, uint64_t c
 	return asked && asked < core_size(load) ? cpus / core_size(load) * asked : cpus;
 }
 
-uint64_t load_billed(const struct load *load, uint64_t threads)
-{
-	return billed_for(load, threads, cpus_most(load, threads));
-}
+
 
 /* The GPUs that `count` of a unit occupy. Shards and MPS sit on as few as they can. */
 static uint64_t devices(const struct shape *shape, const struct gpu_ask *ask, uint64_t count)
@@ -62,9 +60,8 @@ static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uin
 	if (count[PER_NODE])
 		return count[PER_NODE];
 	if (count[PER_TASK]) {
-		/* GPUs go to as many tasks as the node's cores could run, not as it got. */
-		uint64_t tasks =
-			or_else(demand->tasks, div_up(load->threads_most, demand->cpus_per_task));
+		/* GPUs go to as many tasks as the node's CPUs could run, not as it got. */
+		uint64_t tasks = max_of(demand->tasks, div_down(load->threads_most, demand->cpus_per_task));
 
 		tasks = min_of(tasks, or_else(demand->tasks_per_node, UNBOUNDED));
 		if (!demand->overcommit &&
@@ -73,7 +70,7 @@ static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uin
 				       div_down(load_cpus(load, threads), demand->cpus_per_task));
 		most = min_of(most, times(count[PER_TASK], tasks));
 	} else if (count[PER_JOB]) {
-		most = min_of(most, minus(count[PER_JOB], demand->min_nodes - 1));
+		most = min_of(most, count[PER_JOB]);
 	} else {
 		most = min_of(most, times(count[PER_SOCKET], load->group->shape->first.sockets));
 	}
@@ -105,7 +102,7 @@ static uint64_t memory_for(const struct load *load, uint64_t billed, uint64_t gp
 
 uint64_t load_memory(const struct load *load, uint64_t threads)
 {
-	return memory_for(load, load_billed(load, threads),
+	return memory_for(load, billed_for(load, threads, load_cpus_most(load, threads)),
 			  load->demand->memory_per_gpu ? load_gpus(load, threads) : 0);
 }
 
@@ -135,16 +132,31 @@ static uint64_t threads_least(const struct load *load)
 		return min_of(per_task, offered) * (load->tasks_least > 0);
 	if (demand->tasks || demand->tasks_per_node)
 		needed = load->tasks_least * per_task;
-	else if (one_node && offered > per_task)
+	else if (one_node && offered > per_task && !demand->gpus.count)
 		needed = div_down(offered, per_task) * per_task;
 	return max_of(min_of(needed, offered), load->tasks_least ? demand_gpu_cpus(demand) : 0);
+}
+
+/* The CPUs of a job's GPUs are one total, which Slurm can deal to any of its nodes. */
+static uint64_t gpus_of_job(const struct load *load)
+{
+	const struct demand *demand = load->demand;
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < demand->gpus.count; i++) {
+		const uint64_t *count = demand->gpus.asks[i].count;
+		uint64_t each = max_of(count[PER_NODE], times(count[PER_SOCKET], load->group->shape->first.sockets));
+
+		each = max_of(each, times(count[PER_TASK], demand->tasks_most));
+		total = plus(total, or_else(count[PER_JOB], times(each, demand->max_nodes)));
+	}
+	return total;
 }
 
 static uint64_t threads_most(const struct load *load)
 {
 	const struct demand *demand = load->demand;
-	const struct gpu_request *gpus = &demand->gpus;
-	uint64_t per_task = demand->cpus_per_task, most = per_task, for_gpus = 0;
+	uint64_t per_task = demand->cpus_per_task, most = per_task;
 	uint64_t for_tasks = or_else(demand->tasks, demand->tasks_per_node * demand->min_nodes);
 	const char *tres_per_task = demand->request->tres_per_task;
 
@@ -153,20 +165,14 @@ static uint64_t threads_most(const struct load *load)
 	most = max_of(most, demand->cpus_per_node);
 	if (demand->min_cpus > times(for_tasks, per_task))
 		most = max_of(most, minus(demand->min_cpus, (demand->min_nodes - 1) * per_task));
-	for (size_t i = 0; demand->cpus_per_gpu && i < gpus->count; i++) {
-		const struct gpu_ask *ask = &gpus->asks[i];
-		uint64_t count = max_of(ask->count[PER_JOB], ask->count[PER_NODE]);
-
-		count = max_of(count,
-			       times(ask->count[PER_SOCKET], load->group->shape->first.sockets));
-		count = max_of(count, times(ask->count[PER_TASK],
-					    or_else(demand->tasks, demand->tasks_most)));
-		for_gpus = plus(for_gpus, times(count, demand->cpus_per_gpu));
-	}
-	/* Binding takes a core on each socket that has one of the GPUs. */
-	if (gpus->count && demand->request->flags & PARTCAP_BIND_GPUS)
-		most = max_of(most, load->group->shape->first.sockets * load->threads_per_core);
-	return max_of(most, for_gpus);
+	if (demand->cpus_per_gpu)
+		most = max_of(most, times(gpus_of_job(load), demand->cpus_per_gpu));
+	if (!demand->gpus.count || !(demand->request->flags & PARTCAP_BIND_GPUS))
+		return most;
+	/* Binding takes a core on each GPU's socket, and CPUs for as many tasks as Slurm allows. */
+	if (!demand->tasks_per_node)
+		return UNBOUNDED;
+	return max_of(most, load->group->shape->first.sockets * load->threads_per_core);
 }
 
 static bool is_counted(const struct load *load)
@@ -174,10 +180,10 @@ static bool is_counted(const struct load *load)
 	const struct demand *demand = load->demand;
 	uint64_t checked =
 		round_up(max_of(demand->cpus_checked, demand_gpu_cpus(demand)), core_size(load));
-	bool dense = load->threads_per_core == core_size(load) && !load->cores_per_task;
+	bool dense = !load_leaves_threads_idle(load);
 
 	/* pn_min_cpus is allocated without being checked, and so are a core's idle threads. */
-	return cpus_most(load, dense ? demand->cpus_per_node : load->threads_most) <= checked;
+	return load_cpus_most(load, dense ? demand->cpus_per_node : load->threads_most) <= checked;
 }
 
 /* False only where Slurm is sure to pass the node over. */
@@ -207,7 +213,9 @@ static void set_least(struct load *load)
 	least[PARTCAP_CPUS] = load_cpus(load, load->threads_least);
 	least[PARTCAP_GPUS] = 0;
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
-		least[PARTCAP_GPUS] = plus(least[PARTCAP_GPUS],
+		/* Each node needs a free GPU to be chosen, but may then be given none. */
+		if (load->demand->max_nodes == 1 || ask->count[PER_NODE] || !ask->count[PER_JOB])
+			least[PARTCAP_GPUS] = plus(least[PARTCAP_GPUS],
 					   devices(load->group->shape, ask, ask_least(load, ask)));
 	if (load->demand->whole_node)
 		least[PARTCAP_GPUS] = max_of(least[PARTCAP_GPUS], load->group->shape->gpus);
@@ -221,7 +229,7 @@ static void set_most(struct load *load)
 	const partcap_node *node = &load->group->shape->first;
 	partcap_footprint *footprint = &load->footprint;
 
-	footprint->most[PARTCAP_CPUS] = min_of(cpus_most(load, load->threads_most), node->cpus);
+	footprint->most[PARTCAP_CPUS] = min_of(load_cpus_most(load, load->threads_most), node->cpus);
 	footprint->most[PARTCAP_MEMORY] =
 		min_of(load_memory(load, load->threads_most), node->memory);
 	footprint->most[PARTCAP_GPUS] = load_gpus(load, load->threads_most);
@@ -238,6 +246,9 @@ void load_compute(const struct demand *demand, const struct group *group, struct
 
 	if (demand->tasks_per_core)
 		used = min_of(used, demand->tasks_per_core * demand->cpus_per_task);
+	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, and the job's own limits with it. */
+	if (demand->cpus_per_gpu && demand->queue->settings->one_task_per_core)
+		used = node->threads;
 	load->demand = demand;
 	load->group = group;
 	load->threads_per_core = used;

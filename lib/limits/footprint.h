@@ -27,8 +27,12 @@ void load_compute(const struct demand *demand, const struct group *group, struct
 uint64_t load_cpus(const struct load *load, uint64_t threads);
 uint64_t load_memory(const struct load *load, uint64_t threads);
 uint64_t load_gpus(const struct load *load, uint64_t threads);
-/* The CPUs by which --mem-per-cpu is multiplied. */
-uint64_t load_billed(const struct load *load, uint64_t threads);
+uint64_t load_cpus_most(const struct load *load, uint64_t threads);
+
+static inline bool load_leaves_threads_idle(const struct load *load)
+{
+	return load->threads_per_core < load->group->shape->first.threads || load->cores_per_task;
+}
 
 /* Over the shapes that it lands on; over all of them if it lands on none. */
 partcap_footprint footprint_of(const struct demand *demand);

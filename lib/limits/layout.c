@@ -30,8 +30,8 @@ static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
 {
 	const struct demand *stock = &plan->stock;
 	partcap_request *request = &draft->request;
-	/* Without --ntasks-per-node Slurm wants room for a full socket or core of tasks. */
-	bool packs = request->tasks_per_socket > 1 || request->tasks_per_core > 1;
+	/* Without --ntasks-per-node these make Slurm want room for more tasks than there are. */
+	bool packs = request->tasks_per_socket > 1 || request->tasks_per_core > 1 || request->flags & PARTCAP_BIND_GPUS;
 
 	request->min_nodes = request->max_nodes = narrow(nodes);
 	if (!stock->tasks_per_node && !stock->overcommit &&
@@ -114,7 +114,7 @@ static struct debt debt_at(const struct plan *plan, const struct demand *placed,
 			continue;
 		load_compute(placed, &plan->queue->groups[i], &load);
 		threads = threads_wanted(&load, debt.tasks);
-		debt.threads = max_of(debt.threads, threads);
+		debt.threads = max_of(debt.threads, load_leaves_threads_idle(&load) ? load_cpus_most(&load, threads) : threads);
 		debt.memory = max_of(debt.memory, load_memory(&load, threads));
 	}
 	return debt;
@@ -150,6 +150,18 @@ static void count_debts(struct attempt *attempt)
 		attempt->fewest.memory = 0;
 }
 
+static bool has_memory_per_cpu(const struct demand *demand)
+{
+	return !demand->memory_per_gpu && demand->memory.kind == PARTCAP_MEMORY_PER_CPU;
+}
+
+/* Spare threads do not count towards this: a step with -c gets memory for its own CPUs only. */
+static uint64_t memory_per_task(const struct attempt *attempt)
+{
+	return max_of(div_up(attempt->fewest.memory, attempt->fewest.tasks),
+		      div_up(attempt->most.memory, attempt->most.tasks));
+}
+
 static uint64_t first_cpus_per_task(const struct attempt *attempt)
 {
 	const struct demand *placed = &attempt->placed;
@@ -157,9 +169,10 @@ static uint64_t first_cpus_per_task(const struct attempt *attempt)
 			       div_up(attempt->most.threads, attempt->most.tasks));
 	uint64_t checked = div_down(placed->cpus_checked, placed->cpus_per_task);
 
-	if (attempt->whole_cores)
-		cpus = times(div_up(cpus, placed->request->threads_per_core),
-			     attempt->plan->widest_core);
+	uint64_t per_cpu = min_of(paid_memory_per_cpu(placed->queue), or_else(queue_max_per_cpu(placed->queue), UINT64_MAX));
+
+	if (has_memory_per_cpu(placed))
+		cpus = max_of(cpus, div_up(memory_per_task(attempt), per_cpu));
 	return max_of(cpus,
 		      div_up(placed->raise_cpus, max_of(min_of(checked, attempt->most.tasks), 1)));
 }
@@ -195,32 +208,20 @@ static void set_cpus(const struct attempt *attempt, uint64_t per_task, struct dr
 	}
 }
 
-static uint64_t memory_per_cpu_for(const struct attempt *attempt, const struct debt *debt,
-				   uint64_t per_task)
-{
-	const struct queue *queue = attempt->plan->queue;
-	uint64_t threads = times(debt->tasks, per_task), billed = UINT64_MAX;
 
-	if (!attempt->closed || queue->defaults.unit == PARTCAP_UNIT_CPU)
-		return div_up(debt->memory, threads);
-	for (size_t i = 0; i < queue->group_count; i++)
-		billed = min_of(billed, round_up(threads, queue->groups[i].shape->first.threads));
-	return div_up(debt->memory, billed);
-}
 
 /* Spreads the memory of a --mem-per-cpu job over its new CPUs. False if it cannot be spelled. */
 static bool set_memory(const struct attempt *attempt, uint64_t per_task, partcap_request *request)
 {
 	const struct demand *placed = &attempt->placed;
 	uint64_t old = placed->memory.mb, paid = paid_memory_per_cpu(placed->queue);
-	uint64_t spread = max_of(memory_per_cpu_for(attempt, &attempt->fewest, per_task),
-				 memory_per_cpu_for(attempt, &attempt->most, per_task));
+	uint64_t spread = div_up(memory_per_task(attempt), per_task);
 	/* These steps ask for their old CPUs, and so would get less of the memory. */
 	bool shorts_steps =
 		is_interactive(request) && (placed->request->cpus_per_task || attempt->whole_cores);
 	bool is_default = !request->memory.kind && !attempt->whole_cores;
 
-	if (placed->memory_per_gpu || placed->memory.kind != PARTCAP_MEMORY_PER_CPU)
+	if (!has_memory_per_cpu(placed))
 		return true;
 	if (old <= paid && (is_default || (shorts_steps && paid != UINT64_MAX)))
 		spread = old;

@@ -92,10 +92,7 @@ static struct word goods_text(const struct case_file *file)
 	return word;
 }
 
-static bool leaves_threads_idle(const struct load *load)
-{
-	return load->threads_per_core < load->group->shape->first.threads || load->cores_per_task;
-}
+
 
 static const char *say_cause_of_rewrite(partcap_verdict *verdict, const struct case_file *file,
 					const struct demand *after, const struct load *load)
@@ -133,10 +130,10 @@ static const char *say_cause_of_rewrite(partcap_verdict *verdict, const struct c
 		    "partition %s must count %s, so each task now asks for %s instead of %" PRIu64
 		    ".",
 		    file->partition,
-		    leaves_threads_idle(&file->load) ? "the idle threads of the job's cores"
+		    load_leaves_threads_idle(&file->load) ? "the idle threads of the job's cores"
 						     : "all of the job's CPUs",
 		    word_count(after->cpus_per_task, "CPU").text, before->cpus_per_task);
-	return leaves_threads_idle(&file->load) ? "whole-cores" : "cpus-raised";
+	return load_leaves_threads_idle(&file->load) ? "whole-cores" : "cpus-raised";
 }
 
 static const char *say_pin(partcap_verdict *verdict, const struct case_file *file,
@@ -250,7 +247,7 @@ static void say_over_share(partcap_verdict *verdict, const struct case_file *fil
 		text_add(&text, "A whole node (--exclusive) has %s, which", held.text);
 	else if (resource != PARTCAP_MEMORY)
 		text_add(&text, "The job would hold %s of a node%s, which", held.text,
-			 resource == PARTCAP_CPUS && leaves_threads_idle(&file->load)
+			 resource == PARTCAP_CPUS && load_leaves_threads_idle(&file->load)
 				 ? " with the idle threads of its cores"
 				 : "");
 	else if (demand->memory_per_gpu || demand->memory.mb != amount)
@@ -292,7 +289,7 @@ static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
 		verdict_say(verdict,
 			    "Slurm would not count %s towards the %s that partition %s may hold of "
 			    "one node.",
-			    leaves_threads_idle(load) ? "the idle threads of the job's cores"
+			    load_leaves_threads_idle(load) ? "the idle threads of the job's cores"
 						      : "the job's minimum CPUs a node (--mincpus)",
 			    word_count(group->currency, "CPU").text, file->partition);
 	else

@@ -216,6 +216,20 @@ static bool suggest_spread(const struct demand *demand, char *options)
 	return false;
 }
 
+/* All that some requests lack is a task count, which srun would otherwise guess. */
+static bool suggest_task_count(const struct demand *demand, char *options)
+{
+	partcap_request request = *demand->request;
+
+	if (!is_interactive(&request) || !request.cpus_per_task || demand->tasks || demand->tasks_per_node)
+		return false;
+	if (request.max_nodes > request.min_nodes)
+		request.tasks_per_node = 1;
+	else
+		request.tasks = narrow(demand->min_nodes);
+	return request_passes(&request, demand->queue, options);
+}
+
 void suggest_request(partcap_verdict *verdict, const struct queue *queue,
 		     const partcap_request *request)
 {
@@ -228,7 +242,8 @@ void suggest_request(partcap_verdict *verdict, const struct queue *queue,
 	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
 		return;
 	same = sketch_of(&demand, demand.min_nodes);
-	if (!demand.whole_node && sketch_passes(&same, smaller) && *smaller) {
+	if (suggest_task_count(&demand, smaller) ||
+	    (!demand.whole_node && sketch_passes(&same, smaller) && *smaller)) {
 		verdict_say(verdict, "Ask for %s instead.", smaller);
 		return;
 	}

@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Seeded requests of every form, sized to a share. SEED and SCALE in the environment vary a run."""
+import os
+import random
+
+SCALE = int(os.environ.get("SCALE", 1))
+
+
+def seeded(*words):
+    return random.Random(f"{os.environ.get('SEED', 1)} {words}")
+
+
+def random_options(rng, share, gpu_chance=0.3, gpu_types=()):
+    def cpus(*parts):
+        return max(1, round(share["cpus"] * rng.choice(parts)))
+
+    def some(chance, *forms):
+        return [rng.choice(forms)] if rng.random() < chance else []
+
+    rate = share["memory_mb"] // share["cpus"]
+    kind = rng.choice(["", "", *(f"{name}:" for name in gpu_types)])
+    count = rng.choice([1, 1, 2, 2, 3, 4])
+    gpus = some(gpu_chance, f"--gpus={kind}{count}", f"--gres=gpu:{kind}{count}", f"--gpus-per-node={kind}{count}",
+                f"--gpus-per-task={kind}1", f"--gpus={count} --ntasks-per-gpu=2", "--ntasks-per-gpu=2",
+                "--gpus-per-socket=1 --sockets-per-node=2", "--gpus-per-socket=1 --sockets-per-node=1")
+    memory = some(0.7, *[f"--mem={rate * cpus(.02, .1, .2, .3, .5, .9) + rng.choice([0, 1, 333])}"] * 2,
+                  f"--mem-per-cpu={int(rate * rng.choice([.25, 1, 1.01, 1.5, 2, 2.2, 7]))}",
+                  *[f"--mem-per-gpu={rate * cpus(.02, .15, .3)}"] * (2 if gpus else 0))
+    per_task = some(0.45, *[f"-c{rng.choice([1, 2, 3, 4, 5, 8, 15])}"] * 2,
+                    *[f"--cpus-per-gpu={cpus(.02, .1, .2, .4)}"] * (3 if gpus else 0))
+    return " ".join([
+        *some(0.4, "-N1", "-N2", "-N1-2", "-N1-3", "-w n1"),
+        *some(0.5, f"-n{rng.choice([1, 2, 3, 4, cpus(.05, .08, .13, .2, .27, .6)])}"),
+        *some(0.15, f"--ntasks-per-node={cpus(.01, .02, .07, .16)}"),
+        *per_task, *memory, *gpus,
+        *some(0.12, f"--mincpus={cpus(.06, .13, .33)}"),
+        *some(0.25, "--hint=nomultithread", "--threads-per-core=1", "--threads-per-core=2",
+              "--ntasks-per-core=1", "--ntasks-per-core=2"),
+        *some(0.25, "-O", "-s", "--ntasks-per-socket=5", "--cores-per-socket=4", "-B2:3", "-mcyclic",
+              "-mblock:block", "-mplane=2", "--use-min-nodes", "--contiguous",
+              # Slurm 24.11.5 itself can crash on --spread-job with GPUs.
+              "--gres-flags=enforce-binding" if gpus else "--spread-job"),
+    ])

@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A request that fits still runs, and still means the same."""
+import re
+
+import pytest
+
+from requests_at_random import SCALE, random_options, seeded
+from sites import RELEASE, RESOURCES, load_cases, load_site, shares_of
+from throwaway import wait_until
+
+
+def summed(nodes, key):
+    return sum(node[key] for node in nodes)
+
+
+def got_less(now, before):
+    """Slurm picks the node count, so amounts that are per node compare by the largest."""
+    return [key for key in ("memory_mb", "gpus") if summed(now, key) < summed(before, key)
+            and max(node[key] for node in now) < max(node[key] for node in before)]
+
+
+def held_by(cluster, options):
+    done = cluster.allocate(options)
+    nodes = [{key: getattr(held, key) for key in RESOURCES} for held in cluster.holdings(done.job or "")]
+    cluster.cancel(done.job)
+    return done, nodes
+
+
+@pytest.mark.parametrize("site", ["split", "nomax", "nosmt", "gpudef", "gpumax"])
+def test_requests_that_fit_on_stock_slurm_still_run_with_no_less(start, route, site):
+    cluster, shares, fitting, refused, wrong = start(site, route), shares_of(site), 0, [], []
+    for case in load_cases("observed.jsonl", site):
+        share, options = shares.get(case.get("partition")), " ".join(case["args"])
+        if case["outcome"] != "ran" or share is None or case.get("overasks"):
+            continue
+        before = [{**node, "memory_mb": node["mem_mb"]} for node in case["nodes"]]
+        if (any(node[key] > limit for node in before for key, limit in share.items())
+                or (case["partition"] == "gpu" and not summed(before, "gpus"))):
+            continue
+        fitting += 1
+        now = held_by(cluster, options)[1]
+        paid_for = summed(now, "memory_mb") * share["cpus"] / share["memory_mb"]
+        if not now:
+            refused.append(options)
+        elif got_less(now, before) or summed(now, "cpus") > 2 * max(summed(before, "cpus"), paid_for) + 2:
+            wrong.append((options, before, now))
+    assert not wrong
+    assert fitting > 50 and len(refused) <= 0.06 * fitting, refused
+
+
+def with_stock_partition(site):
+    """The site with a twin of partition cpu that the policy leaves alone."""
+    conf = load_site(site)[0]
+    twin = re.search(r"PartitionName=cpu .*", conf)[0].replace("=cpu", "=stock").replace("Default=YES", "")
+    return f"{twin}\n"
+
+
+def suggestions(text):
+    return [found for line in text.splitlines() if re.search("Ask for|pread the job", line)
+            for found in re.findall(r"--[\w=:.-]*\w(?: --[\w=:.-]*\w)*", line)]
+
+
+@pytest.mark.parametrize("site,action", [("split", "rewrite"), ("nomax", "reject"), ("twoofeight", "rewrite"),
+                                         ("smt4", "rewrite"), ("mixed", "rewrite")])
+def test_a_rewrite_starts_with_no_less_and_a_suggestion_passes(start, route, site, action):
+    cluster = start(site, route, {**load_site(site)[1], "action": action}, with_stock_partition(site))
+    rng, faults, rewritten, suggested = seeded(site, "meaning"), [], 0, 0
+    for _ in range(50 * SCALE):
+        options = random_options(rng, shares_of(site)["cpu"])
+        done, now = held_by(cluster, f"-p cpu {options}")
+        for offer in suggestions(done.text):
+            suggested += 1
+            if not held_by(cluster, offer)[1]:
+                faults.append(f"{options}: {offer} does not run: {cluster.allocate(offer).text}")
+        if "partcap" not in done.text or "error: partcap" in done.text:
+            continue
+        rewritten += 1
+        before = held_by(cluster, f"-p stock {options}")[1]
+        less = before and (got_less(now, before) if now else ["everything"])
+        # With no memory option and no default, stock Slurm gives the whole node's.
+        if less and not (less == ["memory_mb"] and "names no memory" in done.text):
+            faults.append(f"{options}: less {less}: {before} became {now}: {done.text}")
+    assert not faults, "\n".join(faults)
+    assert suggested and (rewritten or action == "reject")
+
+
+def launch(cluster, client, options):
+    """The output of one step that inherits the job's options."""
+    task = "sh -c 'echo task'"
+    if client != "sbatch":
+        return cluster.run(f"{client} {options} {'srun' * (client == 'salloc')} {task}").text
+    done = cluster.sbatch(f"-o steps.out {options}", f"srun {task}")
+    if not done.ok:
+        return done.text
+    assert wait_until(lambda: not cluster.run("squeue -h").text)
+    return (cluster.out / "steps.out").read_text()
+
+
+STEPS = {
+    "--mem=40G": 1, "-c2 --mem=40G": 1, "-n1 -c2 --mem=40G": 1, "-n4 --mem=100G": 4, "-N2 -n5 --mem=50G": 5,
+    "-N2 --mem=50G": 2, "-N1-2 -c2 --mem=50G": 2, "-N1 -n3 -c2 --mem-per-cpu=9G": 3, "-n5 --mem-per-cpu=9G": 5,
+    "-N2 --ntasks-per-node=2 --mem=50G": 4, "-n1 --mincpus=9": 1, "-n2 -c4 --hint=nomultithread": 2,
+    "-n4 --threads-per-core=1 --mem-per-cpu=9G": 4, "-n3 --ntasks-per-core=1": 3, "-O -n9 --mem=60G": 9,
+    "-n1 --gres=gpu:1 --mem-per-gpu=90G": 1, "-n2 --gpus-per-task=1 --cpus-per-gpu=2 --mem=90G": 2,
+    "--gpus=2 --ntasks-per-gpu=2 --mem-per-gpu=40G": 4, "-n1 --gpus=1 --cpus-per-gpu=4 --mem=60G": 1,
+}
+
+
+@pytest.mark.parametrize("client", ["srun", "salloc", "sbatch"])
+def test_srun_starts_the_tasks_that_were_asked_for(start, route, client):
+    cluster, wrong, refused = start("nomax", route), [], []
+    for options, tasks in STEPS.items():
+        text = launch(cluster, client, options)
+        if "[steps-would-break]" in text:
+            refused.append(options)
+            text = launch(cluster, client, suggestions(text)[0])
+        if text.splitlines().count("task") != tasks:
+            wrong.append(f"{options}: {text}")
+    assert not wrong, "\n".join(wrong)
+    # Only what the client itself would undo: its own -c with no -n, or one thread a core.
+    undone = "^(?!.*-n).*-c2" if RELEASE < 2505 else "thread"
+    assert all(client != "sbatch" and re.search(undone, options) for options in refused)
+
+
+@pytest.mark.parametrize("client", ["srun", "salloc", "sbatch"])
+def test_a_step_keeps_the_memory_of_a_rewritten_job(start, route, client):
+    cluster = start("nomax", route)
+    show = "scontrol show step $SLURM_JOB_ID.0"
+    options = "-n1 -c2 --mem-per-cpu=9G"
+    if client == "sbatch":
+        cluster.sbatch(f"-o step.out {options}", f"srun sh -c '{show}'")
+        assert wait_until(lambda: not cluster.run("squeue -h").text)
+        text = (cluster.out / "step.out").read_text()
+    else:
+        text = cluster.run(f"{client} {options} {'srun' * (client == 'salloc')} sh -c '{show}'").text
+    amount, unit = re.search(r"TRES=\S*mem=(\d+)([MG])", text).groups()
+    assert int(amount) * (1024 if unit == "G" else 1) >= 18 * 1024

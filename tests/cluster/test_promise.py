@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""No mix of jobs exceeds a share, by what Slurm really allocates."""
+import re
+
+import pytest
+
+from requests_at_random import SCALE, random_options, seeded
+from sites import RESOURCES, breaches, load_cases, load_site, shares_of
+from throwaway import wait_until
+
+SITES = ["split", "nomax", "nosmt", "onetask", "crcpu", "gpudef", "gpumax", "twoofeight", "smt4", "mixed"]
+
+
+def play(cluster, steps):
+    """A step is salloc's options, B and sbatch's, U or R and a command of the owner or root, or W."""
+    jobs = []
+    for step in steps:
+        kind, _, rest = re.sub(r"\{(\d)\}", lambda found: str(jobs[int(found[1])]), step).partition(" ")
+        if kind == "B":
+            jobs.append(cluster.sbatch(f"-o /dev/null {rest}").job)
+        elif kind in ("U", "R"):
+            cluster.run(rest, "root" if kind == "R" else "alice")
+        elif kind == "W":
+            wait_until(lambda: not cluster.run("squeue -h -tPD").text, 2.3)
+        else:
+            jobs.append(cluster.allocate(step).job)
+
+
+@pytest.mark.parametrize("site", ["split", "nomax", "nosmt", "onetask", "crcpu"])
+def test_no_known_escape_exceeds_a_share(start, route, site):
+    cluster, broken = start(site, route), {}
+    for case in load_cases("escapes.jsonl", site):
+        play(cluster, case["steps"])
+        if over := breaches(cluster.holdings(), shares_of(site)):
+            broken[" ; ".join(case["steps"])] = over
+        cluster.cancel()
+    assert not broken
+
+
+def test_the_escapes_do_exceed_it_without_partcap(start):
+    cluster = start("nomax", None)
+    play(cluster, ["-w n1 -c100", "-w n1 --mincpus=80"])
+    assert breaches(cluster.holdings(), shares_of("nomax"))["cpu", "n1"]["cpus"] == 180
+
+
+def fill(cluster, rng, partition, share, needs_gpu):
+    """Leaves a random part of the share free on each node."""
+    for node in cluster.nodes:
+        cpus = int(share["cpus"] * rng.choice([0, .3, .5, .65, .8, .9])) // 4 * 4
+        memory = min(cpus * (share["memory_mb"] // share["cpus"]), 90000 if node == "n3" else 1 << 30)
+        if cpus:
+            gpu = "--gres=gpu:1" if needs_gpu or (share.get("gpus") and rng.random() < .4) else ""
+            cluster.allocate(f"-p {partition} -w {node} -n1 -c{cpus} --mem={memory} {gpu}")
+
+
+def outside(footprint, holdings):
+    return [(key, getattr(held, key), footprint[key]) for held in holdings for key in RESOURCES
+            if not footprint[key]["least"] <= getattr(held, key) <= footprint[key]["most"]]
+
+
+def random_rounds(cluster, site, rounds):
+    """Yields (partition, options, job) for random requests that start on partly full nodes."""
+    rng, shares, rules = seeded(site), shares_of(site), load_site(site)[1]["partitions"]
+    for _ in range(rounds * SCALE):
+        partition = rng.choice(list(shares))
+        share, needs_gpu = shares[partition], rules[partition].get("require_gpu")
+        fill(cluster, rng, partition, share, needs_gpu)
+        for _ in range(15):
+            options = f"-p {partition} " + random_options(rng, share, 1 if needs_gpu else .35)
+            if job := cluster.allocate(options).job:
+                yield partition, options, job
+                cluster.cancel(job)
+        cluster.cancel()
+
+
+@pytest.mark.parametrize("site", SITES)
+def test_random_requests_stay_within_share_and_footprint(start, route, site):
+    cluster, faults, ran = start(site, route), [], 0
+    for _, options, job in random_rounds(cluster, site, 8):
+        ran += 1
+        holdings, decision = cluster.holdings(), cluster.decisions()[-1]
+        if wrong := (breaches(holdings, shares_of(site))
+                     or outside(decision["footprint"], [held for held in holdings if held.job == job])):
+            faults.append(f"{options}: {wrong} after {decision['edits']}")
+    assert not faults, "\n".join(faults)
+    assert ran >= 12 * SCALE
+
+
+@pytest.mark.parametrize("site", ["split", "onetask", "crcpu", "gpudef", "smt4", "mixed"])
+def test_the_footprint_contains_what_stock_slurm_allocates(start, route, site):
+    cluster = start(site, route, {"partitions": {"cpu": {"share": {}}, "gpu": {"share": {}}}})
+    faults, ran = [], 0
+    for _, options, job in random_rounds(cluster, site, 6):
+        ran += 1
+        if wrong := outside(cluster.decisions()[-1]["footprint"], cluster.holdings(job)):
+            faults.append(f"{options}: {wrong}")
+    assert not faults, "\n".join(faults)
+    assert ran >= 9 * SCALE
