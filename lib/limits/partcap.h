@@ -388,6 +388,27 @@ PARTCAP_API void partcap_watch_record(partcap_watch *watch, const partcap_policy
 				      const partcap_request *request, int64_t time);
 PARTCAP_API void partcap_watch_destroy(partcap_watch *watch);
 
+/* ---- Requests written as sbatch options ---- */
+
+typedef struct partcap_sbatch partcap_sbatch;
+
+/*
+ * The requests that the sbatch of `release` (2205 for 22.05) sends, one for each het component.
+ * `argv` starts at the first option; `script` is the script's text, or NULL. Both are copied.
+ * Fails where sbatch would refuse the options.
+ */
+PARTCAP_CHECKED partcap_sbatch *partcap_sbatch_parse(int argc, const char *const *argv,
+						     const char *script, uint32_t release,
+						     partcap_error *error);
+/* The index in `argv` of the script's name; `argc` if there is none. */
+PARTCAP_API int partcap_sbatch_find_script(int argc, const char *const *argv, uint32_t release);
+PARTCAP_API size_t partcap_sbatch_count(const partcap_sbatch *sbatch);
+PARTCAP_API const partcap_request *partcap_sbatch_request(const partcap_sbatch *sbatch,
+							  size_t index);
+/* Lines on what in the script sbatch would ignore or refuse; empty if there is nothing. */
+PARTCAP_API const char *partcap_sbatch_notes(const partcap_sbatch *sbatch);
+PARTCAP_API void partcap_sbatch_destroy(partcap_sbatch *sbatch);
+
 #ifdef __cplusplus
 }
 #endif
