@@ -14,11 +14,12 @@ SONAME := libpartcap.so.0
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wundef -Werror=implicit-function-declaration $(if $(WERROR),-Werror)
 JANSSON_CFLAGS := $(shell $(PKG_CONFIG) --cflags jansson 2>/dev/null)
-JANSSON_LIBS := $(or $(shell $(PKG_CONFIG) --libs jansson 2>/dev/null),-ljansson)
+JANSSON_LIBS := $(or $(shell $(PKG_CONFIG) --libs jansson 2>/dev/null),-ljansson) -pthread -ldl
 BASE_FLAGS := -std=c11 -D_GNU_SOURCE -Ilib/limits $(JANSSON_CFLAGS)
 COMPILE = $(CC) $(BASE_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) -MD -MP
 # -z now: a missing symbol must fail when slurmctld loads us, not at the first job.
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,now -Wl,-z,relro
+# -z nodelete: a thread that looks up users may outlive slurmctld's dlclose().
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,now -Wl,-z,relro -Wl,-z,nodelete
 # Front ends take the library in whole and export none of it.
 EMBED_LIBRARY = $(BUILD)/libpartcap.a -Wl,--exclude-libs,ALL $(JANSSON_LIBS)
 

@@ -101,6 +101,8 @@ static partcap_cluster *read_settings(const slurm_conf_t *conf)
 		.one_task_per_core = value_one_task_per_core(conf->select_type_param),
 		.allows_core_spec = conf->conf_flags & CONF_FLAG_ASRU,
 		.gang = conf->preempt_mode & PREEMPT_MODE_GANG,
+		.checks_accounts = value_checks_accounts(conf->accounting_storage_enforce),
+		.checks_qos = value_checks_qos(conf->accounting_storage_enforce),
 		.defaults = value_defaults(conf->select_type_param, conf->def_mem_per_cpu,
 					   conf->max_mem_per_cpu),
 	};

@@ -10,6 +10,7 @@
 
 #include "slurm/slurm.h"
 #include "slurm/slurm_errno.h"
+#include "src/common/assoc_mgr.h"
 #include "src/common/read_config.h"
 #include "src/common/xmalloc.h"
 #include "src/common/xstring.h"
@@ -46,6 +47,12 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 #define SEGMENT_SIZE(job) 0
 #define TAKES_WHOLE_NODES(details) ((details)->whole_node == WHOLE_NODE_REQUIRED)
 #define CONF_FLAG_ASRU CTL_CONF_ASRU
+#endif
+
+#if SLURM_SINCE(24, 11)
+#define QOS_LIST(details) ((details)->qos_req)
+#else
+#define QOS_LIST(details) NULL
 #endif
 
 #if SLURM_SINCE(25, 11)

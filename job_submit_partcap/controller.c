@@ -31,6 +31,8 @@ static void read_settings(partcap_settings *settings)
 	settings->one_task_per_core = value_one_task_per_core(slurm_conf.select_type_param);
 	settings->allows_core_spec = slurm_conf.conf_flags & CONF_FLAG_ASRU;
 	settings->gang = slurm_conf.preempt_mode & PREEMPT_MODE_GANG;
+	settings->checks_accounts = value_checks_accounts(slurm_conf.accounting_storage_enforce);
+	settings->checks_qos = value_checks_qos(slurm_conf.accounting_storage_enforce);
 	read_defaults(&settings->defaults, slurm_conf.select_type_param, slurm_conf.def_mem_per_cpu,
 		      slurm_conf.max_mem_per_cpu, slurm_conf.job_defaults_list);
 	if (slurm_conf.select_type && strstr(slurm_conf.select_type, "linear"))
@@ -127,8 +129,9 @@ static uint64_t fingerprint_partitions(void)
 
 	read_settings(&settings);
 	mix(&hash,
-	    (const bool[]){settings.one_task_per_core, settings.allows_core_spec, settings.gang},
-	    3 * sizeof(bool));
+	    (const bool[]){settings.one_task_per_core, settings.allows_core_spec, settings.gang,
+			   settings.checks_accounts, settings.checks_qos},
+	    5 * sizeof(bool));
 	mix_defaults(&hash, &settings.defaults);
 	if (part_list)
 		list_for_each_ro(part_list, mix_partition, &hash);

@@ -79,6 +79,12 @@ static void apply(job_desc_msg_t *desc, const partcap_edit *edit)
 	case PARTCAP_FIELD_CPUS_PER_TRES:
 		set_text(&desc->cpus_per_tres, edit->text);
 		break;
+	case PARTCAP_FIELD_MEMORY_PER_TRES:
+		set_text(&desc->mem_per_tres, edit->text);
+		break;
+	case PARTCAP_FIELD_EXCLUDE:
+		set_text(&desc->exc_nodes, edit->text);
+		break;
 	case PARTCAP_FIELD_OVERSUBSCRIBE:
 		desc->shared = NO_VAL16;
 		break;

@@ -70,6 +70,8 @@ static int judge_submission(const struct view *view, job_desc_msg_t *desc, char 
 	const partcap_verdict *verdict = decision.verdicts;
 	int result;
 
+	if (!request.account && partcap_policy_uses_accounts(view->policy))
+		request.account = translate_default_account(request.user);
 	if (fault)
 		partcap_decide_blind(view->policy, NULL, &request, fault, &decision);
 	else if (!view->site)

@@ -46,7 +46,16 @@ static void read_descriptor(const job_desc_msg_t *desc, uint32_t zero, partcap_r
 		.cpus_per_tres = desc->cpus_per_tres,
 		.memory_per_tres = desc->mem_per_tres,
 		.nodes = desc->req_nodes,
+		.exclude = desc->exc_nodes,
+		.constraint = desc->features,
+		.prefer = desc->prefer,
+		.account = desc->account,
+		.qos = desc->qos,
+		.reservation = desc->reservation,
+		.time = time(NULL),
 		.user = desc->user_id,
+		.group = desc->group_id,
+		.has_group = true,
 		.name = desc->name,
 	};
 }
@@ -88,6 +97,17 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 	return NULL;
 }
 
+const char *translate_default_account(uint32_t uid)
+{
+	slurmdb_user_rec_t user = {.uid = uid};
+
+	/* From slurmctld's own cache, which it has whenever it enforces associations. */
+	if (!value_checks_accounts(slurm_conf.accounting_storage_enforce) ||
+	    assoc_mgr_fill_in_user(acct_db_conn, &user, accounting_enforce, NULL, false))
+		return NULL;
+	return user.default_acct;
+}
+
 /* The live counts are the ones that Slurm has raised; it starts from the orig_ ones each time. */
 static void read_details(const job_record_t *job, partcap_request *request)
 {
@@ -108,6 +128,10 @@ static void read_details(const job_record_t *job, partcap_request *request)
 	request->min_cpus = value_count32(details->orig_min_cpus, 0);
 	request->max_cpus = value_count32(details->orig_max_cpus, 0);
 	request->nodes = details->req_nodes;
+	request->exclude = details->exc_nodes;
+	request->constraint = details->features;
+	request->prefer = details->prefer;
+	request->qos = QOS_LIST(details) ? QOS_LIST(details) : request->qos;
 	if (job->bit_flags & JOB_MEM_SET)
 		request->memory = value_memory(details->orig_pn_min_memory);
 	if (!cores)
@@ -133,7 +157,13 @@ const char *translate_job(const job_record_t *job, partcap_request *request)
 		.tres_per_task = job->tres_per_task,
 		.cpus_per_tres = job->cpus_per_tres,
 		.memory_per_tres = job->mem_per_tres,
+		.account = job->account,
+		.qos = job->qos_ptr ? job->qos_ptr->name : NULL,
+		.reservation = job->resv_name,
+		.time = time(NULL),
 		.user = job->user_id,
+		.group = job->group_id,
+		.has_group = true,
 		.job_id = job->job_id,
 		.name = job->name,
 	};

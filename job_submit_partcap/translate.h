@@ -8,6 +8,7 @@
 /* These two return NULL, or why a record that the request depends on cannot be read. */
 const char *translate_submission(const job_desc_msg_t *desc, partcap_request *request);
 const char *translate_job(const job_record_t *job, partcap_request *request);
+const char *translate_default_account(uint32_t uid);
 /* `job` is NULL where it cannot be read. */
 void translate_update(const job_desc_msg_t *desc, const job_record_t *job, partcap_request *change);
 

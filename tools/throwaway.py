@@ -168,19 +168,20 @@ class Cluster:
         (self.dir / "partcap.json").write_text(str(policy))
         time.sleep(0.25 if wait else 0)
 
-    def _spawn(self, *command: str) -> None:
+    def spawn(self, *command: str, user: str = "root") -> None:
         self.daemons.append(subprocess.Popen(command, env=self.env, stdin=subprocess.DEVNULL,
-                                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+                                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                                             user=USERS[user], group=USERS[user], extra_groups=[]))
 
     def start_controller(self) -> None:
-        self._spawn("slurmctld", "-D", "-i")
+        self.spawn("slurmctld", "-D", "-i")
         if not wait_until(lambda: "Running as primary" in self.log.split(" started on ")[-1]
                           and " is UP" in self.run("scontrol ping", "root").text):
             raise RuntimeError(f"slurmctld did not start:\n{self.log[-2000:]}")
 
     def start_node(self, node: str) -> None:
         (self.dir / f"spool-{node}").mkdir(exist_ok=True)
-        self._spawn("slurmd", "-D", "-N", node)
+        self.spawn("slurmd", "-D", "-N", node)
 
     def stop_daemons(self, name: str = "") -> None:
         """Kills this cluster's processes, or those of that name, wherever they have forked to."""

@@ -4,6 +4,7 @@
 #define PARTCAP_ARITH_H
 
 #include <stdint.h>
+#include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -53,6 +54,12 @@ static inline uint64_t div_up(uint64_t a, uint64_t b)
 static inline uint64_t round_up(uint64_t a, uint64_t unit)
 {
 	return unit > 1 ? times(div_up(a, unit), unit) : a;
+}
+
+/* Makes room for one more item. Arrays double, so `count` implies their capacity. */
+static inline void *array_grow(void *array, size_t count, size_t size)
+{
+	return count & (count - 1) ? array : reallocarray(array, count ? count * 2 : 1, size);
 }
 
 /* Stops short of PARTCAP_CLEARED. */

@@ -1,23 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finds the settings under which no rewrite can keep the promise. */
+#include "audit.h"
+
 #include "arith.h"
-#include "site.h"
 
-struct audit {
-	const partcap_site *site;
-	const char *partition;
-	partcap_finding_fn *report;
-	void *context;
-	size_t broken;
-	char fix[512];
-};
-
-enum weight {
-	ADVICE,
-	BREAKS,
-};
-
-PRINTF_LIKE(2) static void set_fix(struct audit *audit, const char *format, ...)
+void audit_fix(struct audit *audit, const char *format, ...)
 {
 	struct text text = text_open(audit->fix, sizeof(audit->fix));
 	va_list arguments;
@@ -27,9 +14,7 @@ PRINTF_LIKE(2) static void set_fix(struct audit *audit, const char *format, ...)
 	va_end(arguments);
 }
 
-PRINTF_LIKE(4)
-static void found(struct audit *audit, enum weight weight, const char *code, const char *format,
-		  ...)
+void audit_found(struct audit *audit, enum weight weight, const char *code, const char *format, ...)
 {
 	char cause[512];
 	struct text text = text_open(cause, sizeof(cause));
@@ -53,7 +38,8 @@ static void audit_cpu_cap(struct audit *audit, const struct queue *queue)
 	     group++) {
 		uint64_t share = group->share[PARTCAP_CPUS], core = group->shape->first.threads;
 
-		if (!group->priced[PARTCAP_CPUS])
+		/* No job runs where the share is nothing. */
+		if (!group->priced[PARTCAP_CPUS] || !share)
 			continue;
 		threads = max_of(threads, core);
 		wanted = min_of(wanted, share);
@@ -63,50 +49,52 @@ static void audit_cpu_cap(struct audit *audit, const struct queue *queue)
 	}
 	if (!worst)
 		return;
-	set_fix(audit, "in slurm.conf set PartitionName=%s MaxCPUsPerNode=%" PRIu64,
-		audit->partition, max_of(wanted / threads, 1) * threads);
+	audit_fix(audit, "in slurm.conf set PartitionName=%s MaxCPUsPerNode=%" PRIu64,
+		  audit->partition, max_of(wanted / threads, 1) * threads);
 	if (!cap)
-		found(audit, BREAKS, "cpu-cap-missing",
-		      "MaxCPUsPerNode is not set, so Slurm does not add up the jobs of a node");
+		audit_found(
+			audit, BREAKS, "cpu-cap-missing",
+			"MaxCPUsPerNode is not set, so Slurm does not add up the jobs of a node");
 	else if (cap > worst->share[PARTCAP_CPUS])
-		found(audit, BREAKS, "cpu-cap-too-high",
-		      "MaxCPUsPerNode=%" PRIu64 " is above the share of %s on nodes like %s", cap,
-		      word_count(worst->share[PARTCAP_CPUS], "CPU").text,
-		      audit->site->cluster->nodes[worst->first_node].name);
+		audit_found(audit, BREAKS, "cpu-cap-too-high",
+			    "MaxCPUsPerNode=%" PRIu64 " is above the share of %s on nodes like %s",
+			    cap, word_count(worst->share[PARTCAP_CPUS], "CPU").text,
+			    audit->site->cluster->nodes[worst->first_node].name);
 	else
-		found(audit, BREAKS, "cpu-cap-splits-core",
-		      "MaxCPUsPerNode=%" PRIu64 " splits a core of %" PRIu32
-		      " threads, and Slurm hands out the whole core",
-		      cap, worst->shape->first.threads);
+		audit_found(audit, BREAKS, "cpu-cap-splits-core",
+			    "MaxCPUsPerNode=%" PRIu64 " splits a core of %" PRIu32
+			    " threads, and Slurm hands out the whole core",
+			    cap, worst->shape->first.threads);
 }
 
 static void audit_scheduling(struct audit *audit, const struct queue *queue)
 {
 	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_FORCE) {
-		set_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
-			audit->partition);
-		found(audit, BREAKS, "oversubscribed",
-		      "OverSubscribe=FORCE lets jobs share CPUs, which Slurm then counts once");
+		audit_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
+			  audit->partition);
+		audit_found(
+			audit, BREAKS, "oversubscribed",
+			"OverSubscribe=FORCE lets jobs share CPUs, which Slurm then counts once");
 	}
 	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE) {
-		set_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
-			audit->partition);
-		found(audit, BREAKS, "whole-nodes",
-		      "OverSubscribe=EXCLUSIVE gives every job a whole node");
+		audit_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
+			  audit->partition);
+		audit_found(audit, BREAKS, "whole-nodes",
+			    "OverSubscribe=EXCLUSIVE gives every job a whole node");
 	}
 	if (queue->defaults.suspends ||
 	    (queue->settings->gang && queue->config->oversubscribe != PARTCAP_OVERSUBSCRIBE_NO)) {
-		set_fix(audit,
-			"take GANG and SUSPEND out of PreemptMode; REQUEUE and CANCEL are safe");
-		found(audit, BREAKS, "suspension",
-		      "a suspended job gives up its CPUs but keeps its memory and GPUs");
+		audit_fix(audit,
+			  "take GANG and SUSPEND out of PreemptMode; REQUEUE and CANCEL are safe");
+		audit_found(audit, BREAKS, "suspension",
+			    "a suspended job gives up its CPUs but keeps its memory and GPUs");
 	}
 	if (queue->defaults.unit >= PARTCAP_UNIT_SOCKET) {
-		set_fix(audit, "in slurm.conf set SelectType=select/cons_tres "
-			       "SelectTypeParameters=CR_Core_Memory");
-		found(audit, BREAKS, "allocation-unit",
-		      "Slurm hands out whole %s, past what MaxCPUsPerNode checks",
-		      queue->defaults.unit == PARTCAP_UNIT_SOCKET ? "sockets" : "nodes");
+		audit_fix(audit, "in slurm.conf set SelectType=select/cons_tres "
+				 "SelectTypeParameters=CR_Core_Memory");
+		audit_found(audit, BREAKS, "allocation-unit",
+			    "Slurm hands out whole %s, past what MaxCPUsPerNode checks",
+			    queue->defaults.unit == PARTCAP_UNIT_SOCKET ? "sockets" : "nodes");
 	}
 }
 
@@ -115,16 +103,17 @@ static void audit_memory(struct audit *audit, const struct queue *queue, const s
 	uint64_t per_cpu = group->share[PARTCAP_MEMORY] / group->currency;
 
 	if (queue->defaults.memory_untracked) {
-		set_fix(audit, "in slurm.conf set SelectTypeParameters=CR_Core_Memory");
-		found(audit, BREAKS, "memory-not-consumable",
-		      "memory is not a consumable resource, so Slurm allocates none");
+		audit_fix(audit, "in slurm.conf set SelectTypeParameters=CR_Core_Memory");
+		audit_found(audit, BREAKS, "memory-not-consumable",
+			    "memory is not a consumable resource, so Slurm allocates none");
 	} else if (!queue->defaults.default_memory.mb) {
-		set_fix(audit, "in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
-			audit->partition, per_cpu);
-		found(audit, ADVICE, "memory-default-missing",
-		      "there is no default memory, so partcap gives %s a CPU to jobs that name "
-		      "none",
-		      word_size_rough(per_cpu).text);
+		audit_fix(audit, "in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
+			  audit->partition, per_cpu);
+		audit_found(
+			audit, ADVICE, "memory-default-missing",
+			"there is no default memory, so partcap gives %s a CPU to jobs that name "
+			"none",
+			word_size_rough(per_cpu).text);
 	}
 }
 
@@ -134,12 +123,12 @@ static void audit_queue(struct audit *audit, const struct queue *queue)
 	bool sums = false;
 
 	if (queue->rules->share_from_slurm && !queue->config->max_cpus_per_node) {
-		set_fix(audit,
-			"give it a \"share\", or in slurm.conf set PartitionName=%s "
-			"MaxCPUsPerNode=COUNT",
-			audit->partition);
-		found(audit, BREAKS, "cpu-cap-missing",
-		      "it takes its share from MaxCPUsPerNode, which is not set");
+		audit_fix(audit,
+			  "give it a \"share\", or in slurm.conf set PartitionName=%s "
+			  "MaxCPUsPerNode=COUNT",
+			  audit->partition);
+		audit_found(audit, BREAKS, "cpu-cap-missing",
+			    "it takes its share from MaxCPUsPerNode, which is not set");
 	}
 	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
 	     group++) {
@@ -148,6 +137,8 @@ static void audit_queue(struct audit *audit, const struct queue *queue)
 			with_memory = group;
 	}
 	audit_cpu_cap(audit, queue);
+	audit_overrides(audit, queue);
+	audit_allowances(audit, queue);
 	if (sums)
 		audit_scheduling(audit, queue);
 	if (with_memory)
@@ -169,9 +160,10 @@ size_t partcap_site_audit(const partcap_site *site, partcap_finding_fn *report, 
 			audit_queue(&audit, queue);
 			continue;
 		}
-		set_fix(&audit, "correct the name in the policy; names are case-sensitive");
-		found(&audit, BREAKS, "partition-unknown", "Slurm has no such partition");
+		audit_fix(&audit, "correct the name in the policy; names are case-sensitive");
+		audit_found(&audit, BREAKS, "partition-unknown", "Slurm has no such partition");
 	}
+	audit_exemptions(&audit);
 	return audit.broken;
 }
 
@@ -186,9 +178,10 @@ static void log_finding(const partcap_finding *finding, void *context)
 	char line[1400];
 	struct text text = text_open(line, sizeof(line));
 
-	text_add(&text, "partition %s: %s%s; %s [%s]", word_safe(slice_of(finding->partition)).text,
-		 finding->breaks ? "totals do not hold: " : "", finding->cause, finding->fix,
-		 finding->code);
+	if (*finding->partition)
+		text_add(&text, "partition %s: ", word_safe(slice_of(finding->partition)).text);
+	text_add(&text, "%s%s; %s [%s]", finding->breaks ? "totals do not hold: " : "",
+		 finding->cause, finding->fix, finding->code);
 	logger->log(finding->breaks ? PARTCAP_LOG_ERROR : PARTCAP_LOG_INFO, line, logger->context);
 }
 

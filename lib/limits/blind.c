@@ -34,10 +34,13 @@ void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
 	bool refuses;
 
 	decision->count = 1;
-	verdict_start(verdict, request, rules ? rules->mode : PARTCAP_MODE_OFF);
-	if (!rules)
+	verdict_start(verdict, request,
+		      !rules		  ? PARTCAP_MODE_OFF
+		      : request->has_mode ? request->mode
+					  : rules->mode);
+	if (!rules || verdict->mode == PARTCAP_MODE_OFF)
 		return;
-	refuses = rules->mode == PARTCAP_MODE_ENFORCE && !rules->accepts_on_error;
+	refuses = verdict->mode == PARTCAP_MODE_ENFORCE && !rules->accepts_on_error;
 	text_add_plain(&text, cause);
 	verdict->partition = rules->name;
 	verdict_say(verdict, "The job cannot be judged for partition %s: %s.", rules->name, line);

@@ -28,7 +28,8 @@ static void node_clear(struct node *node)
 {
 	free(node->name);
 	free(node->gres);
-	free(node->features);
+	if (!node->borrows_features)
+		free(node->features);
 }
 
 static void partition_clear(struct partition *partition)
@@ -54,12 +55,6 @@ void partcap_cluster_destroy(partcap_cluster *cluster)
 	free(cluster->shapes);
 	free(cluster->partitions);
 	free(cluster);
-}
-
-/* Makes room for one more item. Arrays double, so `count` implies their capacity. */
-static void *grow(void *array, size_t count, size_t size)
-{
-	return count & (count - 1) ? array : reallocarray(array, count ? count * 2 : 1, size);
 }
 
 static uint32_t *name_entry(const partcap_cluster *cluster, struct slice name)
@@ -146,7 +141,7 @@ static bool assign_shape(partcap_cluster *cluster, const struct shape *shape, st
 			return true;
 		}
 	}
-	shapes = grow(cluster->shapes, cluster->shape_count, sizeof(*shapes));
+	shapes = array_grow(cluster->shapes, cluster->shape_count, sizeof(*shapes));
 	if (!shapes)
 		return false;
 	cluster->shapes = shapes;
@@ -166,12 +161,18 @@ bool partcap_cluster_add_node(partcap_cluster *cluster, const partcap_node *give
 		return error_set(error, "a node has no name");
 	if (cluster->node_count == MAX_NODES)
 		return error_set(error, "more than %u nodes", MAX_NODES);
-	node = (struct node){strdup(given->name), strdup(slice_of(given->gres).start),
-			     strdup(slice_of(given->features).start), 0};
+	node = (struct node){.name = strdup(given->name),
+			     .gres = strdup(slice_of(given->gres).start),
+			     .split = name_split(given->name)};
+	node.features =
+		cluster->node_count ? cluster->nodes[cluster->node_count - 1].features : NULL;
+	node.borrows_features = node.features && slice_is(slice_of(given->features), node.features);
+	if (!node.borrows_features)
+		node.features = strdup(slice_of(given->features).start);
 	shape.first.name = node.name;
 	shape.first.gres = node.gres;
 	shape.first.features = node.features;
-	nodes = grow(cluster->nodes, cluster->node_count, sizeof(node));
+	nodes = array_grow(cluster->nodes, cluster->node_count, sizeof(node));
 	if (nodes)
 		cluster->nodes = nodes;
 	if (!given->sockets || !given->cores || !given->threads || given->threads > MAX_THREADS ||
@@ -206,7 +207,7 @@ bool partcap_cluster_add_partition(partcap_cluster *cluster, const partcap_parti
 	partition.config.alternate = strdup(slice_of(given->alternate).start);
 
 	partition.nodes = reallocarray(NULL, count + 1, sizeof(*nodes));
-	partitions = grow(cluster->partitions, cluster->partition_count, sizeof(partition));
+	partitions = array_grow(cluster->partitions, cluster->partition_count, sizeof(partition));
 	if (partitions)
 		cluster->partitions = partitions;
 	if (!partitions || !partition.config.name || !partition.config.alternate ||

@@ -3,6 +3,7 @@
 #ifndef PARTCAP_CLUSTER_H
 #define PARTCAP_CLUSTER_H
 
+#include "hostlist.h"
 #include "tres.h"
 
 struct shape {
@@ -15,6 +16,8 @@ struct shape {
 struct node {
 	char *name, *gres, *features;
 	uint32_t shape;
+	bool borrows_features; /* from the node before it, so that like lists compare as pointers */
+	struct name_split split;
 };
 
 struct partition {

@@ -12,13 +12,29 @@ struct pass {
 	struct draft draft;
 	const char *code;
 	const struct queue *decider;
+	const partcap_policy *policy;
+	const struct queue *exempted; /* the first whose rules an exemption has set aside */
 	size_t kept;
 	bool dropped[MAX_TARGETS];
 };
 
-static bool binds(const struct pass *pass, const struct queue *queue)
+static const struct exemption *exemption_in(const struct pass *pass, const struct queue *queue)
 {
-	return queue_mode(queue) >= pass->verdict->mode;
+	return exemption_find(pass->policy, queue->settings, pass->request, queue->config->name);
+}
+
+/* The partition with the rules of this pass; NULL if it has none. */
+static const struct queue *ruled(const struct pass *pass, size_t index)
+{
+	return target_at(pass->targets->queues[index], pass->verdict->mode, pass->request);
+}
+
+static bool breaks_rules(const struct pass *pass, size_t index, const partcap_request *request)
+{
+	const struct queue *queue = ruled(pass, index);
+
+	return queue && rules_check(request, queue, SUBMITTED).trouble != SAFE &&
+	       !exemption_in(pass, queue);
 }
 
 static bool footprint_in(const partcap_request *request, const struct queue *queue,
@@ -56,13 +72,11 @@ static bool suits_the_others(const struct pass *pass, size_t index, const partca
 
 		if (i == index || pass->dropped[i])
 			continue;
-		if (i < index && binds(pass, queue) &&
-		    rules_check(repaired, queue, SUBMITTED).trouble != SAFE)
+		if (i < index && breaks_rules(pass, i, repaired))
 			return false;
 		/* A later partition that will refuse the job anyway has nothing to lose. */
 		if (harms(&pass->draft.request, repaired, queue) &&
-		    (i < index || !binds(pass, queue) ||
-		     rules_check(&pass->draft.request, queue, SUBMITTED).trouble == SAFE))
+		    (i < index || !breaks_rules(pass, i, &pass->draft.request)))
 			return false;
 	}
 	return true;
@@ -70,13 +84,16 @@ static bool suits_the_others(const struct pass *pass, size_t index, const partca
 
 static void judge_in(struct pass *pass, size_t index)
 {
-	const struct queue *queue = pass->targets->queues[index];
+	const struct queue *queue = ruled(pass, index);
 	struct draft repaired;
 	const char *code;
 
-	if (!binds(pass, queue) ||
-	    rules_check(&pass->draft.request, queue, SUBMITTED).trouble == SAFE)
+	if (!queue || rules_check(&pass->draft.request, queue, SUBMITTED).trouble == SAFE)
 		return;
+	if (exemption_in(pass, queue)) {
+		pass->exempted = pass->exempted ? pass->exempted : queue;
+		return;
+	}
 	if (queue->rules->never_rewrites ||
 	    repair_request(&pass->draft, queue, &repaired) != REPAIRED ||
 	    !suits_the_others(pass, index, &repaired.request)) {
@@ -107,15 +124,16 @@ static const char *say_refusal(struct pass *pass, const struct queue *queue)
 
 static void refuse(struct pass *pass)
 {
-	const struct queue *first = pass->targets->queues[0];
+	const struct queue *first = ruled(pass, 0);
 	partcap_verdict *verdict = pass->verdict;
 	const char *code = say_refusal(pass, first);
 	partcap_resource resource = verdict->resource;
 
 	for (size_t i = 1; i < pass->targets->count && i < MAX_EXPLAINED; i++)
-		say_refusal(pass, pass->targets->queues[i]);
+		say_refusal(pass, ruled(pass, i));
 	verdict->resource = resource;
 	suggest_request(verdict, first, pass->request);
+	verdict_advise(verdict, first->rules);
 	verdict_place(verdict, first, SUBMITTED);
 	verdict_close(verdict, PARTCAP_REJECT, code);
 }
@@ -132,7 +150,7 @@ static void drop_partitions(struct pass *pass, struct text *list)
 			continue;
 		}
 		if (explained++ < MAX_EXPLAINED)
-			say_refusal(pass, queue);
+			say_refusal(pass, ruled(pass, i));
 		if (!pass->decider)
 			pass->decider = queue;
 	}
@@ -147,11 +165,11 @@ static const struct queue *first_kept(const struct pass *pass)
 {
 	const struct queue *found = NULL;
 
-	for (size_t i = pass->targets->count; i--;) {
-		const struct queue *queue = pass->targets->queues[i];
-
-		if (!pass->dropped[i] && (!found || binds(pass, queue) || !binds(pass, found)))
-			found = queue;
+	for (size_t i = 0; i < pass->targets->count; i++) {
+		if (!pass->dropped[i] && ruled(pass, i))
+			return pass->targets->queues[i];
+		if (!pass->dropped[i] && !found)
+			found = pass->targets->queues[i];
 	}
 	return found;
 }
@@ -159,7 +177,7 @@ static const struct queue *first_kept(const struct pass *pass)
 static void conclude_rewrite(struct pass *pass)
 {
 	partcap_verdict *verdict = pass->verdict;
-	char names[sizeof(verdict->storage) - 2 * (size_t)TRES_SIZE];
+	char names[sizeof(verdict->storage) / 4];
 	struct text list = text_open(names, sizeof(names));
 
 	if (pass->kept < pass->targets->count)
@@ -170,11 +188,23 @@ static void conclude_rewrite(struct pass *pass)
 	}
 	verdict_place(verdict, first_kept(pass), SUBMITTED);
 	verdict->partition = pass->decider->config->name;
+	if (pass->exempted)
+		message_exempt(verdict, pass->exempted, exemption_in(pass, pass->exempted));
+	verdict_advise(verdict, pass->decider->rules);
 	verdict_close(verdict, PARTCAP_REWRITE, pass->code);
 }
 
-static void judge(const partcap_request *request, const struct targets *targets, partcap_mode mode,
-		  partcap_verdict *verdict)
+static void conclude_accept(const struct pass *pass)
+{
+	verdict_place(pass->verdict, pass->exempted ? pass->exempted : first_kept(pass), SUBMITTED);
+	if (!pass->exempted)
+		return;
+	message_exempt(pass->verdict, pass->exempted, exemption_in(pass, pass->exempted));
+	verdict_close(pass->verdict, PARTCAP_ACCEPT, "exempt");
+}
+
+static void judge(const partcap_policy *policy, const partcap_request *request,
+		  const struct targets *targets, partcap_mode mode, partcap_verdict *verdict)
 {
 	struct pass pass;
 
@@ -187,7 +217,8 @@ static void judge(const partcap_request *request, const struct targets *targets,
 	pass.targets = targets;
 	pass.verdict = verdict;
 	pass.code = NULL;
-	pass.decider = NULL;
+	pass.policy = policy;
+	pass.decider = pass.exempted = NULL;
 	pass.kept = targets->count;
 	draft_start(&pass.draft, request);
 	for (size_t i = 0; i < targets->count; i++)
@@ -199,7 +230,7 @@ static void judge(const partcap_request *request, const struct targets *targets,
 	else if (pass.code || pass.kept < targets->count)
 		conclude_rewrite(&pass);
 	else
-		verdict_place(verdict, first_kept(&pass), SUBMITTED);
+		conclude_accept(&pass);
 }
 
 void partcap_decide(const partcap_site *site, const partcap_request *request,
@@ -212,10 +243,10 @@ void partcap_decide(const partcap_site *site, const partcap_request *request,
 	for (partcap_mode mode = PARTCAP_MODE_ENFORCE; mode > PARTCAP_MODE_OFF; mode--) {
 		partcap_verdict *verdict = &decision->verdicts[decision->count];
 
-		if (!(targets.modes & 1U << mode))
+		if (!(targets_modes(&targets, request) & 1U << mode))
 			continue;
 		decision->count++;
-		judge(request, &targets, mode, verdict);
+		judge(site->policy, request, &targets, mode, verdict);
 		if (verdict->outcome == PARTCAP_REJECT)
 			return;
 		/* Milder rules are tried on the job as the stricter ones leave it. */

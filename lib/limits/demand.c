@@ -40,7 +40,7 @@ uint64_t demand_gpu_cpus(const struct demand *demand)
 	if (!demand->cpus_per_gpu || demand->gpus.count != 1 || demand->min_nodes > 1 ||
 	    request->max_nodes > 1 || (demand->tasks > 1 && !request->max_nodes) ||
 	    demand->tasks_per_node || demand->tasks_per_core || request->tasks_per_socket ||
-	    request->tasks_per_gpu || request->threads_per_core || demand->overcommit ||
+	    request->tasks_per_gpu || request->threads_per_core || demand->may_overcommit ||
 	    demand->cpus_per_task > 1 || (!count[PER_NODE] && count[PER_JOB] != 1))
 		return 0;
 	return times(or_else(count[PER_NODE], 1), demand->cpus_per_gpu);
@@ -81,7 +81,8 @@ static void derive_from_tasks_per_gpu(struct demand *demand)
 	} else if (gpus->count < MAX_GPU_KINDS) {
 		demand->tasks = or_else(demand->tasks, narrow(times(demand->min_nodes, per_gpu)));
 		if (demand->tasks >= per_gpu)
-			gpus->asks[gpus->count++] = (struct gpu_ask){.count[PER_JOB] = demand->tasks / per_gpu};
+			gpus->asks[gpus->count++] =
+				(struct gpu_ask){.count[PER_JOB] = demand->tasks / per_gpu};
 	}
 }
 
@@ -100,7 +101,7 @@ static void derive_cpus(struct demand *demand)
 	bool derives = demand->min_cpus ? tasks > demand->min_cpus
 					: demand->queue->settings->release >= RELEASE_DERIVES_CPUS;
 
-	if (derives && !demand->overcommit)
+	if (derives && !demand->may_overcommit)
 		demand->min_cpus = times(or_else(tasks, demand->min_nodes), per_task);
 	if (tasks > 1 && !demand->overcommit)
 		per_task *= or_else(demand->tasks_per_node, 1);
@@ -222,16 +223,27 @@ static void bound_tasks(struct demand *demand)
 {
 	uint64_t tasks = demand->tasks, checked = or_else(demand->tasks_per_node, 1);
 
+	uint64_t limit = demand->tasks_per_node;
+
 	demand->tasks_least = demand->tasks_most = checked;
+	/* Older releases deal a plane of tasks to a node, whatever --ntasks-per-node says. */
+	if (demand->request->flags & PARTCAP_PLANE &&
+	    demand->queue->settings->release < RELEASE_DERIVES_CPUS) {
+		tasks = or_else(tasks, narrow(times(limit, demand->max_nodes)));
+		limit = 0;
+	}
 	if (tasks) {
-		demand->tasks_most = min_of(or_else(demand->tasks_per_node, tasks),
+		demand->tasks_most = min_of(or_else(limit, tasks),
 					    max_of(minus(tasks, demand->min_nodes - 1), 1));
 		demand->tasks_least =
 			minus(tasks, times(demand->max_nodes - 1, demand->tasks_most));
 		/* With more nodes than tasks, a node can hold memory and no CPU at all. */
 		demand->tasks_least = max_of(demand->tasks_least, tasks >= demand->min_nodes);
 	}
-	if (tasks && demand->one_node_by_request && !demand->tasks_per_node && !demand->overcommit)
+	if (demand->may_overcommit)
+		demand->tasks_least = min_of(demand->tasks_least, 1);
+	if (tasks && demand->one_node_by_request && !demand->tasks_per_node &&
+	    !demand->may_overcommit)
 		checked = tasks;
 	demand->cpus_checked = checked * demand->cpus_per_task;
 	if (demand->one_node_by_request)
@@ -250,6 +262,7 @@ bool demand_resolve(const partcap_request *request, const struct queue *queue, e
 		named = UNBOUNDED;
 	demand->request = request;
 	demand->queue = queue;
+	demand->origin = origin;
 	demand->min_nodes = or_else(request->min_nodes, 1);
 	demand->max_nodes = request->max_nodes;
 	demand->tasks = request->tasks;
@@ -261,6 +274,7 @@ bool demand_resolve(const partcap_request *request, const struct queue *queue, e
 	demand->cpus_per_node = or_else(request->cpus_per_node, 1);
 	demand->min_cpus = request->min_cpus;
 	demand->overcommit = request->flags & PARTCAP_OVERCOMMIT;
+	demand->may_overcommit = request->flags & (PARTCAP_OVERCOMMIT | PARTCAP_MAY_OVERCOMMIT);
 	demand->whole_node =
 		request->flags & PARTCAP_EXCLUSIVE ||
 		(request->flags & PARTCAP_CORE_SPEC && queue->settings->allows_core_spec) ||
@@ -278,6 +292,7 @@ bool demand_resolve(const partcap_request *request, const struct queue *queue, e
 	apply_defaults(demand);
 	apply_max_memory(demand, raise);
 	bound_nodes(demand, min_of(named, UNBOUNDED));
+	demand->only_named = queue->choice && queue->choice->named_count >= demand->max_nodes;
 	bound_tasks(demand);
 	return true;
 }

@@ -23,6 +23,7 @@ enum origin {
 struct demand {
 	const partcap_request *request;
 	const struct queue *queue;
+	enum origin origin;
 	uint64_t min_nodes, max_nodes;
 	uint64_t tasks, tasks_per_node;	  /* 0 where not given */
 	uint64_t tasks_least, tasks_most; /* on one node */
@@ -34,7 +35,8 @@ struct demand {
 	uint64_t memory_per_gpu; /* replaces `memory` */
 	uint64_t raise_cpus;	 /* the CPUs that MaxMemPerCPU wants for `memory` */
 	bool raised;
-	bool overcommit, whole_node;
+	bool overcommit, may_overcommit, whole_node;
+	bool only_named; /* --nodelist names all of its nodes */
 	bool one_node_by_request;
 	struct gpu_request gpus;
 };

@@ -2,6 +2,7 @@
 /* Turns a file's text into jansson's values. */
 #include "document.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,6 +98,15 @@ static bool fail_syntax(const struct place *root, const char *text, size_t lengt
 	return fail_at(root, text, at < length ? at : length, buffer);
 }
 
+/* json-c, which Slurm may load, exports a json_object_get() that does something else. */
+static bool jansson_is_whole(void)
+{
+	Dl_info shared, own;
+
+	return !dladdr((void *)json_object_get, &shared) || !dladdr((void *)json_loadb, &own) ||
+	       shared.dli_fbase == own.dli_fbase;
+}
+
 bool document_parse(const char *text, size_t length, const char *source, partcap_error *error,
 		    struct place *root)
 {
@@ -104,6 +114,12 @@ bool document_parse(const char *text, size_t length, const char *source, partcap
 	char *copy;
 
 	*root = (struct place){.source = source, .error = error};
+	if (!jansson_is_whole())
+		return error_set(
+			error,
+			"%s: cannot be read, since json-c has taken the place of jansson's "
+			"functions in this process; use a jansson with symbol versions",
+			source);
 	if (length >= 3 && !memcmp(text, "\xef\xbb\xbf", 3)) {
 		text += 3;
 		length -= 3;

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "footprint.h"
 
+#include "allowance.h"
 #include "arith.h"
+#include "choice.h"
 
 static uint64_t core_size(const struct load *load)
 {
@@ -32,14 +34,12 @@ static uint64_t billed_for(const struct load *load, uint64_t threads, uint64_t c
 	return asked && asked < core_size(load) ? cpus / core_size(load) * asked : cpus;
 }
 
-
-
 /* The GPUs that `count` of a unit occupy. Shards and MPS sit on as few as they can. */
 static uint64_t devices(const struct shape *shape, const struct gpu_ask *ask, uint64_t count)
 {
 	uint64_t parts;
 
-	if (ask->unit == GPU_WHOLE)
+	if (ask->unit == GPU_WHOLE || !count)
 		return count;
 	parts = shape_stock(shape, ask->unit, slice_of(NULL));
 	return parts ? max_of(div_up(times(count, shape->gpus), parts), 1) : 1;
@@ -49,6 +49,34 @@ static uint64_t ask_least(const struct load *load, const struct gpu_ask *ask)
 {
 	return max_of(demand_gpus_each(load->demand, ask),
 		      times(ask->count[PER_TASK], load->tasks_least));
+}
+
+/* How many the job is sure to have on a node where it has `threads`. */
+static uint64_t ask_sure(const struct load *load, const struct gpu_ask *ask, uint64_t threads)
+{
+	const struct demand *demand = load->demand;
+	uint64_t tasks = min_of(div_down(threads, demand->cpus_per_task), demand->tasks_most);
+
+	/* Each node needs a free GPU to be chosen, but may then be given none. */
+	if (demand->max_nodes > 1 && ask->count[PER_JOB] && !ask->count[PER_NODE] &&
+	    !ask->count[PER_TASK])
+		return 0;
+	if (demand->cpus_per_gpu || demand->cpus_per_node > demand->cpus_checked)
+		tasks = 0;
+	return max_of(ask_least(load, ask), times(ask->count[PER_TASK], tasks));
+}
+
+uint64_t load_allowance(const struct load *load, partcap_resource resource, uint64_t threads)
+{
+	const struct gpu_request *gpus = &load->demand->gpus;
+	uint64_t parts = 0;
+
+	if (load->demand->whole_node && gpus->count)
+		return group_allowance_total(load->group, resource);
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
+		parts = plus(parts, times(ask_sure(load, ask, threads),
+					  group_allowance(load->group, resource, ask)));
+	return parts / ALLOWANCE_PARTS;
 }
 
 static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uint64_t threads)
@@ -61,10 +89,11 @@ static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uin
 		return count[PER_NODE];
 	if (count[PER_TASK]) {
 		/* GPUs go to as many tasks as the node's CPUs could run, not as it got. */
-		uint64_t tasks = max_of(demand->tasks, div_down(load->threads_most, demand->cpus_per_task));
+		uint64_t tasks =
+			max_of(demand->tasks, div_down(load->threads_most, demand->cpus_per_task));
 
 		tasks = min_of(tasks, or_else(demand->tasks_per_node, UNBOUNDED));
-		if (!demand->overcommit &&
+		if (!demand->may_overcommit &&
 		    demand->min_cpus >= times(demand->tasks, demand->cpus_per_task))
 			tasks = min_of(tasks,
 				       div_down(load_cpus(load, threads), demand->cpus_per_task));
@@ -112,7 +141,8 @@ static uint64_t balanced_tasks(const struct load *load)
 	const struct demand *demand = load->demand;
 	uint64_t deal = max_of(div_down(core_size(load), demand->cpus_per_task), 1);
 
-	if (!demand->tasks_per_node || demand->request->flags & (PARTCAP_PLANE | PARTCAP_ARBITRARY))
+	if (!demand->tasks_per_node || demand->may_overcommit ||
+	    demand->request->flags & (PARTCAP_PLANE | PARTCAP_ARBITRARY))
 		return 0;
 	for (size_t i = 0; i < demand->gpus.count; i++)
 		if (!demand->gpus.asks[i].count[PER_NODE] || demand->cpus_per_gpu)
@@ -145,7 +175,8 @@ static uint64_t gpus_of_job(const struct load *load)
 
 	for (size_t i = 0; i < demand->gpus.count; i++) {
 		const uint64_t *count = demand->gpus.asks[i].count;
-		uint64_t each = max_of(count[PER_NODE], times(count[PER_SOCKET], load->group->shape->first.sockets));
+		uint64_t each =
+			or_else(count[PER_NODE], count[PER_SOCKET] ? load->group->shape->gpus : 0);
 
 		each = max_of(each, times(count[PER_TASK], demand->tasks_most));
 		total = plus(total, or_else(count[PER_JOB], times(each, demand->max_nodes)));
@@ -193,6 +224,8 @@ static bool can_land(const struct load *load)
 	const struct shape *shape = load->group->shape;
 	const struct gpu_request *gpus = &demand->gpus;
 
+	if (!queue_offers(demand->queue, load->group, demand->only_named))
+		return false;
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
 		if (ask_least(load, ask) > shape_stock(shape, ask->unit, ask->type))
 			return false;
@@ -213,10 +246,9 @@ static void set_least(struct load *load)
 	least[PARTCAP_CPUS] = load_cpus(load, load->threads_least);
 	least[PARTCAP_GPUS] = 0;
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
-		/* Each node needs a free GPU to be chosen, but may then be given none. */
-		if (load->demand->max_nodes == 1 || ask->count[PER_NODE] || !ask->count[PER_JOB])
-			least[PARTCAP_GPUS] = plus(least[PARTCAP_GPUS],
-					   devices(load->group->shape, ask, ask_least(load, ask)));
+		least[PARTCAP_GPUS] = plus(
+			least[PARTCAP_GPUS],
+			devices(load->group->shape, ask, ask_sure(load, ask, load->threads_least)));
 	if (load->demand->whole_node)
 		least[PARTCAP_GPUS] = max_of(least[PARTCAP_GPUS], load->group->shape->gpus);
 	least[PARTCAP_MEMORY] =
@@ -229,7 +261,8 @@ static void set_most(struct load *load)
 	const partcap_node *node = &load->group->shape->first;
 	partcap_footprint *footprint = &load->footprint;
 
-	footprint->most[PARTCAP_CPUS] = min_of(load_cpus_most(load, load->threads_most), node->cpus);
+	footprint->most[PARTCAP_CPUS] =
+		min_of(load_cpus_most(load, load->threads_most), node->cpus);
 	footprint->most[PARTCAP_MEMORY] =
 		min_of(load_memory(load, load->threads_most), node->memory);
 	footprint->most[PARTCAP_GPUS] = load_gpus(load, load->threads_most);
@@ -298,12 +331,14 @@ bool partcap_place(const partcap_site *site, const char *partition, size_t index
 {
 	const struct queue *queue = site_find(site, slice_of(partition));
 	const struct group *group;
+	struct chosen chosen;
 	struct demand demand;
 	struct load load;
 	struct slice bad;
 
 	if (!queue || index >= queue->group_count ||
-	    !demand_resolve(request, queue, SUBMITTED, raise_of_release(queue), &demand, &bad))
+	    !demand_resolve(request, choice_apply(queue, request, &chosen), SUBMITTED,
+			    raise_of_release(queue), &demand, &bad))
 		return false;
 	group = &queue->groups[index];
 	load_compute(&demand, group, &load);

@@ -27,6 +27,8 @@ void load_compute(const struct demand *demand, const struct group *group, struct
 uint64_t load_cpus(const struct load *load, uint64_t threads);
 uint64_t load_memory(const struct load *load, uint64_t threads);
 uint64_t load_gpus(const struct load *load, uint64_t threads);
+/* What the GPUs that the job is sure to have there allow it under per_gpu. */
+uint64_t load_allowance(const struct load *load, partcap_resource resource, uint64_t threads);
 uint64_t load_cpus_most(const struct load *load, uint64_t threads);
 
 static inline bool load_leaves_threads_idle(const struct load *load)

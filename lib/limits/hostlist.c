@@ -121,7 +121,7 @@ static bool expand(const struct expansion *expansion, const char *at, struct tex
 	const char *end = expansion->end, *open = memchr(at, '[', (size_t)(end - at)), *close;
 	struct range range;
 
-	text_add(&name, "%.*s", (int)((open ? open : end) - at), at);
+	text_add_slice(&name, (struct slice){at, (size_t)((open ? open : end) - at)});
 	if (!open)
 		return !name.cut && expansion->visit(name.buffer, expansion->context);
 	close = memchr(open, ']', (size_t)(end - open));
@@ -132,7 +132,7 @@ static bool expand(const struct expansion *expansion, const char *at, struct tex
 		for (uint64_t number = range.first; number <= range.last; number++) {
 			struct text longer = name;
 
-			text_add(&longer, "%0*" PRIu64, range.width, number);
+			text_add_number(&longer, number, range.width);
 			if (!expand(expansion, close + 1, longer))
 				return false;
 		}
@@ -183,31 +183,53 @@ void hostlist_finish(struct hostlist_writer *writer)
 	writer->open = false;
 }
 
-void hostlist_write(struct hostlist_writer *writer, const char *name)
+struct name_split name_split(const char *name)
 {
-	struct slice prefix = slice_of(name);
-	const char *end = name + prefix.length, *digits;
-	uint64_t number;
-	int width = 0;
+	struct name_split split = {.prefix = strlen(name)};
+	const char *end = name + split.prefix, *digits;
 
-	while (prefix.length && width < 9 && strchr("0123456789", name[prefix.length - 1])) {
-		prefix.length--;
-		width++;
+	while (split.prefix && split.width < 9 && strchr("0123456789", name[split.prefix - 1])) {
+		split.prefix--;
+		split.width++;
 	}
-	digits = name + prefix.length;
-	if (!width || !slice_equal(prefix, writer->prefix))
+	digits = name + split.prefix;
+	digits_parse(&digits, end, &split.number);
+	return split;
+}
+
+void hostlist_write_split(struct hostlist_writer *writer, const char *name,
+			  const struct name_split *split)
+{
+	struct slice prefix = {name, split->prefix};
+
+	if (!split->width || !slice_equal(prefix, writer->prefix))
 		hostlist_finish(writer);
-	if (!digits_parse(&digits, end, &number)) {
+	if (!split->width) {
 		text_join(writer->text, ",", "%s", name);
 		return;
 	}
-	if (writer->open && number == writer->last + 1 &&
-	    (width == writer->width || (width > writer->width && name[prefix.length] != '0'))) {
-		writer->last = number;
+	if (writer->open && split->number == writer->last + 1 &&
+	    (split->width == writer->width ||
+	     (split->width > writer->width && name[prefix.length] != '0'))) {
+		writer->last = split->number;
 		return;
 	}
 	if (writer->open)
 		write_range(writer, true);
-	*writer = (struct hostlist_writer){writer->text, prefix,	   width, number, number,
-					   true,	 writer->bracketed};
+	*writer = (struct hostlist_writer){writer->text,  prefix, split->width,	    split->number,
+					   split->number, true,	  writer->bracketed};
+}
+
+void hostlist_write(struct hostlist_writer *writer, const char *name)
+{
+	struct name_split split = name_split(name);
+
+	hostlist_write_split(writer, name, &split);
+}
+
+bool hostlist_is_small(const char *list)
+{
+	uint64_t count;
+
+	return hostlist_count(list, &count) && count <= 20000;
 }

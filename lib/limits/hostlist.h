@@ -10,6 +10,8 @@
 
 /* How many names the list spells, repeats included. False if it is malformed. */
 bool hostlist_count(const char *list, uint64_t *count);
+/* Well-formed, and quick enough to expand under slurmctld's locks. */
+bool hostlist_is_small(const char *list);
 /* Whether a well-formed list spells `name`. It expands nothing. */
 bool hostlist_has(const char *list, const char *name);
 
@@ -28,6 +30,16 @@ struct hostlist_writer {
 	bool open, bracketed;
 };
 
+/* A name's last digits, for callers that write the same name many times. */
+struct name_split {
+	size_t prefix;
+	int width;
+	uint64_t number;
+};
+
+struct name_split name_split(const char *name);
+void hostlist_write_split(struct hostlist_writer *writer, const char *name,
+			  const struct name_split *split);
 void hostlist_write(struct hostlist_writer *writer, const char *name);
 void hostlist_finish(struct hostlist_writer *writer);
 

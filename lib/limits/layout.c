@@ -2,7 +2,7 @@
 #include "layout.h"
 
 #include "arith.h"
-#include "release.h"
+#include "choice.h"
 
 /* Each round jumps to the CPUs that a shape needs, or steps towards a whole core. */
 #define MAX_ROUNDS 80
@@ -20,8 +20,7 @@ static void pin_gpus(const struct plan *plan, uint64_t nodes, struct draft *draf
 		return;
 	text = text_open(draft->tres_per_node, sizeof(draft->tres_per_node));
 	text_add(&text, "%s", given ? given : "");
-	text_join(&text, ",", "gres%c",
-		  plan->queue->settings->release < RELEASE_GRES_SLASH ? ':' : '/');
+	text_join(&text, ",", "%s", gres_prefix(plan->queue));
 	tres_add_ask(&text, ask, ask->count[PER_JOB] / nodes);
 	draft->request.tres_per_node = draft->tres_per_node;
 }
@@ -31,7 +30,8 @@ static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
 	const struct demand *stock = &plan->stock;
 	partcap_request *request = &draft->request;
 	/* Without --ntasks-per-node these make Slurm want room for more tasks than there are. */
-	bool packs = request->tasks_per_socket > 1 || request->tasks_per_core > 1 || request->flags & PARTCAP_BIND_GPUS;
+	bool packs = request->tasks_per_socket > 1 || request->tasks_per_core > 1 ||
+		     request->flags & PARTCAP_BIND_GPUS;
 
 	request->min_nodes = request->max_nodes = narrow(nodes);
 	if (!stock->tasks_per_node && !stock->overcommit &&
@@ -66,10 +66,12 @@ static bool has_room(const struct demand *demand)
 
 bool repair_has_room(const partcap_request *request, const struct queue *queue)
 {
+	struct chosen chosen;
 	struct demand demand;
 	struct slice bad;
 
-	return demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad) &&
+	return demand_resolve(request, choice_apply(queue, request, &chosen), SUBMITTED, RAISE_NONE,
+			      &demand, &bad) &&
 	       has_room(&demand);
 }
 
@@ -114,7 +116,9 @@ static struct debt debt_at(const struct plan *plan, const struct demand *placed,
 			continue;
 		load_compute(placed, &plan->queue->groups[i], &load);
 		threads = threads_wanted(&load, debt.tasks);
-		debt.threads = max_of(debt.threads, load_leaves_threads_idle(&load) ? load_cpus_most(&load, threads) : threads);
+		debt.threads = max_of(debt.threads, load_leaves_threads_idle(&load)
+							    ? load_cpus_most(&load, threads)
+							    : threads);
 		debt.memory = max_of(debt.memory, load_memory(&load, threads));
 	}
 	return debt;
@@ -134,15 +138,19 @@ static void count_debts(struct attempt *attempt)
 {
 	const struct plan *plan = attempt->plan;
 	const struct demand *placed = &attempt->placed;
-	uint64_t fewest = placed->tasks_most, even = div_up(placed->tasks, placed->min_nodes);
+	/* Given a range, Slurm takes the most nodes that it can. */
+	uint64_t even =
+		div_up(placed->tasks, or_else(placed->request->max_nodes, placed->min_nodes));
+	uint64_t fewest = placed->tasks_most;
 	struct load load;
 
 	for (size_t i = 0; i < plan->queue->group_count; i++) {
 		load_compute(placed, &plan->queue->groups[i], &load);
-		fewest = min_of(fewest, load.tasks_least);
+		if (load.lands || !plan->lands)
+			fewest = min_of(fewest, load.tasks_least);
 	}
-	attempt->closed =
-		placed->overcommit || placed->tasks_per_node || fewest == placed->tasks_most;
+	attempt->closed = placed->overcommit || fewest == placed->tasks_most ||
+			  (placed->tasks_most <= placed->tasks_per_node && !placed->may_overcommit);
 	attempt->fewest = debt_at(plan, placed, fewest);
 	attempt->most = debt_at(plan, placed, attempt->closed ? placed->tasks_most : even);
 	/* A lone task's spare thread is luck that an open placement does not owe to every task. */
@@ -169,7 +177,8 @@ static uint64_t first_cpus_per_task(const struct attempt *attempt)
 			       div_up(attempt->most.threads, attempt->most.tasks));
 	uint64_t checked = div_down(placed->cpus_checked, placed->cpus_per_task);
 
-	uint64_t per_cpu = min_of(paid_memory_per_cpu(placed->queue), or_else(queue_max_per_cpu(placed->queue), UINT64_MAX));
+	uint64_t per_cpu = min_of(paid_memory_per_cpu(placed->queue),
+				  or_else(queue_max_per_cpu(placed->queue), UINT64_MAX));
 
 	if (has_memory_per_cpu(placed))
 		cpus = max_of(cpus, div_up(memory_per_task(attempt), per_cpu));
@@ -207,8 +216,6 @@ static void set_cpus(const struct attempt *attempt, uint64_t per_task, struct dr
 			draft->step_threads = attempt->plan->widest_core;
 	}
 }
-
-
 
 /* Spreads the memory of a --mem-per-cpu job over its new CPUs. False if it cannot be spelled. */
 static bool set_memory(const struct attempt *attempt, uint64_t per_task, partcap_request *request)
@@ -251,10 +258,33 @@ static bool pin_suffices(const struct attempt *attempt, bool pinned, struct draf
 	return passes(attempt->plan, draft, &fault);
 }
 
+/* Raises the CPUs of a task, in multiples of `unit`, until the request passes. */
+static bool raise_cpus(const struct attempt *attempt, uint64_t unit, struct draft *draft)
+{
+	uint64_t per_task = round_up(first_cpus_per_task(attempt), unit);
+	struct fault fault;
+
+	for (int round = 0; round < MAX_ROUNDS && per_task < UINT16_MAX - 1; round++) {
+		draft_copy(draft, &attempt->pinned);
+		set_cpus(attempt, per_task, draft);
+		if (!set_memory(attempt, per_task, &draft->request))
+			return false;
+		if (passes(attempt->plan, draft, &fault))
+			return true;
+		if ((fault.trouble != UNDERPAID && fault.trouble != UNCOUNTED) ||
+		    (attempt->plan->lands && !fault.lands))
+			return false;
+		per_task = round_up(
+			max_of(per_task + 1, fault.trouble == UNDERPAID ? fault.cpus_per_task : 0),
+			unit);
+	}
+	return false;
+}
+
 bool layout_fit(const struct plan *plan, uint64_t nodes, struct draft *draft)
 {
 	struct attempt attempt;
-	uint64_t per_task, threads_per_core = plan->base->request.threads_per_core;
+	uint64_t threads_per_core = plan->base->request.threads_per_core;
 	struct fault fault;
 
 	attempt.plan = plan;
@@ -268,19 +298,9 @@ bool layout_fit(const struct plan *plan, uint64_t nodes, struct draft *draft)
 		return true;
 	attempt.whole_cores = threads_per_core && threads_per_core < plan->widest_core;
 	count_debts(&attempt);
-	per_task = first_cpus_per_task(&attempt);
-	for (int round = 0; round < MAX_ROUNDS && per_task < UINT16_MAX - 1; round++) {
-		draft_copy(draft, &attempt.pinned);
-		set_cpus(&attempt, per_task, draft);
-		if (!set_memory(&attempt, per_task, &draft->request))
-			return false;
-		if (passes(plan, draft, &fault))
-			return true;
-		if ((fault.trouble != UNDERPAID && fault.trouble != UNCOUNTED) ||
-		    (plan->lands && !fault.lands))
-			return false;
-		per_task =
-			max_of(per_task + 1, fault.trouble == UNDERPAID ? fault.cpus_per_task : 0);
-	}
-	return false;
+	/* Older releases can find no node for several GPU tasks that each end within a core. */
+	if (plan->queue->settings->release < RELEASE_DERIVES_CPUS && attempt.placed.gpus.count &&
+	    attempt.most.tasks > 1 && raise_cpus(&attempt, plan->widest_core, draft))
+		return true;
+	return raise_cpus(&attempt, 1, draft);
 }

@@ -13,6 +13,11 @@ struct plan {
 	uint64_t widest_core; /* among the shapes that it lands on */
 };
 
+/* repair_request() tries the first, and failing that the second. */
+enum repair repair_in_place(const struct draft *in, const struct queue *queue, struct draft *out);
+enum repair repair_by_steering(const struct draft *in, const struct queue *queue,
+			       struct draft *out);
+
 /* `nodes` is the node count to pin, or 0 to leave placement as it is. */
 bool layout_fit(const struct plan *plan, uint64_t nodes, struct draft *draft);
 

@@ -77,6 +77,11 @@ static bool case_open(struct case_file *file, const struct queue *queue,
 	file->bought = file->fault.trouble == UNDERPAID ? file->fault.resource
 		       : file->demand.raised		? PARTCAP_MEMORY
 							: PARTCAP_CPUS;
+	/* Memory that is paid for by the CPU falls short only because idle threads are not. */
+	if (file->bought == PARTCAP_MEMORY && !file->demand.memory_per_gpu &&
+	    file->demand.memory.kind == PARTCAP_MEMORY_PER_CPU &&
+	    file->demand.memory.mb <= paid_memory_per_cpu(queue))
+		file->bought = PARTCAP_CPUS;
 	return true;
 }
 
@@ -91,8 +96,6 @@ static struct word goods_text(const struct case_file *file)
 		 word_count(file->load.footprint.most[PARTCAP_GPUS], "GPU").text);
 	return word;
 }
-
-
 
 static const char *say_cause_of_rewrite(partcap_verdict *verdict, const struct case_file *file,
 					const struct demand *after, const struct load *load)
@@ -124,14 +127,16 @@ static const char *say_cause_of_rewrite(partcap_verdict *verdict, const struct c
 				    after->max_nodes > 1 ? " a node" : "", was);
 		return "cpus-raised";
 	}
-	if (after->cpus_per_task <= before->cpus_per_task)
+	/* CPUs that came with its GPUs are only spelled differently. */
+	if (after->cpus_per_task <= before->cpus_per_task ||
+	    (before->cpus_per_gpu && file->fault.trouble == STRANDS))
 		return NULL;
 	verdict_say(verdict,
 		    "partition %s must count %s, so each task now asks for %s instead of %" PRIu64
 		    ".",
 		    file->partition,
 		    load_leaves_threads_idle(&file->load) ? "the idle threads of the job's cores"
-						     : "all of the job's CPUs",
+							  : "all of the job's CPUs",
 		    word_count(after->cpus_per_task, "CPU").text, before->cpus_per_task);
 	return load_leaves_threads_idle(&file->load) ? "whole-cores" : "cpus-raised";
 }
@@ -163,46 +168,28 @@ static const char *first_code(const char *code, const char *other)
 	return code ? code : other;
 }
 
-const char *message_rewrite(partcap_verdict *verdict, const struct queue *queue,
-			    const partcap_request *before, const partcap_request *after)
+static const char *say_over_allowance(partcap_verdict *verdict, const struct case_file *file)
 {
-	partcap_request mended = *before;
-	const char *code = NULL, *name = queue->config->name;
-	struct case_file file;
-	struct demand demand;
-	struct load load;
+	const struct fault *fault = &file->fault;
+	const struct demand *demand = &file->demand;
+	const char *node = demand->queue->cluster->nodes[fault->group->first_node].name;
 
-	if (repair_options(&mended, queue) && mended.memory.kind != before->memory.kind) {
+	verdict->resource = demand->gpus.count ? fault->resource : PARTCAP_GPUS;
+	if (!demand->gpus.count) {
 		verdict_say(verdict,
-			    "The job names no memory and partition %s has no default, so it gets "
-			    "%s a CPU.",
-			    name, word_size_rough(mended.memory.mb).text);
-		code = "memory-defaulted";
+			    "partition %s keeps the CPUs and memory of nodes like %s for jobs with "
+			    "a GPU.",
+			    file->partition, node);
+		return "gpu-required";
 	}
-	if (mended.flags != before->flags) {
-		verdict_say(verdict,
-			    "partition %s cannot count CPUs that jobs share, so --oversubscribe is "
-			    "dropped.",
-			    name);
-		code = first_code(code, "sharing-cleared");
-	}
-	if (!case_open(&file, queue, &mended, SUBMITTED) ||
-	    !demand_resolve(after, queue, SUBMITTED, RAISE_NONE, &demand, &file.fault.item))
-		return code;
-	load_compute(&demand, file.fault.group, &load);
-	verdict->resource = file.bought;
-	code = first_code(code, say_cause_of_rewrite(verdict, &file, &demand, &load));
-	code = first_code(code, say_pin(verdict, &file, after));
-	if (before->threads_per_core != after->threads_per_core &&
-	    before->client == PARTCAP_CLIENT_BATCH)
-		verdict_say(verdict,
-			    "Tasks keep their cores, but are no longer bound to %s of each.",
-			    word_count(before->threads_per_core, "thread").text);
-	if (!code)
-		verdict_say(verdict,
-			    "The job's CPUs are now spelled so that partition %s can count them.",
-			    name);
-	return first_code(code, "cpus-raised");
+	verdict_say(verdict,
+		    "The job %s hold %s of a node like %s, where partition %s allows its GPUs %s; "
+		    "more would "
+		    "leave other GPUs without theirs.",
+		    demand->max_nodes > 1 ? "may" : "would",
+		    word_amount(fault->resource, fault->held).text, node, file->partition,
+		    word_amount(fault->resource, fault->allowed).text);
+	return fault->resource == PARTCAP_CPUS ? "cpus-over-allowance" : "memory-over-allowance";
 }
 
 /* The resource of which the job needs more than the share on every node that it could use. */
@@ -255,8 +242,12 @@ static void say_over_share(partcap_verdict *verdict, const struct case_file *fil
 			 held.text);
 	else
 		text_add(&text, "%s", memory_source(demand).text);
-	verdict_say(verdict, "%s is more than partition %s may hold of one node (%s).", subject,
-		    file->partition, share_text(file->load.group, resource).text);
+	verdict_say(verdict, "%s is more than partition %s may hold of %s%s (%s).", subject,
+		    file->partition, demand->queue->group_count > 1 ? "a node like " : "one node",
+		    demand->queue->group_count > 1
+			    ? demand->queue->cluster->nodes[file->load.group->first_node].name
+			    : "",
+		    share_text(file->load.group, resource).text);
 }
 
 static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
@@ -270,6 +261,10 @@ static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
 		verdict_say(verdict,
 			    "partition %s cannot count CPUs that jobs share (--oversubscribe).",
 			    file->partition);
+	else if (file->fault.trouble == UNDEFAULTED)
+		verdict_say(verdict, "partition %s wants a GPU job to name its %s.",
+			    file->partition,
+			    file->fault.resource == PARTCAP_CPUS ? "CPUs" : "memory");
 	else if (bought != PARTCAP_CPUS)
 		verdict_say(verdict,
 			    "partition %s %s, so %s needs %s on a node where the job may hold only "
@@ -289,8 +284,9 @@ static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
 		verdict_say(verdict,
 			    "Slurm would not count %s towards the %s that partition %s may hold of "
 			    "one node.",
-			    load_leaves_threads_idle(load) ? "the idle threads of the job's cores"
-						      : "the job's minimum CPUs a node (--mincpus)",
+			    load_leaves_threads_idle(load)
+				    ? "the idle threads of the job's cores"
+				    : "the job's minimum CPUs a node (--mincpus)",
 			    word_count(group->currency, "CPU").text, file->partition);
 	else
 		verdict_say(verdict,
@@ -319,6 +315,8 @@ const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
 			    word_safe(file.fault.item).text);
 		return "request-unsupported";
 	}
+	if (file.fault.trouble == STRANDS)
+		return say_over_allowance(verdict, &file);
 	verdict->resource = resource_over_share(&file, &amount);
 	if (verdict->resource != PARTCAP_RESOURCES) {
 		say_over_share(verdict, &file, amount);
@@ -329,14 +327,104 @@ const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
 	return NULL;
 }
 
+static const char *say_options(partcap_verdict *verdict, const struct queue *queue,
+			       const partcap_request *before, const partcap_request *mended)
+{
+	const char *code = NULL, *name = queue->config->name;
+	struct gpu_request gpus;
+	struct slice bad;
+
+	if (!tres_parse_request(mended, &gpus, &bad))
+		return NULL;
+	if (mended->memory.kind != before->memory.kind) {
+		if (mended->memory.kind == PARTCAP_MEMORY_PER_CPU)
+			verdict_say(verdict,
+				    "The job names no memory and partition %s has no default, so "
+				    "it gets %s a CPU.",
+				    name, word_size_rough(mended->memory.mb).text);
+		else
+			verdict_say(verdict,
+				    "The job names no memory, so it gets the %s that its part of a "
+				    "GPU allows.",
+				    word_size_rough(mended->memory.mb).text);
+		code = "memory-defaulted";
+	}
+	if (mended->memory_per_tres != before->memory_per_tres) {
+		verdict_say(verdict, "The job names no memory, so partition %s gives it %s a GPU.",
+			    name, word_size_rough(gpus.memory_each).text);
+		code = "memory-defaulted";
+	}
+	if (mended->cpus_per_tres != before->cpus_per_tres) {
+		verdict_say(verdict, "The job names no CPUs, so partition %s gives it %s a GPU.",
+			    name, word_count(gpus.cpus_each, "CPU").text);
+		code = first_code(code, "cpus-defaulted");
+	}
+	if (mended->flags != before->flags) {
+		verdict_say(verdict,
+			    "partition %s cannot count CPUs that jobs share, so --oversubscribe is "
+			    "dropped.",
+			    name);
+		code = first_code(code, "sharing-cleared");
+	}
+	return code;
+}
+
+static const char *say_steering(partcap_verdict *verdict, const struct queue *queue,
+				const partcap_request *before, const partcap_request *after)
+{
+	size_t given = slice_of(before->exclude).length;
+
+	if (slice_of(after->exclude).length == given)
+		return NULL;
+	verdict_say(verdict,
+		    "The job is more than partition %s allows on %s, so it will run on its other "
+		    "nodes.",
+		    queue->config->name,
+		    word_safe(slice_of(after->exclude + given + (given > 0))).text);
+	return "nodes-excluded";
+}
+
+const char *message_rewrite(partcap_verdict *verdict, const struct queue *queue,
+			    const partcap_request *before, const partcap_request *after)
+{
+	const char *code = say_steering(verdict, queue, before, after);
+	struct case_file file;
+	struct demand demand;
+	struct draft mended;
+	struct load load;
+
+	draft_start(&mended, before);
+	mended.request.exclude = after->exclude;
+	if (repair_options(&mended, queue))
+		code = first_code(code, say_options(verdict, queue, before, &mended.request));
+	if (case_open(&file, queue, &mended.request, SUBMITTED) &&
+	    demand_resolve(after, queue, SUBMITTED, RAISE_NONE, &demand, &file.fault.item)) {
+		load_compute(&demand, file.fault.group, &load);
+		verdict->resource = file.bought;
+		code = first_code(code, say_cause_of_rewrite(verdict, &file, &demand, &load));
+		code = first_code(code, say_pin(verdict, &file, after));
+	}
+	if (before->threads_per_core != after->threads_per_core &&
+	    before->client == PARTCAP_CLIENT_BATCH)
+		verdict_say(verdict,
+			    "Tasks keep their cores, but are no longer bound to %s of each.",
+			    word_count(before->threads_per_core, "thread").text);
+	if (!code)
+		verdict_say(verdict,
+			    "The job's CPUs are now spelled so that partition %s can count them.",
+			    queue->config->name);
+	return first_code(code, "cpus-raised");
+}
+
 const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
 			    const partcap_request *request, enum repair repair)
 {
-	partcap_request mended = *request;
+	struct draft mended;
 	const char *code;
 
+	draft_start(&mended, request);
 	if (repair_options(&mended, queue) && repair == REPAIRED && !request->memory.kind &&
-	    mended.memory.kind) {
+	    mended.request.memory.kind == PARTCAP_MEMORY_PER_CPU) {
 		verdict->resource = PARTCAP_MEMORY;
 		verdict_say(verdict,
 			    "The job names no memory and partition %s has no default, so it would "
@@ -344,7 +432,8 @@ const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
 			    queue->config->name);
 		return "rewrite-needed";
 	}
-	code = message_fault(verdict, queue, repair == REPAIRED ? request : &mended, SUBMITTED);
+	code = message_fault(verdict, queue, repair == REPAIRED ? request : &mended.request,
+			     SUBMITTED);
 	if (repair == REPAIRED)
 		return "rewrite-needed";
 	if (repair == STEPS_WOULD_BREAK) {
@@ -357,4 +446,12 @@ const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
 	verdict_say(verdict, "CPUs can only be added to every task alike, and no such layout fits "
 			     "the partition's nodes.");
 	return "no-layout-fits";
+}
+
+void message_exempt(partcap_verdict *verdict, const struct queue *queue,
+		    const struct exemption *exemption)
+{
+	verdict_say(verdict, "The job is exempt in partition %s by %s.%s: %s", queue->config->name,
+		    exemption->path.text, ground_keys[exemption->ground],
+		    word_safe(slice_of(exemption->reason)).text);
 }

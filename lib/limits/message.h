@@ -14,4 +14,7 @@ const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
 const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
 			    const partcap_request *request, enum repair repair);
 
+void message_exempt(partcap_verdict *verdict, const struct queue *queue,
+		    const struct exemption *exemption);
+
 #endif

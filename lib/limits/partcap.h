@@ -49,13 +49,18 @@ typedef enum {
 
 typedef struct partcap_policy partcap_policy;
 
-/* `source` names the text in errors. Both return NULL and fill `error` on failure. */
+/*
+ * Both return NULL and fill `error` on failure; `source` names the text there. Only the second
+ * looks up the users and groups that exemptions name, which can be slow.
+ */
 PARTCAP_CHECKED partcap_policy *partcap_policy_parse(const char *text, size_t length,
 						     const char *source, partcap_error *error);
 PARTCAP_CHECKED partcap_policy *partcap_policy_load(const char *file, partcap_error *error);
 PARTCAP_API void partcap_policy_destroy(partcap_policy *policy);
 PARTCAP_API size_t partcap_policy_partition_count(const partcap_policy *policy);
 PARTCAP_API const char *partcap_policy_partition_name(const partcap_policy *policy, size_t index);
+/* Whether verdicts depend on `account`, so that a front end should look up a default one. */
+PARTCAP_API bool partcap_policy_uses_accounts(const partcap_policy *policy);
 /* One line that says how the partition's rules were read. */
 PARTCAP_API void partcap_policy_describe(const partcap_policy *policy, size_t index, char *text,
 					 size_t size);
@@ -95,12 +100,13 @@ typedef struct {
 } partcap_defaults;
 
 typedef struct {
-	const char *name;	/* ClusterName */
-	const char *state_dir;	/* StateSaveLocation */
-	uint32_t release;	/* of Slurm: 2205 for 22.05 */
-	bool one_task_per_core; /* CR_ONE_TASK_PER_CORE */
-	bool allows_core_spec;	/* AllowSpecResourcesUsage */
-	bool gang;		/* PreemptMode has GANG */
+	const char *name;		  /* ClusterName */
+	const char *state_dir;		  /* StateSaveLocation */
+	uint32_t release;		  /* of Slurm: 2205 for 22.05 */
+	bool one_task_per_core;		  /* CR_ONE_TASK_PER_CORE */
+	bool allows_core_spec;		  /* AllowSpecResourcesUsage */
+	bool gang;			  /* PreemptMode has GANG */
+	bool checks_accounts, checks_qos; /* AccountingStorageEnforce has associations, qos */
 	partcap_defaults defaults;
 	uint64_t reserved[8];
 } partcap_settings;
@@ -178,6 +184,13 @@ typedef void partcap_finding_fn(const partcap_finding *finding, void *context);
 PARTCAP_API size_t partcap_site_audit(const partcap_site *site, partcap_finding_fn *report,
 				      void *context);
 
+/*
+ * Compares a partition as it is now with the site's, which came from a snapshot. `nodes` is its
+ * host list, or NULL to skip that. Returns the setting that differs, or NULL.
+ */
+PARTCAP_API const char *partcap_site_compare(const partcap_site *site,
+					     const partcap_partition *live, const char *nodes);
+
 /* ---- The request ---- */
 
 typedef enum {
@@ -199,6 +212,9 @@ enum {
 	PARTCAP_MAY_STOP = 1 << 8,   /* an update with other fields that Slurm may refuse */
 	PARTCAP_STARTED = 1 << 9,    /* a job that is no longer pending */
 	PARTCAP_BIND_GPUS = 1 << 10, /* --gres-flags=enforce-binding */
+	/* For a front end that cannot see everything: */
+	PARTCAP_MAY_OVERCOMMIT = 1 << 11,
+	PARTCAP_PARTLY_SEEN = 1 << 12, /* a job whose tasks, threads and sharing are unknown */
 };
 
 /* In an update, where 0 means "unchanged": a count that is set to 0. */
@@ -218,8 +234,16 @@ typedef struct {
 	const char *tres_per_job, *tres_per_node, *tres_per_socket, *tres_per_task;
 	const char *cpus_per_tres, *memory_per_tres;
 	const char *nodes; /* --nodelist */
-	uint32_t user;	   /* the owner's uid */
-	uint32_t job_id;   /* of a job that is being updated */
+	const char *exclude, *constraint, *prefer;
+	const char *account; /* the owner's default one, where the job names none */
+	const char *qos, *reservation;
+	int64_t time;  /* now, in seconds since the epoch; 0 for when the policy was read */
+	bool has_mode; /* `mode` replaces the mode of every rule */
+	partcap_mode mode;
+	uint32_t user;	/* the owner's uid */
+	uint32_t group; /* the job's gid; with `has_group`, since 0 is one */
+	bool has_group;
+	uint32_t job_id; /* of a job that is being updated */
 	const char *name;
 	uint64_t reserved[16];
 } partcap_request;
@@ -282,6 +306,8 @@ typedef enum {
 	PARTCAP_FIELD_CPUS_PER_TRES, /* "": unset it */
 	PARTCAP_FIELD_OVERSUBSCRIBE, /* 0: unset it */
 	PARTCAP_FIELD_STEP_THREADS,  /* SLURM_THREADS_PER_CORE in a batch job's environment */
+	PARTCAP_FIELD_MEMORY_PER_TRES,
+	PARTCAP_FIELD_EXCLUDE,
 } partcap_field;
 
 typedef struct {

@@ -3,27 +3,53 @@
 #ifndef PARTCAP_POLICY_H
 #define PARTCAP_POLICY_H
 
-#include "document.h"
+#include "exemption.h"
+#include "terms.h"
 
 #define POLICY_SIZE_LIMIT ((size_t)4 << 20)
+#define MAX_PARTITIONS 4096
+#define MAX_EXEMPTIONS 256
+#define MAX_EXEMPT_NAMES 1024
+#define MESSAGE_LIMIT 400
+
+enum rule {
+	RULE_SHARE,
+	RULE_PER_GPU,
+	RULE_REQUIRE_GPU,
+	RULES,
+};
 
 struct rules {
 	const char *name;
 	partcap_mode mode;
+	partcap_mode rule_modes[RULES]; /* none is stricter than `mode` */
 	bool never_rewrites;
 	bool accepts_on_error;
 	bool require_gpu;
 	bool share_from_slurm;
-	uint64_t share[PARTCAP_RESOURCES];
+	bool has[RULES];
+	const char *message, *help_url;
+	struct terms terms;
+	struct override *overrides;
+	size_t override_count;
+	bool owns_overrides;
 };
 
 struct partcap_policy {
 	json_t *document; /* owns every string */
 	const char *decision_log;
-	size_t count;
+	int64_t read_at;
+	struct rules defaults;
+	size_t count, exemption_count;
 	struct rules *partitions;
+	struct exemption *exemptions;
 };
 
 const struct rules *policy_find(const partcap_policy *policy, struct slice name);
+bool policy_needs_lookup(const partcap_policy *policy);
+/* Looks up the users and groups of all exemptions. False if memory ran out. */
+bool policy_look_up(partcap_policy *policy);
+/* Changes with what policy_look_up() found. */
+uint64_t policy_lookup_digest(const partcap_policy *policy);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "arith.h"
 #include "layout.h"
-#include "release.h"
+#include "choice.h"
 
 /* Bounds the time that one request can take under slurmctld's locks. */
 #define MAX_LAYOUTS 48
@@ -27,6 +27,11 @@ void draft_copy(struct draft *to, const struct draft *from)
 	to->step_threads = from->step_threads;
 	to->request.tres_per_node =
 		adopt(from->request.tres_per_node, from->tres_per_node, to->tres_per_node);
+	to->request.cpus_per_tres =
+		adopt(from->request.cpus_per_tres, from->cpus_per_tres, to->cpus_per_tres);
+	to->request.memory_per_tres =
+		adopt(from->request.memory_per_tres, from->memory_per_tres, to->memory_per_tres);
+	to->request.exclude = adopt(from->request.exclude, from->exclude, to->exclude);
 	to->request.tres_per_task =
 		adopt(from->request.tres_per_task, from->tres_per_task, to->tres_per_task);
 }
@@ -37,23 +42,6 @@ static bool resolve(const partcap_request *request, const struct queue *queue, e
 	struct slice bad;
 
 	return demand_resolve(request, queue, SUBMITTED, raise, demand, &bad);
-}
-
-bool repair_options(partcap_request *request, const struct queue *queue)
-{
-	uint64_t paid = paid_memory_per_cpu(queue);
-	struct demand demand;
-
-	if (!resolve(request, queue, RAISE_NONE, &demand))
-		return false;
-	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
-		request->flags &= ~(uint32_t)PARTCAP_OVERSUBSCRIBE;
-	/* Slurm would give a job with no memory option and no default all of a node's memory. */
-	if (!request->memory.kind && demand_wants_all_memory(&demand) && paid != UINT64_MAX)
-		request->memory = (partcap_memory){
-			PARTCAP_MEMORY_PER_CPU,
-			max_of(min_of(paid, or_else(queue_max_per_cpu(queue), paid)), 1)};
-	return true;
 }
 
 /* What the shapes that a request lands on offer. */
@@ -208,7 +196,7 @@ static bool steps_survive(const partcap_request *before, const partcap_request *
 		       tasks_by_division(before, queue, RAISE_PER_NODE, per_task, threads);
 }
 
-enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out)
+enum repair repair_in_place(const struct draft *in, const struct queue *queue, struct draft *out)
 {
 	struct draft base, pinned;
 	struct plan plan;
@@ -220,10 +208,13 @@ enum repair repair_request(const struct draft *in, const struct queue *queue, st
 	plan.queue = queue;
 	if (slice_of(base.request.tres_per_node).length > TRES_SIZE - 200 ||
 	    slice_of(base.request.tres_per_task).length > TRES_SIZE - 200 ||
-	    !repair_options(&base.request, queue) ||
+	    !repair_options(&base, queue) ||
 	    !resolve(&base.request, queue, RAISE_NONE, &plan.stock))
 		return NO_LAYOUT_FITS;
 	room = survey(&plan);
+	/* Steering must not leave the job with no node at all. */
+	if (!plan.lands && in->request.exclude == in->exclude)
+		return NO_LAYOUT_FITS;
 	open_fits = layout_fit(&plan, 0, out);
 	pinned_fits = pin_fewest_nodes(&plan, &room, &pinned);
 	if (pinned_fits && (!open_fits || pin_is_cheaper(&pinned, out, queue, room.nodes)))
@@ -231,4 +222,12 @@ enum repair repair_request(const struct draft *in, const struct queue *queue, st
 	else if (!open_fits)
 		return NO_LAYOUT_FITS;
 	return steps_survive(&in->request, &out->request, queue) ? REPAIRED : STEPS_WOULD_BREAK;
+}
+
+enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out)
+{
+	struct chosen chosen;
+	enum repair repair = repair_in_place(in, choice_apply(queue, &in->request, &chosen), out);
+
+	return repair == NO_LAYOUT_FITS ? repair_by_steering(in, queue, out) : repair;
 }

@@ -3,16 +3,21 @@
 #ifndef PARTCAP_REPAIR_H
 #define PARTCAP_REPAIR_H
 
+#include "release.h"
 #include "rules.h"
 
 /* Slurm refuses longer ones. */
 #define TRES_SIZE 1100
+#define AMOUNT_SIZE 48
+#define EXCLUDE_SIZE 8192
 
 /* A rewritten request, with the strings that it points to. Copy it with draft_copy(). */
 struct draft {
 	partcap_request request;
 	uint64_t step_threads; /* for SLURM_THREADS_PER_CORE; 0 to leave it */
 	char tres_per_node[TRES_SIZE], tres_per_task[TRES_SIZE];
+	char cpus_per_tres[AMOUNT_SIZE], memory_per_tres[AMOUNT_SIZE];
+	char exclude[EXCLUDE_SIZE];
 };
 
 enum repair {
@@ -27,13 +32,18 @@ static inline bool is_interactive(const partcap_request *request)
 	return request->client == PARTCAP_CLIENT_SALLOC || request->client == PARTCAP_CLIENT_SRUN;
 }
 
+static inline const char *gres_prefix(const struct queue *queue)
+{
+	return queue->settings->release < RELEASE_GRES_SLASH ? "gres:" : "gres/";
+}
+
 void draft_start(struct draft *draft, const partcap_request *request);
 void draft_copy(struct draft *to, const struct draft *from);
 
 /* False where the partition's nodes, all idle, could not start the job. */
 bool repair_has_room(const partcap_request *request, const struct queue *queue);
 /* Makes the edits that do not depend on placement. False for unreadable TRES. */
-bool repair_options(partcap_request *request, const struct queue *queue);
+bool repair_options(struct draft *draft, const struct queue *queue);
 enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out);
 
 #endif

@@ -10,6 +10,12 @@ static void add_count(struct text *text, const char *option, uint64_t count)
 		text_join(text, " ", "--%s=%" PRIu64, option, count);
 }
 
+static void add_list(struct text *text, const char *option, const char *list)
+{
+	if (list && *list)
+		text_join(text, " ", "--%s=%s", option, word_safe(slice_of(list)).text);
+}
+
 static void add_gpus(struct text *text, const struct gpu_request *gpus, enum gpu_scope scope)
 {
 	static const char *const options[] = {"gpus", "gres", "gpus-per-socket", "gpus-per-task"};
@@ -75,6 +81,9 @@ void partcap_report_options(const partcap_request *request, char *buffer, size_t
 			text_join(&text, " ", "--mem-per-gpu=%s", word_size(gpus.memory_each).text);
 	}
 	add_flags(&text, request->flags);
+	add_list(&text, "nodelist", request->nodes);
+	add_list(&text, "exclude", request->exclude);
+	add_list(&text, "constraint", request->constraint);
 }
 
 static void add_edits(struct text *text, const partcap_verdict *verdict)
@@ -97,7 +106,8 @@ void partcap_report_user(const partcap_decision *decision, char *buffer, size_t 
 	for (size_t i = 0; i < decision->count; i++) {
 		const partcap_verdict *verdict = &decision->verdicts[i];
 
-		if (verdict->mode < PARTCAP_MODE_WARN || !verdict->message[0])
+		if (verdict->mode < PARTCAP_MODE_WARN || !verdict->message[0] ||
+		    !strcmp(verdict->code, "exempt"))
 			continue;
 		if (verdict->mode == PARTCAP_MODE_WARN && verdict->outcome != PARTCAP_ACCEPT)
 			text_join(&text, "\n",
@@ -150,4 +160,10 @@ void partcap_report_note(const partcap_verdict *verdict, char *buffer, size_t si
 		return;
 	text_add(&text, "partcap: %s", verdict->code);
 	add_edits(&text, verdict);
+	/* Lua cannot read a job's task count, and needs this one to keep it. */
+	if (verdict->request.tasks <
+		    (uint64_t)verdict->request.tasks_per_node * verdict->request.min_nodes &&
+	    verdict->request.tasks)
+		text_add(&text, " layout=%" PRIu32 "/%" PRIu32, verdict->request.tasks,
+			 verdict->request.tasks_per_node);
 }

@@ -6,7 +6,9 @@
  */
 #include "rules.h"
 
+#include "allowance.h"
 #include "arith.h"
+#include "choice.h"
 
 uint64_t price_of(const struct group *group, partcap_resource resource, uint64_t amount)
 {
@@ -22,9 +24,43 @@ uint64_t paid_memory_per_cpu(const struct queue *queue)
 
 	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
 	     group++)
-		if (group->priced[PARTCAP_MEMORY])
+		if (group->priced[PARTCAP_MEMORY] &&
+		    queue_offers(queue, group, queue->choice && queue->choice->named_count))
 			paid = min_of(paid, group->share[PARTCAP_MEMORY] / group->currency);
 	return paid;
+}
+
+/* Whether anything in the request decides how many CPUs it gets. */
+static bool names_cpus(const struct demand *demand)
+{
+	const partcap_request *request = demand->request;
+
+	return request->cpus_per_task || demand->gpus.cpus_each || request->cpus_per_node > 1 ||
+	       request->tasks_per_gpu || demand->tasks > demand->min_nodes ||
+	       demand->tasks_per_node > 1 || request->min_cpus > demand->min_nodes ||
+	       demand->whole_node;
+}
+
+uint64_t fallback_due(const struct demand *demand, const struct group *group,
+		      partcap_resource resource)
+{
+	const struct gpu_request *gpus = &demand->gpus;
+	uint64_t allowed = UINT64_MAX, core = group->shape->first.threads;
+
+	if (resource == PARTCAP_CPUS ? names_cpus(demand)
+				     : demand->request->memory.kind || gpus->memory_each)
+		return 0;
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++) {
+		if (ask->unit != GPU_WHOLE)
+			return 0;
+		if (group->rationed[resource])
+			allowed = min_of(allowed,
+					 group_allowance(group, resource, ask) / ALLOWANCE_PARTS);
+	}
+	if (resource == PARTCAP_CPUS && allowed != UINT64_MAX)
+		allowed = allowed / core * core;
+	allowed = min_of(allowed, or_else(group->fallback.of[resource], UINT64_MAX));
+	return gpus->count && allowed != UINT64_MAX ? allowed : 0;
 }
 
 static bool blame(struct fault *fault, const struct load *load, enum trouble trouble,
@@ -50,20 +86,39 @@ static bool is_paid_at(const struct load *load, uint64_t threads, struct fault *
 	if (price <= load_cpus(load, threads))
 		return true;
 	tasks = max_of(div_up(threads, load->demand->cpus_per_task), 1);
+	/* Longer tasks are dealt more evenly, so do not count on today's unevenness. */
+	if (load->demand->tasks_per_node && !load->demand->overcommit)
+		tasks = max_of(tasks, load->demand->tasks / load->demand->max_nodes);
 	fault->cpus_per_task = div_up(round_up(price, core) - core + 1, tasks);
 	return blame(fault, load, UNDERPAID, for_gpus > for_memory ? PARTCAP_GPUS : PARTCAP_MEMORY);
 }
 
-static bool is_paid(const struct load *load, struct fault *fault)
+static bool is_allowed_at(const struct load *load, uint64_t threads, struct fault *fault)
+{
+	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++) {
+		if (!load->group->rationed[r])
+			continue;
+		fault->held = min_of(r == PARTCAP_CPUS ? load_cpus_most(load, threads)
+						       : load_memory(load, threads),
+				     load->footprint.most[r]);
+		fault->allowed = load_allowance(load, r, threads);
+		if (fault->held > fault->allowed)
+			return blame(fault, load, STRANDS, r);
+	}
+	return true;
+}
+
+static bool holds_throughout(const struct load *load, struct fault *fault,
+			     bool (*holds_at)(const struct load *, uint64_t, struct fault *))
 {
 	uint64_t threads = load->threads_least;
 
 	/* From one task count to the next the ratio differs only by rounding to cores. */
 	for (uint64_t i = 0; i <= load->group->shape->first.threads && threads < load->threads_most;
 	     i++, threads = plus(threads, load->demand->cpus_per_task))
-		if (!is_paid_at(load, threads, fault))
+		if (!holds_at(load, threads, fault))
 			return false;
-	return is_paid_at(load, load->threads_most, fault);
+	return holds_at(load, load->threads_most, fault);
 }
 
 static bool load_is_safe(const struct load *load, struct fault *fault)
@@ -74,14 +129,19 @@ static bool load_is_safe(const struct load *load, struct fault *fault)
 	if (group->sums && demand->request->flags & PARTCAP_OVERSUBSCRIBE &&
 	    demand->queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
 		return blame(fault, load, SHARES_CPUS, PARTCAP_CPUS);
-	if (!is_paid(load, fault))
+	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
+		if (group->fallback.of[r] && demand->origin == SUBMITTED &&
+		    fallback_due(demand, group, r))
+			return blame(fault, load, UNDEFAULTED, r);
+	if (!holds_throughout(load, fault, is_paid_at))
 		return false;
 	if (group->needs_count && !load->counted)
 		return blame(fault, load, UNCOUNTED, PARTCAP_CPUS);
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (group->priced[r] && load->footprint.most[r] > group->share[r])
 			return blame(fault, load, OVER, r);
-	return true;
+	return (!group->rationed[PARTCAP_CPUS] && !group->rationed[PARTCAP_MEMORY]) ||
+	       holds_throughout(load, fault, is_allowed_at);
 }
 
 static struct fault demand_check(const struct demand *demand)
@@ -107,11 +167,13 @@ struct fault rules_check(const partcap_request *request, const struct queue *que
 			 enum origin origin)
 {
 	struct fault fault = {.resource = PARTCAP_GPUS};
+	struct chosen chosen;
 	struct demand demand;
 
+	queue = choice_apply(queue, request, &chosen);
 	if (!demand_resolve(request, queue, origin, RAISE_PER_NODE, &demand, &fault.item))
 		fault.trouble = UNREADABLE;
-	else if (queue->rules && queue->rules->require_gpu && !demand.gpus.count)
+	else if (queue->requires_gpu && !demand.gpus.count)
 		fault.trouble = NO_GPU;
 	else
 		fault = demand_check(&demand);

@@ -14,6 +14,8 @@ enum trouble {
 	UNDERPAID,   /* too few CPUs for its memory or GPUs */
 	UNCOUNTED,   /* CPUs that MaxCPUsPerNode does not see */
 	OVER,	     /* more than a share, all by itself */
+	STRANDS,     /* more than its GPUs allow */
+	UNDEFAULTED, /* it names no CPUs or memory, and per_gpu has a default */
 };
 
 struct fault {
@@ -21,6 +23,7 @@ struct fault {
 	partcap_resource resource;
 	const struct group *group;
 	uint64_t cpus_per_task; /* UNDERPAID: no fewer can mend it */
+	uint64_t held, allowed; /* STRANDS */
 	struct slice item;	/* UNREADABLE */
 	bool lands;		/* on some shape; otherwise all shapes were judged */
 };
@@ -29,6 +32,10 @@ struct fault {
 uint64_t price_of(const struct group *group, partcap_resource resource, uint64_t amount);
 /* The most memory a CPU that is paid for on every shape; UINT64_MAX if memory is free. */
 uint64_t paid_memory_per_cpu(const struct queue *queue);
+
+/* The per_gpu default that a request is due on a group, or 0. */
+uint64_t fallback_due(const struct demand *demand, const struct group *group,
+		      partcap_resource resource);
 
 struct fault rules_check(const partcap_request *request, const struct queue *queue,
 			 enum origin origin);

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "arith.h"
+#include "group.h"
+#include "hostlist.h"
 
 static const struct queue **name_entry(const partcap_site *site, struct slice name)
 {
@@ -36,67 +38,6 @@ static partcap_defaults defaults_merge(partcap_defaults own, const partcap_defau
 	return own;
 }
 
-static void group_set_share(struct group *group, const struct queue *queue)
-{
-	uint64_t max_cpus = queue->config->max_cpus_per_node;
-
-	for (int r = 0; r < PARTCAP_RESOURCES; r++)
-		group->share[r] = queue->rules ? queue->rules->share[r] : PARTCAP_UNCAPPED;
-	if (!queue->rules || !queue->rules->share_from_slurm || !max_cpus)
-		return;
-	group->share[PARTCAP_CPUS] = max_cpus;
-	if (queue_max_per_cpu(queue))
-		group->share[PARTCAP_MEMORY] = times(max_cpus, queue_max_per_cpu(queue));
-}
-
-static void group_set_prices(struct group *group, const struct queue *queue)
-{
-	const partcap_node *node = &group->shape->first;
-	const uint64_t has[] = {node->cpus, node->memory, group->shape->gpus};
-
-	group->cpu_cap = min_of(or_else(queue->config->max_cpus_per_node, node->cpus), node->cpus);
-	/* A cap that splits a core lets the whole core through. */
-	group->currency = min_of(round_up(group->cpu_cap, node->threads), node->cpus);
-	group->currency = max_of(min_of(group->currency, group->share[PARTCAP_CPUS]), 1);
-	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
-		group->priced[r] = group->share[r] < has[r];
-		/* A share of nothing needs no sum. */
-		group->sums |= group->priced[r] && group->share[r];
-	}
-	group->needs_count = group->sums && group->currency < node->cpus;
-}
-
-/* `tally` has a zeroed entry for each of the cluster's shapes, and is left so. */
-static bool queue_group_nodes(struct queue *queue, const partcap_cluster *cluster,
-			      const struct partition *partition, struct group *tally)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < partition->node_count; i++) {
-		struct group *group = &tally[cluster->nodes[partition->nodes[i]].shape];
-
-		if (!group->node_count++) {
-			group->first_node = partition->nodes[i];
-			count++;
-		}
-	}
-	queue->groups = calloc(count + 1, sizeof(*queue->groups));
-	for (size_t i = 0; queue->groups && i < cluster->shape_count; i++) {
-		struct group *group = &queue->groups[queue->group_count];
-
-		if (!tally[i].node_count)
-			continue;
-		*group = tally[i];
-		group->shape = &cluster->shapes[i];
-		group_set_share(group, queue);
-		group_set_prices(group, queue);
-		queue->largest_memory = max_of(queue->largest_memory, group->shape->first.memory);
-		queue->group_count++;
-		tally[i].node_count = 0;
-	}
-	return queue->groups != NULL;
-}
-
 static const struct queue *follow_alternates(const partcap_site *site, const struct queue *queue)
 {
 	for (size_t hops = 0; queue && hops < site->queue_count; hops++) {
@@ -107,7 +48,40 @@ static const struct queue *follow_alternates(const partcap_site *site, const str
 	return NULL;
 }
 
-static bool site_fill(partcap_site *site, struct group *tally)
+/* Shares the groups' lists with `queue`. */
+static struct queue *queue_copy_at(const struct queue *queue, partcap_mode mode)
+{
+	struct queue *copy = malloc(sizeof(*copy) + queue->group_count * sizeof(struct group));
+
+	if (!copy)
+		return NULL;
+	*copy = *queue;
+	copy->groups = (struct group *)(copy + 1);
+	copy->requires_gpu &= queue->rules->rule_modes[RULE_REQUIRE_GPU] >= mode;
+	for (size_t i = 0; i < queue->group_count; i++) {
+		copy->groups[i] = queue->groups[i];
+		group_set_limits(&copy->groups[i], queue, mode);
+	}
+	return copy;
+}
+
+static bool queue_split_by_mode(struct queue *queue)
+{
+	for (enum rule rule = 0; rule < RULES; rule++)
+		if (queue->rules->has[rule])
+			queue->modes |= 1U << queue->rules->rule_modes[rule];
+	for (partcap_mode mode = PARTCAP_MODE_DRY_RUN; mode < MODES && queue->modes >> mode;
+	     mode++) {
+		bool has_milder = queue->modes & ((1U << mode) - 1);
+
+		queue->at[mode] = has_milder ? queue_copy_at(queue, mode) : queue;
+		if (!queue->at[mode])
+			return false;
+	}
+	return true;
+}
+
+static bool site_fill(partcap_site *site, struct grouping *grouping)
 {
 	const partcap_cluster *cluster = site->cluster;
 
@@ -116,15 +90,18 @@ static bool site_fill(partcap_site *site, struct group *tally)
 		struct queue *queue = &site->queues[site->queue_count++];
 		struct slice name = slice_of(partition->config.name);
 
+		queue->cluster = cluster;
 		queue->config = &partition->config;
 		queue->settings = &cluster->settings;
 		queue->rules = policy_find(site->policy, name);
+		queue->requires_gpu = queue->rules && queue->rules->require_gpu;
 		queue->defaults =
 			defaults_merge(partition->config.defaults, &cluster->settings.defaults);
 		*name_entry(site, name) = queue;
 		if (partition->config.is_default)
 			site->default_queue = queue;
-		if (!queue_group_nodes(queue, cluster, partition, tally))
+		if (!groups_build(queue, partition, grouping) ||
+		    (queue->rules && !queue_split_by_mode(queue)))
 			return false;
 	}
 	for (size_t i = 0; i < site->queue_count; i++)
@@ -136,21 +113,21 @@ partcap_site *partcap_site_create(const partcap_policy *policy, const partcap_cl
 				  partcap_error *error)
 {
 	partcap_site *site = calloc(1, sizeof(*site));
-	struct group *tally = calloc(cluster->shape_count + 1, sizeof(*tally));
+	struct grouping grouping;
 	size_t names = 4;
 	bool filled = false;
 
 	while (names < 2 * cluster->partition_count)
 		names *= 2;
-	if (site && tally) {
+	if (grouping_open(&grouping, cluster) && site) {
 		site->policy = policy;
 		site->cluster = cluster;
 		site->name_mask = names - 1;
 		site->by_name = calloc(names, sizeof(const struct queue *));
 		site->queues = calloc(cluster->partition_count + 1, sizeof(*site->queues));
-		filled = site->by_name && site->queues && site_fill(site, tally);
+		filled = site->by_name && site->queues && site_fill(site, &grouping);
 	}
-	free(tally);
+	grouping_close(&grouping);
 	if (filled)
 		return site;
 	partcap_site_destroy(site);
@@ -162,9 +139,58 @@ void partcap_site_destroy(partcap_site *site)
 {
 	if (!site)
 		return;
-	for (size_t i = 0; i < site->queue_count; i++)
-		free(site->queues[i].groups);
+	for (size_t i = 0; i < site->queue_count; i++) {
+		struct queue *queue = &site->queues[i];
+
+		for (int mode = 0; mode < MODES; mode++)
+			if (queue->at[mode] != queue)
+				free(queue->at[mode]);
+		groups_destroy(queue);
+	}
 	free(site->queues);
-	free(site->by_name);
+	free((void *)site->by_name);
 	free(site);
+}
+
+static bool memory_equal(partcap_memory a, partcap_memory b)
+{
+	return a.mb == b.mb && (!a.mb || a.kind == b.kind);
+}
+
+static bool is_member(const char *name, void *context)
+{
+	const struct queue *queue = context;
+	int64_t number = cluster_find_node(queue->cluster, slice_of(name));
+
+	return number >= 0 && queue->group_of[number] != NO_GROUP;
+}
+
+const char *partcap_site_compare(const partcap_site *site, const partcap_partition *live,
+				 const char *nodes)
+{
+	const struct queue *queue = site_find(site, slice_of(live->name));
+	const partcap_partition *known = queue ? queue->config : NULL;
+	uint64_t count;
+
+	if (!known)
+		return "PartitionName";
+	if (known->max_cpus_per_node != live->max_cpus_per_node)
+		return "MaxCPUsPerNode";
+	if (!memory_equal(known->defaults.default_memory, live->defaults.default_memory))
+		return "the default memory";
+	if (!memory_equal(known->defaults.max_memory, live->defaults.max_memory))
+		return "the memory limit";
+	if (known->oversubscribe != live->oversubscribe)
+		return "OverSubscribe";
+	if (known->is_default != live->is_default)
+		return "Default";
+	/* A closed partition takes no job, so only its alternate matters. */
+	if (!slice_is(slice_of(live->alternate), known->alternate) ||
+	    (known->closed != live->closed && (known->closed || *known->alternate)))
+		return "State or Alternate";
+	if (nodes &&
+	    (!hostlist_count(nodes, &count) || !hostlist_each(nodes, is_member, (void *)queue) ||
+	     count != site->cluster->partitions[queue - site->queues].node_count))
+		return "Nodes";
+	return NULL;
 }

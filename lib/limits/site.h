@@ -6,28 +6,56 @@
 #include "cluster.h"
 #include "policy.h"
 
-/* The nodes of one shape in one partition. */
+#define MODES (PARTCAP_MODE_ENFORCE + 1)
+#define NO_GROUP UINT32_MAX
+
+/* The nodes of one partition that have the same shape and the same overrides. */
 struct group {
 	const struct shape *shape;
 	uint32_t first_node, node_count;
+	uint64_t overrides; /* a bit for each that applies */
 	uint64_t share[PARTCAP_RESOURCES];
 	uint64_t cpu_cap;  /* the most CPUs that Slurm's own check lets the partition have */
 	uint64_t currency; /* the CPUs that stand for a whole share of memory or GPUs */
 	bool priced[PARTCAP_RESOURCES]; /* the share is below what the node has */
 	bool sums;			/* some share is neither all nor nothing */
 	bool needs_count;		/* the promise rests on MaxCPUsPerNode */
+	bool rationed[PARTCAP_GPUS];	/* per_gpu limits it here */
+	/* For one of each of the shape's GPU kinds, in ALLOWANCE_PARTS. */
+	uint64_t allowance[MAX_GPU_KINDS][PARTCAP_GPUS];
+	struct ration fallback;
+	/* Only in a partition with several groups: */
+	char *hostlist;
+	const char **features; /* each list of features that its nodes have */
+	size_t feature_count;
+};
+
+#define MAX_CHOICE 1024
+
+/* How a request's --nodelist, --exclude and --constraint narrow a partition's groups. */
+struct choice {
+	uint64_t named_count;
+	bool barred[MAX_CHOICE], named[MAX_CHOICE];
 };
 
 /* A partition with its rules, and with the cluster's defaults filled in. */
 struct queue {
+	const partcap_cluster *cluster;
 	const partcap_partition *config;
 	const partcap_settings *settings;
 	const struct rules *rules; /* NULL if the policy leaves it alone */
+	bool requires_gpu;
 	partcap_defaults defaults;
 	const struct queue *takes_jobs; /* itself, its alternate, or NULL if closed for good */
 	struct group *groups;
 	size_t group_count;
+	uint32_t *group_of; /* by node number, in a partition with several groups */
 	uint64_t largest_memory;
+	unsigned modes; /* a bit for each mode that one of its rules is in */
+	/* The partition with only the rules in that mode or a stricter one; NULL if there are none.
+	 */
+	struct queue *at[MODES];
+	const struct choice *choice; /* only in a copy made for one request */
 };
 
 struct partcap_site {
@@ -53,6 +81,16 @@ static inline uint64_t queue_max_per_cpu(const struct queue *queue)
 	const partcap_memory *max = &queue->defaults.max_memory;
 
 	return max->kind == PARTCAP_MEMORY_PER_CPU ? max->mb : 0;
+}
+
+/* Whether the request's own choice of nodes leaves it this group. */
+static inline bool queue_offers(const struct queue *queue, const struct group *group,
+				bool only_named)
+{
+	ptrdiff_t index = group - queue->groups;
+
+	return !queue->choice ||
+	       (!queue->choice->barred[index] && (!only_named || queue->choice->named[index]));
 }
 
 #endif

@@ -62,3 +62,16 @@ bool size_parse(const char *text, uint64_t *mb)
 	*mb = kb == UINT64_MAX ? kb : kb / 1024;
 	return !*skip_blanks(text);
 }
+
+bool percent_parse(const char *text, uint64_t *hundredths)
+{
+	text = skip_blanks(text);
+	if (!digits_parse(&text, text + strlen(text), hundredths))
+		return false;
+	*hundredths = times(*hundredths, 100);
+	if (*text == '.' && isdigit((unsigned char)text[1]))
+		for (uint64_t weight = 10; isdigit((unsigned char)*++text); weight /= 10)
+			*hundredths = plus(*hundredths, weight * (uint64_t)(*text - '0'));
+	text = skip_blanks(text);
+	return *text == '%' && !*skip_blanks(text + 1);
+}

@@ -13,5 +13,7 @@ bool digits_parse(const char **cursor, const char *end, uint64_t *value);
 bool count_parse(const char *text, uint64_t *value);
 /* 608G, 608g, 608GB, 608 GiB, 1.5T, 622592. Parts of an MB are dropped. */
 bool size_parse(const char *text, uint64_t *mb);
+/* 75%, 12.5 % */
+bool percent_parse(const char *text, uint64_t *hundredths);
 
 #endif

@@ -62,6 +62,17 @@ static inline partcap_defaults value_defaults(unsigned select, uint64_t default_
 	};
 }
 
+/* From AccountingStorageEnforce, whose bits the public headers leave out. */
+static inline bool value_checks_accounts(unsigned enforce)
+{
+	return enforce & 0x1;
+}
+
+static inline bool value_checks_qos(unsigned enforce)
+{
+	return enforce & 0x8;
+}
+
 static inline bool value_one_task_per_core(unsigned select)
 {
 	return select & 0x100;

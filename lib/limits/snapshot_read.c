@@ -101,6 +101,8 @@ static partcap_cluster *read_settings(const struct place *root)
 	settings.one_task_per_core = get_bool(&reader, "one_task_per_core");
 	settings.allows_core_spec = get_bool(&reader, "allows_core_spec");
 	settings.gang = get_bool(&reader, "gang");
+	settings.checks_accounts = get_bool(&reader, "checks_accounts");
+	settings.checks_qos = get_bool(&reader, "checks_qos");
 	get_defaults(&reader, &settings.defaults);
 	cluster = reader.ok ? partcap_cluster_create(&settings) : NULL;
 	if (reader.ok && !cluster)

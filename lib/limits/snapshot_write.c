@@ -95,6 +95,8 @@ static json_t *settings_json(const partcap_settings *settings)
 	put_bool(&writer, "one_task_per_core", settings->one_task_per_core);
 	put_bool(&writer, "allows_core_spec", settings->allows_core_spec);
 	put_bool(&writer, "gang", settings->gang);
+	put_bool(&writer, "checks_accounts", settings->checks_accounts);
+	put_bool(&writer, "checks_qos", settings->checks_qos);
 	put_defaults(&writer, &settings->defaults);
 	return finish(&writer);
 }

@@ -26,6 +26,16 @@ struct sketch {
 	enum gpu_scope gpu_scope;
 };
 
+static bool needs_gpu(const struct queue *queue)
+{
+	bool all_rationed = true;
+
+	for (size_t i = 0; i < queue->group_count; i++)
+		all_rationed &= queue->groups[i].rationed[PARTCAP_CPUS] ||
+				queue->groups[i].rationed[PARTCAP_MEMORY];
+	return queue->requires_gpu || all_rationed;
+}
+
 /* What sbatch would send for a request's options. */
 static void derive_as_client(partcap_request *request)
 {
@@ -100,6 +110,8 @@ static bool request_passes(const partcap_request *request, const struct queue *q
 			draft_copy(&draft, &repaired);
 			derive_as_client(&draft.request);
 			repaired.request = draft.request;
+			if (slice_of(draft.request.exclude).length > 100)
+				return false;
 		}
 		fault = rules_check(&repaired.request, queue, SUBMITTED);
 	}
@@ -120,7 +132,7 @@ static void sketch_gpus(struct sketch *sketch, const struct demand *demand, uint
 	const struct gpu_ask *ask = demand->gpus.asks;
 
 	sketch->gpu_scope = PER_NODE;
-	sketch->amount[GPUS] = sketch->queue->rules->require_gpu;
+	sketch->amount[GPUS] = needs_gpu(sketch->queue);
 	if (!demand->gpus.count)
 		return;
 	sketch->gpu = *ask;
@@ -190,7 +202,10 @@ static bool suggest_smaller(const struct demand *demand, char *options)
 	struct sketch wanted = sketch_of(demand, demand->min_nodes), sketch = wanted;
 
 	for (int i = 0; i < AMOUNTS; i++)
-		sketch.amount[i] = i != GPUS || sketch.queue->rules->require_gpu;
+		sketch.amount[i] = i != GPUS || needs_gpu(sketch.queue);
+	/* One shard may allow less than a core. */
+	if (sketch.amount[GPUS] && !sketch_passes(&sketch, options))
+		sketch.amount[GPUS] = wanted.amount[GPUS];
 	if (!sketch_passes(&sketch, options))
 		return false;
 	for (enum amount i = 0; i < AMOUNTS; i++)
@@ -216,17 +231,29 @@ static bool suggest_spread(const struct demand *demand, char *options)
 	return false;
 }
 
+static bool suggest_more_gpus(const struct demand *demand, char *options)
+{
+	struct sketch sketch = sketch_of(demand, demand->min_nodes);
+
+	for (int tried = 0; tried < 24 && !demand->whole_node; tried++) {
+		sketch.amount[GPUS] += max_of(sketch.amount[GPUS] / 4, 1);
+		if (sketch_passes(&sketch, options))
+			return true;
+	}
+	return false;
+}
+
 /* All that some requests lack is a task count, which srun would otherwise guess. */
 static bool suggest_task_count(const struct demand *demand, char *options)
 {
 	partcap_request request = *demand->request;
 
-	if (!is_interactive(&request) || !request.cpus_per_task || demand->tasks || demand->tasks_per_node)
+	if (!is_interactive(&request) || !request.cpus_per_task || demand->tasks ||
+	    demand->tasks_per_node)
 		return false;
-	if (request.max_nodes > request.min_nodes)
-		request.tasks_per_node = 1;
-	else
-		request.tasks = narrow(demand->min_nodes);
+	request.min_nodes = request.max_nodes =
+		(uint32_t)max_of(request.min_nodes, request.max_nodes);
+	request.tasks = narrow(or_else(request.max_nodes, 1));
 	return request_passes(&request, demand->queue, options);
 }
 
@@ -248,6 +275,15 @@ void suggest_request(partcap_verdict *verdict, const struct queue *queue,
 		return;
 	}
 	has_smaller = suggest_smaller(&demand, smaller) && *smaller;
+	if (rules_check(request, queue, SUBMITTED).trouble == STRANDS &&
+	    suggest_more_gpus(&demand, spread)) {
+		if (has_smaller)
+			verdict_say(verdict, "Ask for %s or less, or for more GPUs: %s.", smaller,
+				    spread);
+		else
+			verdict_say(verdict, "Ask for %s instead.", spread);
+		return;
+	}
 	has_spread = suggest_spread(&demand, spread);
 	if (has_smaller && has_spread)
 		verdict_say(verdict, "Ask for %s or less, or spread the job: %s.", smaller, spread);

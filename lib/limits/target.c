@@ -8,7 +8,7 @@ static void add(struct targets *targets, const struct queue *queue, enum origin 
 	/* Slurm refuses a job whose partition is unknown or closed. */
 	if (!queue)
 		return;
-	targets->modes |= 1U << queue_mode(queue);
+	targets->modes |= queue->modes;
 	for (size_t i = 0; i < targets->count; i++)
 		if (targets->queues[i] == queue)
 			return;
@@ -30,4 +30,17 @@ void targets_resolve(const partcap_site *site, const char *list, enum origin ori
 		add(targets, site_find(site, name), origin);
 	if (!named)
 		add(targets, site->default_queue, origin);
+}
+
+unsigned targets_modes(const struct targets *targets, const partcap_request *request)
+{
+	return request->has_mode && targets->modes ? 1U << (request->mode % MODES) : targets->modes;
+}
+
+const struct queue *target_at(const struct queue *queue, partcap_mode mode,
+			      const partcap_request *request)
+{
+	if (request->has_mode)
+		return queue->rules ? queue : NULL;
+	return queue->at[mode];
 }

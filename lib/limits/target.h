@@ -18,4 +18,10 @@ struct targets {
 void targets_resolve(const partcap_site *site, const char *list, enum origin origin,
 		     struct targets *targets);
 
+/* The modes to judge in, as bits, given that a request may bring its own. */
+unsigned targets_modes(const struct targets *targets, const partcap_request *request);
+/* The partition with the rules that bind in `mode`; NULL if none does. */
+const struct queue *target_at(const struct queue *queue, partcap_mode mode,
+			      const partcap_request *request);
+
 #endif

@@ -38,6 +38,28 @@ void text_add(struct text *text, const char *format, ...)
 	va_end(arguments);
 }
 
+void text_add_slice(struct text *text, struct slice slice)
+{
+	if (slice.length >= text->size - text->length) {
+		text->cut = true;
+		return;
+	}
+	memcpy(text->buffer + text->length, slice.start, slice.length);
+	text->length += slice.length;
+	text->buffer[text->length] = '\0';
+}
+
+void text_add_number(struct text *text, uint64_t number, int width)
+{
+	char digits[24], *end = digits + sizeof(digits), *at = end;
+
+	do {
+		*--at = (char)('0' + number % 10);
+		number /= 10;
+	} while (at > digits && (number || end - at < width));
+	text_add_slice(text, (struct slice){at, (size_t)(end - at)});
+}
+
 void text_join(struct text *text, const char *separator, const char *format, ...)
 {
 	va_list arguments;
@@ -199,6 +221,16 @@ static bool next_item(const char **cursor, struct slice *item, bool nested)
 bool slice_next(const char **cursor, struct slice *item)
 {
 	return next_item(cursor, item, false);
+}
+
+bool list_has(const char *list, struct slice item)
+{
+	struct slice found;
+
+	while (slice_next(&list, &found))
+		if (slice_equal(found, item))
+			return true;
+	return false;
 }
 
 bool slice_next_nested(const char **cursor, struct slice *item)

@@ -32,6 +32,9 @@ __attribute__((format(printf, 2, 0))) void text_add_list(struct text *text, cons
 							 va_list arguments);
 /* Adds `separator` unless the text is empty, then the rest. */
 PRINTF_LIKE(3) void text_join(struct text *text, const char *separator, const char *format, ...);
+/* These two spare printf's cost. */
+void text_add_slice(struct text *text, struct slice slice);
+void text_add_number(struct text *text, uint64_t number, int width);
 /* On one line, with control characters replaced. */
 void text_add_plain(struct text *text, const char *value);
 /* In double quotes and on one line, whatever `value` holds. */
@@ -53,7 +56,8 @@ bool slice_is(struct slice slice, const char *string);
 bool slice_equal(struct slice a, struct slice b);
 /* The next non-empty item of a comma-separated list. */
 bool slice_next(const char **cursor, struct slice *item);
-/* The same, where commas in brackets do not separate. */
+bool list_has(const char *list, struct slice item);
+/* The same as slice_next(), where commas in brackets do not separate. */
 bool slice_next_nested(const char **cursor, struct slice *item);
 
 /* Fills `error`, if there is one, and returns false. */

@@ -4,206 +4,177 @@
  * array share one descriptor, so an edit for one would reach the others.
  */
 #include "arith.h"
+#include "change.h"
 #include "message.h"
-#include "release.h"
 #include "target.h"
 
-/* Slurm applies an update in this order, and keeps what it has applied when a field fails. */
-enum stage {
-	STAGE_PARTITION,
-	STAGE_TOTAL_CPUS,
-	STAGE_CPUS_PER_NODE,
-	STAGE_CPUS_PER_TASK,
-	STAGE_NODES,
-	STAGE_TASKS,
-	STAGE_MEMORY,
-	STAGE_THREADS,
-	STAGE_SHARING,
-	STAGE_GPUS,
-	STAGE_TASK_LIMITS, /* for operators only */
-	STAGES,
+struct update {
+	const partcap_site *site;
+	const partcap_request *job, *change;
 };
-
-#define SHARING_FLAGS (PARTCAP_EXCLUSIVE | PARTCAP_OVERSUBSCRIBE | PARTCAP_CORE_SPEC)
-
-static bool set_count(uint32_t *field, uint32_t value)
-{
-	if (value)
-		*field = value == PARTCAP_CLEARED ? 0 : value;
-	return value != 0;
-}
-
-static bool set_text(const char **field, const char *value)
-{
-	if (value)
-		*field = value;
-	return value != NULL;
-}
-
-static bool set_gpus(partcap_request *job, const partcap_request *change)
-{
-	bool set = set_text(&job->tres_per_job, change->tres_per_job);
-
-	set |= set_text(&job->tres_per_node, change->tres_per_node);
-	set |= set_text(&job->tres_per_socket, change->tres_per_socket);
-	set |= set_text(&job->tres_per_task, change->tres_per_task);
-	set |= set_text(&job->cpus_per_tres, change->cpus_per_tres);
-	set |= set_text(&job->memory_per_tres, change->memory_per_tres);
-	return set;
-}
-
-static bool set_pair(uint32_t *first, uint32_t one, uint32_t *second, uint32_t other)
-{
-	bool set = set_count(first, one);
-
-	return set_count(second, other) || set;
-}
-
-/* Returns whether the update has anything for this stage. */
-static bool apply(partcap_request *job, const partcap_request *change, enum stage stage)
-{
-	switch (stage) {
-	case STAGE_PARTITION:
-		return set_text(&job->partition, change->partition);
-	case STAGE_TOTAL_CPUS:
-		return set_pair(&job->min_cpus, change->min_cpus, &job->max_cpus, change->max_cpus);
-	case STAGE_CPUS_PER_NODE:
-		return change->cpus_per_node != PARTCAP_CLEARED &&
-		       set_count(&job->cpus_per_node, change->cpus_per_node);
-	case STAGE_CPUS_PER_TASK:
-		return set_count(&job->cpus_per_task, change->cpus_per_task);
-	case STAGE_NODES:
-		return set_pair(&job->min_nodes, change->min_nodes, &job->max_nodes,
-				change->max_nodes);
-	case STAGE_TASKS:
-		return set_pair(&job->tasks, change->tasks, &job->tasks_per_gpu,
-				change->tasks_per_gpu);
-	case STAGE_MEMORY:
-		if (change->memory.kind)
-			job->memory = change->memory;
-		return change->memory.kind;
-	case STAGE_THREADS:
-		return set_pair(&job->sockets_per_node, change->sockets_per_node,
-				&job->threads_per_core, change->threads_per_core);
-	case STAGE_SHARING:
-		job->flags |= change->flags & SHARING_FLAGS;
-		return change->flags & SHARING_FLAGS;
-	case STAGE_GPUS:
-		return set_gpus(job, change);
-	default:
-		return set_pair(&job->tasks_per_node, change->tasks_per_node,
-				&job->tasks_per_socket, change->tasks_per_socket);
-	}
-}
-
-bool partcap_update_matters(const partcap_request *change)
-{
-	partcap_request scratch = {0};
-
-	for (enum stage stage = 0; stage < STAGES; stage++)
-		if (apply(&scratch, change, stage))
-			return true;
-	return false;
-}
-
-/* The fields that some Slurm releases set by themselves, given the ones in the update. */
-static partcap_request with_side_effects(const partcap_request *job, const partcap_request *change,
-					 const struct queue *queue)
-{
-	partcap_request merged = *job, full = *change;
-	struct demand demand;
-	struct slice bad;
-	uint64_t nodes;
-
-	for (enum stage stage = 0; stage < STAGES; stage++)
-		apply(&merged, change, stage);
-	if (set_gpus(&merged, change) &&
-	    demand_resolve(&merged, queue, SUBMITTED, RAISE_NONE, &demand, &bad) &&
-	    demand.gpus.count && demand.gpus.asks->count[PER_JOB] &&
-	    demand.gpus.asks->count[PER_NODE])
-		merged.min_nodes = full.min_nodes = full.max_nodes = narrow(demand.min_nodes);
-	nodes = or_else(merged.min_nodes, 1);
-	if (!change->tasks && (full.min_nodes || change->tasks_per_node || change->tasks_per_gpu)) {
-		uint64_t each = or_else(merged.tasks_per_gpu, merged.tasks_per_node);
-
-		if (each || (merged.tasks && merged.tasks < nodes))
-			merged.tasks = full.tasks = narrow(nodes * or_else(each, 1));
-	}
-	if (change->min_cpus)
-		return full;
-	if (full.min_nodes)
-		full.min_cpus = narrow(
-			max_of(max_of(job->min_cpus, nodes * merged.cpus_per_node),
-			       max_of(merged.tasks, nodes) * or_else(merged.cpus_per_task, 1)));
-	else if (change->cpus_per_node)
-		full.min_cpus = narrow(nodes * merged.cpus_per_node);
-	else
-		full.min_cpus = full.tasks;
-	return full;
-}
-
-static bool may_stop_midway(const partcap_request *job, const partcap_request *change)
-{
-	uint32_t max_cpus = change->max_cpus ? change->max_cpus : job->max_cpus;
-	uint32_t max_nodes = change->max_nodes ? change->max_nodes : job->max_nodes;
-
-	return change->flags & (PARTCAP_MAY_STOP | SHARING_FLAGS) ||
-	       job->flags & PARTCAP_ARBITRARY || change->min_cpus == PARTCAP_CLEARED ||
-	       change->cpus_per_task == PARTCAP_CLEARED || change->min_nodes == PARTCAP_CLEARED ||
-	       change->tasks == PARTCAP_CLEARED ||
-	       (max_cpus && max_cpus < or_else(change->min_cpus, job->min_cpus)) ||
-	       (max_nodes && max_nodes < or_else(change->min_nodes, job->min_nodes));
-}
 
 /* An unsafe job that an update could leave behind. */
 struct hazard {
 	const struct queue *queue;
 	partcap_request job;
-	bool midway;
+	bool midway, unseen;
+	const struct exemption *exemption; /* that let one pass */
 };
 
-static bool find_in(const partcap_request *job, const partcap_request *change,
-		    const struct queue *queue, struct hazard *hazard)
+static const struct exemption *exemption_of(const struct update *update, const partcap_request *job,
+					    const struct queue *queue)
 {
-	bool stops = may_stop_midway(job, change), found = false, changed = false;
-	partcap_request state = *job;
-
-	for (enum stage stage = 0; stage < STAGES; stage++) {
-		bool applied = apply(&state, change, stage), last = stage >= STAGE_GPUS;
-
-		changed |= applied;
-		if (!(last ? changed : applied && stops) ||
-		    rules_check(&state, queue, RECORDED).trouble == SAFE)
-			continue;
-		*hazard = (struct hazard){queue, state, !last};
-		found = true;
-	}
-	return found;
+	return exemption_find(update->site->policy, queue->settings, job, queue->config->name);
 }
 
-static bool find_hazard(const struct targets *targets, partcap_mode mode,
-			const partcap_request *job, const partcap_request *change,
-			struct hazard *hazard)
+static bool loses_exemption(const struct update *update, const struct queue *queue)
 {
-	for (size_t i = 0; i < targets->count; i++) {
-		const struct queue *queue = targets->queues[i];
+	partcap_request after = *update->job;
+
+	change_apply(&after, update->change, STAGE_PARTITION);
+	return exemption_of(update, update->job, queue) && !exemption_of(update, &after, queue);
+}
+
+static bool changes_choice_of_nodes(const struct update *update, const struct queue *queue)
+{
+	const partcap_request *change = update->change;
+
+	return queue->group_count > 1 &&
+	       (change->nodes || change->exclude || change->constraint || change->prefer);
+}
+
+/* A job from before the policy may be unsafe, and must still take other updates. */
+static bool concerns(const struct update *update, const struct queue *queue)
+{
+	if (loses_exemption(update, queue))
+		return true;
+	/* Slurm lets a job that has started only shrink. */
+	return !(update->job->flags & PARTCAP_STARTED) &&
+	       (partcap_update_matters(update->change) || changes_choice_of_nodes(update, queue));
+}
+
+/* Whether a safe job stays safe with this memory, whatever its tasks and threads are. */
+static bool memory_is_harmless(const partcap_request *job, partcap_memory memory,
+			       const struct queue *queue)
+{
+	uint64_t limit = queue_max_per_cpu(queue), paid = paid_memory_per_cpu(queue),
+		 core = UINT64_MAX;
+	bool rationed = false, prices_gpus = false;
+
+	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
+	     group++) {
+		rationed |= group->rationed[PARTCAP_MEMORY];
+		prices_gpus |= group->priced[PARTCAP_GPUS] && group->share[PARTCAP_GPUS];
+		core = min_of(core, group->shape->first.threads);
+	}
+	/* Less memory also takes back the CPUs that Slurm added for it. */
+	if (!memory.mb || (limit && prices_gpus))
+		return false;
+	if (memory.kind == job->memory.kind && memory.mb <= job->memory.mb &&
+	    !job->memory_per_tres && (limit <= paid || memory.kind == PARTCAP_MEMORY_PER_CPU))
+		return true;
+	return !rationed && memory.mb <= times(min_of(paid, or_else(limit, paid)),
+					       memory.kind == PARTCAP_MEMORY_PER_CPU ? 1 : core);
+}
+
+/* For a job that is only partly seen: whether the update is safe whatever the rest is. */
+static bool is_safe_unseen(const struct update *update, const struct queue *queue)
+{
+	partcap_request rest = *update->change;
+	bool limits = false;
+
+	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
+	     group++)
+		limits |= group->priced[PARTCAP_CPUS] || group->priced[PARTCAP_MEMORY] ||
+			  group->priced[PARTCAP_GPUS] || group->rationed[PARTCAP_CPUS] ||
+			  group->rationed[PARTCAP_MEMORY];
+	if (!limits)
+		return true;
+	if (!list_has(update->job->partition, slice_of(queue->config->name)) ||
+	    loses_exemption(update, queue) || changes_choice_of_nodes(update, queue) ||
+	    (rest.memory.kind && !memory_is_harmless(update->job, rest.memory, queue)))
+		return false;
+	rest.partition = NULL;
+	rest.memory.kind = PARTCAP_MEMORY_UNSET;
+	return !partcap_update_matters(&rest);
+}
+
+static bool is_hazard(const struct update *update, const partcap_request *state,
+		      const struct queue *queue, struct hazard *hazard)
+{
+	enum trouble trouble = rules_check(state, queue, RECORDED).trouble;
+	bool unseen = state->flags & PARTCAP_PARTLY_SEEN && trouble != NO_GPU;
+	const struct exemption *exemption;
+
+	if (unseen ? is_safe_unseen(update, queue) : trouble == SAFE)
+		return false;
+	exemption = exemption_of(update, state, queue);
+	hazard->exemption = exemption;
+	hazard->queue = queue;
+	if (exemption)
+		return false;
+	hazard->job = *state;
+	hazard->unseen = unseen;
+	return true;
+}
+
+/* Looks at the job after the whole update, and then at each point where Slurm could stop. */
+static bool find_in(const struct update *update, const partcap_request *change,
+		    const struct queue *queue, struct hazard *hazard)
+{
+	bool stops = change_may_stop_midway(update->job, change), applied[STAGES];
+	partcap_request states[STAGES], state = *update->job;
+
+	for (enum stage stage = 0; stage < STAGES; stage++) {
+		applied[stage] = change_apply(&state, change, stage);
+		states[stage] = state;
+	}
+	for (enum stage stage = STAGES - 1; stage > STAGE_NODE_LISTS; stage--) {
+		hazard->midway = stage < STAGE_GPUS;
+		if ((!hazard->midway || (stops && applied[stage])) &&
+		    is_hazard(update, &states[stage], queue, hazard))
+			return true;
+	}
+	return false;
+}
+
+static bool find_hazard(const struct update *update, partcap_mode mode, struct hazard *hazard)
+{
+	const partcap_request *job = update->job, *change = update->change;
+	partcap_request early = *job;
+	struct targets targets;
+
+	targets_resolve(update->site, change->partition ? change->partition : job->partition,
+			change->partition ? SUBMITTED : RECORDED, &targets);
+	for (size_t i = 0; i < targets.count; i++) {
+		const struct queue *queue = target_at(targets.queues[i], mode, job);
 		partcap_request full;
 
-		if (queue_mode(queue) != mode)
+		if (!queue || !concerns(update, queue))
 			continue;
-		full = with_side_effects(job, change, queue);
-		if (find_in(job, &full, queue, hazard) || find_in(job, change, queue, hazard))
+		full = change_with_side_effects(job, change, queue);
+		if (find_in(update, &full, queue, hazard) || find_in(update, change, queue, hazard))
+			return true;
+	}
+	/* Slurm sets the node lists before it checks much else, and in the job's old partitions. */
+	if (job->flags & PARTCAP_STARTED || !change_apply(&early, change, STAGE_NODE_LISTS))
+		return false;
+	targets_resolve(update->site, job->partition, RECORDED, &targets);
+	hazard->midway = true;
+	for (size_t i = 0; i < targets.count; i++) {
+		const struct queue *queue = target_at(targets.queues[i], mode, job);
+
+		if (queue && queue->group_count > 1 && is_hazard(update, &early, queue, hazard))
 			return true;
 	}
 	return false;
 }
 
 /* Offers the CPUs that would make the update safe, in the fields that an owner may set. */
-static void suggest_update(partcap_verdict *verdict, const struct targets *targets,
-			   const partcap_request *job, const partcap_request *change,
+static void suggest_update(partcap_verdict *verdict, const struct update *update,
 			   const struct hazard *hazard)
 {
-	partcap_request fuller = *change;
+	partcap_request fuller = *update->change;
 	struct draft draft, repaired;
 	const partcap_request *to = &repaired.request;
 	struct hazard other;
@@ -229,36 +200,46 @@ static void suggest_update(partcap_verdict *verdict, const struct targets *targe
 			text_add(&text, " MinMemoryCPU=%" PRIu64, to->memory.mb);
 		}
 	}
-	if (text.length && !find_hazard(targets, verdict->mode, job, &fuller, &other))
+	if (text.length && !find_hazard(&(struct update){update->site, update->job, &fuller},
+					verdict->mode, &other))
 		verdict_say(verdict, "An update is never rewritten. It passes with %s added.",
 			    fields);
 	else
 		verdict_say(verdict, "An update is never rewritten; submit a new job instead.");
 }
 
-static void refuse(partcap_verdict *verdict, const struct targets *targets,
-		   const partcap_request *job, const partcap_request *change,
+static void refuse(partcap_verdict *verdict, const struct update *update,
 		   const struct hazard *hazard)
 {
-	const char *code;
+	const char *code = "update-unseen";
 
 	verdict->request = hazard->job;
-	code = message_fault(verdict, hazard->queue, &hazard->job, RECORDED);
-	if (hazard->midway)
+	if (hazard->unseen) {
+		verdict->resource = PARTCAP_CPUS;
 		verdict_say(verdict,
-			    "Slurm would leave the job like that if another field of this "
-			    "update failed. Change its resources in an update of their own.");
-	else if (!code)
-		suggest_update(verdict, targets, job, change, hazard);
+			    "A job_submit.lua cannot see enough of a queued job to judge this "
+			    "update for partition %s; "
+			    "submit a new job instead.",
+			    hazard->queue->config->name);
+	} else {
+		code = message_fault(verdict, hazard->queue, &hazard->job, RECORDED);
+		if (hazard->midway)
+			verdict_say(verdict,
+				    "Slurm would leave the job like that if another field of this "
+				    "update failed. Change one field at a time.");
+		else if (!code)
+			suggest_update(verdict, update, hazard);
+		code = code && !hazard->midway ? code : "update-unsafe";
+	}
+	verdict_advise(verdict, hazard->queue->rules);
 	verdict_place(verdict, hazard->queue, RECORDED);
-	verdict_close(verdict, PARTCAP_REJECT, code && !hazard->midway ? code : "update-unsafe");
+	verdict_close(verdict, PARTCAP_REJECT, code);
 }
 
 /* Stops Slurm from adding tasks to a job that was pinned with fewer tasks on its last node. */
-static void keep_tasks(const partcap_site *site, const partcap_request *change,
-		       partcap_verdict *verdict)
+static void keep_tasks(const partcap_site *site, const partcap_request *job,
+		       const partcap_request *change, partcap_verdict *verdict)
 {
-	const partcap_request *job = &verdict->request;
 	uint32_t release = site->cluster->settings.release;
 	struct targets targets;
 
@@ -272,41 +253,61 @@ static void keep_tasks(const partcap_site *site, const partcap_request *change,
 			(partcap_edit){PARTCAP_FIELD_TASKS, job->tasks, NULL};
 }
 
+/* Returns false where no partition has a rule in that mode that the update concerns. */
+static bool judge(const struct update *update, const struct targets *targets, partcap_mode mode,
+		  partcap_verdict *verdict)
+{
+	struct hazard hazard = {0};
+	const struct queue *concerned = NULL;
+
+	for (size_t i = targets->count; i--;)
+		if (target_at(targets->queues[i], mode, update->job) &&
+		    concerns(update, targets->queues[i]))
+			concerned = targets->queues[i];
+	verdict->mode = mode;
+	if (targets->too_many) {
+		verdict_refuse_long_list(verdict);
+	} else if (find_hazard(update, mode, &hazard)) {
+		refuse(verdict, update, &hazard);
+	} else if (hazard.exemption) {
+		verdict->partition = hazard.queue->config->name;
+		message_exempt(verdict, hazard.queue, hazard.exemption);
+		verdict_close(verdict, PARTCAP_ACCEPT, "exempt");
+	} else if (concerned) {
+		verdict->partition = concerned->config->name;
+	}
+	return verdict->partition || verdict->outcome == PARTCAP_REJECT;
+}
+
 void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 			   const partcap_request *change, partcap_decision *decision)
 {
 	partcap_verdict *verdict = decision->verdicts;
 	partcap_request news = *change;
+	const struct update update = {site, job, &news};
 	struct targets targets;
-	struct hazard hazard;
+	unsigned modes;
 
-	decision->count = 1;
-	verdict_start(verdict, job, PARTCAP_MODE_OFF);
 	if (news.partition && slice_is(slice_of(news.partition), job->partition))
 		news.partition = NULL;
-	keep_tasks(site, change, verdict);
 	/* As keep_tasks() left it for an earlier task of the array. */
 	if (news.tasks == job->tasks && !news.min_nodes && !news.tasks_per_node)
 		news.tasks = 0;
-	/* Slurm lets a job that has started only shrink. */
-	if (job->flags & PARTCAP_STARTED || !partcap_update_matters(&news))
-		return;
-	targets_resolve(site, news.partition ? news.partition : job->partition,
-			news.partition ? SUBMITTED : RECORDED, &targets);
+	targets_resolve(site, job->partition, RECORDED, &targets);
+	modes = targets_modes(&targets, job);
+	if (news.partition)
+		targets_resolve(site, news.partition, SUBMITTED, &targets);
+	modes |= targets_modes(&targets, job);
+	decision->count = 0;
 	for (partcap_mode mode = PARTCAP_MODE_ENFORCE; mode > PARTCAP_MODE_OFF; mode--) {
-		if (!(targets.modes & 1U << mode))
+		if (!(modes & 1U << mode))
 			continue;
-		verdict->mode = mode;
-		for (size_t i = targets.count; i--;)
-			if (queue_mode(targets.queues[i]) == mode)
-				verdict->partition = targets.queues[i]->config->name;
-		if (targets.too_many) {
-			verdict_refuse_long_list(verdict);
-			return;
-		}
-		if (find_hazard(&targets, mode, job, &news, &hazard)) {
-			refuse(verdict, &targets, job, &news, &hazard);
-			return;
-		}
+		verdict_start(&verdict[decision->count], job, mode);
+		if (judge(&update, &targets, mode, &verdict[decision->count]) &&
+		    verdict[decision->count++].outcome == PARTCAP_REJECT)
+			break;
 	}
+	if (!decision->count)
+		verdict_start(&verdict[decision->count++], job, PARTCAP_MODE_OFF);
+	keep_tasks(site, job, change, verdict);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arith.h"
+#include "choice.h"
 
 static const char *const field_names[] = {
 	[PARTCAP_FIELD_PARTITION] = "partition",
@@ -23,6 +24,8 @@ static const char *const field_names[] = {
 	[PARTCAP_FIELD_CPUS_PER_TRES] = "cpus_per_tres",
 	[PARTCAP_FIELD_OVERSUBSCRIBE] = "shared",
 	[PARTCAP_FIELD_STEP_THREADS] = "SLURM_THREADS_PER_CORE",
+	[PARTCAP_FIELD_MEMORY_PER_TRES] = "mem_per_tres",
+	[PARTCAP_FIELD_EXCLUDE] = "exc_nodes",
 };
 
 const char *partcap_field_name(partcap_field field)
@@ -57,13 +60,14 @@ void verdict_start(partcap_verdict *verdict, const partcap_request *request, par
 
 void verdict_place(partcap_verdict *verdict, const struct queue *queue, enum origin origin)
 {
+	struct chosen chosen;
 	struct demand demand;
 	struct slice bad;
 
 	if (queue->rules)
 		verdict->partition = queue->config->name;
-	if (demand_resolve(&verdict->request, queue, origin, raise_of_release(queue), &demand,
-			   &bad))
+	if (demand_resolve(&verdict->request, choice_apply(queue, &verdict->request, &chosen),
+			   origin, raise_of_release(queue), &demand, &bad))
 		verdict->footprint = footprint_of(&demand);
 }
 
@@ -102,6 +106,9 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 		       &new.tres_per_node) ||
 	    !edit_text(verdict, PARTCAP_FIELD_TRES_PER_TASK, old->tres_per_task,
 		       &new.tres_per_task) ||
+	    !edit_text(verdict, PARTCAP_FIELD_MEMORY_PER_TRES, old->memory_per_tres,
+		       &new.memory_per_tres) ||
+	    !edit_text(verdict, PARTCAP_FIELD_EXCLUDE, old->exclude, &new.exclude) ||
 	    !edit_text(verdict, PARTCAP_FIELD_CPUS_PER_TRES, old->cpus_per_tres,
 		       &new.cpus_per_tres)) {
 		verdict->edit_count = 0;
@@ -146,6 +153,20 @@ void verdict_say(partcap_verdict *verdict, const char *format, ...)
 	va_start(arguments, format);
 	text_add_list(&text, format, arguments);
 	va_end(arguments);
+}
+
+void verdict_advise(partcap_verdict *verdict, const struct rules *rules)
+{
+	char line[MESSAGE_LIMIT + 1];
+	struct text text = text_open(line, sizeof(line));
+
+	text_add_plain(&text, rules->message);
+	if (text.length)
+		verdict_say(verdict, "%s", line);
+	text = text_open(line, sizeof(line));
+	text_add_plain(&text, rules->help_url);
+	if (text.length)
+		verdict_say(verdict, "See %s", line);
 }
 
 void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, const char *code)

@@ -14,6 +14,8 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft);
 
 /* Adds a line to the message. */
 PRINTF_LIKE(2) void verdict_say(partcap_verdict *verdict, const char *format, ...);
+/* Adds the site's own text and help_url. */
+void verdict_advise(partcap_verdict *verdict, const struct rules *rules);
 /* Sets the outcome, and ends the message with its code. */
 void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, const char *code);
 void verdict_refuse_long_list(partcap_verdict *verdict);

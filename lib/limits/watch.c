@@ -6,12 +6,17 @@
 
 #include "file.h"
 #include "journal.h"
+#include "lookup.h"
 #include "policy.h"
 
 #define LOOK_EVERY_MS 100
 #define COMPLAIN_EVERY_MS 60000
 /* File times are coarse, so a second write can leave the stamp of the first. */
 #define SETTLE_MS 2000
+
+#define LOOK_UP_EVERY_MS 300000
+/* Once for each new policy, so that local users are exempt from its first job on. */
+#define LOOKUP_WAIT_MS 50
 
 struct partcap_watch {
 	char *file, *copy;
@@ -24,6 +29,9 @@ struct partcap_watch {
 	uint64_t looked_ms, changed_ms, complained_ms;
 	partcap_error fault;
 	int64_t log_failed_at;
+	struct lookup *lookup; /* under way */
+	bool has_names;
+	uint64_t digest, lookup_due_ms;
 };
 
 PRINTF_LIKE(3)
@@ -61,6 +69,7 @@ void partcap_watch_destroy(partcap_watch *watch)
 {
 	if (!watch)
 		return;
+	lookup_release(watch->lookup);
 	free(watch->file);
 	free(watch->copy);
 	free(watch->text);
@@ -142,7 +151,7 @@ static partcap_policy *reload(partcap_watch *watch, uint64_t now_ms)
 	return policy;
 }
 
-partcap_policy *partcap_watch_poll(partcap_watch *watch, uint64_t now_ms)
+static partcap_policy *follow_file(partcap_watch *watch, uint64_t now_ms)
 {
 	struct file_stamp stamp;
 
@@ -160,6 +169,46 @@ partcap_policy *partcap_watch_poll(partcap_watch *watch, uint64_t now_ms)
 		return NULL;
 	watch->settled = now_ms - watch->changed_ms >= SETTLE_MS;
 	return reload(watch, now_ms);
+}
+
+/* Returns the policy in force again, where its users and groups have come out differently. */
+static partcap_policy *follow_names(partcap_watch *watch, uint64_t now_ms, unsigned wait_ms)
+{
+	partcap_policy *policy;
+
+	if (!watch->lookup && now_ms >= watch->lookup_due_ms) {
+		watch->lookup = lookup_start(watch->text, watch->length);
+		watch->lookup_due_ms = now_ms + (watch->lookup ? LOOK_UP_EVERY_MS : 1000);
+	}
+	if (!watch->lookup || !lookup_take(watch->lookup, wait_ms, &policy))
+		return NULL;
+	lookup_release(watch->lookup);
+	watch->lookup = NULL;
+	if (!policy || policy_lookup_digest(policy) == watch->digest) {
+		partcap_policy_destroy(policy);
+		return NULL;
+	}
+	watch->digest = policy_lookup_digest(policy);
+	return policy;
+}
+
+partcap_policy *partcap_watch_poll(partcap_watch *watch, uint64_t now_ms)
+{
+	partcap_policy *policy = follow_file(watch, now_ms), *resolved;
+
+	if (policy) {
+		lookup_release(watch->lookup);
+		watch->lookup = NULL;
+		watch->lookup_due_ms = 0;
+		watch->has_names = policy_needs_lookup(policy);
+		watch->digest = policy_lookup_digest(policy);
+	}
+	resolved =
+		watch->has_names ? follow_names(watch, now_ms, policy ? LOOKUP_WAIT_MS : 0) : NULL;
+	if (!resolved)
+		return policy;
+	partcap_policy_destroy(policy);
+	return resolved;
 }
 
 void partcap_watch_record(partcap_watch *watch, const partcap_policy *policy,

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Fixtures for tests against a real Slurm. Run them with `make test-cluster`."""
 import contextlib
+import functools
 
 import pytest
 
@@ -23,3 +24,14 @@ def start():
             return stack.enter_context(
                 Cluster(conf + extra, own_policy if policy is None else policy, route, **more))
         yield start_cluster
+
+
+@pytest.fixture(scope="module")
+def shared_cluster():
+    """shared_cluster(site, route, extra) gives one cluster for all of a module's tests that ask for it."""
+    with contextlib.ExitStack() as stack:
+        @functools.cache
+        def cluster_for(site, route, extra=""):
+            conf, policy = load_site(site)
+            return stack.enter_context(Cluster(conf + extra, policy, route))
+        yield cluster_for

@@ -37,7 +37,7 @@ def random_options(rng, share, gpu_chance=0.3, gpu_types=()):
         *some(0.25, "--hint=nomultithread", "--threads-per-core=1", "--threads-per-core=2",
               "--ntasks-per-core=1", "--ntasks-per-core=2"),
         *some(0.25, "-O", "-s", "--ntasks-per-socket=5", "--cores-per-socket=4", "-B2:3", "-mcyclic",
-              "-mblock:block", "-mplane=2", "--use-min-nodes", "--contiguous",
+              "-mblock:block", "-mplane=2", "-mplane=7", "--use-min-nodes", "--contiguous",
               # Slurm 24.11.5 itself can crash on --spread-job with GPUs.
               "--gres-flags=enforce-binding" if gpus else "--spread-job"),
     ])

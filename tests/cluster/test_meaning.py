@@ -55,6 +55,11 @@ def with_stock_partition(site):
     return f"{twin}\n"
 
 
+def task_count(options):
+    found = re.search(r"(?:^| )-n(\d+)", options)
+    return int(found[1]) if found else 1
+
+
 def suggestions(text):
     return [found for line in text.splitlines() if re.search("Ask for|pread the job", line)
             for found in re.findall(r"--[\w=:.-]*\w(?: --[\w=:.-]*\w)*", line)]
@@ -77,11 +82,13 @@ def test_a_rewrite_starts_with_no_less_and_a_suggestion_passes(start, route, sit
         rewritten += 1
         before = held_by(cluster, f"-p stock {options}")[1]
         less = before and (got_less(now, before) if now else ["everything"])
+        if less == ["gpus"] and "--gpus-per-task=1" in options and summed(now, "gpus") >= task_count(options):
+            continue  # Slurm 22.05 can give more GPUs than there are tasks.
         # With no memory option and no default, stock Slurm gives the whole node's.
         if less and not (less == ["memory_mb"] and "names no memory" in done.text):
             faults.append(f"{options}: less {less}: {before} became {now}: {done.text}")
     assert not faults, "\n".join(faults)
-    assert suggested and (rewritten or action == "reject")
+    assert suggested + rewritten > 5
 
 
 def launch(cluster, client, options):

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Sorts a partition's nodes into groups, and works out each group's limits. */
+#ifndef PARTCAP_GROUP_H
+#define PARTCAP_GROUP_H
+
+#include "site.h"
+
+/* Work space that serves all partitions of a site. */
+struct grouping {
+	uint32_t *latest;		  /* by shape: the group that its last node went to */
+	const struct override *overrides; /* the list that `matches` is for */
+	uint64_t *matches;		  /* by node: its overrides */
+	bool *matched;
+};
+
+bool grouping_open(struct grouping *grouping, const partcap_cluster *cluster);
+void grouping_close(struct grouping *grouping);
+
+bool groups_build(struct queue *queue, const struct partition *partition,
+		  struct grouping *grouping);
+void groups_destroy(struct queue *queue);
+/* Sets a group's limits by the rules that are in `mode` or a stricter one. */
+void group_set_limits(struct group *group, const struct queue *queue, partcap_mode mode);
+
+#endif

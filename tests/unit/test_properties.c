@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What holds for every request. SEED in the environment picks other ones. */
+#include <stdlib.h>
+
+#include "support.h"
+#include "text.h"
+
+static const char *const sites[] = {"split",  "nomax",	"nosmt",      "onetask", "crcpu",
+				    "gpudef", "gpumax", "twoofeight", "smt4",	 "mixed"};
+static const uint32_t releases[] = {2205, 2411, 2605};
+static uint64_t state;
+
+static uint64_t pick(uint64_t count)
+{
+	state = state * 6364136223846793005U + 1442695040888963407U;
+	return (state >> 33) % count;
+}
+
+static struct fixture *start(int index)
+{
+	const char *seed = getenv("SEED");
+
+	state = strtoull(seed ? seed : "1", NULL, 10) * 1000 + index;
+	return fixture_open(sites[index / 3], NULL, releases[index % 3]);
+}
+
+static void maybe(struct text *text, int percent, const char *option, uint64_t most)
+{
+	if ((int)pick(100) < percent)
+		text_join(text, " ", "%s%" PRIu64, option, 1 + pick(1 + pick(most)));
+}
+
+static void random_options(char *options, size_t size)
+{
+	static const char *const gpus[] = {
+		"--gpus=", "--gres=gpu:", "--gpus-per-task=", "--ntasks-per-gpu="};
+	static const char *const others[] = {
+		"-O",	   "-s",     "--exclusive", "-mplane=2",  "--spread-job",
+		"--mem=0", "-p gpu", "-p gpu",	    "-p gpu,cpu", "-p cpu,gpu"};
+	struct text text = text_open(options, size);
+	uint64_t memory = pick(4);
+
+	maybe(&text, 40, pick(3) ? "-N" : "-N1-", 3);
+	maybe(&text, 50, "-n", 120);
+	maybe(&text, 15, "--ntasks-per-node=", 30);
+	maybe(&text, 40, "-c", 24);
+	maybe(&text, 80,
+	      memory > 1 ? "--mem="
+	      : memory	 ? "--mem-per-cpu="
+			 : "--mem-per-gpu=",
+	      memory == 1 ? 20000 : 500000);
+	maybe(&text, memory ? 25 : 90, gpus[pick(COUNT_OF(gpus))], 4);
+	maybe(&text, 5, "--cpus-per-gpu=", 30);
+	maybe(&text, 10, "--mincpus=", 160);
+	maybe(&text, 25, pick(2) ? "--threads-per-core=" : "--ntasks-per-core=", 2);
+	if (!pick(3))
+		text_join(&text, " ", "%s", others[pick(COUNT_OF(others))]);
+}
+
+static void check_rewrite(struct fixture *fixture, const char *options,
+			  const partcap_request *given)
+{
+	const partcap_verdict *verdict = fixture->decision.verdicts;
+	static partcap_decision again;
+	partcap_placement before, after;
+
+	partcap_decide(fixture->site, &verdict->request, &again);
+	ck_assert_msg(again.verdicts->outcome == PARTCAP_ACCEPT, "%s is judged again: %s", options,
+		      again.verdicts->message);
+	ck_assert_msg(verdict->edit_count &&
+			      (!given->tasks || verdict->request.tasks == given->tasks),
+		      "%s", options);
+	if (given->memory.kind == PARTCAP_MEMORY_PER_NODE)
+		ck_assert_uint_eq(verdict->request.memory.mb, given->memory.mb);
+	for (size_t i = 0;
+	     !strchr(options, ',') &&
+	     partcap_place(fixture->site, verdict->partition, i, given, &before) &&
+	     partcap_place(fixture->site, verdict->partition, i, &verdict->request, &after);
+	     i++) {
+		for (int r = 0; after.lands && r < PARTCAP_RESOURCES; r++)
+			ck_assert_msg(after.footprint.most[r] <= after.share[r],
+				      "%s exceeds a share", options);
+		for (int r = PARTCAP_MEMORY; after.lands && before.lands && r < PARTCAP_RESOURCES;
+		     r++)
+			ck_assert_msg(after.footprint.most[r] >= before.footprint.least[r] ||
+					      strstr(verdict->message, "names no memory"),
+				      "%s gets less", options);
+	}
+}
+
+/* Returns how many requests the message offers. */
+static int check_suggestions(const char *options, const char *given_message)
+{
+	char message[PARTCAP_MESSAGE_SIZE], offer[512];
+	const char *at;
+	int count = 0;
+
+	memcpy(message, given_message, sizeof(message));
+	at = strstr(message, "\nAsk for") ? strstr(message, "\nAsk for")
+					  : strstr(message, "\nSpread");
+	while (at && (at = strstr(at, " --"))) {
+		const char *end = at;
+		struct text text = text_open(offer, sizeof(offer));
+
+		while (!strncmp(end, " --", 3))
+			end += 1 + strcspn(end + 1, " ");
+		text_add(&text, "%.*s", (int)(end - at) - (end[-1] == '.'), at);
+		ck_assert_msg(fixture_request(offer) &&
+				      fixture_decide(offer)->outcome != PARTCAP_REJECT,
+			      "%s: the suggestion%s fails", options, offer);
+		at = end;
+		count++;
+	}
+	return count;
+}
+
+START_TEST(a_rewrite_is_final_and_gives_no_less_and_a_suggestion_passes)
+{
+	struct fixture *fixture = start(_i);
+	int outcomes[3] = {0}, suggestions = 0;
+	char options[256];
+
+	for (int i = 0; i < 1500; i++) {
+		const partcap_request *request;
+
+		random_options(options, sizeof(options));
+		request = fixture_request(options);
+		if (!request)
+			continue;
+		partcap_decide(fixture->site, request, &fixture->decision);
+		outcomes[fixture->decision.verdicts->outcome]++;
+		if (fixture->decision.verdicts->outcome == PARTCAP_REWRITE)
+			check_rewrite(fixture, options, request);
+		else if (fixture->decision.verdicts->outcome == PARTCAP_REJECT)
+			suggestions +=
+				check_suggestions(options, fixture->decision.verdicts->message);
+	}
+	ck_assert(outcomes[PARTCAP_ACCEPT] > 30 && outcomes[PARTCAP_REWRITE] > 100);
+	ck_assert_int_gt(suggestions, outcomes[PARTCAP_REJECT] * 9 / 10);
+}
+END_TEST
+
+static uint32_t extreme(uint32_t largest)
+{
+	const uint32_t values[] = {0, 0, 0, 0, 0, 1, 2, 3, 255, 32768, largest - 1, largest};
+
+	return values[pick(COUNT_OF(values))];
+}
+
+static partcap_request extreme_request(void)
+{
+	static const char *const tres[] = {NULL,
+					   NULL,
+					   NULL,
+					   NULL,
+					   "",
+					   "gres/gpu:2",
+					   "gres/gpu:18446744073709551615",
+					   "gres/gpu:4294967296",
+					   "gres/mps:9999p",
+					   "gres",
+					   ",:=",
+					   "cpu=99999999999"};
+	const uint64_t memory[] = {0, 1, 4096, (uint64_t)1 << 32, INT64_MAX};
+
+	return (partcap_request){.client = pick(4),
+				 .flags = pick(4) ? 0 : pick(1 << 11),
+				 .min_nodes = extreme(UINT32_MAX - 2),
+				 .max_nodes = extreme(UINT32_MAX - 2),
+				 .tasks = extreme(UINT32_MAX - 2),
+				 .tasks_per_node = extreme(UINT16_MAX),
+				 .tasks_per_core = extreme(UINT16_MAX),
+				 .tasks_per_gpu = pick(4) ? 0 : extreme(UINT16_MAX),
+				 .cpus_per_task = extreme(UINT16_MAX),
+				 .cpus_per_node = extreme(UINT16_MAX),
+				 .min_cpus = extreme(UINT32_MAX - 2),
+				 .max_cpus = extreme(UINT32_MAX - 2),
+				 .threads_per_core = extreme(UINT16_MAX),
+				 .segment = extreme(UINT16_MAX),
+				 .memory = {pick(3), memory[pick(COUNT_OF(memory))]},
+				 .tres_per_job = tres[pick(COUNT_OF(tres))],
+				 .tres_per_node = tres[pick(COUNT_OF(tres))],
+				 .tres_per_task = tres[pick(COUNT_OF(tres))],
+				 .cpus_per_tres = tres[pick(6)],
+				 .memory_per_tres = tres[pick(7)],
+				 .nodes = pick(8) ? NULL : "n[1-999999999999]"};
+}
+
+START_TEST(no_number_that_slurm_can_send_slips_past_a_share)
+{
+	struct fixture *fixture = start(_i);
+	const partcap_verdict *verdict = fixture->decision.verdicts;
+	int passed = 0;
+
+	for (int i = 0; i < 4000; i++) {
+		partcap_request request = extreme_request(), change = extreme_request();
+		partcap_placement placement;
+
+		partcap_decide_update(fixture->site, &request, &change, &fixture->decision);
+		partcap_decide(fixture->site, &request, &fixture->decision);
+		if (verdict->outcome == PARTCAP_REJECT)
+			continue;
+		passed++;
+		for (size_t s = 0;
+		     partcap_place(fixture->site, "cpu", s, &verdict->request, &placement); s++)
+			for (int r = 0; placement.lands && r < PARTCAP_RESOURCES; r++)
+				ck_assert_uint_le(placement.footprint.most[r], placement.share[r]);
+	}
+	ck_assert_int_gt(passed, 5);
+}
+END_TEST
+
+TEST_SUITE(properties)
+{
+	int count = COUNT_OF(sites) * COUNT_OF(releases);
+
+	tcase_add_loop_test(tests, a_rewrite_is_final_and_gives_no_less_and_a_suggestion_passes, 0,
+			    count);
+	tcase_add_loop_test(tests, no_number_that_slurm_can_send_slips_past_a_share, 0, count);
+}
