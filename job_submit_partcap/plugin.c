@@ -29,20 +29,6 @@ FINI_TYPE fini(void)
 	return FINI_RESULT;
 }
 
-static int error_code(const partcap_verdict *verdict)
-{
-	static const int codes[] = {
-		[PARTCAP_CPUS] = ESLURM_INVALID_CPU_COUNT,
-		[PARTCAP_MEMORY] = ESLURM_INVALID_TASK_MEMORY,
-		[PARTCAP_GPUS] = ESLURM_INVALID_GRES,
-		[PARTCAP_RESOURCES] = ESLURM_PARTITION_NOT_AVAIL,
-	};
-
-	if (verdict->mode != PARTCAP_MODE_ENFORCE || verdict->outcome != PARTCAP_REJECT)
-		return SLURM_SUCCESS;
-	return codes[verdict->resource];
-}
-
 /* Tells the log and the user, and returns the hook's result. */
 static int announce(const partcap_decision *decision, const partcap_request *request,
 		    char **message)
@@ -59,7 +45,7 @@ static int announce(const partcap_decision *decision, const partcap_request *req
 	/* After what earlier plugins have said. */
 	if (message && *text)
 		xstrfmtcat(*message, "%s%s", *message && **message ? "\n" : "", text);
-	return error_code(decision->verdicts);
+	return partcap_decision_status(decision);
 }
 
 static int judge_submission(const struct view *view, job_desc_msg_t *desc, char **message)

@@ -103,8 +103,7 @@ class Cluster:
             (self.dir / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
         if route in ("lua", "both"):
             shutil.copy("/src/lua/job_submit.lua", self.dir)
-            self.env["LUA_PATH"] = "/src/lua/?.lua;;"
-            self.env["LUA_CPATH"] = f"{BUILD}/lua/5.1/?.so;;"
+            self.env["LUA_PATH"] = f"{BUILD}/lua/5.1/?.lua;;"
         for file, text in (files or {}).items():
             (self.dir / file).write_text(text.replace("{dir}", str(self.dir)))
         if policy is not None:
@@ -214,6 +213,7 @@ class Cluster:
     def snapshot(self) -> None:
         done = self.run(f"{BUILD}/partcap snapshot {self.dir}/partcap.cluster.json", "root")
         assert done.ok, done.text
+        time.sleep(0.11)  # The hooks look at the file ten times a second.
 
     def __enter__(self) -> Cluster:
         try:

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What becomes of a job that cannot be judged. */
+/* Decisions that do not come from the rules: for a job that cannot be judged, or is let off. */
 #include "verdict.h"
 
 static int strictness(const struct rules *rules)
@@ -47,4 +47,23 @@ void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
 	verdict_say(verdict, "%s; please tell the cluster's administrators.",
 		    refuses ? "It is refused" : "It passes unchecked");
 	verdict_close(verdict, refuses ? PARTCAP_REJECT : PARTCAP_ACCEPT, "cannot-judge");
+}
+
+void partcap_decision_waive(partcap_decision *decision, const partcap_request *request,
+			    const char *reason)
+{
+	for (size_t i = 0; i < decision->count; i++) {
+		const partcap_verdict *found = &decision->verdicts[i];
+		const char *partition = found->partition;
+		partcap_verdict *verdict = decision->verdicts;
+
+		if (found->outcome == PARTCAP_ACCEPT)
+			continue;
+		verdict_start(verdict, request, found->mode);
+		verdict->partition = partition;
+		verdict_say(verdict, "The job is exempt by the site's own rule: %s",
+			    word_safe(slice_of(reason)).text);
+		verdict_close(verdict, PARTCAP_ACCEPT, "exempt");
+		decision->count = 1;
+	}
 }

@@ -326,6 +326,21 @@ partcap_footprint footprint_of(const struct demand *demand)
 	return lands ? landing : all;
 }
 
+bool partcap_footprint_of(const partcap_site *site, const char *partition,
+			  const partcap_request *request, partcap_footprint *footprint)
+{
+	const struct queue *queue = site_find(site, slice_of(partition));
+	struct chosen chosen;
+	struct demand demand;
+	struct slice bad;
+
+	if (!queue || !demand_resolve(request, choice_apply(queue, request, &chosen), SUBMITTED,
+				      raise_of_release(queue), &demand, &bad))
+		return false;
+	*footprint = footprint_of(&demand);
+	return true;
+}
+
 bool partcap_place(const partcap_site *site, const char *partition, size_t index,
 		   const partcap_request *request, partcap_placement *placement)
 {

@@ -279,6 +279,11 @@ typedef struct {
 PARTCAP_CHECKED bool partcap_place(const partcap_site *site, const char *partition, size_t index,
 				   const partcap_request *request, partcap_placement *placement);
 
+/* The same over all the shapes that it lands on. */
+PARTCAP_CHECKED bool partcap_footprint_of(const partcap_site *site, const char *partition,
+					  const partcap_request *request,
+					  partcap_footprint *footprint);
+
 /* ---- The verdict ---- */
 
 typedef enum {
@@ -361,8 +366,14 @@ PARTCAP_API void partcap_decide_update(const partcap_site *site, const partcap_r
 PARTCAP_API void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
 				      const partcap_request *request, const char *cause,
 				      partcap_decision *decision);
+/* Turns a decision that would touch the job into an exemption, for a reason of the caller's. */
+PARTCAP_API void partcap_decision_waive(partcap_decision *decision, const partcap_request *request,
+					const char *reason);
 /* False for an update that cannot change what a job holds, and so always passes. */
 PARTCAP_API bool partcap_update_matters(const partcap_request *change);
+
+/* What a job_submit hook returns for the decision: 0, or one of Slurm's error numbers. */
+PARTCAP_API int partcap_decision_status(const partcap_decision *decision);
 
 PARTCAP_API const char *partcap_mode_name(partcap_mode mode);
 PARTCAP_API const char *partcap_outcome_name(partcap_outcome outcome);

@@ -9,6 +9,14 @@
 #include "partcap.h"
 
 #define VALUE_PER_CPU ((uint64_t)1 << 63)
+#define VALUE_BAD_MEMORY 2044
+#define VALUE_BAD_GRES 2072
+#define VALUE_BAD_CPU_COUNT 2069
+#define VALUE_PARTITION_UNAVAILABLE 2070
+/* In bitflags. */
+#define VALUE_BIND_GRES ((uint64_t)1 << 4)
+#define VALUE_SPREAD ((uint64_t)1 << 8)
+#define VALUE_TASKS_SET ((uint64_t)1 << 14)
 #define VALUE_UNSET_16 0xfffeU
 #define VALUE_UNSET_32 0xfffffffeU
 #define VALUE_UNSET_64 (UINT64_MAX - 1)

@@ -5,6 +5,7 @@
 
 #include "arith.h"
 #include "choice.h"
+#include "slurm_values.h"
 
 static const char *const field_names[] = {
 	[PARTCAP_FIELD_PARTITION] = "partition",
@@ -38,6 +39,23 @@ const char *partcap_outcome_name(partcap_outcome outcome)
 	static const char *const names[] = {"accept", "rewrite", "reject"};
 
 	return outcome < COUNT_OF(names) ? names[outcome] : "unknown";
+}
+
+int partcap_decision_status(const partcap_decision *decision)
+{
+	/* They travel in Slurm's protocol, so they do not change; the plugin's build checks that.
+	 */
+	static const int codes[] = {
+		[PARTCAP_CPUS] = VALUE_BAD_CPU_COUNT,
+		[PARTCAP_MEMORY] = VALUE_BAD_MEMORY,
+		[PARTCAP_GPUS] = VALUE_BAD_GRES,
+		[PARTCAP_RESOURCES] = VALUE_PARTITION_UNAVAILABLE,
+	};
+	const partcap_verdict *verdict = decision->verdicts;
+
+	return verdict->mode == PARTCAP_MODE_ENFORCE && verdict->outcome == PARTCAP_REJECT
+		       ? codes[verdict->resource]
+		       : 0;
 }
 
 const char *partcap_version(void)

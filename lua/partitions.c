@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "partitions.h"
+
+#include <string.h>
+
+#include "arith.h"
+#include "site.h"
+
+#define PARTITION_SUBMIT 0x1
+#define MAX_ALTERNATES 16
+
+struct walk {
+	lua_State *lua;
+	int part_list;
+	struct engine *engine;
+	struct text names, fault;
+};
+
+static partcap_partition read_partition(lua_State *lua, int table, const char *name)
+{
+	partcap_partition live = {.name = name};
+
+	live.alternate = field_string(lua, table, "alternate");
+	live.is_default = field_number(lua, table, "flag_default", 0);
+	live.closed = !(field_number(lua, table, "state_up", PARTITION_SUBMIT) & PARTITION_SUBMIT);
+	live.max_cpus_per_node =
+		value_count32((uint32_t)field_number(lua, table, "max_cpus_per_node", 0), 0);
+	live.oversubscribe =
+		value_oversubscribe((uint16_t)field_number(lua, table, "max_share", 1));
+	live.defaults.default_memory =
+		field_memory(lua, table, "def_mem_per_cpu", "def_mem_per_node");
+	live.defaults.max_memory = field_memory(lua, table, "max_mem_per_cpu", "max_mem_per_node");
+	return live;
+}
+
+static void compare(struct walk *walk, const partcap_partition *live, const char *nodes)
+{
+	struct engine *engine = walk->engine;
+	const struct queue *queue = site_find(engine->site, slice_of(live->name));
+	size_t *checked = queue ? &engine->checked_nodes[queue - engine->site->queues] : NULL;
+	size_t hash = slice_hash(slice_of(nodes)) + 1;
+	const char *differs = partcap_site_compare(engine->site, live,
+						   checked && *checked == hash ? NULL : nodes);
+
+	if (differs)
+		text_add(&walk->fault, "the snapshot is out of date (%s of partition %s)", differs,
+			 word_safe(slice_of(live->name)).text);
+	else if (checked)
+		*checked = hash;
+}
+
+/* Takes the name from the top of the stack, and follows it to its alternates. */
+static void visit(struct walk *walk)
+{
+	lua_State *lua = walk->lua;
+	int top = lua_gettop(lua);
+	const char *name = lua_tostring(lua, top);
+
+	for (int hops = 0; hops < MAX_ALTERNATES && lua_istable(lua, walk->part_list); hops++) {
+		partcap_partition live;
+		int table = lua_gettop(lua) + 1;
+
+		lua_getfield(lua, walk->part_list, name);
+		/* part_list leaves out what the user may not use. */
+		if (!lua_istable(lua, table))
+			break;
+		live = read_partition(lua, table, name);
+		if (walk->engine->site && !walk->fault.length)
+			compare(walk, &live, slice_of(field_string(lua, table, "nodes")).start);
+		if (!live.closed || !live.alternate)
+			break;
+		name = live.alternate;
+	}
+	text_join(&walk->names, ",", "%s", name);
+	lua_settop(lua, top - 1);
+}
+
+static bool push_default(struct walk *walk)
+{
+	const struct queue *known = walk->engine->site ? walk->engine->site->default_queue : NULL;
+	lua_State *lua = walk->lua;
+
+	if (lua_istable(lua, walk->part_list)) {
+		for (lua_pushnil(lua); lua_next(lua, walk->part_list); lua_pop(lua, 1)) {
+			if (lua_type(lua, -2) == LUA_TSTRING && lua_istable(lua, -1) &&
+			    field_number(lua, lua_gettop(lua), "flag_default", 0)) {
+				lua_pop(lua, 1);
+				return true;
+			}
+		}
+	}
+	if (known)
+		lua_pushstring(lua, known->config->name);
+	return known;
+}
+
+void partitions_survey(lua_State *lua, int part_list, struct engine *engine, const char *list,
+		       struct survey *survey)
+{
+	struct walk walk = {lua, part_list, engine, text_open(survey->names, sizeof(survey->names)),
+			    text_open(survey->fault, sizeof(survey->fault))};
+	struct slice name;
+
+	luaL_checkstack(lua, 8, "too many partitions");
+	if (!engine->site)
+		text_add(&walk.fault, "%s", engine->fault.text);
+	while (slice_next(&list, &name)) {
+		lua_pushlstring(lua, name.start, name.length);
+		visit(&walk);
+	}
+	if (!walk.names.length && push_default(&walk))
+		visit(&walk);
+	survey->known = walk.names.length && !walk.names.cut;
+	if (walk.fault.length)
+		text_add(&walk.fault, "; run `partcap snapshot %s`", engine->snapshot_file);
+}

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "translate.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "arith.h"
+#include "hostlist.h"
+
+#define SHARED_NONE 0
+#define SHARED_OK 1
+#define JOB_STATE_BASE 0xff
+
+static uint16_t raw16(lua_State *lua, int table, const char *name)
+{
+	return (uint16_t)min_of(field_number(lua, table, name, VALUE_UNSET_16), UINT16_MAX);
+}
+
+static uint32_t count32(lua_State *lua, int table, const char *name, uint32_t zero)
+{
+	return value_count32(
+		(uint32_t)min_of(field_number(lua, table, name, VALUE_UNSET_32), UINT32_MAX), zero);
+}
+
+/* The fields that job_desc and job_rec have in common. */
+static void read_common(lua_State *lua, int table, uint32_t zero, partcap_request *request)
+{
+	*request = (partcap_request){.time = time(NULL), .has_group = true};
+	request->partition = field_string(lua, table, "partition");
+	request->min_nodes = count32(lua, table, "min_nodes", zero);
+	request->max_nodes = count32(lua, table, "max_nodes", zero);
+	request->min_cpus = count32(lua, table, "min_cpus", zero);
+	request->max_cpus = count32(lua, table, "max_cpus", zero);
+	request->cpus_per_node = value_amount16(raw16(lua, table, "pn_min_cpus"), 0);
+	request->memory = field_memory(lua, table, "min_mem_per_cpu", "min_mem_per_node");
+	request->tres_per_job = field_string(lua, table, "tres_per_job");
+	request->tres_per_node = field_string(lua, table, "tres_per_node");
+	request->tres_per_socket = field_string(lua, table, "tres_per_socket");
+	request->tres_per_task = field_string(lua, table, "tres_per_task");
+	request->cpus_per_tres = field_string(lua, table, "cpus_per_tres");
+	request->memory_per_tres = field_string(lua, table, "mem_per_tres");
+	request->constraint = field_string(lua, table, "features");
+	request->account = field_string(lua, table, "account");
+	request->qos = field_string(lua, table, "qos");
+	request->name = field_string(lua, table, "name");
+	request->user = (uint32_t)field_number(lua, table, "user_id", VALUE_UNSET_32);
+	request->group = (uint32_t)field_number(lua, table, "group_id", VALUE_UNSET_32);
+}
+
+static void read_descriptor(lua_State *lua, int desc, uint32_t zero, partcap_request *request)
+{
+	uint16_t shared = raw16(lua, desc, "shared");
+
+	read_common(lua, desc, zero, request);
+	request->flags = (shared == SHARED_NONE ? PARTCAP_EXCLUSIVE : 0U) |
+			 (shared == SHARED_OK ? PARTCAP_OVERSUBSCRIBE : 0U);
+	if (raw16(lua, desc, "core_spec") != VALUE_UNSET_16 ||
+	    raw16(lua, desc, "thread_spec") != VALUE_UNSET_16)
+		request->flags |= PARTCAP_CORE_SPEC;
+	request->tasks = count32(lua, desc, "num_tasks", zero);
+	request->tasks_per_node = value_amount16(raw16(lua, desc, "ntasks_per_node"), zero);
+	request->tasks_per_socket = value_count16(raw16(lua, desc, "ntasks_per_socket"), zero);
+	request->tasks_per_core = value_count16(raw16(lua, desc, "ntasks_per_core"), 0);
+	request->tasks_per_gpu = value_amount16(raw16(lua, desc, "ntasks_per_tres"), 0);
+	request->cpus_per_task = value_amount16(raw16(lua, desc, "cpus_per_task"), zero);
+	request->sockets_per_node = value_count16(raw16(lua, desc, "sockets_per_node"), zero);
+	request->threads_per_core = value_amount16(raw16(lua, desc, "threads_per_core"), zero);
+	request->nodes = field_string(lua, desc, "req_nodes");
+	request->exclude = field_string(lua, desc, "exc_nodes");
+	request->prefer = field_string(lua, desc, "prefer");
+	request->reservation = field_string(lua, desc, "reservation");
+}
+
+/* Lua cannot see --overcommit, but the clients give it away: min_cpus then counts only nodes. */
+static uint32_t overcommit_flags(const partcap_request *request, bool from_client)
+{
+	uint64_t nodes = or_else(request->min_nodes, 1);
+	uint64_t tasks = or_else(request->tasks, nodes * or_else(request->tasks_per_node, 1));
+	bool short_of_tasks = request->min_cpus < times(tasks, or_else(request->cpus_per_task, 1));
+
+	if (tasks <= nodes)
+		return 0;
+	if (short_of_tasks && from_client && request->min_cpus == nodes &&
+	    !request->threads_per_core && !request->tasks_per_core)
+		return PARTCAP_OVERCOMMIT;
+	/* --cpus-per-gpu raises min_cpus, and hides it again. */
+	if (short_of_tasks || request->cpus_per_tres || (!from_client && !request->tasks_per_node))
+		return PARTCAP_MAY_OVERCOMMIT;
+	return 0;
+}
+
+/* Nor can it see --distribution, except in a batch job's environment. */
+static uint32_t distribution_flags(lua_State *lua, int desc, const partcap_request *request,
+				   bool from_client)
+{
+	const char *distribution = NULL;
+	uint32_t flags = PARTCAP_PLANE;
+	uint64_t named;
+
+	if (request->client == PARTCAP_CLIENT_BATCH && (from_client || request->tasks_per_node)) {
+		lua_getfield(lua, desc, "environment");
+		if (lua_istable(lua, -1))
+			distribution = field_string(lua, lua_gettop(lua), "SLURM_DISTRIBUTION");
+		flags = distribution && strstr(distribution, "plane") ? PARTCAP_PLANE : 0;
+	}
+	if (request->max_nodes && request->nodes && hostlist_count(request->nodes, &named) &&
+	    named > request->max_nodes && named == request->tasks)
+		flags |= PARTCAP_ARBITRARY;
+	return flags;
+}
+
+void translate_submission(lua_State *lua, int desc, partcap_request *request)
+{
+	uint64_t bits = field_number(lua, desc, "bitflags", 0);
+	bool from_client = bits & VALUE_TASKS_SET || field_bool(lua, desc, "cron_job");
+
+	read_descriptor(lua, desc, 0, request);
+	if (field_string(lua, desc, "script"))
+		request->client = PARTCAP_CLIENT_BATCH;
+	else if (field_number(lua, desc, "argc", 0))
+		request->client = PARTCAP_CLIENT_SRUN;
+	else
+		request->client = request->name && !strcmp(request->name, "no-shell")
+					  ? PARTCAP_CLIENT_NO_SHELL
+					  : PARTCAP_CLIENT_SALLOC;
+	request->segment = value_count16(raw16(lua, desc, "segment_size"), 0);
+	request->flags |= (value_count16(raw16(lua, desc, "reboot"), 0) ? PARTCAP_EXCLUSIVE : 0U) |
+			  (bits & VALUE_SPREAD ? PARTCAP_SPREAD : 0U) |
+			  (bits & VALUE_BIND_GRES ? PARTCAP_BIND_GPUS : 0U) |
+			  overcommit_flags(request, from_client) |
+			  distribution_flags(lua, desc, request, from_client);
+	/* It could be a list of counts, of which only the ends are known. */
+	if (request->max_nodes > request->min_nodes + 1)
+		request->flags |= PARTCAP_NODE_STEPS;
+}
+
+void translate_update(lua_State *lua, int desc, partcap_request *change)
+{
+	read_descriptor(lua, desc, PARTCAP_CLEARED, change);
+	if (count32(lua, desc, "time_limit", 1) || count32(lua, desc, "priority", 1) ||
+	    change->constraint)
+		change->flags |= PARTCAP_MAY_STOP;
+}
+
+void translate_job(lua_State *lua, int record, partcap_request *request)
+{
+	const char *comment = field_string(lua, record, "admin_comment");
+	const char *layout = comment ? strstr(comment, " layout=") : NULL;
+	char *rest;
+
+	read_common(lua, record, 0, request);
+	request->flags =
+		PARTCAP_PARTLY_SEEN |
+		(field_number(lua, record, "job_state", 0) & JOB_STATE_BASE ? PARTCAP_STARTED : 0U);
+	request->reservation = field_string(lua, record, "resv_name");
+	request->job_id = count32(lua, record, "job_id", 0);
+	if (!layout)
+		return;
+	request->tasks = narrow(strtoull(layout + strlen(" layout="), &rest, 10));
+	request->tasks_per_node = *rest == '/' ? narrow(strtoull(rest + 1, NULL, 10)) : 0;
+}
