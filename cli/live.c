@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
+#include <slurm/slurm_version.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -20,6 +21,12 @@
 
 #ifndef CONF_FLAG_ASRU
 #define CONF_FLAG_ASRU CTL_CONF_ASRU
+#endif
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+#define free_conf slurm_free_conf
+#else
+#define free_conf slurm_free_ctl_conf
 #endif
 
 /* slurm_init() ends the process, with status 1, where it finds no usable slurm.conf. */
@@ -214,7 +221,7 @@ partcap_cluster *live_read_cluster(partcap_error *error)
 		cluster = build(conf, nodes, partitions, error);
 	slurm_free_partition_info_msg(partitions);
 	slurm_free_node_info_msg(nodes);
-	slurm_free_ctl_conf(conf);
+	free_conf(conf);
 	return cluster;
 }
 

@@ -16,7 +16,16 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libpartcap.a
 	$(LINK) -o $@ $^ $(JANSSON_LIBS) $(shell $(PKG_CONFIG) --libs check)
 
 .PHONY: check check-unit check-cli test test-cluster demo lint
-check: check-unit check-cli
+check: check-unit check-cli check-lua
+
+# An interpreter that is not built with ASan must have its runtime loaded first.
+LUA_ENV := $(if $(findstring =address,$(CFLAGS)),LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0)
+.PHONY: check-lua
+check-lua: all
+	@for version in $(LUA_VERSIONS); do \
+		lua=$$(command -v lua$$version) || { echo "Left out: tests under Lua $$version, which is not installed."; continue; }; \
+		$(LUA_ENV) LUA_PATH="$(BUILD)/lua/$$version/?.lua" $$lua tests/lua/test_partcap.lua || exit; \
+	done
 
 check-unit: $(BUILD)/unit-tests
 	$(BUILD)/unit-tests

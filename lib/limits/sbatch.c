@@ -110,13 +110,13 @@ static bool add_words(partcap_sbatch *sbatch, int argc, const char *const *argv,
 
 	for (int i = 0; i < argc; i++)
 		size += strlen(argv[i]) + 1;
-	if (size > INT_MAX)
-		return error_set(error, "the script is too large");
-	next = sbatch->strings = malloc(size);
+	next = sbatch->strings = size < INT_MAX ? malloc(size) : NULL;
 	sbatch->words = calloc(words, sizeof(*sbatch->words));
 	sbatch->lines = calloc(words, sizeof(*sbatch->lines));
-	if (!next || !sbatch->words || !sbatch->lines)
-		return error_set(error, "out of memory");
+	if (!next || !sbatch->words || !sbatch->lines) {
+		error_set(error, "out of memory");
+		return false;
+	}
 	for (int i = 0; i < argc; i++) {
 		sbatch->words[i] = next;
 		next = mempcpy(next, argv[i], strlen(argv[i]) + 1);
@@ -158,8 +158,10 @@ static bool add_component(partcap_sbatch *sbatch, struct sbatch_values *values, 
 		return error_set(error, "out of memory");
 	if (!sbatch_derive(values, release, component, error))
 		return false;
-	if (values->of[OPT_UID] && count_parse(values->of[OPT_UID], &user))
-		component->request.user = (uint32_t)user;
+	if (values->of[OPT_UID] && (!count_parse(values->of[OPT_UID], &user) || user >= UINT32_MAX))
+		return error_set(error, "--uid=%s: give the number, as `id -u` prints it",
+				 word_safe(slice_of(values->of[OPT_UID])).text);
+	component->request.user = (uint32_t)user;
 	memset(values->of, 0, OPT_FIRST_INHERITED * sizeof(values->of[0]));
 	return true;
 }
@@ -185,7 +187,7 @@ static bool add_components(partcap_sbatch *sbatch, uint32_t release, partcap_err
 
 int partcap_sbatch_find_script(int argc, const char *const *argv, uint32_t release)
 {
-	struct sbatch_values values;
+	struct sbatch_values values = {0};
 	int at = 0;
 
 	do {

@@ -48,6 +48,7 @@ enum sbatch_option {
 	OPT_EXCLUDE,
 	OPT_MEM,
 	OPT_NAME,
+	OPT_PREFER,
 	OPT_QOS,
 	OPT_REBOOT,
 	OPT_RESERVATION,
@@ -59,6 +60,7 @@ enum sbatch_option {
 /* The last value of each option: NULL if it is not given, "" if it has none. */
 struct sbatch_values {
 	const char *of[SBATCH_OPTIONS];
+	unsigned turn[SBATCH_OPTIONS], turns; /* the order in which they came */
 };
 
 #define SBATCH_TRES_SIZE 512

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The node, task and CPU counts that sbatch works out before it sends a job. */
 #include <ctype.h>
+#include <jansson.h>
 #include <string.h>
 
 #include "arith.h"
@@ -76,6 +77,21 @@ static bool read_nodes(struct derivation *job)
 						     "a count or a range such as 2-4", job->error);
 }
 
+static bool add_name(const char *name, void *names)
+{
+	return !json_object_set_new_nocheck(names, name, json_true());
+}
+
+static bool count_distinct(const char *list, uint64_t *count)
+{
+	json_t *names = json_object();
+	bool counted = hostlist_each(list, add_name, names);
+
+	*count = json_object_size(names);
+	json_decref(names);
+	return counted;
+}
+
 static bool read_node_list(struct derivation *job)
 {
 	if (given(job, OPT_NODEFILE) ||
@@ -83,7 +99,7 @@ static bool read_node_list(struct derivation *job)
 		return error_set(job->error,
 				 "nodes from a file are not read; name them with --nodelist");
 	job->request->nodes = job->values->of[OPT_NODELIST];
-	return !job->request->nodes || hostlist_count(job->request->nodes, &job->listed_nodes) ||
+	return !job->request->nodes || count_distinct(job->request->nodes, &job->listed_nodes) ||
 	       sbatch_refuse_value(job->values, OPT_NODELIST, "a list such as n[1-4],n7",
 				   job->error);
 }
@@ -93,6 +109,8 @@ static bool read_node_info(struct derivation *job)
 {
 	uint32_t *const fields[] = {&job->request->sockets_per_node, &job->cores_per_socket,
 				    &job->request->threads_per_core};
+	static const enum sbatch_option rivals[] = {OPT_SOCKETS_PER_NODE, OPT_CORES_PER_SOCKET,
+						    OPT_THREADS_PER_CORE};
 	const char *at = job->values->of[OPT_NODE_INFO];
 
 	for (size_t i = 0; at && i < COUNT_OF(fields); i++) {
@@ -102,7 +120,8 @@ static bool read_node_info(struct derivation *job)
 			at++;
 		else if (read_node_count(&at, &count) && *at == '-' && at++)
 			read_node_count(&at, &ignored);
-		*fields[i] = narrow(count);
+		if (job->values->turn[rivals[i]] < job->values->turn[OPT_NODE_INFO])
+			*fields[i] = narrow(count);
 		if (*at && *at != ':')
 			return sbatch_refuse_value(job->values, OPT_NODE_INFO,
 						   "SOCKETS[:CORES[:THREADS]]", job->error);
@@ -296,8 +315,14 @@ bool sbatch_derive(const struct sbatch_values *values, uint32_t release,
 	component->request = (partcap_request){
 		.partition = values->of[OPT_PARTITION],
 		.name = values->of[OPT_NAME],
+		.exclude = values->of[OPT_EXCLUDE],
+		.constraint = values->of[OPT_CONSTRAINT],
+		.prefer = values->of[OPT_PREFER],
+		.account = values->of[OPT_ACCOUNT],
+		.qos = values->of[OPT_QOS],
+		.reservation = values->of[OPT_RESERVATION],
 	};
-	return check_pairs(&job) && read_node_info(&job) && read_counts(&job) && read_nodes(&job) &&
+	return check_pairs(&job) && read_counts(&job) && read_node_info(&job) && read_nodes(&job) &&
 	       read_node_list(&job) && read_hint(&job) && read_flags(&job) && read_memory(&job) &&
 	       derive_counts(&job) && sbatch_derive_gpus(values, release, component, error);
 }

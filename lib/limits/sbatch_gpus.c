@@ -168,8 +168,10 @@ bool sbatch_derive_gpus(const struct sbatch_values *values, uint32_t release,
 		request->tasks = narrow(times(total, request->tasks_per_gpu));
 	if (request->tasks_per_gpu && (!request->tasks || request->tasks % request->tasks_per_gpu))
 		return error_set(error, "--ntasks-per-gpu needs GPUs, or a multiple as --ntasks");
-	if (request->tasks_per_gpu && !total)
+	if (request->tasks_per_gpu && !total && gpus.count < MAX_GPU_KINDS) {
 		total = request->tasks / request->tasks_per_gpu;
+		gpus.asks[gpus.count++] = (struct gpu_ask){.count[PER_JOB] = total};
+	}
 	if (!total && gpus.memory_each)
 		return error_set(error, "--mem-per-gpu needs a request for GPUs");
 	if (!total && gpus.cpus_each && release >= RELEASE_GRES_SLASH)

@@ -59,6 +59,7 @@ static const struct spelling {
 	{"account", 'A', ALWAYS, OPT_ACCOUNT, 0},
 	{"exclude", 'x', ALWAYS, OPT_EXCLUDE, 0},
 	{"job-name", 'J', ALWAYS, OPT_NAME, 0},
+	{"prefer", 0, ALWAYS, OPT_PREFER, 0},
 	{"qos", 'q', ALWAYS, OPT_QOS, 0},
 	{"reboot", 0, NEVER, OPT_REBOOT, 0},
 	{"reservation", 0, ALWAYS, OPT_RESERVATION, 0},
@@ -116,7 +117,6 @@ static const struct spelling {
 	{"output", 'o', ALWAYS, OPT_IGNORED, 0},
 	{"parsable", 0, NEVER, OPT_IGNORED, 0},
 	{"power", 0, ALWAYS, OPT_IGNORED, 0},
-	{"prefer", 0, ALWAYS, OPT_IGNORED, 0},
 	{"priority", 0, ALWAYS, OPT_IGNORED, 0},
 	{"profile", 0, ALWAYS, OPT_IGNORED, 0},
 	{"propagate", 0, ATTACHED, OPT_IGNORED, 0},
@@ -167,7 +167,8 @@ static const struct spelling *find_long(const struct scan *scan, struct slice na
 	size_t matches = 0;
 
 	for (const struct spelling *one = spellings; one < spellings + COUNT_OF(spellings); one++) {
-		if (one->since > scan->release || strncmp(one->name, name.start, name.length) != 0)
+		if (*one->name != *name.start || one->since > scan->release ||
+		    strncmp(one->name, name.start, name.length) != 0)
 			continue;
 		if (!one->name[name.length])
 			return one;
@@ -197,6 +198,7 @@ static bool take_value(const struct scan *scan, const struct spelling *spelling,
 		value = scan->words[(*scan->at)++];
 	}
 	scan->values->of[spelling->option] = value ? value : "";
+	scan->values->turn[spelling->option] = ++scan->values->turns;
 	return true;
 }
 

@@ -124,6 +124,17 @@ static bool sketch_passes(const struct sketch *sketch, char *options)
 	struct sketch_text strings;
 	partcap_request request = sketch_request(sketch, &strings);
 
+	partcap_request narrowed = request;
+
+	/* It must pass with the user's own choice of nodes kept, and without it. */
+	narrowed.exclude = sketch->given->exclude;
+	narrowed.constraint = sketch->given->constraint;
+	if (sketch->amount[NODES] >= sketch->given->min_nodes)
+		narrowed.nodes = sketch->given->nodes;
+	if (sketch->queue->group_count > 1 &&
+	    (narrowed.exclude || narrowed.constraint || narrowed.nodes) &&
+	    !request_passes(&narrowed, sketch->queue, options))
+		return false;
 	return request_passes(&request, sketch->queue, options);
 }
 
@@ -254,6 +265,7 @@ static bool suggest_task_count(const struct demand *demand, char *options)
 	request.min_nodes = request.max_nodes =
 		(uint32_t)max_of(request.min_nodes, request.max_nodes);
 	request.tasks = narrow(or_else(request.max_nodes, 1));
+	request.nodes = request.exclude = request.constraint = NULL;
 	return request_passes(&request, demand->queue, options);
 }
 
