@@ -18,6 +18,7 @@
 #include "cluster.h"
 #include "hostlist.h"
 #include "slurm_values.h"
+#include "token_list.h"
 
 #ifndef CONF_FLAG_ASRU
 #define CONF_FLAG_ASRU CTL_CONF_ASRU
@@ -28,6 +29,8 @@
 #else
 #define free_conf slurm_free_ctl_conf
 #endif
+
+#define HAS_HRES (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 5, 0))
 
 /* slurm_init() ends the process, with status 1, where it finds no usable slurm.conf. */
 static bool can_init(partcap_error *error)
@@ -109,6 +112,8 @@ static partcap_cluster *read_settings(const slurm_conf_t *conf)
 		.allows_core_spec = conf->conf_flags & CONF_FLAG_ASRU,
 		.gang = conf->preempt_mode & PREEMPT_MODE_GANG,
 		.checks_accounts = value_checks_accounts(conf->accounting_storage_enforce),
+		.masks_tokens = conf->prep_plugins && strstr(conf->prep_plugins, "partcap"),
+		.lists_hres = HAS_HRES,
 		.checks_qos = value_checks_qos(conf->accounting_storage_enforce),
 		.defaults = value_defaults(conf->select_type_param, conf->def_mem_per_cpu,
 					   conf->max_mem_per_cpu),
@@ -120,18 +125,40 @@ static partcap_cluster *read_settings(const slurm_conf_t *conf)
 	return partcap_cluster_create(&settings);
 }
 
-static bool add_node(partcap_cluster *cluster, const node_info_t *info, partcap_error *error)
+/* Adds the node's hierarchical tokens: those whose layer is that node alone, as counts must be. */
+static void add_hres(struct text *gres, const char *node, const license_info_msg_t *licenses)
 {
+#if HAS_HRES
+	for (uint32_t i = 0; i < licenses->num_lic; i++) {
+		const slurm_license_info_t *layer = &licenses->lic_array[i];
+
+		if (layer->nodes && !strcmp(layer->nodes, node) && tokens_in(layer->name))
+			text_join(gres, ",", "%s:%" PRIu32, layer->name, layer->total);
+	}
+#else
+	(void)gres;
+	(void)node;
+	(void)licenses;
+#endif
+}
+
+static bool add_node(partcap_cluster *cluster, const node_info_t *info,
+		     const license_info_msg_t *licenses, partcap_error *error)
+{
+	char gres[4096];
+	struct text text = text_open(gres, sizeof(gres));
 	partcap_node node = {
 		.name = info->name,
 		.sockets = (uint32_t)max_of(info->sockets, 1),
 		.cores = (uint32_t)max_of(info->cores, 1),
 		.cpus = info->cpus_efctv,
 		.memory = minus(info->real_memory, info->mem_spec_limit),
-		.gres = info->gres,
+		.gres = gres,
 		.features = info->features,
 	};
 
+	text_add(&text, "%s", info->gres ? info->gres : "");
+	add_hres(&text, info->name, licenses);
 	/* Where CPUs= counts cores, Slurm hands out no single threads. */
 	node.threads =
 		info->cpus == node.sockets * node.cores ? 1 : (uint32_t)max_of(info->threads, 1);
@@ -184,7 +211,8 @@ static bool add_partition(partcap_cluster *cluster, const partition_info_t *info
 }
 
 static partcap_cluster *build(const slurm_conf_t *conf, const node_info_msg_t *nodes,
-			      const partition_info_msg_t *partitions, partcap_error *error)
+			      const partition_info_msg_t *partitions,
+			      const license_info_msg_t *licenses, partcap_error *error)
 {
 	partcap_cluster *cluster = read_settings(conf);
 	struct members members = {cluster, calloc(nodes->record_count + 1, sizeof(uint32_t)), 0,
@@ -192,7 +220,8 @@ static partcap_cluster *build(const slurm_conf_t *conf, const node_info_msg_t *n
 	bool ok = (cluster && members.numbers) || error_set(error, "out of memory");
 
 	for (uint32_t i = 0; ok && i < nodes->record_count; i++)
-		ok = !nodes->node_array[i].name || add_node(cluster, &nodes->node_array[i], error);
+		ok = !nodes->node_array[i].name ||
+		     add_node(cluster, &nodes->node_array[i], licenses, error);
 	for (uint32_t i = 0; ok && i < partitions->record_count; i++)
 		ok = add_partition(cluster, &partitions->partition_array[i], conf, &members);
 	free(members.numbers);
@@ -207,6 +236,7 @@ partcap_cluster *live_read_cluster(partcap_error *error)
 	partition_info_msg_t *partitions = NULL;
 	partcap_cluster *cluster = NULL;
 	node_info_msg_t *nodes = NULL;
+	license_info_msg_t *licenses = NULL;
 	slurm_conf_t *conf = NULL;
 
 	if (!live_connect(error))
@@ -217,8 +247,11 @@ partcap_cluster *live_read_cluster(partcap_error *error)
 		live_fail(error, "the nodes");
 	else if (slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL))
 		live_fail(error, "the partitions");
+	else if (HAS_HRES && slurm_load_licenses(0, &licenses, SHOW_ALL))
+		live_fail(error, "the hierarchical resources");
 	else
-		cluster = build(conf, nodes, partitions, error);
+		cluster = build(conf, nodes, partitions, licenses, error);
+	slurm_free_license_info_msg(licenses);
 	slurm_free_partition_info_msg(partitions);
 	slurm_free_node_info_msg(nodes);
 	free_conf(conf);

@@ -41,10 +41,12 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 #if SLURM_SINCE(23, 2)
 #define MODIFY_MESSAGE_PARAMETER , char **err_msg
 #define MODIFY_MESSAGE err_msg
+#define PREP_HEADER "src/interfaces/prep.h"
 #define LISTS_NODE_COUNTS(desc) ((desc)->job_size_str != NULL)
 #else
 #define MODIFY_MESSAGE_PARAMETER
 #define MODIFY_MESSAGE NULL
+#define PREP_HEADER "src/common/prep.h"
 #define LISTS_NODE_COUNTS(desc) false
 #endif
 

@@ -32,6 +32,8 @@ static void read_settings(partcap_settings *settings)
 	settings->allows_core_spec = slurm_conf.conf_flags & CONF_FLAG_ASRU;
 	settings->gang = slurm_conf.preempt_mode & PREEMPT_MODE_GANG;
 	settings->checks_accounts = value_checks_accounts(slurm_conf.accounting_storage_enforce);
+	settings->masks_tokens =
+		slurm_conf.prep_plugins && strstr(slurm_conf.prep_plugins, "partcap");
 	settings->checks_qos = value_checks_qos(slurm_conf.accounting_storage_enforce);
 	read_defaults(&settings->defaults, slurm_conf.select_type_param, slurm_conf.def_mem_per_cpu,
 		      slurm_conf.max_mem_per_cpu, slurm_conf.job_defaults_list);
@@ -130,8 +132,8 @@ static uint64_t fingerprint_partitions(void)
 	read_settings(&settings);
 	mix(&hash,
 	    (const bool[]){settings.one_task_per_core, settings.allows_core_spec, settings.gang,
-			   settings.checks_accounts, settings.checks_qos},
-	    5 * sizeof(bool));
+			   settings.checks_accounts, settings.checks_qos, settings.masks_tokens},
+	    6 * sizeof(bool));
 	mix_defaults(&hash, &settings.defaults);
 	if (part_list)
 		list_for_each_ro(part_list, mix_partition, &hash);

@@ -10,7 +10,7 @@
 static void set_text(char **field, const char *text)
 {
 	xfree(*field);
-	*field = *text ? xstrdup(text) : NULL;
+	*field = text ? xstrdup(text) : NULL;
 }
 
 static void set_variable(job_desc_msg_t *desc, const char *name, uint64_t value)
@@ -85,6 +85,15 @@ static void apply(job_desc_msg_t *desc, const partcap_edit *edit)
 	case PARTCAP_FIELD_EXCLUDE:
 		set_text(&desc->exc_nodes, edit->text);
 		break;
+	case PARTCAP_FIELD_LICENSES:
+		set_text(&desc->licenses, edit->text);
+		break;
+	case PARTCAP_FIELD_TRES_PER_JOB:
+		set_text(&desc->tres_per_job, edit->text);
+		break;
+	case PARTCAP_FIELD_TASKS_PER_GPU:
+		desc->ntasks_per_tres = number16;
+		break;
 	case PARTCAP_FIELD_OVERSUBSCRIBE:
 		desc->shared = NO_VAL16;
 		break;
@@ -103,6 +112,12 @@ void edit_descriptor(job_desc_msg_t *desc, const partcap_verdict *verdict)
 		partcap_report_note(verdict, note, COMMENT_LIMIT - used - 2);
 		xstrfmtcat(desc->admin_comment, "%s%s", used ? "; " : "", note);
 	}
-	for (size_t i = 0; i < verdict->edit_count; i++)
-		apply(desc, &verdict->edits[i]);
+	for (size_t i = 0; i < verdict->edit_count; i++) {
+		partcap_edit edit = verdict->edits[i];
+
+		/* An empty text clears a field in an update; a new job has none there. */
+		if (verdict->outcome == PARTCAP_REWRITE && edit.text && !*edit.text)
+			edit.text = NULL;
+		apply(desc, &edit);
+	}
 }

@@ -80,6 +80,7 @@ static int judge_update(const struct view *view, job_desc_msg_t *desc, const job
 	partcap_request request, change;
 	partcap_decision decision;
 	const char *fault = translate_job(job, &request);
+	int result;
 
 	translate_update(desc, fault ? NULL : job, &change);
 	if (!fault && view->site)
@@ -90,8 +91,9 @@ static int judge_update(const struct view *view, job_desc_msg_t *desc, const job
 				     &request, fault ? fault : view->fault, &decision);
 	else
 		return SLURM_SUCCESS;
+	result = announce(&decision, &decision.verdicts->request, message);
 	edit_descriptor(desc, decision.verdicts);
-	return announce(&decision, &decision.verdicts->request, message);
+	return result;
 }
 
 /* The submitting uid decides nothing: a job is judged the same whoever sends it. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "state.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 #include <time.h>
@@ -54,6 +55,8 @@ static void follow_policy(uint64_t now_ms)
 		state.watch =
 			partcap_watch_create(file, slurm_conf.state_save_location, log_line, NULL);
 		xfree(file);
+		if (state.watch)
+			partcap_watch_restrict(state.watch, SLURM_RELEASE, false);
 	}
 	policy = state.watch ? partcap_watch_poll(state.watch, now_ms) : NULL;
 	if (!policy)
@@ -121,4 +124,6 @@ void state_record(const partcap_decision *decision, const partcap_request *reque
 void state_release(void)
 {
 	pthread_mutex_unlock(&lock);
+	/* Without accounting, slurmctld takes a leftover errno for the failure of an update. */
+	errno = 0;
 }

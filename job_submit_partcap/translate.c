@@ -49,6 +49,7 @@ static void read_descriptor(const job_desc_msg_t *desc, uint32_t zero, partcap_r
 		.exclude = desc->exc_nodes,
 		.constraint = desc->features,
 		.prefer = desc->prefer,
+		.licenses = desc->licenses,
 		.account = desc->account,
 		.qos = desc->qos,
 		.reservation = desc->reservation,
@@ -86,6 +87,7 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 		flag_if(value_count16(desc->reboot, 0), PARTCAP_EXCLUSIVE) |
 		flag_if(desc->overcommit && desc->overcommit != NO_VAL8, PARTCAP_OVERCOMMIT) |
 		flag_if(LISTS_NODE_COUNTS(desc), PARTCAP_NODE_STEPS) |
+		flag_if(value_count32(desc->het_job_offset, 0), PARTCAP_HET_FOLLOWER) |
 		placement_flags(desc->bitflags, desc->task_dist);
 	if (desc->partition || !desc->reservation || !desc->reservation[0])
 		return NULL;
@@ -157,6 +159,7 @@ const char *translate_job(const job_record_t *job, partcap_request *request)
 		.tres_per_task = job->tres_per_task,
 		.cpus_per_tres = job->cpus_per_tres,
 		.memory_per_tres = job->mem_per_tres,
+		.licenses = job->licenses,
 		.account = job->account,
 		.qos = job->qos_ptr ? job->qos_ptr->name : NULL,
 		.reservation = job->resv_name,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* partcap.core: libpartcap for Lua 5.1, 5.3 and 5.4. Scripts use it through partcap.lua. */
+#include <errno.h>
 #include <string.h>
 
 #include "partitions.h"
@@ -117,6 +118,14 @@ static int method_decide(lua_State *lua)
 	if (!call_open(lua, &call))
 		return 0;
 	fault = field_string(lua, ARG_CALL, "fault");
+	/* Slurm refreshes slurm.reservations by whole seconds, so it can miss a new one for long.
+	 */
+	if (field_bool(lua, ARG_CALL, "reservation_unknown") && !call.request.partition) {
+		fault = fault ? fault
+			      : "job_submit.lua does not know the reservation, so give its "
+				"partition with --partition";
+		call.survey.known = false;
+	}
 	exempt = field_string(lua, ARG_CALL, "exempt");
 	decide(&call, fault ? fault : *call.survey.fault ? call.survey.fault : NULL);
 	if (exempt)
@@ -157,6 +166,15 @@ static int method_lines(lua_State *lua)
 	return 1;
 }
 
+/* core.clear_errno(): without accounting, slurmctld takes a leftover errno for the failure of an
+ * update */
+static int core_clear_errno(lua_State *lua)
+{
+	(void)lua;
+	errno = 0;
+	return 0;
+}
+
 static int method_collect(lua_State *lua)
 {
 	engine_close(luaL_checkudata(lua, ARG_ENGINE, ENGINE_TYPE));
@@ -193,6 +211,7 @@ int luaopen_partcap_core(lua_State *lua)
 	lua_setfield(lua, -2, "__index");
 	lua_newtable(lua);
 	set_function(lua, "open", core_open);
+	set_function(lua, "clear_errno", core_clear_errno);
 	lua_pushstring(lua, partcap_version());
 	lua_setfield(lua, -2, "version");
 	return 1;

@@ -78,6 +78,10 @@ static void follow_policy(struct engine *engine, uint64_t now_ms)
 		engine->watch = partcap_watch_create(
 			engine->policy_file, *state_dir ? state_dir : NULL, engine_log, engine);
 	}
+	if (engine->watch)
+		partcap_watch_restrict(engine->watch,
+				       engine->cluster ? engine->cluster->settings.release : 0,
+				       true);
 	policy = engine->watch ? partcap_watch_poll(engine->watch, now_ms) : NULL;
 	if (!policy)
 		return;

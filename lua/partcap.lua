@@ -45,6 +45,7 @@
 ---@field job_rec? table
 ---@field part_list? table
 ---@field reservation_partition? string
+---@field reservation_unknown? boolean
 ---@field mode? partcap.Mode
 ---@field exempt? string
 ---@field fault? string Why the job cannot be judged.
@@ -104,8 +105,9 @@ end
 ---@param part_list table?
 ---@return partcap.Call
 local function new_call(job_desc, job_rec, part_list)
-    local reservation = not job_rec and job_desc.reservation and (slurm.reservations or {})[job_desc.reservation]
-    return { job_desc = job_desc, job_rec = job_rec, part_list = part_list,
+    local name = not job_rec and (job_desc.reservation or ""):match("^[^,]+$")
+    local reservation = name and (slurm.reservations or {})[name]
+    return { job_desc = job_desc, job_rec = job_rec, part_list = part_list, reservation_unknown = name and not reservation,
              reservation_partition = reservation and reservation.partition or nil }
 end
 
@@ -269,7 +271,11 @@ end
 ---@param hooks partcap.Hooks?
 ---@return integer status
 function partcap.modify(job_desc, job_rec, part_list, _, hooks)
-    return guard(job_desc, job_rec, part_list, hooks)
+    local status = guard(job_desc, job_rec, part_list, hooks)
+    if has_core then
+        core.clear_errno()
+    end
+    return status
 end
 
 return partcap

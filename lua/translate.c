@@ -41,6 +41,7 @@ static void read_common(lua_State *lua, int table, uint32_t zero, partcap_reques
 	request->cpus_per_tres = field_string(lua, table, "cpus_per_tres");
 	request->memory_per_tres = field_string(lua, table, "mem_per_tres");
 	request->constraint = field_string(lua, table, "features");
+	request->licenses = field_string(lua, table, "licenses");
 	request->account = field_string(lua, table, "account");
 	request->qos = field_string(lua, table, "qos");
 	request->name = field_string(lua, table, "name");
@@ -130,6 +131,8 @@ void translate_submission(lua_State *lua, int desc, partcap_request *request)
 			  (bits & VALUE_BIND_GRES ? PARTCAP_BIND_GPUS : 0U) |
 			  overcommit_flags(request, from_client) |
 			  distribution_flags(lua, desc, request, from_client);
+	if (count32(lua, desc, "het_job_offset", 0))
+		request->flags |= PARTCAP_HET_FOLLOWER;
 	/* It could be a list of counts, of which only the ends are known. */
 	if (request->max_nodes > request->min_nodes + 1)
 		request->flags |= PARTCAP_NODE_STEPS;

@@ -1,6 +1,7 @@
 # The C plugin. It needs Slurm's internal headers, but not a configured tree.
 
 PLUGIN := $(BUILD)/job_submit_partcap.so
+PREP_PLUGIN := $(BUILD)/prep_partcap.so
 SLURM_STUBS := $(BUILD)/slurm-include
 SLURM_FLAGS = -std=gnu11 -isystem $(SLURM_STUBS) -isystem $(SLURM_SRC)
 
@@ -8,7 +9,7 @@ ifeq ($(SLURM_SRC),)
 .PHONY: note-no-plugin
 all: note-no-plugin
 note-no-plugin:
-	@echo "Left out: job_submit_partcap.so. It needs SLURM_SRC=DIR, the unpacked source of the Slurm that you run."
+	@echo "Left out: job_submit_partcap.so and prep_partcap.so. They need SLURM_SRC=DIR, the unpacked source of the Slurm that you run."
 else
 all: $(PLUGIN)
 
@@ -23,4 +24,13 @@ $(PLUGIN_OBJECTS): $(SLURM_STUBS)/source
 $(PLUGIN): $(PLUGIN_OBJECTS) $(BUILD)/libpartcap.a
 	$(LINK) -shared -pthread -o $@ $(PLUGIN_OBJECTS) $(EMBED_LIBRARY)
 	cp $(SLURM_STUBS)/version $@.version
+
+PREP_OBJECTS := $(call objects,prep_partcap)
+$(PREP_OBJECTS): OBJECT_FLAGS = $(SLURM_FLAGS)
+$(PREP_OBJECTS): $(SLURM_STUBS)/source
+
+# It takes only string functions from the library, so compute nodes need no jansson.
+all: $(PREP_PLUGIN)
+$(PREP_PLUGIN): $(PREP_OBJECTS) $(BUILD)/libpartcap.a
+	$(LINK) -shared -o $@ $^ -Wl,--exclude-libs,ALL
 endif

@@ -69,7 +69,8 @@ static void audit_cpu_cap(struct audit *audit, const struct queue *queue)
 
 static void audit_scheduling(struct audit *audit, const struct queue *queue)
 {
-	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_FORCE) {
+	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_FORCE &&
+	    queue->totals == TOTALS_RATIO) {
 		audit_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
 			  audit->partition);
 		audit_found(
@@ -132,11 +133,14 @@ static void audit_queue(struct audit *audit, const struct queue *queue)
 	}
 	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
 	     group++) {
-		sums |= group->sums;
+		sums |= group->sums || queue_has_tokens(queue);
 		if (group->priced[PARTCAP_MEMORY] && !with_memory)
 			with_memory = group;
 	}
-	audit_cpu_cap(audit, queue);
+	if (queue->totals == TOTALS_RATIO)
+		audit_cpu_cap(audit, queue);
+	else
+		audit_tokens(audit, queue);
 	audit_overrides(audit, queue);
 	audit_allowances(audit, queue);
 	if (sums)

@@ -53,6 +53,8 @@ bool change_apply(partcap_request *job, const partcap_request *change, enum stag
 		return set_texts(&job->partition, change->partition, &job->account,
 				 change->account) |
 		       set_texts(&job->qos, change->qos, &job->reservation, change->reservation);
+	case STAGE_LICENSES:
+		return set_text(&job->licenses, change->licenses);
 	case STAGE_NODE_LISTS:
 		return set_texts(&job->nodes, change->nodes, &job->exclude, change->exclude);
 	case STAGE_CONSTRAINT:
@@ -93,7 +95,7 @@ bool partcap_update_matters(const partcap_request *change)
 {
 	partcap_request scratch = {0};
 
-	for (enum stage stage = STAGE_TOTAL_CPUS; stage < STAGES; stage++)
+	for (enum stage stage = STAGE_TOTAL_CPUS; stage < STAGE_LICENSES; stage++)
 		if (stage != STAGE_CONSTRAINT && change_apply(&scratch, change, stage))
 			return true;
 	return change->partition != NULL;

@@ -20,6 +20,7 @@ enum stage {
 	STAGE_CONSTRAINT,
 	STAGE_GPUS,
 	STAGE_TASK_LIMITS, /* for operators only */
+	STAGE_LICENSES,
 	STAGES,
 };
 

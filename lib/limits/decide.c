@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Judges a new job in each partition that it names, mode by mode. */
+#include <string.h>
+
+#include "charge.h"
 #include "message.h"
 #include "suggest.h"
 #include "target.h"
@@ -109,6 +112,80 @@ static void judge_in(struct pass *pass, size_t index)
 	draft_copy(&pass->draft, &repaired);
 }
 
+static bool asks_for_tokens(const partcap_request *request)
+{
+	return tokens_in(request->tres_per_node) || tokens_in(request->licenses) ||
+	       charge_obstacle(request, NULL);
+}
+
+static const struct queue *charging(struct pass *pass, size_t index)
+{
+	const struct queue *queue = ruled(pass, index);
+
+	if (!queue || !queue_has_tokens(queue))
+		return NULL;
+	if (!exemption_in(pass, queue))
+		return queue;
+	pass->exempted = pass->exempted ? pass->exempted : queue;
+	return NULL;
+}
+
+/* A job's tokens apply wherever it runs, so a partition with tokens cannot be one of several. */
+static const struct queue *choose_payee(struct pass *pass)
+{
+	const struct queue *payee = NULL;
+	size_t seen = 0, kept = pass->kept;
+
+	for (size_t i = 0; i < pass->targets->count; i++) {
+		if (pass->dropped[i])
+			continue;
+		if (!seen++) {
+			payee = charging(pass, i);
+		} else if (payee || charging(pass, i)) {
+			pass->dropped[i] = true;
+			pass->kept--;
+		}
+	}
+	if (pass->kept < kept)
+		verdict_say(pass->verdict,
+			    "A partition that counts its jobs by tokens cannot be one of several.");
+	return payee;
+}
+
+/* Returns NULL, or why the job cannot have its tokens. */
+static const char *settle_tokens(struct pass *pass)
+{
+	const struct queue *payee = choose_payee(pass);
+	const partcap_request *before = &pass->draft.request;
+	const char *obstacle = charge_obstacle(before, payee), *code = "tokens-removed";
+	struct charge charge = {0};
+	struct draft after;
+
+	if (obstacle || (!payee && !asks_for_tokens(before)))
+		return obstacle;
+	draft_copy(&after, &pass->draft);
+	if (payee) {
+		charge = charge_of(before, payee, SUBMITTED);
+		if (charge_write(&after, payee, &charge) &&
+		    slice_is(slice_of(after.request.tres_per_node), before->tres_per_node) &&
+		    slice_is(slice_of(after.request.licenses), before->licenses))
+			return NULL;
+		charge_prepare(&after, payee);
+		charge = charge_of(&after.request, payee, SUBMITTED);
+	}
+	if (!charge_write(&after, payee, &charge))
+		return "The job's list of resources is too long to add tokens to";
+	if (payee)
+		code = message_charge(pass->verdict, payee, before, &after.request, &charge);
+	else
+		verdict_say(pass->verdict, "Only partcap asks for " TOKEN_PREFIX
+					   " resources, so the job's own are dropped.");
+	pass->code = pass->code ? pass->code : code;
+	pass->decider = pass->decider ? pass->decider : payee ? payee : pass->targets->queues[0];
+	draft_copy(&pass->draft, &after);
+	return NULL;
+}
+
 static const char *say_refusal(struct pass *pass, const struct queue *queue)
 {
 	struct draft given, repaired;
@@ -149,7 +226,7 @@ static void drop_partitions(struct pass *pass, struct text *list)
 			text_join(list, ",", "%s", queue->config->name);
 			continue;
 		}
-		if (explained++ < MAX_EXPLAINED)
+		if (ruled(pass, i) && explained++ < MAX_EXPLAINED)
 			say_refusal(pass, ruled(pass, i));
 		if (!pass->decider)
 			pass->decider = queue;
@@ -157,7 +234,7 @@ static void drop_partitions(struct pass *pass, struct text *list)
 	verdict_say(pass->verdict, "The job goes to %s only.",
 		    word_safe(slice_of(list->buffer)).text);
 	pass->draft.request.partition = list->buffer;
-	if (!pass->code)
+	if (!pass->code || !strcmp(pass->code, "charged"))
 		pass->code = "partitions-dropped";
 }
 
@@ -183,14 +260,16 @@ static void conclude_rewrite(struct pass *pass)
 	if (pass->kept < pass->targets->count)
 		drop_partitions(pass, &list);
 	if (list.cut || !verdict_adopt(verdict, &pass->draft)) {
-		verdict_refuse_long_list(verdict);
+		verdict_refuse_unsupported(verdict, "The job's lists of partitions, nodes or "
+						    "resources are too long to rewrite");
 		return;
 	}
 	verdict_place(verdict, first_kept(pass), SUBMITTED);
 	verdict->partition = pass->decider->config->name;
 	if (pass->exempted)
 		message_exempt(verdict, pass->exempted, exemption_in(pass, pass->exempted));
-	verdict_advise(verdict, pass->decider->rules);
+	if (pass->decider->rules && strcmp(pass->code, "charged") != 0)
+		verdict_advise(verdict, pass->decider->rules);
 	verdict_close(verdict, PARTCAP_REWRITE, pass->code);
 }
 
@@ -203,21 +282,22 @@ static void conclude_accept(const struct pass *pass)
 	verdict_close(pass->verdict, PARTCAP_ACCEPT, "exempt");
 }
 
-static void judge(const partcap_policy *policy, const partcap_request *request,
+static void judge(const partcap_site *site, const partcap_request *request,
 		  const struct targets *targets, partcap_mode mode, partcap_verdict *verdict)
 {
+	const char *obstacle;
 	struct pass pass;
 
 	verdict_start(verdict, request, mode);
 	if (targets->too_many) {
-		verdict_refuse_long_list(verdict);
+		verdict_refuse_unsupported(verdict, TOO_MANY_TARGETS);
 		return;
 	}
 	pass.request = request;
 	pass.targets = targets;
 	pass.verdict = verdict;
 	pass.code = NULL;
-	pass.policy = policy;
+	pass.policy = site->policy;
 	pass.decider = pass.exempted = NULL;
 	pass.kept = targets->count;
 	draft_start(&pass.draft, request);
@@ -225,7 +305,10 @@ static void judge(const partcap_policy *policy, const partcap_request *request,
 		pass.dropped[i] = false;
 	for (size_t i = 0; i < targets->count; i++)
 		judge_in(&pass, i);
-	if (!pass.kept)
+	obstacle = pass.kept && site->token_mode >= mode ? settle_tokens(&pass) : NULL;
+	if (obstacle)
+		verdict_refuse_unsupported(verdict, obstacle);
+	else if (!pass.kept)
 		refuse(&pass);
 	else if (pass.code || pass.kept < targets->count)
 		conclude_rewrite(&pass);
@@ -243,10 +326,12 @@ void partcap_decide(const partcap_site *site, const partcap_request *request,
 	for (partcap_mode mode = PARTCAP_MODE_ENFORCE; mode > PARTCAP_MODE_OFF; mode--) {
 		partcap_verdict *verdict = &decision->verdicts[decision->count];
 
-		if (!(targets_modes(&targets, request) & 1U << mode))
+		/* Any job could take another partition's tokens by asking for them. */
+		if (!(targets_modes(&targets, request) & 1U << mode) &&
+		    !(mode == site->token_mode && targets.count && asks_for_tokens(request)))
 			continue;
 		decision->count++;
-		judge(site->policy, request, &targets, mode, verdict);
+		judge(site, request, &targets, mode, verdict);
 		if (verdict->outcome == PARTCAP_REJECT)
 			return;
 		/* Milder rules are tried on the job as the stricter ones leave it. */

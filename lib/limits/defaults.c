@@ -43,7 +43,7 @@ static void set_gpu_default(const struct demand *demand, partcap_resource resour
 
 	if (!each)
 		return;
-	text_add(&text, "%sgpu:%" PRIu64, gres_prefix(demand->queue), each);
+	text_add(&text, "%sgpu:%" PRIu64, gres_prefix(demand->queue->settings->release), each);
 	*field = buffer;
 }
 
@@ -89,7 +89,7 @@ bool repair_options(struct draft *draft, const struct queue *queue)
 	if (request->memory.kind || request->memory_per_tres == draft->memory_per_tres)
 		return true;
 	for_parts = memory_for_parts(&demand);
-	paid = paid_memory_per_cpu(queue);
+	paid = fair_memory_per_cpu(queue);
 	/* Slurm would give a job with no memory option and no default all of a node's memory. */
 	if (for_parts)
 		request->memory = (partcap_memory){PARTCAP_MEMORY_PER_NODE, for_parts};

@@ -226,7 +226,7 @@ static void set_prices(struct group *group, const struct queue *queue)
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
 		group->priced[r] = group->share[r] < has[r];
 		/* A share of nothing needs no sum. */
-		group->sums |= group->priced[r] && group->share[r];
+		group->sums |= group->priced[r] && group->share[r] && queue->totals == TOTALS_RATIO;
 	}
 	group->needs_count = group->sums && group->currency < node->cpus;
 }

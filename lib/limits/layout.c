@@ -20,7 +20,7 @@ static void pin_gpus(const struct plan *plan, uint64_t nodes, struct draft *draf
 		return;
 	text = text_open(draft->tres_per_node, sizeof(draft->tres_per_node));
 	text_add(&text, "%s", given ? given : "");
-	text_join(&text, ",", "%s", gres_prefix(plan->queue));
+	text_join(&text, ",", "%s", gres_prefix(plan->queue->settings->release));
 	tres_add_ask(&text, ask, ask->count[PER_JOB] / nodes);
 	draft->request.tres_per_node = draft->tres_per_node;
 }
@@ -294,7 +294,7 @@ bool layout_fit(const struct plan *plan, uint64_t nodes, struct draft *draft)
 	if (!demand_resolve(&attempt.pinned.request, plan->queue, SUBMITTED, RAISE_NONE,
 			    &attempt.placed, &fault.item))
 		return false;
-	if (pin_suffices(&attempt, nodes > 0, draft))
+	if (!plan->respells && pin_suffices(&attempt, nodes > 0, draft))
 		return true;
 	attempt.whole_cores = threads_per_core && threads_per_core < plan->widest_core;
 	count_debts(&attempt);

@@ -10,6 +10,7 @@ struct plan {
 	const struct queue *queue;
 	struct demand stock; /* of `base`, without the raise of --mem */
 	bool lands;
+	bool respells;	      /* all CPUs go into cpus_per_task, even where a pin would do */
 	uint64_t widest_core; /* among the shapes that it lands on */
 };
 

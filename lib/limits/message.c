@@ -150,7 +150,8 @@ static const char *say_pin(partcap_verdict *verdict, const struct case_file *fil
 
 	if (after->max_nodes == before->max_nodes && after->min_nodes == before->min_nodes &&
 	    after->tasks_per_node == before->tasks_per_node &&
-	    slice_is(slice_of(after->tres_per_node), before->tres_per_node))
+	    (tokens_in(after->tres_per_node) ||
+	     slice_is(slice_of(after->tres_per_node), before->tres_per_node)))
 		return NULL;
 	if (after->tasks_per_node && after->max_nodes > 1)
 		text_add(&text, " with up to %s each",
@@ -261,6 +262,11 @@ static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
 		verdict_say(verdict,
 			    "partition %s cannot count CPUs that jobs share (--oversubscribe).",
 			    file->partition);
+	else if (file->fault.trouble == UNCHARGED)
+		verdict_say(verdict,
+			    "The job could hold more of a node than the tokens by which partition "
+			    "%s counts it.",
+			    file->partition);
 	else if (file->fault.trouble == UNDEFAULTED)
 		verdict_say(verdict, "partition %s wants a GPU job to name its %s.",
 			    file->partition,
@@ -367,6 +373,31 @@ static const char *say_options(partcap_verdict *verdict, const struct queue *que
 		code = first_code(code, "sharing-cleared");
 	}
 	return code;
+}
+
+const char *message_charge(partcap_verdict *verdict, const struct queue *queue,
+			   const partcap_request *before, const partcap_request *after,
+			   const struct charge *charge)
+{
+	struct case_file file = {.partition = queue->config->name, .demand.request = before};
+	const char *code = say_pin(verdict, &file, after);
+	char amounts[200];
+	struct text text = text_open(amounts, sizeof(amounts));
+
+	if (after->cpus_per_task > or_else(before->cpus_per_task, 1)) {
+		verdict_say(verdict,
+			    "So that the job gets the CPUs that it is charged for, each task now "
+			    "asks for %s.",
+			    word_count(after->cpus_per_task, "CPU").text);
+		code = first_code(code, "cpus-raised");
+	}
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
+		if (charge->of[r])
+			text_join(&text, ", ", "%s", word_amount(r, charge->of[r]).text);
+	verdict_say(verdict, "partition %s charges the job %s on each node%s.", file.partition,
+		    text.length ? amounts : "nothing",
+		    charge->exact ? "" : ", the most that it can hold of one");
+	return first_code(code, charge->exact ? "charged" : "charged-worst-case");
 }
 
 static const char *say_steering(partcap_verdict *verdict, const struct queue *queue,

@@ -3,6 +3,7 @@
 #ifndef PARTCAP_MESSAGE_H
 #define PARTCAP_MESSAGE_H
 
+#include "token.h"
 #include "verdict.h"
 
 const char *message_rewrite(partcap_verdict *verdict, const struct queue *queue,
@@ -14,6 +15,9 @@ const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
 const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
 			    const partcap_request *request, enum repair repair);
 
+const char *message_charge(partcap_verdict *verdict, const struct queue *queue,
+			   const partcap_request *before, const partcap_request *after,
+			   const struct charge *charge);
 void message_exempt(partcap_verdict *verdict, const struct queue *queue,
 		    const struct exemption *exemption);
 

@@ -100,12 +100,14 @@ typedef struct {
 } partcap_defaults;
 
 typedef struct {
-	const char *name;		  /* ClusterName */
-	const char *state_dir;		  /* StateSaveLocation */
-	uint32_t release;		  /* of Slurm: 2205 for 22.05 */
-	bool one_task_per_core;		  /* CR_ONE_TASK_PER_CORE */
-	bool allows_core_spec;		  /* AllowSpecResourcesUsage */
-	bool gang;			  /* PreemptMode has GANG */
+	const char *name;	/* ClusterName */
+	const char *state_dir;	/* StateSaveLocation */
+	uint32_t release;	/* of Slurm: 2205 for 22.05 */
+	bool one_task_per_core; /* CR_ONE_TASK_PER_CORE */
+	bool allows_core_spec;	/* AllowSpecResourcesUsage */
+	bool gang;		/* PreemptMode has GANG */
+	bool masks_tokens;	/* PrEpPlugins has partcap */
+	bool lists_hres;	/* the nodes' `gres` also lists their hierarchical resources */
 	bool checks_accounts, checks_qos; /* AccountingStorageEnforce has associations, qos */
 	partcap_defaults defaults;
 	uint64_t reserved[8];
@@ -206,12 +208,13 @@ enum {
 	PARTCAP_OVERCOMMIT = 1 << 2,
 	PARTCAP_CORE_SPEC = 1 << 3,
 	PARTCAP_SPREAD = 1 << 4,
-	PARTCAP_PLANE = 1 << 5,	     /* --distribution=plane */
-	PARTCAP_ARBITRARY = 1 << 6,  /* --distribution=arbitrary */
-	PARTCAP_NODE_STEPS = 1 << 7, /* --nodes lists the counts that it allows */
-	PARTCAP_MAY_STOP = 1 << 8,   /* an update with other fields that Slurm may refuse */
-	PARTCAP_STARTED = 1 << 9,    /* a job that is no longer pending */
-	PARTCAP_BIND_GPUS = 1 << 10, /* --gres-flags=enforce-binding */
+	PARTCAP_PLANE = 1 << 5,		/* --distribution=plane */
+	PARTCAP_ARBITRARY = 1 << 6,	/* --distribution=arbitrary */
+	PARTCAP_NODE_STEPS = 1 << 7,	/* --nodes lists the counts that it allows */
+	PARTCAP_MAY_STOP = 1 << 8,	/* an update with other fields that Slurm may refuse */
+	PARTCAP_STARTED = 1 << 9,	/* a job that is no longer pending */
+	PARTCAP_BIND_GPUS = 1 << 10,	/* --gres-flags=enforce-binding */
+	PARTCAP_HET_FOLLOWER = 1 << 13, /* a het job's component after the first */
 	/* For a front end that cannot see everything: */
 	PARTCAP_MAY_OVERCOMMIT = 1 << 11,
 	PARTCAP_PARTLY_SEEN = 1 << 12, /* a job whose tasks, threads and sharing are unknown */
@@ -234,7 +237,7 @@ typedef struct {
 	const char *tres_per_job, *tres_per_node, *tres_per_socket, *tres_per_task;
 	const char *cpus_per_tres, *memory_per_tres;
 	const char *nodes; /* --nodelist */
-	const char *exclude, *constraint, *prefer;
+	const char *exclude, *constraint, *prefer, *licenses;
 	const char *account; /* the owner's default one, where the job names none */
 	const char *qos, *reservation;
 	int64_t time;  /* now, in seconds since the epoch; 0 for when the policy was read */
@@ -313,6 +316,9 @@ typedef enum {
 	PARTCAP_FIELD_STEP_THREADS,  /* SLURM_THREADS_PER_CORE in a batch job's environment */
 	PARTCAP_FIELD_MEMORY_PER_TRES,
 	PARTCAP_FIELD_EXCLUDE,
+	PARTCAP_FIELD_LICENSES,
+	PARTCAP_FIELD_TRES_PER_JOB,
+	PARTCAP_FIELD_TASKS_PER_GPU, /* 0: unset it */
 } partcap_field;
 
 typedef struct {
@@ -355,7 +361,7 @@ PARTCAP_API void partcap_decide(const partcap_site *site, const partcap_request 
 				partcap_decision *decision);
 /*
  * `job` is as Slurm recorded it; `change` holds only the fields that the update sets. An update
- * is never rewritten, but an accept can carry an edit that keeps Slurm from changing the job.
+ * is never rewritten, but an accept can carry edits: they keep the job's tasks and tokens true.
  */
 PARTCAP_API void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 				       const partcap_request *change, partcap_decision *decision);
@@ -411,6 +417,8 @@ typedef struct partcap_watch partcap_watch;
 /* A copy of the last good policy is kept in `state_dir`, unless that is NULL. */
 PARTCAP_CHECKED partcap_watch *partcap_watch_create(const char *file, const char *state_dir,
 						    partcap_log_fn *log, void *context);
+/* From now on a policy is bad if that release of Slurm, or that route, cannot keep its totals. */
+PARTCAP_API void partcap_watch_restrict(partcap_watch *watch, uint32_t release, bool from_lua);
 /*
  * Returns a policy, which the caller then owns, when there is a new good one; else NULL.
  * `now_ms` is a monotonic clock. Call it for every job: it limits its own I/O and logging.

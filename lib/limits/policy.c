@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "file.h"
+#include "release.h"
 
 partcap_policy *partcap_policy_load(const char *file, partcap_error *error)
 {
@@ -66,6 +67,24 @@ bool partcap_policy_uses_accounts(const partcap_policy *policy)
 	return false;
 }
 
+bool rules_suit(const struct rules *rules, uint32_t release, bool from_lua, partcap_error *error)
+{
+	if (rules->mode == PARTCAP_MODE_OFF)
+		return true;
+	if (rules->totals == TOTALS_HRES && release && release < RELEASE_HRES)
+		return error_set(error,
+				 "partitions.%s.totals: \"hres\" needs Slurm 25.05 or later, and "
+				 "this is %" PRIu32 ".%02" PRIu32,
+				 rules->name, release / 100, release % 100);
+	if (rules->totals == TOTALS_GRES && from_lua)
+		return error_set(error,
+				 "partitions.%s.totals: \"gres\" needs the C plugins, since Lua "
+				 "can neither keep the tokens "
+				 "true through updates nor keep them from job steps",
+				 rules->name);
+	return true;
+}
+
 bool policy_needs_lookup(const partcap_policy *policy)
 {
 	for (size_t i = 0; i < policy->exemption_count; i++)
@@ -115,6 +134,8 @@ void partcap_policy_describe(const partcap_policy *policy, size_t index, char *b
 		if (rules->has[rule] && rules->rule_modes[rule] != rules->mode)
 			text_add(&text, ", %s in %s", rule_names[rule],
 				 partcap_mode_name(rules->rule_modes[rule]));
+	if (rules->totals)
+		text_add(&text, "; totals by %s", totals_names[rules->totals]);
 	if (rules->share_from_slurm)
 		text_add(&text, "; share from MaxCPUsPerNode and MaxMemPerCPU");
 	terms_describe(&rules->terms, &text);

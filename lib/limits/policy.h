@@ -19,7 +19,16 @@ enum rule {
 	RULES,
 };
 
+enum totals {
+	TOTALS_RATIO,
+	TOTALS_GRES,
+	TOTALS_HRES,
+};
+
+extern const char *const totals_names[];
+
 struct rules {
+	enum totals totals;
 	const char *name;
 	partcap_mode mode;
 	partcap_mode rule_modes[RULES]; /* none is stricter than `mode` */
@@ -46,6 +55,8 @@ struct partcap_policy {
 };
 
 const struct rules *policy_find(const partcap_policy *policy, struct slice name);
+/* Whether that Slurm and that route can keep the partition's totals; `release` 0 is any. */
+bool rules_suit(const struct rules *rules, uint32_t release, bool from_lua, partcap_error *error);
 bool policy_needs_lookup(const partcap_policy *policy);
 /* Looks up the users and groups of all exemptions. False if memory ran out. */
 bool policy_look_up(partcap_policy *policy);

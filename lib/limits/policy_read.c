@@ -8,9 +8,11 @@
 #include "policy.h"
 
 #define POLICY_VERSION 1
+#define TOKEN_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
 #define CONDUCT_KEYS "mode", "action", "on_error", "message", "help_url"
 
 static const char *const mode_names[] = {"off", "dry-run", "warn", "enforce", NULL};
+const char *const totals_names[] = {"ratio", "gres", "hres", NULL};
 static const char *const rule_keys[] = {"share", "per_gpu", "require_gpu", NULL};
 
 const char *partcap_mode_name(partcap_mode mode)
@@ -93,17 +95,21 @@ static bool read_overrides(const struct place *object, struct rules *rules)
 /* Reads a partition, or "defaults", over what `rules` has inherited. */
 static bool read_rules(const struct place *object, struct rules *rules)
 {
-	static const char *const keys[] = {"share", "per_gpu",	  "require_gpu", "overrides",
-					   "modes", CONDUCT_KEYS, NULL};
+	static const char *const keys[] = {"share",	"per_gpu", "require_gpu", "totals",
+					   "overrides", "modes",   CONDUCT_KEYS,  NULL};
 	struct place require_gpu = place_member(object, "require_gpu"),
 		     modes = place_member(object, "modes");
+	struct place totals = place_member(object, "totals");
+	int method = (int)rules->totals;
 	struct terms own;
 
 	rules->owns_overrides = false;
 	if (!place_object(object, keys) || !read_conduct(object, rules) ||
 	    !terms_read(object, &own) || !place_bool(&require_gpu, &rules->require_gpu) ||
-	    !place_object(&modes, rule_keys) || !read_overrides(object, rules))
+	    !place_object(&modes, rule_keys) || !place_choice(&totals, totals_names, &method) ||
+	    !read_overrides(object, rules))
 		return false;
+	rules->totals = (enum totals)method;
 	terms_merge(&rules->terms, &own);
 	for (enum rule rule = 0; rule < RULES; rule++) {
 		if (!read_mode(&modes, rule_keys[rule], &rules->rule_modes[rule]))
@@ -139,6 +145,13 @@ static bool read_partition(const struct place *object, struct rules *rules)
 				  "not a partition name; give each partition its own entry");
 	if (!read_rules(object, rules))
 		return false;
+	if (rules->totals &&
+	    (rules->name[strspn(rules->name, TOKEN_LETTERS)] || strlen(rules->name) > 64))
+		return place_fail(object,
+				  "tokens are named after their partition, so with \"totals\": "
+				  "\"%s\" its name can have only "
+				  "letters, digits, _, - and ., up to 64",
+				  totals_names[rules->totals]);
 	for (size_t i = 0; i < rules->override_count; i++) {
 		rules->has[RULE_SHARE] |= terms_have_share(&rules->overrides[i].terms);
 		rules->has[RULE_PER_GPU] |= terms_have_allowance(&rules->overrides[i].terms);

@@ -3,7 +3,10 @@
 #ifndef PARTCAP_RELEASE_H
 #define PARTCAP_RELEASE_H
 
+#include <stdint.h>
+
 enum {
+	RELEASE_HRES = 2505,
 	/* From here until RELEASE_KEEPS_TASKS any update sets tasks to nodes times ntasks_per_node.
 	 */
 	RELEASE_RECOUNTS_TASKS = 2302,
@@ -17,5 +20,10 @@ enum {
 	/* salloc and srun take cpus_per_task from the allocation, but not threads_per_core. */
 	RELEASE_CLIENT_ADOPTS_CPUS = 2505,
 };
+
+static inline const char *gres_prefix(uint32_t release)
+{
+	return release < RELEASE_GRES_SLASH ? "gres:" : "gres/";
+}
 
 #endif

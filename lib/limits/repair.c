@@ -31,6 +31,9 @@ void draft_copy(struct draft *to, const struct draft *from)
 		adopt(from->request.cpus_per_tres, from->cpus_per_tres, to->cpus_per_tres);
 	to->request.memory_per_tres =
 		adopt(from->request.memory_per_tres, from->memory_per_tres, to->memory_per_tres);
+	to->request.licenses = adopt(from->request.licenses, from->licenses, to->licenses);
+	to->request.tres_per_job =
+		adopt(from->request.tres_per_job, from->tres_per_job, to->tres_per_job);
 	to->request.exclude = adopt(from->request.exclude, from->exclude, to->exclude);
 	to->request.tres_per_task =
 		adopt(from->request.tres_per_task, from->tres_per_task, to->tres_per_task);
@@ -206,6 +209,7 @@ enum repair repair_in_place(const struct draft *in, const struct queue *queue, s
 	draft_copy(&base, in);
 	plan.base = &base;
 	plan.queue = queue;
+	plan.respells = false;
 	if (slice_of(base.request.tres_per_node).length > TRES_SIZE - 200 ||
 	    slice_of(base.request.tres_per_task).length > TRES_SIZE - 200 ||
 	    !repair_options(&base, queue) ||
@@ -222,6 +226,38 @@ enum repair repair_in_place(const struct draft *in, const struct queue *queue, s
 	else if (!open_fits)
 		return NO_LAYOUT_FITS;
 	return steps_survive(&in->request, &out->request, queue) ? REPAIRED : STEPS_WOULD_BREAK;
+}
+
+bool repair_by_tightening(const struct draft *in, const struct queue *queue, struct draft *out)
+{
+	struct chosen chosen;
+	struct plan plan;
+	const struct demand *stock = &plan.stock;
+	uint64_t for_tasks;
+	struct room room;
+	bool open;
+
+	plan.base = in;
+	plan.queue = queue = choice_apply(queue, &in->request, &chosen);
+	if (!resolve(&in->request, queue, RAISE_NONE, &plan.stock))
+		return false;
+	for_tasks = stock->cpus_per_task * or_else(stock->tasks_per_node, 1);
+	/* Beside a GRES Slurm drops --mincpus, and it deals the CPUs of GPUs as it likes. */
+	plan.respells = (queue->totals == TOTALS_GRES &&
+			 (stock->cpus_per_node > for_tasks || stock->raised)) ||
+			(stock->cpus_per_gpu && !demand_gpu_cpus(stock));
+	open = (stock->tasks_least < stock->tasks_most && !stock->overcommit &&
+		!stock->tasks_per_node) ||
+	       (in->request.flags & PARTCAP_BIND_GPUS && !stock->tasks_per_node);
+	for (size_t i = 0; i < stock->gpus.count; i++)
+		open |= stock->max_nodes > 1 && stock->gpus.asks[i].count[PER_JOB] &&
+			!stock->gpus.asks[i].count[PER_NODE];
+	if (!open && !plan.respells)
+		return false;
+	room = survey(&plan);
+	return ((open && pin_fewest_nodes(&plan, &room, out)) ||
+		(plan.respells && layout_fit(&plan, 0, out))) &&
+	       steps_survive(&in->request, &out->request, queue);
 }
 
 enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out)

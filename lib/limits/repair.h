@@ -17,7 +17,7 @@ struct draft {
 	uint64_t step_threads; /* for SLURM_THREADS_PER_CORE; 0 to leave it */
 	char tres_per_node[TRES_SIZE], tres_per_task[TRES_SIZE];
 	char cpus_per_tres[AMOUNT_SIZE], memory_per_tres[AMOUNT_SIZE];
-	char exclude[EXCLUDE_SIZE];
+	char exclude[EXCLUDE_SIZE], licenses[TRES_SIZE], tres_per_job[AMOUNT_SIZE];
 };
 
 enum repair {
@@ -32,11 +32,6 @@ static inline bool is_interactive(const partcap_request *request)
 	return request->client == PARTCAP_CLIENT_SALLOC || request->client == PARTCAP_CLIENT_SRUN;
 }
 
-static inline const char *gres_prefix(const struct queue *queue)
-{
-	return queue->settings->release < RELEASE_GRES_SLASH ? "gres:" : "gres/";
-}
-
 void draft_start(struct draft *draft, const partcap_request *request);
 void draft_copy(struct draft *to, const struct draft *from);
 
@@ -44,6 +39,8 @@ void draft_copy(struct draft *to, const struct draft *from);
 bool repair_has_room(const partcap_request *request, const struct queue *queue);
 /* Makes the edits that do not depend on placement. False for unreadable TRES. */
 bool repair_options(struct draft *draft, const struct queue *queue);
+/* Closes the placement of a request that is safe already. False if there is nothing to gain. */
+bool repair_by_tightening(const struct draft *in, const struct queue *queue, struct draft *out);
 enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out);
 
 #endif

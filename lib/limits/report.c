@@ -99,6 +99,12 @@ static void add_edits(struct text *text, const partcap_verdict *verdict)
 	}
 }
 
+/* For the log, but nothing that the user needs to hear with every job. */
+static bool is_routine(const partcap_verdict *verdict)
+{
+	return !strcmp(verdict->code, "exempt") || !strcmp(verdict->code, "charged");
+}
+
 void partcap_report_user(const partcap_decision *decision, char *buffer, size_t size)
 {
 	struct text text = text_open(buffer, size);
@@ -107,7 +113,7 @@ void partcap_report_user(const partcap_decision *decision, char *buffer, size_t 
 		const partcap_verdict *verdict = &decision->verdicts[i];
 
 		if (verdict->mode < PARTCAP_MODE_WARN || !verdict->message[0] ||
-		    !strcmp(verdict->code, "exempt"))
+		    is_routine(verdict))
 			continue;
 		if (verdict->mode == PARTCAP_MODE_WARN && verdict->outcome != PARTCAP_ACCEPT)
 			text_join(&text, "\n",

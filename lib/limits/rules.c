@@ -8,6 +8,7 @@
 
 #include "allowance.h"
 #include "arith.h"
+#include "charge.h"
 #include "choice.h"
 
 uint64_t price_of(const struct group *group, partcap_resource resource, uint64_t amount)
@@ -19,6 +20,11 @@ uint64_t price_of(const struct group *group, partcap_resource resource, uint64_t
 }
 
 uint64_t paid_memory_per_cpu(const struct queue *queue)
+{
+	return queue->totals == TOTALS_RATIO ? fair_memory_per_cpu(queue) : UINT64_MAX;
+}
+
+uint64_t fair_memory_per_cpu(const struct queue *queue)
 {
 	uint64_t paid = UINT64_MAX;
 
@@ -133,7 +139,7 @@ static bool load_is_safe(const struct load *load, struct fault *fault)
 		if (group->fallback.of[r] && demand->origin == SUBMITTED &&
 		    fallback_due(demand, group, r))
 			return blame(fault, load, UNDEFAULTED, r);
-	if (!holds_throughout(load, fault, is_paid_at))
+	if (demand->queue->totals == TOTALS_RATIO && !holds_throughout(load, fault, is_paid_at))
 		return false;
 	if (group->needs_count && !load->counted)
 		return blame(fault, load, UNCOUNTED, PARTCAP_CPUS);
@@ -181,5 +187,9 @@ struct fault rules_check(const partcap_request *request, const struct queue *que
 	if (fault.trouble == SAFE && demand.raised &&
 	    demand_resolve(request, queue, origin, RAISE_PER_TASK, &demand, &fault.item))
 		fault = demand_check(&demand);
+	if (fault.trouble == SAFE && origin == RECORDED && queue_has_tokens(queue) &&
+	    !charge_is_covered(request, queue, origin))
+		fault = (struct fault){
+			.trouble = UNCHARGED, .group = queue->groups, .lands = fault.lands};
 	return fault;
 }

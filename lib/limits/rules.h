@@ -15,6 +15,7 @@ enum trouble {
 	UNCOUNTED,   /* CPUs that MaxCPUsPerNode does not see */
 	OVER,	     /* more than a share, all by itself */
 	STRANDS,     /* more than its GPUs allow */
+	UNCHARGED,   /* a queued job with fewer tokens than it can hold */
 	UNDEFAULTED, /* it names no CPUs or memory, and per_gpu has a default */
 };
 
@@ -32,6 +33,8 @@ struct fault {
 uint64_t price_of(const struct group *group, partcap_resource resource, uint64_t amount);
 /* The most memory a CPU that is paid for on every shape; UINT64_MAX if memory is free. */
 uint64_t paid_memory_per_cpu(const struct queue *queue);
+/* The same proportion, also where tokens keep the totals. */
+uint64_t fair_memory_per_cpu(const struct queue *queue);
 
 /* The per_gpu default that a request is due on a group, or 0. */
 uint64_t fallback_due(const struct demand *demand, const struct group *group,

@@ -10,11 +10,6 @@
 /* tres_per_task says cpu=4,gres/gpu=1, and min_cpus counts --cpus-per-gpu. */
 #define RELEASE_TRES_EQUALS 2405
 
-static const char *gres_prefix(uint32_t release)
-{
-	return release < RELEASE_GRES_SLASH ? "gres:" : "gres/";
-}
-
 static void add_items(struct text *text, const char *list, uint32_t release, const char *name)
 {
 	struct slice item;

@@ -48,6 +48,16 @@ static const struct queue *follow_alternates(const partcap_site *site, const str
 	return NULL;
 }
 
+static void queue_find_tokens(struct queue *queue)
+{
+	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
+		queue->has_token[r] = false;
+		for (size_t i = 0; queue->totals && i < queue->group_count; i++)
+			queue->has_token[r] |=
+				queue->groups[i].priced[r] && queue->groups[i].share[r];
+	}
+}
+
 /* Shares the groups' lists with `queue`. */
 static struct queue *queue_copy_at(const struct queue *queue, partcap_mode mode)
 {
@@ -62,11 +72,13 @@ static struct queue *queue_copy_at(const struct queue *queue, partcap_mode mode)
 		copy->groups[i] = queue->groups[i];
 		group_set_limits(&copy->groups[i], queue, mode);
 	}
+	queue_find_tokens(copy);
 	return copy;
 }
 
 static bool queue_split_by_mode(struct queue *queue)
 {
+	queue_find_tokens(queue);
 	for (enum rule rule = 0; rule < RULES; rule++)
 		if (queue->rules->has[rule])
 			queue->modes |= 1U << queue->rules->rule_modes[rule];
@@ -94,6 +106,7 @@ static bool site_fill(partcap_site *site, struct grouping *grouping)
 		queue->config = &partition->config;
 		queue->settings = &cluster->settings;
 		queue->rules = policy_find(site->policy, name);
+		queue->totals = queue->rules ? queue->rules->totals : TOTALS_RATIO;
 		queue->requires_gpu = queue->rules && queue->rules->require_gpu;
 		queue->defaults =
 			defaults_merge(partition->config.defaults, &cluster->settings.defaults);
@@ -104,8 +117,13 @@ static bool site_fill(partcap_site *site, struct grouping *grouping)
 		    (queue->rules && !queue_split_by_mode(queue)))
 			return false;
 	}
-	for (size_t i = 0; i < site->queue_count; i++)
-		site->queues[i].takes_jobs = follow_alternates(site, &site->queues[i]);
+	for (struct queue *queue = site->queues; queue < site->queues + site->queue_count;
+	     queue++) {
+		queue->takes_jobs = follow_alternates(site, queue);
+		if (queue_has_tokens(queue))
+			site->token_mode = (partcap_mode)max_of(
+				site->token_mode, queue->rules->rule_modes[RULE_SHARE]);
+	}
 	return true;
 }
 

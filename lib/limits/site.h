@@ -18,9 +18,9 @@ struct group {
 	uint64_t cpu_cap;  /* the most CPUs that Slurm's own check lets the partition have */
 	uint64_t currency; /* the CPUs that stand for a whole share of memory or GPUs */
 	bool priced[PARTCAP_RESOURCES]; /* the share is below what the node has */
-	bool sums;			/* some share is neither all nor nothing */
-	bool needs_count;		/* the promise rests on MaxCPUsPerNode */
-	bool rationed[PARTCAP_GPUS];	/* per_gpu limits it here */
+	bool sums;	  /* CPUs must stand for a share that is neither all nor nothing */
+	bool needs_count; /* the promise rests on MaxCPUsPerNode */
+	bool rationed[PARTCAP_GPUS]; /* per_gpu limits it here */
 	/* For one of each of the shape's GPU kinds, in ALLOWANCE_PARTS. */
 	uint64_t allowance[MAX_GPU_KINDS][PARTCAP_GPUS];
 	struct ration fallback;
@@ -45,6 +45,8 @@ struct queue {
 	const partcap_settings *settings;
 	const struct rules *rules; /* NULL if the policy leaves it alone */
 	bool requires_gpu;
+	enum totals totals;
+	bool has_token[PARTCAP_RESOURCES];
 	partcap_defaults defaults;
 	const struct queue *takes_jobs; /* itself, its alternate, or NULL if closed for good */
 	struct group *groups;
@@ -64,6 +66,7 @@ struct partcap_site {
 	struct queue *queues;
 	size_t queue_count;
 	const struct queue *default_queue;
+	partcap_mode token_mode;      /* the strictest in which a partition has tokens */
 	const struct queue **by_name; /* open addressing */
 	size_t name_mask;
 };
@@ -73,6 +76,12 @@ const struct queue *site_find(const partcap_site *site, struct slice name);
 static inline partcap_mode queue_mode(const struct queue *queue)
 {
 	return queue->rules ? queue->rules->mode : PARTCAP_MODE_OFF;
+}
+
+static inline bool queue_has_tokens(const struct queue *queue)
+{
+	return queue->has_token[PARTCAP_CPUS] || queue->has_token[PARTCAP_MEMORY] ||
+	       queue->has_token[PARTCAP_GPUS];
 }
 
 /* MaxMemPerCPU, or 0. */

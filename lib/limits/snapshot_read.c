@@ -102,6 +102,8 @@ static partcap_cluster *read_settings(const struct place *root)
 	settings.allows_core_spec = get_bool(&reader, "allows_core_spec");
 	settings.gang = get_bool(&reader, "gang");
 	settings.checks_accounts = get_bool(&reader, "checks_accounts");
+	settings.masks_tokens = get_bool(&reader, "masks_tokens");
+	settings.lists_hres = get_bool(&reader, "lists_hres");
 	settings.checks_qos = get_bool(&reader, "checks_qos");
 	get_defaults(&reader, &settings.defaults);
 	cluster = reader.ok ? partcap_cluster_create(&settings) : NULL;

@@ -6,6 +6,7 @@
 #include "demand.h"
 
 #define MAX_TARGETS 1024
+#define TOO_MANY_TARGETS "The job names too many partitions to be judged; name fewer"
 
 struct targets {
 	size_t count;

@@ -15,8 +15,7 @@ struct item {
 	bool prefixed;
 };
 
-/* A count as Slurm reads it: 2, 1k, 1kb. */
-static bool read_count(struct slice text, uint64_t *count)
+bool tres_count(struct slice text, uint64_t *count)
 {
 	static const char units[] = "KMGTP";
 	const char *at = text.start, *end = at + text.length, *unit;
@@ -49,7 +48,7 @@ static void split_item(struct slice text, struct item *item)
 	mark = memrchr(text.start, '=', text.length);
 	if (!mark)
 		mark = memrchr(text.start, ':', text.length);
-	if (mark && read_count(slice_between(mark + 1, end), &item->count))
+	if (mark && tres_count(slice_between(mark + 1, end), &item->count))
 		end = mark;
 	else
 		item->count = 1;

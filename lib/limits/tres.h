@@ -43,6 +43,8 @@ struct gpu_stock {
 /* On failure `*bad` is the item that partcap cannot account for. */
 bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus,
 			struct slice *bad);
+/* A count as Slurm reads it: 2, 1k, 1kb. */
+bool tres_count(struct slice text, uint64_t *count);
 /* Reads the next GPU entry of a node's GRES, passing over all others. */
 bool tres_next_stock(const char **cursor, struct gpu_stock *stock);
 /* Copies `tres_per_task` with its CPU count replaced. False if it has none. */

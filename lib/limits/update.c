@@ -6,7 +6,7 @@
 #include "arith.h"
 #include "change.h"
 #include "message.h"
-#include "target.h"
+#include "recharge.h"
 
 struct update {
 	const partcap_site *site;
@@ -68,13 +68,14 @@ static bool memory_is_harmless(const partcap_request *job, partcap_memory memory
 		core = min_of(core, group->shape->first.threads);
 	}
 	/* Less memory also takes back the CPUs that Slurm added for it. */
-	if (!memory.mb || (limit && prices_gpus))
+	if (!memory.mb || (limit && prices_gpus && !queue->totals))
 		return false;
 	if (memory.kind == job->memory.kind && memory.mb <= job->memory.mb &&
 	    !job->memory_per_tres && (limit <= paid || memory.kind == PARTCAP_MEMORY_PER_CPU))
 		return true;
-	return !rationed && memory.mb <= times(min_of(paid, or_else(limit, paid)),
-					       memory.kind == PARTCAP_MEMORY_PER_CPU ? 1 : core);
+	return !rationed && !queue->totals &&
+	       memory.mb <= times(min_of(paid, or_else(limit, paid)),
+				  memory.kind == PARTCAP_MEMORY_PER_CPU ? 1 : core);
 }
 
 /* For a job that is only partly seen: whether the update is safe whatever the rest is. */
@@ -183,7 +184,8 @@ static void suggest_update(partcap_verdict *verdict, const struct update *update
 
 	draft_start(&draft, &hazard->job);
 	draft.request.client = PARTCAP_CLIENT_BATCH;
-	if (repair_request(&draft, hazard->queue, &repaired) == REPAIRED) {
+	if (!hazard->queue->totals &&
+	    repair_request(&draft, hazard->queue, &repaired) == REPAIRED) {
 		fuller.cpus_per_task = narrow(or_else(to->cpus_per_task, 1));
 		fuller.cpus_per_node = narrow(or_else(to->cpus_per_node, 1));
 		fuller.min_cpus = narrow(or_else(to->min_cpus, 1));
@@ -266,7 +268,7 @@ static bool judge(const struct update *update, const struct targets *targets, pa
 			concerned = targets->queues[i];
 	verdict->mode = mode;
 	if (targets->too_many) {
-		verdict_refuse_long_list(verdict);
+		verdict_refuse_unsupported(verdict, TOO_MANY_TARGETS);
 	} else if (find_hazard(update, mode, &hazard)) {
 		refuse(verdict, update, &hazard);
 	} else if (hazard.exemption) {
@@ -285,6 +287,8 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 	partcap_verdict *verdict = decision->verdicts;
 	partcap_request news = *change;
 	const struct update update = {site, job, &news};
+	const char *obstacle;
+	struct recharge recharge;
 	struct targets targets;
 	unsigned modes;
 
@@ -298,7 +302,13 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 	if (news.partition)
 		targets_resolve(site, news.partition, SUBMITTED, &targets);
 	modes |= targets_modes(&targets, job);
+	obstacle = recharge_plan(site, &targets, job, &news, &recharge);
 	decision->count = 0;
+	if (obstacle) {
+		verdict_start(&verdict[decision->count++], job, PARTCAP_MODE_ENFORCE);
+		verdict_refuse_unsupported(verdict, obstacle);
+		return;
+	}
 	for (partcap_mode mode = PARTCAP_MODE_ENFORCE; mode > PARTCAP_MODE_OFF; mode--) {
 		if (!(modes & 1U << mode))
 			continue;
@@ -309,5 +319,8 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 	}
 	if (!decision->count)
 		verdict_start(&verdict[decision->count++], job, PARTCAP_MODE_OFF);
+	if (partcap_decision_status(decision))
+		return;
 	keep_tasks(site, job, change, verdict);
+	recharge_record(&recharge, change, verdict);
 }

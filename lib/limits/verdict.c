@@ -27,6 +27,9 @@ static const char *const field_names[] = {
 	[PARTCAP_FIELD_STEP_THREADS] = "SLURM_THREADS_PER_CORE",
 	[PARTCAP_FIELD_MEMORY_PER_TRES] = "mem_per_tres",
 	[PARTCAP_FIELD_EXCLUDE] = "exc_nodes",
+	[PARTCAP_FIELD_LICENSES] = "licenses",
+	[PARTCAP_FIELD_TRES_PER_JOB] = "tres_per_job",
+	[PARTCAP_FIELD_TASKS_PER_GPU] = "ntasks_per_tres",
 };
 
 const char *partcap_field_name(partcap_field field)
@@ -95,9 +98,8 @@ static void edit_number(partcap_verdict *verdict, partcap_field field, uint64_t 
 		verdict->edits[verdict->edit_count++] = (partcap_edit){field, new, NULL};
 }
 
-/* Points `*new` at a copy that lives as long as the verdict. */
-static bool edit_text(partcap_verdict *verdict, partcap_field field, const char *old,
-		      const char **new)
+bool verdict_edit_text(partcap_verdict *verdict, partcap_field field, const char *old,
+		       const char **new)
 {
 	struct slice text = slice_of(*new);
 	char *copy = verdict->storage + verdict->storage_used;
@@ -119,16 +121,19 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 	const partcap_request *old = &verdict->request;
 	partcap_request new = draft->request;
 
-	if (!edit_text(verdict, PARTCAP_FIELD_PARTITION, old->partition, &new.partition) ||
-	    !edit_text(verdict, PARTCAP_FIELD_TRES_PER_NODE, old->tres_per_node,
-		       &new.tres_per_node) ||
-	    !edit_text(verdict, PARTCAP_FIELD_TRES_PER_TASK, old->tres_per_task,
-		       &new.tres_per_task) ||
-	    !edit_text(verdict, PARTCAP_FIELD_MEMORY_PER_TRES, old->memory_per_tres,
-		       &new.memory_per_tres) ||
-	    !edit_text(verdict, PARTCAP_FIELD_EXCLUDE, old->exclude, &new.exclude) ||
-	    !edit_text(verdict, PARTCAP_FIELD_CPUS_PER_TRES, old->cpus_per_tres,
-		       &new.cpus_per_tres)) {
+	if (!verdict_edit_text(verdict, PARTCAP_FIELD_PARTITION, old->partition, &new.partition) ||
+	    !verdict_edit_text(verdict, PARTCAP_FIELD_TRES_PER_NODE, old->tres_per_node,
+			       &new.tres_per_node) ||
+	    !verdict_edit_text(verdict, PARTCAP_FIELD_TRES_PER_TASK, old->tres_per_task,
+			       &new.tres_per_task) ||
+	    !verdict_edit_text(verdict, PARTCAP_FIELD_MEMORY_PER_TRES, old->memory_per_tres,
+			       &new.memory_per_tres) ||
+	    !verdict_edit_text(verdict, PARTCAP_FIELD_LICENSES, old->licenses, &new.licenses) ||
+	    !verdict_edit_text(verdict, PARTCAP_FIELD_TRES_PER_JOB, old->tres_per_job,
+			       &new.tres_per_job) ||
+	    !verdict_edit_text(verdict, PARTCAP_FIELD_EXCLUDE, old->exclude, &new.exclude) ||
+	    !verdict_edit_text(verdict, PARTCAP_FIELD_CPUS_PER_TRES, old->cpus_per_tres,
+			       &new.cpus_per_tres)) {
 		verdict->edit_count = 0;
 		return false;
 	}
@@ -136,6 +141,7 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 	edit_number(verdict, PARTCAP_FIELD_MAX_NODES, old->max_nodes, new.max_nodes);
 	edit_number(verdict, PARTCAP_FIELD_TASKS, old->tasks, new.tasks);
 	edit_number(verdict, PARTCAP_FIELD_TASKS_PER_NODE, old->tasks_per_node, new.tasks_per_node);
+	edit_number(verdict, PARTCAP_FIELD_TASKS_PER_GPU, old->tasks_per_gpu, new.tasks_per_gpu);
 	edit_number(verdict, PARTCAP_FIELD_CPUS_PER_TASK, old->cpus_per_task, new.cpus_per_task);
 	edit_number(verdict, PARTCAP_FIELD_CPUS_PER_NODE, old->cpus_per_node, new.cpus_per_node);
 	edit_number(verdict, PARTCAP_FIELD_MIN_CPUS, old->min_cpus, new.min_cpus);
@@ -196,9 +202,10 @@ void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, const char
 	text_add(&text, " [%s]", code);
 }
 
-void verdict_refuse_long_list(partcap_verdict *verdict)
+void verdict_refuse_unsupported(partcap_verdict *verdict, const char *cause)
 {
 	verdict->message[0] = '\0';
-	verdict_say(verdict, "The job names too many partitions to be judged; name fewer.");
+	verdict->resource = PARTCAP_RESOURCES;
+	verdict_say(verdict, "%s.", cause);
 	verdict_close(verdict, PARTCAP_REJECT, "request-unsupported");
 }

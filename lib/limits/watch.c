@@ -30,7 +30,8 @@ struct partcap_watch {
 	partcap_error fault;
 	int64_t log_failed_at;
 	struct lookup *lookup; /* under way */
-	bool has_names;
+	bool has_names, from_lua;
+	uint32_t release;
 	uint64_t digest, lookup_due_ms;
 };
 
@@ -76,6 +77,28 @@ void partcap_watch_destroy(partcap_watch *watch)
 	free(watch);
 }
 
+void partcap_watch_restrict(partcap_watch *watch, uint32_t release, bool from_lua)
+{
+	watch->release = release;
+	watch->from_lua = from_lua;
+}
+
+static partcap_policy *parse(const partcap_watch *watch, const char *text, size_t length,
+			     const char *file, partcap_error *error)
+{
+	partcap_policy *policy = partcap_policy_parse(text, length, file, error);
+	partcap_error cause;
+
+	for (size_t i = 0; policy && i < policy->count; i++) {
+		if (rules_suit(&policy->partitions[i], watch->release, watch->from_lua, &cause))
+			continue;
+		error_set(error, "%s: %s", file, cause.text);
+		partcap_policy_destroy(policy);
+		return NULL;
+	}
+	return policy;
+}
+
 static bool is_in_force(const partcap_watch *watch, const char *text, size_t length)
 {
 	return text && watch->text && length == watch->length && !memcmp(text, watch->text, length);
@@ -102,7 +125,7 @@ static bool load(partcap_watch *watch, const char *file, partcap_policy **policy
 	char *text = file_read(file, POLICY_SIZE_LIMIT, &length, error);
 	bool same = is_in_force(watch, text, length);
 
-	*policy = text && !same ? partcap_policy_parse(text, length, file, error) : NULL;
+	*policy = text && !same ? parse(watch, text, length, file, error) : NULL;
 	if (!*policy) {
 		free(text);
 		return same;

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What is particular to the Lua route. The other modules run through it as well."""
+import re
 import subprocess
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def test_both_routes_give_the_same_verdicts(start, site):
     differences, compared = [], 0
     for options in table:
         # docs/lua.md lists these: Lua cannot rule out --overcommit beside them.
-        if "--cpus-per-gpu" in options or "-O" in options.split() and ("core" in options or "hint" in options):
+        if re.search("--cpus-per-gpu|--ntasks-per-gpu|(core|hint).* -O", options):
             continue
         seen = []
         for cluster in clusters:

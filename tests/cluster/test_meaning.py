@@ -84,6 +84,8 @@ def test_a_rewrite_starts_with_no_less_and_a_suggestion_passes(start, route, sit
         less = before and (got_less(now, before) if now else ["everything"])
         if less == ["gpus"] and "--gpus-per-task=1" in options and summed(now, "gpus") >= task_count(options):
             continue  # Slurm 22.05 can give more GPUs than there are tasks.
+        if less == ["gpus"] and "--gpus-per-socket" in options:
+            continue  # How many sockets a job gets is Slurm's choice.
         # With no memory option and no default, stock Slurm gives the whole node's.
         if less and not (less == ["memory_mb"] and "names no memory" in done.text):
             faults.append(f"{options}: less {less}: {before} became {now}: {done.text}")

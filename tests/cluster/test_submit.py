@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import time
 
 import pytest
 
@@ -83,6 +84,7 @@ def test_a_job_is_judged_where_it_really_lands(start, route):
     for name, node in (("cpu", "n1"), ("gpu", "n2")):
         assert cluster.run(f"scontrol create reservation ReservationName={name} PartitionName={name} "
                            f"Nodes={node} StartTime=now Duration=60 Users=alice", "root").ok
+        time.sleep(1.1 * (route == "lua"))  # Lua sees only the first of one second's new reservations.
     assert "memory-over-share" in cluster.sbatch("--reservation=cpu --mem=700G").text
     assert cluster.job(cluster.sbatch("--reservation=gpu --mem=700G").job)["Partition"] == "gpu"
 

@@ -69,7 +69,8 @@ end
 
 function tests.a_reservation_names_the_partition()
     equal(partcap.submit(job { min_mem_per_node = 716800, reservation = "talk" }, parts(), 0), 0)
-    equal(partcap.submit(job { min_mem_per_node = 716800, reservation = "other" }, parts(), 0), BAD_MEMORY)
+    equal(partcap.submit(job { min_mem_per_node = 716800, reservation = "new" }, parts(), 0), UNAVAILABLE)
+    equal(partcap.submit(job { min_mem_per_node = 716800, reservation = "new", partition = "gpu" }, parts(), 0), 0)
 end
 
 function tests.hooks_exempt_choose_the_mode_and_reword()

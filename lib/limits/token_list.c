@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "token_list.h"
+
+#include <string.h>
+
+#include "tres.h"
+
+bool tokens_in(const char *list)
+{
+	return list && strstr(list, TOKEN_PREFIX);
+}
+
+static const char *token_start(struct slice item)
+{
+	return memmem(item.start, item.length, TOKEN_PREFIX, strlen(TOKEN_PREFIX));
+}
+
+uint64_t token_amount(const char *list, const char *name)
+{
+	size_t length = strlen(name);
+	uint64_t amount = 0;
+	struct slice item;
+
+	while (slice_next(&list, &item)) {
+		const char *start = token_start(item), *end = item.start + item.length;
+
+		if (start && (size_t)(end - start) > length && !strncmp(start, name, length) &&
+		    (start[length] == ':' || start[length] == '=') &&
+		    !tres_count(
+			    (struct slice){start + length + 1, (size_t)(end - start) - length - 1},
+			    &amount))
+			amount = 0;
+	}
+	return amount;
+}
+
+/* Licenses may also be separated by semicolons. */
+static bool next_item(const char **cursor, struct slice *item)
+{
+	if (!*cursor)
+		return false;
+	item->start = *cursor + strspn(*cursor, ",;");
+	item->length = strcspn(item->start, ",;");
+	*cursor = item->start + item->length;
+	return item->length > 0;
+}
+
+void tokens_copy(struct text *out, const char *list, bool tokens)
+{
+	struct slice item;
+
+	while (next_item(&list, &item))
+		if ((token_start(item) != NULL) == tokens)
+			text_join(out, ",", "%.*s", (int)item.length, item.start);
+}
+
+void tokens_mask(struct text *out, const char *list, bool masked)
+{
+	struct slice item;
+
+	while (slice_next(&list, &item)) {
+		bool is_token = token_start(item) != NULL;
+
+		if (is_token && !strncmp(item.start + item.length - 2, ":0", 2))
+			item.length -= 2;
+		text_join(out, ",", "%.*s%s", (int)item.length, item.start,
+			  is_token && masked ? ":0" : "");
+	}
+}
