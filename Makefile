@@ -43,7 +43,7 @@ $(BUILD)/libpartcap.so: $(LIBRARY_OBJECTS)
 	ln -sf libpartcap.so $(BUILD)/$(SONAME)
 
 $(BUILD)/partcap: $(call objects,cli) $(BUILD)/libpartcap.a
-	$(LINK) -o $@ $(filter %.o,$^) $(EMBED_LIBRARY) $(CLI_LIBS)
+	$(LINK) -o $@ $(filter %.o,$^) $(EMBED_LIBRARY) $(CLI_LIBS) -pthread
 
 # libslurm is optional: without it the command works on snapshots only.
 LIBSLURM_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags slurm 2>/dev/null)

@@ -1,22 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "file.h"
 
 enum status cli_fail(const char *format, ...)
 {
+	char raw[2048], plain[sizeof(raw)];
+	struct text said = text_open(raw, sizeof(raw)), line = text_open(plain, sizeof(plain));
 	va_list arguments;
 
 	va_start(arguments, format);
-	fputs("partcap: ", stderr);
-	vfprintf(stderr, format, arguments);
-	fputc('\n', stderr);
+	text_add_list(&said, format, arguments);
 	va_end(arguments);
+	text_add_plain(&line, raw);
+	fprintf(stderr, "partcap: %s\n", plain);
 	return STATUS_UNUSABLE;
 }
 
@@ -33,27 +40,76 @@ const char *cli_beside_slurm_conf(const char *name)
 	return path;
 }
 
+const char *cli_policy_file(const struct options *options)
+{
+	return options->policy ? options->policy : cli_beside_slurm_conf(PARTCAP_POLICY_FILE);
+}
+
+bool cli_save(const char *file, void (*write)(const json_t *value, FILE *out), const json_t *value)
+{
+	partcap_error error = {.text = "out of memory"};
+	struct stat status;
+	char *text = NULL;
+	size_t length = 0;
+	FILE *out;
+	bool saved;
+
+	/* A rename would put a plain file in the place of /dev/stdout or /dev/null. */
+	if (!strncmp(file, "/dev/", 5) || (!stat(file, &status) && !S_ISREG(status.st_mode))) {
+		out = fopen(file, "we");
+		if (out)
+			write(value, out);
+		saved = (out && !fclose(out)) ||
+			error_set(&error, "%s: cannot write: %s", file, strerror(errno));
+	} else {
+		out = open_memstream(&text, &length);
+		if (out)
+			write(value, out);
+		saved = out && !fclose(out) && file_replace(file, text, length, &error);
+	}
+	free(text);
+	if (!saved)
+		cli_fail("%s", error.text);
+	return saved;
+}
+
 enum status cli_print_json(json_t *value, enum status status)
 {
 	if (!value)
 		return cli_fail("out of memory");
-	json_dumpf(value, stdout, JSON_INDENT(2));
+	json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
 	putchar('\n');
 	json_decref(value);
 	return status;
 }
 
-json_t *cli_json_text(const char *text)
+enum status cli_present(const struct options *options, json_t *result,
+			void (*print)(const json_t *result), enum status status)
 {
-	json_t *value = json_string(text);
-	char *copy = value ? NULL : strdup(text);
+	if (options->json || !result)
+		return cli_print_json(result, status);
+	print(result);
+	json_decref(result);
+	return status;
+}
 
-	if (!copy)
-		return value;
-	for (char *at = copy; *at; at++)
-		if ((unsigned char)*at >= 0x80)
-			*at = '?';
-	value = json_string(copy);
-	free(copy);
-	return value;
+struct word cli_user_name(uint32_t uid)
+{
+	/* A look-up can go over the network, and the same few users recur. */
+	static struct {
+		uint32_t uid;
+		struct word name;
+	} known[1024];
+	size_t slot = uid % (sizeof(known) / sizeof(known[0]));
+
+	if (known[slot].uid != uid || !known[slot].name.text[0]) {
+		const struct passwd *user = getpwuid(uid);
+
+		known[slot].uid = uid;
+		if (user)
+			known[slot].name = word_safe(slice_of(user->pw_name));
+		else
+			snprintf(known[slot].name.text, sizeof(struct word), "%" PRIu32, uid);
+	}
+	return known[slot].name;
 }

@@ -4,8 +4,9 @@
 #define PARTCAP_CLI_H
 
 #include <jansson.h>
+#include <stdio.h>
 
-#include "partcap.h"
+#include "ledger.h"
 
 enum status {
 	STATUS_WELL = 0,
@@ -13,28 +14,61 @@ enum status {
 	STATUS_UNUSABLE = 2, /* wrong usage or unreadable input */
 };
 
+#define MAX_OWN_OPTIONS 6
+
 struct options {
 	const char *policy;  /* NULL for the default */
 	const char *cluster; /* NULL for the live cluster */
 	bool json;
-	int argc; /* the operands */
+	const char *own[MAX_OWN_OPTIONS]; /* values in the order of `command.own`; "" for a flag */
+	int argc;			  /* the operands */
 	char **argv;
 };
 
 struct command {
 	const char *name, *summary, *help;
 	enum status (*run)(const struct options *options);
+	const char *own[MAX_OWN_OPTIONS]; /* its own options; "html=" takes a value */
 };
 
-extern const struct command command_validate, command_snapshot;
+extern const struct command command_validate, command_snapshot, command_init, command_doctor,
+	command_explain, command_replay, command_report, command_status, command_why, command_test;
+
+/* A policy on a cluster, with the ledger of its nodes. */
+struct setting {
+	partcap_policy *policy;
+	partcap_cluster *cluster;
+	partcap_site *site;
+	struct ledger ledger;
+};
+
+enum source {
+	LIVE_ONLY,
+	LIVE_OR_SAVED, /* without a controller, the snapshot beside slurm.conf will do */
+};
+
+/* Each of these says why on standard error where it fails. */
+partcap_cluster *cli_load_cluster(const struct options *options, enum source source);
+bool cli_open_setting(struct setting *setting, const struct options *options, enum source source);
+/* Another policy on the cluster of `first`, which must outlive it. */
+bool cli_open_beside(struct setting *setting, const char *file, const struct setting *first);
+void cli_close_setting(struct setting *setting);
+/* The jobs and the nodes' states, from `file` or else from slurmctld. */
+json_t *cli_load_activity(const char *file);
 
 /* Prints one line to standard error and returns STATUS_UNUSABLE. */
 __attribute__((format(printf, 1, 2))) enum status cli_fail(const char *format, ...);
+/* A login name, or the number where there is none. */
+struct word cli_user_name(uint32_t uid);
 /* The file of that name beside slurm.conf, in a static buffer. */
 const char *cli_beside_slurm_conf(const char *name);
+const char *cli_policy_file(const struct options *options);
+/* Replaces `file`, in one step, with what `write` makes of `value`. Says why where it fails. */
+bool cli_save(const char *file, void (*write)(const json_t *value, FILE *out), const json_t *value);
 /* Prints and releases `value`. */
 enum status cli_print_json(json_t *value, enum status status);
-/* As a JSON string, whatever bytes it holds. */
-json_t *cli_json_text(const char *text);
+/* The same, but for people with `print` unless --json is given. */
+enum status cli_present(const struct options *options, json_t *result,
+			void (*print)(const json_t *result), enum status status);
 
 #endif

@@ -6,7 +6,19 @@
 
 #include "cli.h"
 
-static const struct command *const commands[] = {&command_validate, &command_snapshot, NULL};
+#define COMMON_OPTIONS 4
+
+static const struct command *const commands[] = {&command_init,
+						 &command_doctor,
+						 &command_explain,
+						 &command_replay,
+						 &command_report,
+						 &command_status,
+						 &command_why,
+						 &command_test,
+						 &command_validate,
+						 &command_snapshot,
+						 NULL};
 
 static void print_usage(FILE *stream)
 {
@@ -20,17 +32,37 @@ static void print_usage(FILE *stream)
 	      stream);
 }
 
+static enum status refuse(const struct command *command, const char *word, bool lacks_value)
+{
+	char letter[] = {'-', (char)optopt, '\0'};
+
+	if (lacks_value)
+		return cli_fail("%s: needs a value; see `partcap %s --help`", word, command->name);
+	return cli_fail("%s: unknown option%s; see `partcap %s --help`",
+			optopt > MAX_OWN_OPTIONS && strncmp(word, "--", 2) != 0 ? letter : word,
+			command == &command_explain ? " (sbatch's options go after --)" : "",
+			command->name);
+}
+
 static enum status run(const struct command *command, int argc, char **argv)
 {
-	static const struct option known[] = {
+	struct option known[COMMON_OPTIONS + MAX_OWN_OPTIONS + 1] = {
 		{"policy", required_argument, NULL, 'p'},
 		{"cluster", required_argument, NULL, 'c'},
 		{"json", no_argument, NULL, 'j'},
 		{"help", no_argument, NULL, 'h'},
-		{0},
 	};
+	char names[MAX_OWN_OPTIONS][32];
 	struct options options = {0};
 
+	for (int i = 0; i < MAX_OWN_OPTIONS && command->own[i]; i++) {
+		int length = (int)strcspn(command->own[i], "=");
+
+		snprintf(names[i], sizeof(names[i]), "%.*s", length, command->own[i]);
+		known[COMMON_OPTIONS + i] = (struct option){
+			names[i], command->own[i][length] ? required_argument : no_argument, NULL,
+			i};
+	}
 	for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
 		switch (option) {
 		case 'p':
@@ -45,10 +77,11 @@ static enum status run(const struct command *command, int argc, char **argv)
 		case 'h':
 			fputs(command->help, stdout);
 			return STATUS_WELL;
+		case ':':
+		case '?':
+			return refuse(command, argv[optind - 1], option == ':');
 		default:
-			return cli_fail("%s: %s; see `partcap %s --help`", argv[optind - 1],
-					option == ':' ? "needs a value" : "unknown option",
-					command->name);
+			options.own[option] = optarg ? optarg : "";
 		}
 	}
 	options.argc = argc - optind;

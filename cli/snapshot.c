@@ -51,7 +51,8 @@ static enum status run(const struct options *options)
 }
 
 const struct command command_snapshot = {
-	"snapshot", "print the cluster's nodes and partitions as JSON",
+	"snapshot",
+	"print the cluster's nodes and partitions as JSON",
 	"Usage: partcap snapshot [FILE]\n\n"
 	"Asks slurmctld for its nodes, partitions and defaults, and prints them as JSON. Given "
 	"FILE,\n"
@@ -59,4 +60,5 @@ const struct command command_snapshot = {
 	"Examples:\n"
 	"  partcap snapshot /etc/slurm/partcap.cluster.json    for job_submit.lua\n"
 	"  partcap snapshot > site.json                        for --cluster site.json\n",
-	run};
+	run,
+	{NULL}};

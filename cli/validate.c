@@ -13,8 +13,8 @@ static enum status report_error(const struct options *options, const partcap_err
 		return status;
 	}
 	return cli_print_json(json_pack("{s:b, s:{s:o, s:o, s:i, s:i}}", "valid", false, "error",
-					"message", cli_json_text(error->text), "path",
-					cli_json_text(error->path), "line", error->line, "column",
+					"message", document_text(error->text), "path",
+					document_text(error->path), "line", error->line, "column",
 					error->column),
 			      status);
 }
@@ -32,7 +32,7 @@ static enum status report_policy(const struct options *options, const char *file
 
 		partcap_policy_describe(policy, i, line, sizeof(line));
 		if (options->json)
-			json_object_set_new(partitions, name, cli_json_text(line));
+			json_object_set_new(partitions, name, document_text(line));
 		else
 			printf("  %s: %s\n", name, line);
 	}
@@ -60,10 +60,12 @@ static enum status run(const struct options *options)
 }
 
 const struct command command_validate = {
-	"validate", "check a policy and show how it reads",
+	"validate",
+	"check a policy and show how it reads",
 	"Usage: partcap validate [--json] [FILE | --policy FILE]\n\n"
 	"Reads a policy as slurmctld would. The default is partcap.json beside slurm.conf.\n"
 	"Exit status: 0 valid, 1 not valid, 2 not readable.\n\n"
 	"Example, to replace a live policy safely:\n"
 	"  partcap validate new.json && mv new.json /etc/slurm/partcap.json\n",
-	run};
+	run,
+	{NULL}};

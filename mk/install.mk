@@ -21,6 +21,7 @@ install: install-check
 	ln -sf libpartcap.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libpartcap.so"
 	$(call put,644,lib/limits/partcap.h,$(INCLUDEDIR)/partcap.h)
+	$(call put,644,completion/partcap,$(DATADIR)/bash-completion/completions/partcap)
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/partcap/policies" policies/*.json
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/partcap/lua" lua/job_submit.lua lua/examples/*.lua
 	$(foreach version,$(LUA_VERSIONS),\

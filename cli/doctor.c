@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* partcap doctor: does the promise hold here? */
+#include "doctor.h"
+
+#include <stdio.h>
+
+#include "cli.h"
+#include "live_activity.h"
+#include "print.h"
+
+enum {
+	JOBS,
+};
+
+static void print_finding(const json_t *finding)
+{
+	const json_t *mix = json_object_get(finding, "mix"), *jobs = json_object_get(mix, "jobs");
+	const char *partition = fact_text_at(finding, "partition");
+	bool breaks = fact_true_at(finding, "breaks");
+
+	putchar('\n');
+	print_part(breaks ? BAD : WARNING, "%s", breaks ? "FAILS" : "Advice");
+	print_line(BOLD, " [%s]%s%s", fact_text_at(finding, "code"),
+		   *partition ? " partition " : "", partition);
+	print_wrapped("  Nodes: ", fact_text_at(finding, "nodes"));
+	print_wrapped("  Cause: ", fact_text_at(finding, "cause"));
+	print_wrapped("  Fix:   ", fact_text_at(finding, "fix"));
+	for (size_t i = 0; i < json_array_size(jobs); i++)
+		print_line(PLAIN, "  %s sbatch %s",
+			   i ? "      " : "Jobs: ", json_string_value(json_array_get(jobs, i)));
+	print_wrapped("  Then:  ", fact_text_at(mix, "outcome"));
+}
+
+static void print(const json_t *result)
+{
+	const json_t *findings = json_object_get(result, "findings");
+	bool holds = fact_true_at(result, "holds");
+	size_t index;
+	json_t *item;
+
+	json_array_foreach(json_object_get(result, "shapes"), index, item) {
+		print_part(fact_true_at(item, "holds") ? GOOD : BAD, "%s",
+			   fact_true_at(item, "holds") ? "holds" : "FAILS");
+		print_line(PLAIN, "  %s on %s (%s): share %s", word_at(item, "partition").text,
+			   word_at(item, "nodes").text, word_amounts_at(item, "node").text,
+			   word_amounts_at(item, "share").text);
+	}
+	for (int breaks = 1; breaks >= 0; breaks--)
+		json_array_foreach(findings, index, item)
+			if (fact_true_at(item, "breaks") == breaks)
+				print_finding(item);
+	putchar('\n');
+	if (!fact_true_at(result, "saw_node_states"))
+		puts("Not checked, since a snapshot does not show them: drained nodes and "
+		     "JobSubmitPlugins.");
+	print_line(holds ? GOOD : BAD, "%s",
+		   holds ? "Under mode enforce the promise holds on every shape."
+			 : "The promise does not hold.");
+}
+
+static enum status run(const struct options *options)
+{
+	bool sees_nodes = options->own[JOBS] || !options->cluster;
+	json_t *conditions = NULL, *result = NULL;
+	struct setting setting;
+	partcap_error error;
+
+	if (options->argc)
+		return cli_fail("%s: unexpected; see `partcap doctor --help`", options->argv[0]);
+	if (!cli_open_setting(&setting, options, LIVE_ONLY))
+		return STATUS_UNUSABLE;
+	if (options->own[JOBS])
+		conditions = cli_load_activity(options->own[JOBS]);
+	else if (sees_nodes && !(conditions = live_read_conditions(&error)))
+		cli_fail("%s", error.text);
+	if (conditions || !sees_nodes)
+		result = doctor_examine(&setting.ledger, conditions);
+	cli_close_setting(&setting);
+	if (sees_nodes && !conditions)
+		return STATUS_UNUSABLE;
+	json_decref(conditions);
+	return cli_present(options, result, print,
+			   fact_true_at(result, "holds") ? STATUS_WELL : STATUS_FINDING);
+}
+
+const struct command command_doctor = {
+	"doctor",
+	"say whether the promise holds, and what to change",
+	"Usage: partcap doctor [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE] [--json]\n\n"
+	"Checks the policy against Slurm's configuration, shape by shape. Each finding has its "
+	"cause,\n"
+	"its fix and, where there is one, a mix of jobs that breaks the split.\n"
+	"--jobs takes the nodes' states from what `partcap status --save-jobs` wrote.\n"
+	"Exit status: 0 it holds (there may be advice), 1 it fails, 2 unreadable.\n\n"
+	"Examples:\n"
+	"  partcap doctor\n"
+	"  partcap doctor --policy new.json --cluster site.json\n",
+	run,
+	{"jobs="}};

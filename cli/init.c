@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* partcap init: a first policy. */
+#include <stdio.h>
+
+#include "cli.h"
+#include "live_activity.h"
+#include "proposal.h"
+#include "size.h"
+
+enum {
+	KEEP_CPUS,
+	KEEP_MEMORY,
+	CPU_PARTITIONS,
+};
+
+static void print(const json_t *result)
+{
+	fputs(fact_text_at(result, "text"), stdout);
+}
+
+static enum status run(const struct options *options)
+{
+	const char *cpus = options->own[KEEP_CPUS], *memory = options->own[KEEP_MEMORY];
+	struct wishes wishes = {.cpu_partitions = options->own[CPU_PARTITIONS]};
+	json_t *conditions, *result;
+	partcap_cluster *cluster;
+	partcap_error error;
+
+	if (options->argc || options->policy)
+		return cli_fail("init prints the policy; save it with `partcap init > FILE`");
+	if (cpus && (!count_parse(cpus, &wishes.keep[PARTCAP_CPUS]) || !wishes.keep[PARTCAP_CPUS]))
+		return cli_fail("--keep-cpus %s: expected a count above 0", cpus);
+	if (memory &&
+	    (!size_parse(memory, &wishes.keep[PARTCAP_MEMORY]) || !wishes.keep[PARTCAP_MEMORY]))
+		return cli_fail("--keep-memory %s: expected a size such as 100G", memory);
+	cluster = cli_load_cluster(options, LIVE_ONLY);
+	if (!cluster)
+		return STATUS_UNUSABLE;
+	conditions = options->cluster ? NULL : live_read_conditions(&error);
+	result = proposal_make(cluster, conditions, &wishes, &error);
+	json_decref(conditions);
+	partcap_cluster_destroy(cluster);
+	if (result)
+		return cli_present(options, result, print, STATUS_WELL);
+	return cli_fail("%s", error.text);
+}
+
+const struct command command_init = {
+	"init",
+	"propose a policy for this cluster",
+	"Usage: partcap init [--cluster SNAPSHOT] [--json] [--cpu-partitions NAME,...]\n"
+	"                    [--keep-cpus COUNT] [--keep-memory SIZE]\n\n"
+	"Prints a policy in mode dry-run. Its comments give the reasons for each share, and the\n"
+	"slurm.conf lines that it needs. It changes nothing.\n\n"
+	"  --cpu-partitions  the partitions to cap; by default it goes by their names and limits\n"
+	"  --keep-cpus       CPUs to keep for each GPU\n"
+	"  --keep-memory     memory to keep for each GPU\n\n"
+	"Examples:\n"
+	"  partcap init > partcap.json\n"
+	"  partcap init --cpu-partitions batch --keep-cpus 8 --keep-memory 100G > partcap.json\n",
+	run,
+	{"keep-cpus=", "keep-memory=", "cpu-partitions="}};

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The running cluster's jobs and node states, as the document of activity.h. */
+#ifndef PARTCAP_LIVE_ACTIVITY_H
+#define PARTCAP_LIVE_ACTIVITY_H
+
+#include "fact.h"
+
+json_t *live_read_activity(partcap_error *error);
+/* The same without the jobs. */
+json_t *live_read_conditions(partcap_error *error);
+/* Its "jobs". */
+json_t *live_read_jobs(partcap_error *error);
+
+#endif

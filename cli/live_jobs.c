@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The jobs that slurmctld knows: what each asks for, or what it holds of each node. */
+#include "live_activity.h"
+
+#ifdef HAVE_LIBSLURM
+
+#include <slurm/slurm.h>
+#include <string.h>
+
+#include "activity.h"
+#include "arith.h"
+#include "cli.h"
+#include "hostlist.h"
+#include "live.h"
+#include "slurm_values.h"
+#include "tres_list.h"
+
+/* libslurm exports one of these, by release, and declares neither in a public header. */
+extern const char *slurm_job_state_reason_string(int reason) __attribute__((weak));
+extern const char *slurm_job_reason_string(int reason) __attribute__((weak));
+
+/*
+ * No public call gives a job's memory on each node, and from 25.05 none gives its CPUs. This is
+ * how job_resources_t begins from 22.05 to 26.05. With a later Slurm the totals are spread evenly.
+ */
+#define KNOWS_RESOURCES (SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(26, 6, 0))
+#define SELECTS_CPUS 0x1
+
+struct resources_head {
+	void *core_bitmaps[2];
+	uint32_t cpu_array_count;
+	void *cpu_arrays[2];
+	uint16_t *cpus;
+	void *cpus_used_and_cores[2];
+	uint16_t select_type;
+	uint64_t *memory;
+};
+
+struct holding {
+	const slurm_job_info_t *job;
+	const struct resources_head *exact;
+	struct tres_list total;
+	uint64_t node_count;
+	json_t *holds;
+};
+
+static bool add_hold(const char *node, void *context)
+{
+	struct holding *holding = context;
+	const struct resources_head *exact = holding->exact;
+	const slurm_job_info_t *job = holding->job;
+	size_t at = json_array_size(holding->holds);
+	uint64_t cpus = div_down(holding->total.amount[PARTCAP_CPUS], holding->node_count);
+	uint64_t memory = div_down(holding->total.amount[PARTCAP_MEMORY], holding->node_count);
+	uint32_t per_core = 0;
+
+	if (exact) {
+		cpus = exact->cpus[at];
+		memory = exact->memory ? exact->memory[at] : 0;
+	}
+	/* With CR_CPU that count leaves out the threads that the job keeps idle. */
+	if (exact && exact->select_type & SELECTS_CPUS)
+		per_core = value_count16(job->threads_per_core, 0);
+	/* A suspended job gives up its CPUs and keeps the rest. */
+	if ((job->job_state & JOB_STATE_BASE) == JOB_SUSPENDED)
+		cpus = 0;
+	return !json_array_append_new(
+		holding->holds,
+		json_pack("{s:o, s:o*, s:o, s:o, s:s*}", "node", document_text(node),
+			  "threads_per_core", per_core ? fact_count(per_core) : NULL, "cpus",
+			  fact_count(cpus), "memory_mb", fact_count(memory), "gres",
+			  at < job->gres_detail_cnt ? job->gres_detail_str[at] : NULL));
+}
+
+static void put_holds(json_t *object, const slurm_job_info_t *job)
+{
+	struct holding holding = {.job = job, .holds = json_array()};
+	const struct resources_head *head = (const void *)job->job_resrcs;
+
+	if (hostlist_count(job->nodes, &holding.node_count) &&
+	    tres_list_parse(slice_of(job->tres_alloc_str), &holding.total)) {
+		if (KNOWS_RESOURCES && head && head->cpus && holding.node_count == job->num_nodes)
+			holding.exact = head;
+		hostlist_each(job->nodes, add_hold, &holding);
+	}
+	json_object_set_new(object, "holds", holding.holds);
+	if (!holding.exact && holding.node_count > 1)
+		json_object_set_new(object, "estimated", json_true());
+}
+
+static json_t *request_json(const slurm_job_info_t *job)
+{
+	partcap_request request = {
+		.flags = (job->shared == JOB_SHARED_NONE ? PARTCAP_EXCLUSIVE : 0U) |
+			 (job->shared == JOB_SHARED_OK ? PARTCAP_OVERSUBSCRIBE : 0U),
+		.min_nodes = value_count32(job->num_nodes, 0),
+		.max_nodes = value_count32(job->max_nodes, 0),
+		.tasks = value_count32(job->num_tasks, 0),
+		.tasks_per_node = value_count16(job->ntasks_per_node, 0),
+		.tasks_per_socket = value_count16(job->ntasks_per_socket, 0),
+		.tasks_per_core = value_count16(job->ntasks_per_core, 0),
+		.tasks_per_gpu = value_count16(job->ntasks_per_tres, 0),
+		.cpus_per_task = value_count16(job->cpus_per_task, 0),
+		.cpus_per_node = value_count16(job->pn_min_cpus, 0),
+		.min_cpus = value_count32(job->num_cpus, 0),
+		.sockets_per_node = value_count16(job->sockets_per_node, 0),
+		.threads_per_core = value_count16(job->threads_per_core, 0),
+		.tres_per_job = job->tres_per_job,
+		.tres_per_node = job->tres_per_node,
+		.tres_per_socket = job->tres_per_socket,
+		.tres_per_task = job->tres_per_task,
+		.cpus_per_tres = job->cpus_per_tres,
+		.memory_per_tres = job->mem_per_tres,
+		.nodes = job->req_nodes,
+		.exclude = job->exc_nodes,
+		.constraint = job->features,
+		.prefer = job->prefer,
+		.account = job->account,
+		.qos = job->qos,
+		.reservation = job->resv_name,
+		.user = job->user_id,
+	};
+	struct tres_list asked;
+
+	/* For a waiting job num_nodes is Slurm's estimate, and so is num_tasks unless it was given.
+	 */
+	if (tres_list_parse(slice_of(job->tres_req_str), &asked) && asked.nodes)
+		request.min_nodes = narrow(asked.nodes);
+	if (request.tasks_per_node && !(job->bitflags & JOB_NTASKS_SET))
+		request.tasks = 0;
+	if (job->bitflags & JOB_MEM_SET)
+		request.memory = value_memory(job->pn_min_memory);
+	/* Slurm does not show --overcommit, but nothing else leaves fewer CPUs than tasks. */
+	if (request.tasks > request.min_cpus)
+		request.flags |= PARTCAP_OVERCOMMIT;
+	return activity_request_json(&request);
+}
+
+static const char *reason_of(const slurm_job_info_t *job)
+{
+	if (job->state_desc)
+		return job->state_desc;
+	if (slurm_job_state_reason_string)
+		return slurm_job_state_reason_string((int)job->state_reason);
+	return slurm_job_reason_string ? slurm_job_reason_string((int)job->state_reason) : "";
+}
+
+/* As squeue shows a member of an array or a het job. */
+static json_t *label_json(const slurm_job_info_t *job)
+{
+	if (job->array_task_str)
+		return fact_format("%" PRIu32 "_[%.*s]", job->array_job_id,
+				   (int)strcspn(job->array_task_str, "%"), job->array_task_str);
+	if (job->array_job_id && job->array_task_id != NO_VAL)
+		return fact_format("%" PRIu32 "_%" PRIu32, job->array_job_id, job->array_task_id);
+	if (job->het_job_id)
+		return fact_format("%" PRIu32 "+%" PRIu32, job->het_job_id, job->het_job_offset);
+	return NULL;
+}
+
+static json_t *job_json(const slurm_job_info_t *job)
+{
+	static const char *const states[] = {[JOB_PENDING] = "PENDING",
+					     [JOB_RUNNING] = "RUNNING",
+					     [JOB_SUSPENDED] = "SUSPENDED"};
+	uint32_t state = job->job_state & JOB_STATE_BASE;
+	json_t *object = json_pack("{s:o, s:o*, s:o, s:o, s:o, s:s, s:o}", "id",
+				   fact_format("%" PRIu32, job->job_id), "label", label_json(job),
+				   "name", document_text(slice_of(job->name).start), "user",
+				   document_text(cli_user_name(job->user_id).text), "partition",
+				   document_text(slice_of(job->partition).start), "state",
+				   state < COUNT_OF(states) ? states[state] : "ENDED", "reason",
+				   document_text(reason_of(job)));
+
+	if (state == JOB_PENDING) {
+		json_object_set_new(object, "request", request_json(job));
+	} else if (state < COUNT_OF(states) && job->nodes) {
+		put_holds(object, job);
+	}
+	return object;
+}
+
+json_t *live_read_jobs(partcap_error *error)
+{
+	job_info_msg_t *jobs = NULL;
+	json_t *list;
+
+	if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL)) {
+		live_fail(error, "the jobs");
+		return NULL;
+	}
+	list = json_array();
+	for (uint32_t i = 0; i < jobs->record_count; i++)
+		json_array_append_new(list, job_json(&jobs->job_array[i]));
+	slurm_free_job_info_msg(jobs);
+	return list;
+}
+
+#endif

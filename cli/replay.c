@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* partcap replay: what the policy would have done to past jobs. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "lines.h"
+#include "replay_pool.h"
+#include "summary.h"
+
+enum {
+	COMPARE,
+	HTML,
+	SINCE,
+	UNTIL,
+};
+
+static bool take_line(char *line, void *context, partcap_error *error)
+{
+	return sacct_feed(context, line, error);
+}
+
+static bool read_sacct(const struct options *options, struct sacct_reader *reader,
+		       partcap_error *error)
+{
+	const char *since = options->own[SINCE], *until = options->own[UNTIL],
+		   *format = SACCT_FORMAT;
+	/* No name or command holds the unit separator, and epoch seconds have no summer time. */
+	const char *const argv[] = {"sacct",
+				    "-aXDP",
+				    "--local",
+				    "--noconvert",
+				    "--delimiter=\x1f",
+				    "-S",
+				    since ? since : "now-30days",
+				    "-E",
+				    until ? until : "now",
+				    "-o",
+				    format,
+				    NULL};
+
+	setenv("SLURM_TIME_FORMAT", "%s", 1);
+	sacct_begin(reader, "sacct");
+	return lines_of_program(argv, take_line, reader, error) && sacct_end(reader, error);
+}
+
+static json_t *replay_all(const struct options *options, struct replay *replay)
+{
+	struct sacct_reader reader = {
+		.site = replay->ledgers[0]->site, .take = pool_add, .context = pool_create(replay)};
+	partcap_error error = {.text = "out of memory"};
+	bool ok = reader.context && (options->argc || read_sacct(options, &reader, &error));
+	json_t *result;
+
+	for (int i = 0; ok && i < options->argc; i++) {
+		sacct_begin(&reader,
+			    strcmp(options->argv[i], "-") ? options->argv[i] : "standard input");
+		ok = lines_of_file(options->argv[i], take_line, &reader, &error) &&
+		     sacct_end(&reader, &error);
+	}
+	pool_finish(reader.context);
+	if (ok && !reader.counts[LINE_JOB] && reader.faults)
+		ok = error_set(&error, "no row can be read: %s",
+			       json_string_value(json_array_get(reader.faults, 0)));
+	result = ok ? replay_json(replay, &reader) : NULL;
+	if (!result)
+		cli_fail("%s", ok ? "out of memory" : error.text);
+	sacct_clear(&reader);
+	replay_clear(replay);
+	return result;
+}
+
+static enum status present(const struct options *options, json_t *result)
+{
+	const json_t *lines = json_object_get(result, "lines");
+	uint64_t unreadable = fact_count_at(lines, "unreadable");
+	bool finds = fact_count_at(json_object_get(result, "total"), "reject") ||
+		     json_array_size(json_object_get(result, "exceeded"));
+	enum status status = finds ? STATUS_FINDING : STATUS_WELL;
+
+	json_object_set_new(result, "policy", document_text(cli_policy_file(options)));
+	if (options->own[COMPARE])
+		json_object_set_new(json_object_get(result, "compared"), "policy",
+				    document_text(options->own[COMPARE]));
+	if (options->own[HTML] && !cli_save(options->own[HTML], replay_write_page, result))
+		status = STATUS_UNUSABLE;
+	if (unreadable)
+		status = cli_fail(
+			"%s could not be read; the first is %s", word_count(unreadable, "row").text,
+			json_string_value(json_array_get(json_object_get(lines, "faults"), 0)));
+	return cli_present(options, result, replay_print, status);
+}
+
+static enum status run(const struct options *options)
+{
+	struct setting first, second = {0};
+	struct replay replay = {.ledgers = {&first.ledger, &second.ledger},
+				.policy_count = options->own[COMPARE] ? 2 : 1};
+	json_t *result = NULL;
+
+	if (options->argc && (options->own[SINCE] || options->own[UNTIL]))
+		return cli_fail(
+			"--since and --until are passed to sacct, so they do not go with a file");
+	if (!cli_open_setting(&first, options, LIVE_OR_SAVED))
+		return STATUS_UNUSABLE;
+	if (!options->own[COMPARE] || cli_open_beside(&second, options->own[COMPARE], &first))
+		result = replay_all(options, &replay);
+	cli_close_setting(&second);
+	cli_close_setting(&first);
+	return result ? present(options, result) : STATUS_UNUSABLE;
+}
+
+const struct command command_replay = {
+	"replay",
+	"show what the policy would have done to past jobs",
+	"Usage: partcap replay [--policy FILE] [--cluster SNAPSHOT] [--json] [--compare POLICY]\n"
+	"                      [--html FILE] [--since TIME] [--until TIME] [SACCT-FILE... | -]\n\n"
+	"Judges past jobs as if the policy had been enforced, and counts the times that a share "
+	"was\n"
+	"exceeded and the GPU-hours that were stranded. Without a file it runs sacct.\n\n"
+	"  --compare POLICY   judge them by a second policy too\n"
+	"  --html FILE        also write one self-contained page with charts\n"
+	"  --since, --until   the period, as sacct takes it; by default the last 30 days\n\n"
+	"Exit status: 0 all well, 1 a rejection or an exceeded share, 2 unreadable, even in one "
+	"row.\n\n"
+	"Examples:\n"
+	"  partcap replay --since 2026-01-01 --html replay.html\n"
+	"  sacct -aXDP -S now-7days \\\n    -o " SACCT_FORMAT " > jobs.txt\n"
+	"  partcap replay --policy a.json --compare b.json jobs.txt\n",
+	run,
+	{"compare=", "html=", "since=", "until="}};

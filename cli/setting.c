@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Loads the policy, the cluster and its jobs, from files or from slurmctld. */
+#include <unistd.h>
+
+#include "activity.h"
+#include "cli.h"
+#include "live.h"
+#include "live_activity.h"
+
+partcap_cluster *cli_load_cluster(const struct options *options, enum source source)
+{
+	const char *saved = cli_beside_slurm_conf(PARTCAP_SNAPSHOT_FILE);
+	partcap_error error;
+	partcap_cluster *cluster = options->cluster ? partcap_cluster_load(options->cluster, &error)
+						    : live_read_cluster(&error);
+
+	if (!cluster && !options->cluster && source == LIVE_OR_SAVED && !access(saved, R_OK)) {
+		cli_fail("slurmctld cannot be asked, so the nodes are those of %s", saved);
+		cluster = partcap_cluster_load(saved, &error);
+	}
+	if (!cluster)
+		cli_fail("%s", error.text);
+	return cluster;
+}
+
+static bool load_policy(struct setting *setting, const char *file, bool chosen)
+{
+	partcap_error error;
+
+	*setting = (struct setting){.policy = partcap_policy_load(file, &error)};
+	if (!setting->policy)
+		cli_fail("%s%s", error.text,
+			 error.unreadable && !chosen
+				 ? "; give --policy FILE (`partcap init` proposes one)"
+				 : "");
+	return setting->policy != NULL;
+}
+
+static bool apply_policy(struct setting *setting, const partcap_cluster *cluster)
+{
+	partcap_error error = {.text = "out of memory"};
+
+	if (cluster) {
+		setting->site = partcap_site_create(setting->policy, cluster, &error);
+		if (setting->site && ledger_open(&setting->ledger, setting->site))
+			return true;
+		cli_fail("%s", error.text);
+	}
+	cli_close_setting(setting);
+	return false;
+}
+
+bool cli_open_setting(struct setting *setting, const struct options *options, enum source source)
+{
+	if (!load_policy(setting, cli_policy_file(options), options->policy))
+		return false;
+	setting->cluster = cli_load_cluster(options, source);
+	return apply_policy(setting, setting->cluster);
+}
+
+bool cli_open_beside(struct setting *setting, const char *file, const struct setting *first)
+{
+	return load_policy(setting, file, true) && apply_policy(setting, first->cluster);
+}
+
+void cli_close_setting(struct setting *setting)
+{
+	ledger_close(&setting->ledger);
+	partcap_site_destroy(setting->site);
+	partcap_cluster_destroy(setting->cluster);
+	partcap_policy_destroy(setting->policy);
+	*setting = (struct setting){0};
+}
+
+json_t *cli_load_activity(const char *file)
+{
+	partcap_error error;
+	json_t *activity = file ? activity_load(file, &error) : live_read_activity(&error);
+
+	if (!activity)
+		cli_fail("%s", error.text);
+	return activity;
+}

@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The status as bars. On a large cluster it shows the fullest nodes only. */
+#include <string.h>
+
+#include "arith.h"
+#include "print.h"
+#include "status.h"
+
+#define BAR_WIDTH 10
+#define FEW_NODES 12
+#define FEW_FLAGS 5
+
+const struct flag_kind flag_kinds[] = {
+	{"breach", "Breaches"},
+	{"gpus-stranded", "Stranded GPUs"},
+	{"job-predates-policy", "Queued jobs that predate the policy"},
+	{"alloc-tres-differs", "Nodes whose AllocTRES disagrees with their jobs"},
+};
+
+size_t status_count_flags(const json_t *status, const char *code)
+{
+	size_t index, count = 0;
+	json_t *flag;
+
+	json_array_foreach(json_object_get(status, "flags"), index, flag)
+		count += !strcmp(fact_text_at(flag, "code"), code);
+	return count;
+}
+
+static struct word word_ratio(partcap_resource resource, uint64_t used, uint64_t limit)
+{
+	unsigned shift = resource != PARTCAP_MEMORY ? 0
+			 : limit >> 20 >= 10	    ? 20
+			 : limit >> 10		    ? 10
+						    : 0;
+	const char *unit = resource != PARTCAP_MEMORY ? "" : shift == 20 ? "T" : shift ? "G" : "M";
+	struct word word;
+
+	snprintf(word.text, sizeof(word.text), "%" PRIu64 "/%" PRIu64 "%s",
+		 used > limit ? div_up(used, 1U << shift) : used >> shift, limit >> shift, unit);
+	return word;
+}
+
+static void print_bars(const char *name, int width, const json_t *row, const int *widths)
+{
+	uint64_t used[PARTCAP_RESOURCES], limit[PARTCAP_RESOURCES];
+
+	fact_amounts_at(row, "used", used);
+	fact_amounts_at(row, "limit", limit);
+	print_part(PLAIN, "  %-*s", width, name);
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
+		bool over = used[r] > limit[r];
+		int filled =
+			over ? BAR_WIDTH
+			     : (int)max_of(div_down(used[r] * BAR_WIDTH, limit[r]), used[r] > 0);
+
+		fputs("  [", stdout);
+		print_part(over			 ? BAD
+			   : used[r] == limit[r] ? WARNING
+						 : GOOD,
+			   "%.*s", filled, over ? "!!!!!!!!!!" : "##########");
+		printf("%.*s] ", BAR_WIDTH - filled, "..........");
+		print_part(over ? BAD : PLAIN, "%-*s", r == PARTCAP_GPUS ? 0 : widths[r],
+			   word_ratio(r, used[r], limit[r]).text);
+	}
+	putchar('\n');
+}
+
+static json_t *row_json(const json_t *node, json_t *seat)
+{
+	uint64_t used[PARTCAP_RESOURCES], limit[PARTCAP_RESOURCES], has[PARTCAP_RESOURCES];
+	double fullness = 0;
+
+	fact_amounts_at(seat, "used", used);
+	fact_amounts_at(seat, "share", limit);
+	fact_amounts_at(node, "has", has);
+	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
+		double part;
+
+		limit[r] = min_of(limit[r], has[r]);
+		part = limit[r] ? (double)used[r] / (double)limit[r] : 2.0 * (double)used[r];
+		fullness = part > fullness ? part : fullness;
+	}
+	return json_pack("{s:s, s:O, s:o, s:f}", "node", fact_text_at(node, "node"), "used",
+			 json_object_get(seat, "used"), "limit", fact_amounts(limit), "fullness",
+			 fullness);
+}
+
+static json_t *rows_of(const json_t *status, const char *partition)
+{
+	json_t *rows = json_array(), *node, *seat;
+	size_t index, at;
+
+	json_array_foreach(json_object_get(status, "nodes"), index, node)
+		json_array_foreach(json_object_get(node, "partitions"), at, seat)
+			if (!strcmp(fact_text_at(seat, "partition"), partition))
+				json_array_append_new(rows, row_json(node, seat));
+	return rows;
+}
+
+static void print_partition(const json_t *status, const json_t *partition, bool all)
+{
+	json_t *rows = rows_of(status, fact_text_at(partition, "partition"));
+	bool ruled = strcmp(fact_text_at(partition, "mode"), "off") != 0;
+	size_t count = json_array_size(rows), shown = count;
+	uint64_t limit[PARTCAP_RESOURCES];
+	int width = 9, widths[PARTCAP_RESOURCES];
+
+	if (!all && count > FEW_NODES) {
+		fact_sort(rows, "fullness");
+		shown = ruled ? FEW_NODES - 2 : 0;
+	}
+	for (size_t i = 0; i < shown; i++)
+		width = (int)max_of((size_t)width,
+				    strlen(fact_text_at(json_array_get(rows, i), "node")));
+	fact_amounts_at(partition, "limit", limit);
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
+		widths[r] = (int)max_of(strlen(word_ratio(r, limit[r], limit[r]).text), 10);
+	print_line(BOLD, "%s (%s, %s%s)", fact_text_at(partition, "partition"),
+		   word_count(count, "node").text, ruled ? "mode " : "no rules",
+		   ruled ? fact_text_at(partition, "mode") : "");
+	printf("  %-*s  %-*s  %-*s  GPUs\n", width, "", BAR_WIDTH + 3 + widths[0], "CPUs",
+	       BAR_WIDTH + 3 + widths[1], "memory");
+	if (count != 1)
+		print_bars("all nodes", width, partition, widths);
+	for (size_t i = 0; i < shown; i++)
+		print_bars(fact_text_at(json_array_get(rows, i), "node"), width,
+			   json_array_get(rows, i), widths);
+	if (shown && shown < count)
+		printf("  ... and %zu nodes that are no fuller; --all shows them\n", count - shown);
+	putchar('\n');
+	json_decref(rows);
+}
+
+static void print_flags(const json_t *status, const struct flag_kind *kind, bool all)
+{
+	size_t count = status_count_flags(status, kind->code), index, shown = 0;
+	json_t *flag;
+
+	if (!count)
+		return;
+	print_line(kind == flag_kinds ? BAD : WARNING, "%s: %zu [%s]", kind->title, count,
+		   kind->code);
+	json_array_foreach(json_object_get(status, "flags"), index, flag)
+		if (!strcmp(fact_text_at(flag, "code"), kind->code) && (all || shown++ < FEW_FLAGS))
+			print_wrapped("  ", fact_text_at(flag, "message"));
+	if (shown > FEW_FLAGS)
+		printf("  ... and %zu more; --all shows them\n", count - FEW_FLAGS);
+}
+
+void status_print(const json_t *status, bool all)
+{
+	json_t *partition;
+	size_t index;
+
+	json_array_foreach(json_object_get(status, "partitions"), index, partition)
+		print_partition(status, partition, all);
+	for (size_t i = 0; i < FLAG_KINDS; i++)
+		print_flags(status, &flag_kinds[i], all);
+	if (!json_array_size(json_object_get(status, "flags")))
+		print_line(GOOD, "Every partition is within its share, and no GPU is stranded.");
+	print_notes("Notes", json_object_get(status, "notes"));
+}

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "summary.h"
+
+#include <string.h>
+
+#include "arith.h"
+
+const struct column excess_columns[] = {{"partition", "partition"}, {"share", "share"},
+					{"times", "times"},	    {"for sure", "times_for_sure"},
+					{"nodes", "nodes"},	    {"node-hours", "node_hours"},
+					{"worst", "peak"},	    {"on", "peak_node"},
+					{"day", "peak_day"},	    {NULL, NULL}};
+
+const struct column change_columns[] = {
+	{"first policy", "from"}, {"second policy", "to"}, {"jobs", "jobs"}, {NULL, NULL}};
+
+struct summary_table summary_table(size_t index, const json_t *tally)
+{
+	static const char *const names[SUMMARY_TABLES][3] = {
+		{"By partition", "by_partition", "partition"},
+		{"By code", "by_code", "code"},
+		{"By user", "by_user", "user"}};
+	bool hours = json_object_get(json_object_get(tally, "total"), "added_cpu_hours");
+
+	return (struct summary_table){names[index][0],
+				      names[index][1],
+				      {{names[index][2], names[index][2]},
+				       {"jobs", "jobs"},
+				       {"accepted", "accept"},
+				       {"rewritten", "rewrite"},
+				       {"rejected", "reject"},
+				       {hours ? "CPU-hours added" : NULL, "added_cpu_hours"}}};
+}
+
+struct word word_percent(const json_t *total, const char *key)
+{
+	struct word word;
+
+	snprintf(word.text, sizeof(word.text), "%.1f%%",
+		 100 * fact_number_at(total, key) /
+			 (double)max_of(fact_count_at(total, "jobs"), 1));
+	return word;
+}
+
+struct word word_outcomes(const json_t *total)
+{
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+
+	text_add(&text, "%s accepted, %s rewritten (%s), %s rejected (%s)",
+		 word_at(total, "accept").text, word_at(total, "rewrite").text,
+		 word_percent(total, "rewrite").text, word_at(total, "reject").text,
+		 word_percent(total, "reject").text);
+	return word;
+}
+
+void summary_print(const json_t *tally)
+{
+	for (size_t i = 0; i < SUMMARY_TABLES; i++) {
+		struct summary_table table = summary_table(i, tally);
+
+		if (json_array_size(json_object_get(tally, table.key)))
+			putchar('\n');
+		print_table(table.columns, json_object_get(tally, table.key), SUMMARY_ROWS);
+	}
+}
+
+json_t *excess_rows(const json_t *policy)
+{
+	json_t *rows = json_deep_copy(json_object_get(policy, "exceeded")), *row;
+	size_t index;
+
+	json_array_foreach(rows, index, row) {
+		partcap_resource r = 0;
+
+		while (r < PARTCAP_GPUS &&
+		       strcmp(resource_keys[r], fact_text_at(row, "resource")) != 0)
+			r++;
+		for (const char *const *key = (const char *[]){"share", "peak", NULL}; *key; key++)
+			json_object_set_new(
+				row, *key,
+				json_string(word_amount(r, fact_count_at(row, *key)).text));
+	}
+	return rows;
+}
+
+static void print_policy(const json_t *policy)
+{
+	const json_t *total = json_object_get(policy, "total");
+	json_t *rows = excess_rows(policy);
+
+	print_line(BOLD, "Under %s, enforced", fact_text_at(policy, "policy"));
+	printf("  %s.\n", word_outcomes(total).text);
+	if (json_object_get(total, "added_cpu_hours"))
+		printf("  Rewrites add %s CPU-hours.\n", word_at(total, "added_cpu_hours").text);
+	summary_print(policy);
+	if (json_is_array(rows)) {
+		putchar('\n');
+		print_line(BOLD, "As the jobs really ran");
+		printf("  %s GPU-hours were stranded. %s\n",
+		       word_at(policy, "stranded_gpu_hours").text,
+		       json_array_size(rows) ? "These shares were exceeded:\n"
+					     : "No share was exceeded.");
+		print_table(excess_columns, rows, SIZE_MAX);
+	}
+	json_decref(rows);
+}
+
+void replay_print(const json_t *result)
+{
+	static const char *const others[][2] = {{"steps", "steps"},
+						{"repeats", "repeated jobs"},
+						{"continued", "further lines of names or commands"},
+						{"titles", "lines above the header"},
+						{"unreadable", "UNREADABLE rows"}};
+	const json_t *lines = json_object_get(result, "lines");
+	const json_t *changes = json_object_get(result, "changes");
+
+	printf("Jobs read: %s", word_at(lines, "jobs").text);
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		if (fact_count_at(lines, others[i][0]))
+			printf("; %s: %s", others[i][1], word_at(lines, others[i][0]).text);
+	puts(".\n");
+	print_policy(result);
+	if (changes) {
+		putchar('\n');
+		print_policy(json_object_get(result, "compared"));
+		putchar('\n');
+		print_line(BOLD, "%s",
+			   json_array_size(changes) ? "Where the verdicts differ"
+						    : "No verdict differs.");
+		print_table(change_columns, changes, SIZE_MAX);
+	}
+	print_notes("Where it had to guess", json_object_get(result, "guesses"));
+	print_notes("Rows that could not be read", json_object_get(lines, "faults"));
+}

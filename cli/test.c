@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* partcap test: the admin's own requests, with the verdicts that they expect. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "file.h"
+#include "job.h"
+#include "print.h"
+#include "sbatch.h"
+
+#define TESTS_VERSION 1
+#define TESTS_SIZE_LIMIT ((size_t)16 << 20)
+#define MAX_WORDS 256
+
+struct suite {
+	const struct setting *setting;
+	char folder[PATH_MAX]; /* of the file, ending in a slash */
+	json_t *results;
+	size_t failed;
+};
+
+static json_t *judge(const struct suite *suite, const struct place *request)
+{
+	char *copy = strdup(json_string_value(request->value)), *rest = copy;
+	const char *words[MAX_WORDS];
+	bool unclosed = false;
+	json_t *verdict = NULL;
+	partcap_error error;
+	int count = 0;
+
+	while (copy && !unclosed && count < MAX_WORDS &&
+	       (words[count] = sbatch_next_word(&rest, &unclosed)))
+		count++;
+	error_set(&error, "%s", unclosed ? "a quote is not closed" : "too long");
+	if (copy && !unclosed && count < MAX_WORDS)
+		verdict = job_explain(suite->setting, count, words, suite->folder, &error);
+	if (!verdict)
+		place_fail(request, "%s", error.text);
+	free(copy);
+	return verdict;
+}
+
+/* Describes the members of `expected` that `found` has otherwise. */
+static void compare(json_t *expected, const json_t *found, const char *key, json_t *differences)
+{
+	const json_t *wanted = json_object_get(expected, key), *got = json_object_get(found, key);
+	bool same = json_is_integer(got) && fact_count_at(found, key)
+			    ? fact_count_at(expected, key) == fact_count_at(found, key)
+			    : json_equal(wanted, got);
+
+	if (wanted && !same)
+		json_array_append_new(differences,
+				      fact_format("%s: expected %s, found %s", key,
+						  word_at(expected, key).text,
+						  got ? word_at(found, key).text : "none"));
+}
+
+static bool run_one(struct suite *suite, const struct place *test)
+{
+	static const char *const keys[] = {"name", "request", "verdict", "code", "edits", NULL};
+	static const char *const verdicts[] = {"accept", "rewrite", "reject", NULL};
+	struct place request = place_member(test, "request"), name = place_member(test, "name");
+	struct place verdict = place_member(test, "verdict"), code = place_member(test, "code");
+	struct place edits = place_member(test, "edits");
+	json_t *found, *differences, *value;
+	const char *text, *field;
+	int outcome;
+
+	if (!place_object(test, keys) || !place_string(&name, &text) ||
+	    !place_string(&code, &text) || !place_choice(&verdict, verdicts, &outcome) ||
+	    !place_object(&edits, NULL))
+		return false;
+	if (!json_is_string(request.value))
+		return place_expected(&request, "sbatch's options, in quotes");
+	if (!verdict.value)
+		return place_expected(&verdict, "accept, rewrite or reject");
+	found = judge(suite, &request);
+	if (!found)
+		return false;
+	differences = json_array();
+	compare(test->value, found, "verdict", differences);
+	compare(test->value, found, "code", differences);
+	json_object_foreach(edits.value, field, value)
+		compare(edits.value, json_object_get(found, "edits"), field, differences);
+	suite->failed += json_array_size(differences) > 0;
+	json_array_append_new(suite->results,
+			      json_pack("{s:O, s:O, s:b, s:o, s:O, s:O, s:O, s:O}", "name",
+					name.value ? name.value : request.value, "request",
+					request.value, "passed", !json_array_size(differences),
+					"differences", differences, "verdict",
+					json_object_get(found, "verdict"), "code",
+					json_object_get(found, "code"), "message",
+					json_object_get(found, "message"), "footprint",
+					json_object_get(found, "footprint")));
+	json_decref(found);
+	return true;
+}
+
+static bool run_all(struct suite *suite, const struct place *root)
+{
+	static const char *const keys[] = {"version", "tests", NULL};
+	struct place tests = place_member(root, "tests");
+
+	if (!document_version(root, TESTS_VERSION) || !place_object(root, keys))
+		return false;
+	if (!json_array_size(tests.value))
+		return place_expected(&tests, "a list of one test or more");
+	for (size_t i = 0; i < json_array_size(tests.value); i++) {
+		struct place test = place_item(&tests, i);
+
+		if (!run_one(suite, &test))
+			return false;
+	}
+	return true;
+}
+
+static bool run_file(struct suite *suite, const char *file, partcap_error *error)
+{
+	const char *slash = strrchr(file, '/');
+	struct place root = {0};
+	size_t length;
+	char *text = file_read(file, TESTS_SIZE_LIMIT, &length, error);
+	bool done = text && document_parse(text, length, file, error, &root);
+
+	snprintf(suite->folder, sizeof(suite->folder), "%.*s", slash ? (int)(slash - file) + 1 : 0,
+		 file);
+	if (done) {
+		done = run_all(suite, &root);
+		json_decref(root.value);
+	}
+	free(text);
+	return done;
+}
+
+static void print(const json_t *result)
+{
+	size_t index, line;
+	json_t *test, *difference;
+
+	json_array_foreach(json_object_get(result, "tests"), index, test) {
+		bool passed = fact_true_at(test, "passed");
+
+		print_part(passed ? GOOD : BAD, "%s", passed ? "ok    " : "FAILED");
+		print_line(PLAIN, "  %s", fact_text_at(test, "name"));
+		json_array_foreach(json_object_get(test, "differences"), line, difference)
+			print_wrapped("        ", json_string_value(difference));
+		if (!passed)
+			print_wrapped("        > ", fact_text_at(test, "message"));
+	}
+	printf("%s passed, %s failed.\n", word_at(result, "passed").text,
+	       word_at(result, "failed").text);
+}
+
+static enum status run(const struct options *options)
+{
+	struct setting setting;
+	struct suite suite = {.setting = &setting};
+	partcap_error error;
+	bool done = true;
+
+	if (!options->argc)
+		return cli_fail("test needs a file of tests; see `partcap test --help`");
+	if (!cli_open_setting(&setting, options, LIVE_OR_SAVED))
+		return STATUS_UNUSABLE;
+	suite.results = json_array();
+	for (int i = 0; done && i < options->argc; i++)
+		done = run_file(&suite, options->argv[i], &error);
+	cli_close_setting(&setting);
+	if (!done) {
+		json_decref(suite.results);
+		return cli_fail("%s", error.text);
+	}
+	return cli_present(options,
+			   json_pack("{s:o, s:o, s:o}", "passed",
+				     fact_count(json_array_size(suite.results) - suite.failed),
+				     "failed", fact_count(suite.failed), "tests", suite.results),
+			   print, suite.failed ? STATUS_FINDING : STATUS_WELL);
+}
+
+const struct command command_test = {
+	"test",
+	"check a policy against your own expected verdicts",
+	"Usage: partcap test [--policy FILE] [--cluster SNAPSHOT] [--json] FILE...\n\n"
+	"Judges each request in FILE and compares the verdict, and the code and edits if given.\n"
+	"A request may end in a script, whose name is taken from FILE's folder.\n"
+	"Exit status: 0 all pass, 1 some fail, 2 unreadable.\n\n"
+	"Example:\n"
+	"  {\"version\": 1, \"tests\": [\n"
+	"    {\"request\": \"-p cpu --mem=700G\", \"verdict\": \"reject\"},\n"
+	"    {\"name\": \"memory is paid for in CPUs\", \"request\": \"-p cpu --mem=100G\",\n"
+	"     \"verdict\": \"rewrite\", \"code\": \"cpus-raised\", \"edits\": {\"cpus_per_task\": "
+	"25}}\n"
+	"  ]}\n\n"
+	"  partcap test --policy partcap.json --cluster site.json tests.json\n",
+	run,
+	{NULL}};

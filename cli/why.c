@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* partcap why: what a job waits for. */
+#include <stdio.h>
+#include <string.h>
+
+#include "activity.h"
+#include "cli.h"
+#include "print.h"
+
+#define FEW_HOLDERS 15
+
+enum {
+	JOBS,
+};
+
+static void print_nodes(const json_t *nodes)
+{
+	const char *state = fact_text_at(nodes, "state");
+	json_t *resource;
+	size_t index;
+
+	print_part(PLAIN, "  %s: ", word_at(nodes, "nodes").text);
+	if (!strcmp(state, "share-full"))
+		print_part(WARNING, "the share is too full");
+	else if (!strcmp(state, "node-full"))
+		print_part(WARNING, "the node is too full");
+	else
+		fputs(!strcmp(state, "has-room") ? "there is room" : "down or drained", stdout);
+	json_array_foreach(json_object_get(nodes, "lacking"), index, resource) {
+		char first = *json_string_value(resource);
+
+		printf("%s%s", index ? ", " : " in ",
+		       first == 'c'   ? "CPUs"
+		       : first == 'm' ? "memory"
+				      : "GPUs");
+	}
+	putchar('\n');
+}
+
+static void print_partition(const json_t *partition)
+{
+	static const struct column columns[] = {{"job", "job"},
+						{"user", "user"},
+						{"partition", "partition"},
+						{"nodes", "nodes"},
+						{"CPUs", "cpus"},
+						{"memory MB", "memory_mb"},
+						{"GPUs", "gpus"},
+						{"preemptible", "preemptible"},
+						{"name", "name"},
+						{NULL, NULL}};
+	const json_t *holders = json_object_get(partition, "holders");
+	uint64_t nodes = fact_count_at(partition, "needs_nodes"),
+		 cpus = fact_count_at(partition, "needs_cpus");
+	char ids[600];
+	struct text preemptible = text_open(ids, sizeof(ids));
+	size_t index;
+	json_t *item;
+
+	putchar('\n');
+	print_part(BOLD, "In %s it needs %s with at least %s", fact_text_at(partition, "partition"),
+		   word_count(nodes, "node").text, word_amounts_at(partition, "needs_each").text);
+	if (cpus > nodes * fact_count_at(json_object_get(partition, "needs_each"), "cpus"))
+		print_part(BOLD, ", and %s in all", word_count(cpus, "CPU").text);
+	putchar('\n');
+	json_array_foreach(json_object_get(partition, "nodes"), index, item)
+		print_nodes(item);
+	if (!json_array_size(holders))
+		return;
+	puts("\n  Held by:");
+	print_table(columns, holders, FEW_HOLDERS);
+	json_array_foreach(holders, index, item)
+		if (*fact_text_at(item, "preemptible") && preemptible.length < sizeof(ids) - 40)
+			text_join(&preemptible, ", ", "%s%s", word_at(item, "job").text,
+				  preemptible.length < sizeof(ids) - 60 ? "" : " ...");
+	if (preemptible.length)
+		print_wrapped("  Could be preempted: ", ids);
+}
+
+static void print(const json_t *result)
+{
+	bool pending = !strcmp(fact_text_at(result, "state"), "PENDING");
+	json_t *partition;
+	size_t index;
+
+	print_line(PLAIN, "Job %s of %s (\"%s\") is %s%s%s.", word_at(result, "job").text,
+		   word_at(result, "user").text, word_at(result, "name").text,
+		   word_at(result, "state").text, pending ? "; Slurm's reason: " : "",
+		   pending ? word_at(result, "reason").text : "");
+	print_line(BOLD, "%s", fact_text_at(result, "message"));
+	json_array_foreach(json_object_get(result, "partitions"), index, partition)
+		print_partition(partition);
+	print_notes("Notes", json_object_get(result, "notes"));
+}
+
+static enum status run(const struct options *options)
+{
+	enum status status = STATUS_UNUSABLE;
+	struct setting setting;
+	const json_t *job;
+	json_t *activity;
+
+	if (options->argc != 1)
+		return cli_fail("why takes one job id; see `partcap why --help`");
+	if (!cli_open_setting(&setting, options, LIVE_ONLY))
+		return STATUS_UNUSABLE;
+	activity = cli_load_activity(options->own[JOBS]);
+	job = activity_find_job(activity, options->argv[0]);
+	if (job)
+		status = cli_present(options, activity_why(activity, &setting.ledger, job), print,
+				     STATUS_WELL);
+	else if (activity)
+		cli_fail("Slurm shows no job %s; it may have ended", options->argv[0]);
+	json_decref(activity);
+	cli_close_setting(&setting);
+	return status;
+}
+
+const struct command command_why = {
+	"why",
+	"say what a job waits for",
+	"Usage: partcap why [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE] [--json] JOBID\n\n"
+	"Says which share is full on which nodes, who holds it and what could be preempted, or "
+	"that\n"
+	"the split is not the cause. --jobs reads what `partcap status --save-jobs` wrote.\n"
+	"Exit status: 0 answered, 2 no such job, or unreadable.\n\n"
+	"Examples:\n"
+	"  partcap why 4711\n"
+	"  partcap why 4712_3\n",
+	run,
+	{"jobs="}};

@@ -1,0 +1,190 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""partcap replay, on sacct's output as people save it."""
+import gzip
+import re
+
+import pytest
+
+from examples import HOSTILE, POLICY, snapshot
+
+HEADER = "JobID|JobName|User|Partition|Start|End|NodeList|ReqTRES|AllocTRES|State"
+DAY = "2026-03-01T"
+
+
+def row(job, hours, node, asked, held=None, partition="cpu", user="alice", name="job"):
+    asked, held = (f"billing=1,{tres},node=1" for tres in (asked, held or asked))
+    return (f"{job}|{name}|{user}|{partition}|{DAY}{hours[0]:02}:00:00|{DAY}{hours[1]:02}:00:00|{node}|"
+            f"{asked}|{held}|COMPLETED")
+
+
+# From 02:00 to 04:00 n1 has 160 CPUs and 700G in cpu. That leaves 32 CPUs, enough for three GPUs.
+ROWS = [
+    row(1, (0, 4), "n1", "cpu=150,mem=600G"),
+    row(2, (2, 12), "n1", "cpu=10,mem=100G", user="bob"),
+    row(3, (0, 1), "n2", "cpu=2,mem=700G"),
+    row(4, (5, 6), "n2", "cpu=8,gres/gpu=1,mem=64G", partition="gpu"),
+    "5|job|alice|cpu|None|2026-03-01T01:00:00|None assigned|billing=1,cpu=200,mem=800G,node=1||CANCELLED",
+]
+TEXT = "\n".join([HEADER, *ROWS]) + "\n"
+
+
+@pytest.fixture
+def site(site):
+    return site.set(cluster=snapshot(cpu={"max_mem_per_cpu": None}))
+
+
+def replay(site, text, *words, **more):
+    return site.json("replay", site.write("jobs.txt", text), *words, **more)
+
+
+def essence(result):
+    return {key: result[key] for key in ("total", "by_partition", "by_code", "by_user", "exceeded",
+                                         "stranded_gpu_hours")}
+
+
+def guesses(result):
+    return {guess["code"]: guess["jobs"] for guess in result["guesses"]}
+
+
+def test_verdicts_hours_and_breaches(site):
+    result = replay(site, TEXT, status=1)
+    assert result["total"] == {"jobs": 5, "accept": 3, "rewrite": 1, "reject": 1, "added_cpu_hours": 160.0}
+    assert [(one["user"], one["jobs"]) for one in result["by_user"]] == [("alice", 4), ("bob", 1)]
+    assert [(one["resource"], one["times"], one["node_hours"], one["peak"])
+            for one in result["exceeded"]] == [("cpus", 1, 2.0, 160), ("memory_mb", 2, 3.0, 700 * 1024)]
+    assert result["stranded_gpu_hours"] == 3.0
+    assert guesses(result) == {"request-from-totals": 4}
+
+
+def quoted(line):
+    return ",".join(f'"{value}"' if "," in value else value for value in line.split("|"))
+
+
+def by_line(change):
+    return "".join(change(line) + "\n" for line in TEXT.splitlines())
+
+
+FORMS = {
+    "trailing delimiter": by_line(lambda line: line + "|"),
+    "semicolons": TEXT.replace("|", ";"),
+    "commas": TEXT.replace("|", ","),
+    "long delimiter": TEXT.replace("|", "@@"),
+    "tabs": TEXT.replace("|", "\t"),
+    "spreadsheet": by_line(quoted),
+    "reversed": by_line(lambda line: "|".join(reversed(line.split("|")))),
+    "windows": "\ufeff" + TEXT.replace("\n", "\r\n"),
+    "old mac": TEXT.replace("\n", "\r"),
+    "title": f"March, all users\n$ sacct -P -o {HEADER.replace('|', ',')}\n\n" + TEXT,
+    "steps": TEXT + f"1.batch|batch|||{DAY}00:00:00|{DAY}04:00:00|n1||cpu=150,mem=600G,node=1|COMPLETED\n",
+    "units": TEXT.replace("600G", "614400M").replace("100G", "100.00G").replace("64G", "67108864K"),
+    "delimiter in a name": TEXT.replace("|job|", "|a|gpu|b|"),
+    "line end in a name": TEXT.replace("2|job|", "2|a\nb\nc|"),
+    "command last": by_line(lambda line: line + ("|SubmitLine|" if line == HEADER else "|x a|b\nc | d\n|")),
+    "command first": by_line(lambda line: ("SubmitLine|" if line == HEADER else "x a|b\nc | d|") + line),
+    "joined exports": TEXT + TEXT,
+    "unknown": TEXT.replace("|None|", "|Unknown|"),
+    "epoch": re.sub(DAY + r"(\d\d):00:00", lambda found: str(1772323200 + int(found[1]) * 3600), TEXT),
+    "typed gpu alone": TEXT.replace("gres/gpu=1", "gres/gpu:h100=1"),
+    "typed gpu twice": TEXT.replace("gres/gpu=1", "gres/gpu:h100=1,gres/gpu=1"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_clean_result(site, form):
+    assert essence(replay(site, FORMS[form], status=1)) == essence(replay(site, TEXT))
+
+
+@pytest.mark.parametrize("gpus, verdict", [
+    ("gres/gpu:h100=1", "accept"), ("gres/gpu:h100=1,gres/gpu=1", "accept"), ("gres/gpu:h100=2", "reject"),
+    ("gres/gpumem=80G,gres/gpuutil=90", "accept")])
+def test_a_typed_gpu_counts_once(site, gpus, verdict):
+    site.set({"partitions": {"gpu": {"share": {"gpus": 1}}}})
+    result = replay(site, HEADER + "\n" + row(1, (0, 1), "n1", f"cpu=192,{gpus},mem=8G", partition="gpu"))
+    assert result["total"][verdict] == 1 and len(result["exceeded"]) == (verdict == "reject")
+
+
+@pytest.mark.parametrize("memory, verdict", [("4Gn", "accept"), ("4Gc", "accept"), ("100Gn", "rewrite"),
+                                             ("100Gc", "reject"), ("1400G", "reject"), ("0?", "accept")])
+def test_old_memory_columns(site, memory, verdict):
+    result = replay(site, f"JobID|Partition|NCPUS|NNodes|ReqMem\n1|cpu|16|2|{memory}\n")
+    assert result["total"][verdict] == 1
+    assert result["exceeded"] is None and "columns-missing" in guesses(result)
+
+
+def test_rounded_memory_causes_no_rewrite(site):
+    site.set({"partitions": {"cpu": {"share": {"cpus": 152, "memory": 152 * 3900}}}})
+    result = replay(site, HEADER + "\n" + row(1, (0, 1), "n1", "cpu=2,mem=7.62G"), status=0)
+    assert result["total"]["accept"] == 1 and guesses(result)["memory-rounded"] == 1
+
+
+def test_submit_line_is_used_where_it_explains_the_job(site):
+    lines = [row(job, (0, 1), "n1", "cpu=80,mem=320G") + f"|{command}"
+             for job, command in enumerate(["sbatch --mincpus=80 x.sh", "sbatch x.sh"])]
+    result = replay(site, "\n".join([HEADER + "|SubmitLine", *lines, "echo more"]))
+    assert (result["total"]["rewrite"], result["total"]["accept"]) == (1, 1)
+    assert guesses(result)["request-from-totals"] == 1 and result["lines"]["continued"] == 1
+
+
+def test_an_even_spread_is_not_for_sure(site):
+    wide = row(1, (0, 2), "n[1-2]", "cpu=200,mem=8G")
+    excess, = replay(site, "\n".join([HEADER, wide, row(2, (0, 2), "n2", "cpu=104,mem=8G")]))["exceeded"]
+    assert (excess["times"], excess["times_for_sure"]) == (1, 0)
+
+
+def test_a_job_that_follows_another_is_no_breach(site):
+    rows = [row(job, (job, job + 1), "n1", "cpu=152,mem=608G") for job in (2, 1)]
+    assert replay(site, "\n".join([HEADER, *rows]), status=0)["exceeded"] == []
+
+
+def test_running_jobs_and_what_the_cluster_lacks_are_told(site):
+    text = TEXT.replace(f"{DAY}04:00:00", "Unknown").replace("|gpu|", "|old|").replace("n2", "x9")
+    result = replay(site, text)
+    assert {"unfinished": 1, "partition-unknown": 1, "node-unknown": 2}.items() <= guesses(result).items()
+    assert result["exceeded"][0]["node_hours"] == 10.0
+
+
+@pytest.mark.parametrize("old, new, cause", [
+    ("mem=100G", "mem=lots", "cannot read ReqTRES"), (f"{DAY}12:00:00", "03/01/26", "SLURM_TIME_FORMAT"),
+    ("|bob|", "|", "fewer columns"), ("|n1|billing=1,cpu=10,", "|n1|x|billing=1,cpu=10,", "more columns")])
+def test_a_bad_row_is_named_and_the_rest_counts(site, old, new, cause):
+    result = replay(site, TEXT.replace(old, new), status=2)
+    fault, = result["lines"]["faults"]
+    assert fault.startswith("jobs.txt: line 3: ") and cause in fault and result["total"]["jobs"] == 4
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("", "it is empty"), ("\n".join(ROWS), "--noheader"), (TEXT.encode("utf-16"), "UTF-16"),
+    (TEXT.replace("Partition", "Queue"), "no column Partition; run: sacct -aXDP"),
+    ("JobID    JobName  Partition\n----- ------ -----\n", "with -P")], ids=range(5))
+def test_a_file_of_no_use_is_one_line(site, text, cause):
+    assert cause in site.refusal("replay", site.write("jobs.txt", text))
+
+
+def test_many_jobs_from_a_packed_file_and_from_a_pipe(site):
+    rows = [row(job, (0, 1), "n1", f"cpu=2,mem={job % 3 * 4 + 4}G") for job in range(15000)]
+    text = "\n".join([HEADER, *rows])
+    packed = site.json("replay", site.write("jobs.gz", gzip.compress(text.encode())))
+    assert (packed["total"]["accept"], packed["total"]["rewrite"]) == (10000, 5000)
+    assert site.json("replay", "-", stdin=text) == packed
+
+
+@pytest.mark.parametrize("expires, rejected", [("2026-06-01", 0), ("2026-02-01", 1)])
+def test_exemptions_go_by_the_owner_and_the_jobs_own_time(site, expires, rejected):
+    site.set({**POLICY, "exemptions": [{"users": ["root"], "reason": "tests", "expires": expires}]})
+    assert replay(site, TEXT.replace("alice", "root"))["total"]["reject"] == rejected
+
+
+def test_two_policies(site):
+    site.write("strict.json", {"version": 1, "action": "reject", **POLICY})
+    result = replay(site, TEXT, "--compare", "strict.json")
+    assert result["changes"] == [{"from": "rewrite", "to": "reject", "jobs": 1}]
+    assert (result["compared"]["policy"], result["compared"]["total"]["reject"]) == ("strict.json", 2)
+
+
+def test_names_stay_text_in_the_page_and_the_terminal(site):
+    site.write("jobs.txt", TEXT.replace("bob", HOSTILE).encode().replace(b"alice", b"al\xe9"))
+    done = site.run("replay", "jobs.txt", "--html", "page.html")
+    page = (site.folder / "page.html").read_text()
+    assert "&#60;script&#62;" in page and "<script" not in page and page.count("<svg") == 2
+    assert not re.search(r"https?:|src=|href=", page)
+    assert "<script>" in done.stdout and not re.search("[\x1b\x9b]", done.stdout + page)

@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""partcap status and partcap why, on saved jobs."""
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+
+from examples import HOSTILE, NODES, activity, pending, running, snapshot
+
+
+def status(site, *jobs, **more):
+    return site.json("status", "--jobs", site.write("jobs", activity(*jobs, **more)))
+
+
+def flags(result):
+    return [(flag["code"], flag.get("node", flag.get("job"))) for flag in result["flags"]]
+
+
+def why(site, job, *jobs, **more):
+    return site.json("why", "--jobs", site.write("jobs", activity(*jobs, **more)), job, status=0)
+
+
+def test_a_full_share_is_no_breach(site):
+    result = status(site, running(1, "cpu", "n1", 100, 400), running(2, "cpu", "n1", 52, 208),
+                    running(3, "gpu", "n1", 10, 99, "gpu:h100:1(IDX:0)"))
+    assert flags(result) == []
+    assert result["nodes"][0]["partitions"][0]["used"] == {"cpus": 152, "memory_mb": 622592, "gpus": 0}
+    done = site.run("status", "--jobs", "jobs")
+    assert done.returncode == 0 and re.search(r"n1 +\[##########\] 152/152", done.stdout)
+
+
+def test_breach_strands_gpus(site):
+    result = status(site, running(1, "cpu", "n1", 176, 600))
+    assert flags(result) == [("breach", "n1"), ("gpus-stranded", "n1")]
+    assert result["nodes"][0]["stranded_gpus"] == 3
+    assert site.run("status", "--jobs", "jobs").returncode == 1
+
+
+def test_shares_by_node_and_gpu_allowances(site):
+    site.set({"partitions": {"cpu": {"share": {"cpus": 152},
+                                     "overrides": [{"nodes": "n2", "share": {"cpus": "50%"}}]},
+                             "gpu": {"per_gpu": {"cpus": 20}}}})
+    result = status(site, running(1, "cpu", "n1", 150, 8), running(2, "cpu", "n2", 100, 8))
+    assert flags(result) == [("gpus-stranded", "n1"), ("breach", "n2")]
+    assert result["nodes"][0]["stranded_gpus"] == 2
+
+
+def test_queued_job_from_before_the_policy(site):
+    result = status(site, pending(7, "cpu", cpus_per_node=80, min_cpus=1),
+                    pending(8, "cpu", cpus_per_task=80, cpus_per_node=80, min_cpus=80))
+    assert flags(result) == [("job-predates-policy", "7")]
+
+
+def test_counts_from_the_jobs_where_alloc_tres_is_wrong(site):
+    site.set(cluster=snapshot([{**NODES, "names": "n[1-3]", "gres": "gpu:v100:4"}]))
+    jobs = [running(f"{node}{i}", "gpu", node, 2, 8, "gpu:v100:1(IDX:0)")
+            for node in ("n1", "n2", "n3") for i in (1, 2)]
+    nodes = [{"name": name, "alloc_tres": f"cpu=4,mem=16G,{gpus}"} for name, gpus in [
+        ("n1", "gres/gpu=2,gres/gpu:v100=1"), ("n2", "gres/gpu=7"), ("n3", "gres/gpu=2,gres/gpu:v100=2")]]
+    result = status(site, *jobs, nodes=nodes)
+    assert [node["used"]["gpus"] for node in result["nodes"]] == [2, 2, 2]
+    assert flags(result) == [("alloc-tres-differs", "n1"), ("alloc-tres-differs", "n2")]
+    assert "gres/gpu:v100 shows 1 GPU, its jobs hold 2 GPUs" in result["flags"][0]["message"]
+
+
+def test_thousands_of_nodes_fit_a_screen(site):
+    site.set(cluster=snapshot([{**NODES, "names": "n[1-4000]"}]))
+    status(site, *(running(i, "cpu", f"n{i}", 180 if i > 3900 else 20, 80) for i in range(1, 4001)))
+    lines = site.run("status", "--jobs", "jobs").stdout.splitlines()
+    assert len(lines) < 45 and max(map(len, lines)) <= 100
+    assert any(line.startswith("  n3901 ") for line in lines) and "Breaches: 100 [breach]" in lines
+    assert len(site.run("status", "--jobs", "jobs", "--all").stdout.splitlines()) > 8000
+
+
+def test_metrics_keep_names_as_text(site):
+    site.set(cluster=snapshot(more=[{"name": 'a"b\\c', "nodes": "n1"}]))
+    status(site, running(1, "cpu", "n1", 176, 600))
+    assert site.run("status", "--jobs", "jobs", "--prometheus", "out.prom").returncode == 0
+    lines = (site.folder / "out.prom").read_text().splitlines()
+    assert {'partcap_used_cpus{node="n1",partition="cpu"} 176', 'partcap_breach{node="n1",partition="cpu"} 1',
+            f'partcap_share_memory_bytes{{node="n2",partition="cpu"}} {608 << 30}',
+            'partcap_stranded_gpus{node="n1"} 3', r'partcap_breach{node="n1",partition="a\"b\\c"} 0',
+            'partcap_flags{code="breach"} 1'} <= set(lines)
+
+
+@pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_on_a_terminal_unless_no_color(site, env, coloured):
+    status(site)
+    reader, writer = pty.openpty()
+    subprocess.run([site.command, "status", "--policy=policy.json", "--cluster=cluster.json", "--jobs=jobs"],
+                   cwd=site.folder, env={**site.env, **env}, stdout=writer, check=True)
+    assert (b"\x1b[" in os.read(reader, 65536)) == coloured
+    os.close(reader)
+    os.close(writer)
+
+
+def test_why_names_the_share_and_who_holds_it(site):
+    result = why(site, "9", running(1, "cpu", "n1", 150, 600, name=HOSTILE), running(2, "cpu", "n2", 148, 8),
+                 running(3, "gpu", "n1", 2, 8),
+                 pending(9, "cpu", cpus_per_task=8, cpus_per_node=8, min_cpus=8))
+    assert result["cause"] == "share-full" and result["split_is_cause"]
+    partition = result["partitions"][0]
+    assert [(nodes["nodes"], nodes["lacking"]) for nodes in partition["nodes"]] == [
+        ("n2", ["cpus"]), ("n1", ["cpus", "memory_mb"])]
+    assert [holder["job"] for holder in partition["holders"]] == ["1", "2"]
+    text = site.run("why", "--jobs", "jobs", "9").stdout
+    assert "<script>" in text and "\x1b" not in text and "\u009b" not in text
+
+
+def test_why_adds_up_room_for_freely_placed_tasks(site):
+    holders = running(1, "cpu", "n1", 100, 400), running(2, "cpu", "n2", 100, 400)
+    assert why(site, "9", *holders, pending(9, "cpu", tasks=104, min_cpus=104))["cause"] == "has-room"
+    assert why(site, "9", *holders, pending(9, "cpu", tasks=106, min_cpus=106))["cause"] == "share-full"
+
+
+def test_why_names_what_an_overlay_holds_and_what_could_be_preempted(site):
+    site.set(cluster=snapshot(more=[{"name": "scavenge", "nodes": "n[1-2]"}]))
+    tiers = {"gpu": {"tier": 3, "preempt_mode": "OFF"}, "scavenge": {"tier": 2, "preempt_mode": "REQUEUE"}}
+    result = why(site, "9", running(1, "scavenge", "n1", 4, 8, "gpu:h100:1"),
+                 running(2, "gpu", "n1", 2, 8, "gpu:h100:1"), running(3, "gpu", "n2", 2, 8),
+                 pending(9, "gpu", tres_per_node="gres/gpu:4", min_cpus=1, nodes="n1"),
+                 partitions=tiers, preempt_type="preempt/partition_prio")
+    assert result["cause"] == "nodes-full" and not result["split_is_cause"]
+    assert [(holder["job"], holder["preemptible"]) for holder in result["partitions"][0]["holders"]] == [
+        ("1", "REQUEUE"), ("2", None)]
+    assert "Could be preempted: 1\n" in site.run("why", "--jobs", "jobs", "9").stdout
+
+
+@pytest.mark.parametrize("reason", ["FedJobLock", "Dependency", "JobHeldUser", "QOSMaxJobsPerUserLimit"])
+def test_other_waits_are_not_the_splits_even_when_it_is_full(site, reason):
+    result = why(site, "9", running(1, "cpu", "n1", 152, 608), running(2, "cpu", "n2", 152, 608),
+                 pending(9, "cpu", reason, min_cpus=1))
+    assert (result["cause"], result["reason"]) == ("other-reason", reason)
+    assert "not the cause" in result["message"]
+
+
+def test_why_finds_array_tasks_and_drained_nodes(site):
+    nodes = [{"name": name, "out_of_service": True} for name in ("n1", "n2")]
+    result = why(site, "9_4", {**pending(9, "cpu", min_cpus=1), "label": "9_[3-5]"}, nodes=nodes)
+    assert result["cause"] == "nodes-out-of-service"
+    assert "no job 9_6" in site.refusal("why", "--jobs", "jobs", "9_6")
+
+
+def test_numbers_in_quotes_count(site):
+    job = running(1, "cpu", "n1", "176", 8)
+    assert ("breach", "n1") in flags(status(site, job))
+
+
+def test_a_file_of_another_kind_is_refused(site):
+    assert "jobs: missing" in site.refusal("status", "--jobs", "cluster.json")
