@@ -3,6 +3,8 @@
 #include "doctor.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "cli.h"
 #include "live_activity.h"
@@ -58,6 +60,22 @@ static void print(const json_t *result)
 			 : "The promise does not hold.");
 }
 
+/* The Lua route judges by the saved snapshot, not by what slurmctld knows. */
+static void compare_snapshot(const partcap_cluster *live, json_t *conditions)
+{
+	partcap_cluster *saved =
+		partcap_cluster_load(cli_beside_slurm_conf(PARTCAP_SNAPSHOT_FILE), NULL);
+	char *now = partcap_cluster_dump(live), *then = saved ? partcap_cluster_dump(saved) : NULL;
+
+	json_object_set_new(conditions, "snapshot",
+			    json_string(!now || !then	    ? "missing"
+					: strcmp(now, then) ? "stale"
+							    : "current"));
+	free(now);
+	free(then);
+	partcap_cluster_destroy(saved);
+}
+
 static enum status run(const struct options *options)
 {
 	bool sees_nodes = options->own[JOBS] || !options->cluster;
@@ -73,6 +91,8 @@ static enum status run(const struct options *options)
 		conditions = cli_load_activity(options->own[JOBS]);
 	else if (sees_nodes && !(conditions = live_read_conditions(&error)))
 		cli_fail("%s", error.text);
+	if (conditions && !options->own[JOBS])
+		compare_snapshot(setting.cluster, conditions);
 	if (conditions || !sees_nodes)
 		result = doctor_examine(&setting.ledger, conditions);
 	cli_close_setting(&setting);

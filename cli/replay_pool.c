@@ -9,9 +9,9 @@
 
 #include "arith.h"
 
-#define BATCH_JOBS 4096
+#define BATCH_JOBS 2048
 #define BATCH_TEXT ((size_t)2 << 20)
-#define REMEMBERED 65536
+#define REMEMBERED 32768
 #define CLAIM 32
 #define MAX_WORKERS 3 /* more would only wait for the reader */
 

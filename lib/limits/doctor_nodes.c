@@ -93,8 +93,15 @@ static void check_lost_gpus(struct checkup *checkup, size_t index, uint32_t *num
 	}
 }
 
-static void check_plugins(struct checkup *checkup, const char *plugins)
+static void check_plugins(struct checkup *checkup, const char *plugins, const char *snapshot)
 {
+	if (!strstr(plugins, "partcap") && strstr(plugins, "lua") && *snapshot &&
+	    strcmp(snapshot, "current") != 0)
+		checkup_add(checkup, false, "snapshot-not-current", NULL,
+			    fact_format("%s, by which the Lua route judges, is %s",
+					PARTCAP_SNAPSHOT_FILE, snapshot),
+			    fact_format("beside slurm.conf run `partcap snapshot %s`",
+					PARTCAP_SNAPSHOT_FILE));
 	if (!strstr(plugins, "partcap") && strstr(plugins, "lua"))
 		checkup_add(checkup, false, "lua-route-unverified", NULL,
 			    json_string("JobSubmitPlugins has lua but not partcap, so the policy "
@@ -118,7 +125,8 @@ void checkup_nodes(struct checkup *checkup, const json_t *conditions)
 	if (numbers)
 		check_drained(checkup, json_object_get(conditions, "nodes"), numbers);
 	if (json_object_get(conditions, "submit_plugins"))
-		check_plugins(checkup, fact_text_at(conditions, "submit_plugins"));
+		check_plugins(checkup, fact_text_at(conditions, "submit_plugins"),
+			      fact_text_at(conditions, "snapshot"));
 	if (strstr(fact_text_at(conditions, "select_type"), "cons_res"))
 		checkup_add(
 			checkup, false, "select-cons-res", NULL,

@@ -41,10 +41,8 @@ static uint64_t *seen_slot(uint64_t *table, size_t mask, uint64_t hash)
 }
 
 /* Exports of adjoining periods both list the jobs that ran across the boundary. */
-static bool is_repeat(struct sacct_reader *reader, const char *id, const struct past_job *job)
+static bool is_repeat(struct sacct_reader *reader, uint64_t hash)
 {
-	uint64_t hash =
-		hash_number(hash_number(hash_text(0, slice_of(id)), job->submit), job->start) | 1;
 	uint64_t *slot;
 
 	if (reader->counts[LINE_JOB] * 2 >= reader->seen_mask) {
@@ -67,14 +65,27 @@ static bool is_repeat(struct sacct_reader *reader, const char *id, const struct 
 	return false;
 }
 
+/* Job ids recur, after a requeue or when they wrap. */
+static uint64_t identity_of(const struct sacct_reader *reader, const char *const *fields)
+{
+	uint64_t hash = hash_text(0, slice_of(fields[F_ID]));
+
+	hash = hash_text(hash, slice_of(fields[*fields[F_SUBMIT] ? F_SUBMIT : F_START])) | 1;
+	/* The table outgrows the caches, and the row has yet to be parsed. */
+	if (reader->seen)
+		__builtin_prefetch(&reader->seen[hash >> 1 & reader->seen_mask]);
+	return hash;
+}
+
 static void take_row(struct sacct_reader *reader, uint64_t number, struct slice row,
 		     const char *const *fields)
 {
 	const char *cluster = reader->site->cluster->settings.name;
 	enum sacct_field bad = sacct_fits(F_ID, slice_of(fields[F_ID])) ? F_OTHER : F_ID;
 	struct past_job job = {.row = row};
+	uint64_t identity = identity_of(reader, fields);
 
-	if (!bad && strchr(fields[F_ID], '.') && (!*fields[F_PARTITION] || !*fields[F_REQ_TRES])) {
+	if (!bad && strchr(fields[F_ID], '.')) {
 		reader->counts[LINE_STEP]++;
 	} else if (bad || (bad = sacct_read_job(fields, &job))) {
 		fault(reader, number, "cannot read %s \"%s\"%s", reader->layout.names[bad],
@@ -88,7 +99,7 @@ static void take_row(struct sacct_reader *reader, uint64_t number, struct slice 
 		      word_safe(slice_of(fields[F_ID])).text);
 	} else if (*fields[F_CLUSTER] && *cluster && strcasecmp(fields[F_CLUSTER], cluster) != 0) {
 		reader->counts[LINE_OTHER_CLUSTER]++;
-	} else if (is_repeat(reader, fields[F_ID], &job)) {
+	} else if (is_repeat(reader, identity)) {
 		reader->counts[LINE_REPEAT]++;
 	} else {
 		reader->counts[LINE_JOB]++;

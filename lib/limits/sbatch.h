@@ -5,6 +5,9 @@
 
 #include "text.h"
 
+/* --ntasks-per-node no longer sets the task count, nor --nodelist a given node count. */
+#define RELEASE_KEEPS_COUNTS 2302
+
 /* The options that bear on a verdict. */
 enum sbatch_option {
 	OPT_IGNORED,
@@ -69,6 +72,7 @@ struct sbatch_component {
 	partcap_request request;
 	char per_job[SBATCH_TRES_SIZE], per_node[SBATCH_TRES_SIZE];
 	char per_socket[SBATCH_TRES_SIZE], per_task[SBATCH_TRES_SIZE];
+	char nodes[SBATCH_TRES_SIZE];
 	char cpus_per_gpu[40], memory_per_gpu[40];
 };
 
@@ -83,6 +87,15 @@ bool sbatch_derive(const struct sbatch_values *values, uint32_t release,
 /* Spells the GPU options as TRES, and works out the counts that follow from them. */
 bool sbatch_derive_gpus(const struct sbatch_values *values, uint32_t release,
 			struct sbatch_component *component, partcap_error *error);
+
+bool sbatch_read_nodes(const struct sbatch_values *values, partcap_request *request,
+		       partcap_error *error);
+/* `count` is of distinct nodes. */
+bool sbatch_read_node_list(const struct sbatch_values *values, uint32_t release,
+			   struct sbatch_component *component, uint64_t *count,
+			   partcap_error *error);
+/* Reads 12 or 2k, and moves past it. */
+bool sbatch_next_number(const char **at, uint64_t *count);
 
 /* Each leaves its output alone and succeeds where the option is not given. */
 bool sbatch_read_count(const struct sbatch_values *values, enum sbatch_option option,

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The node, task and CPU counts that sbatch works out before it sends a job. */
-#include <ctype.h>
-#include <jansson.h>
 #include <string.h>
 
 #include "arith.h"
@@ -10,8 +8,6 @@
 #include "size.h"
 
 enum {
-	/* --ntasks-per-node no longer sets the task count, nor --nodelist a given node count. */
-	RELEASE_KEEPS_COUNTS = 2302,
 	RELEASE_REFUSES_CPU_PAIR = 2311,
 	RELEASE_COUNTS_NODES = 2311, /* from --ntasks and --ntasks-per-node */
 };
@@ -40,70 +36,6 @@ static bool has_item(const char *list, const char *wanted)
 	return false;
 }
 
-static bool read_node_count(const char **at, uint64_t *count)
-{
-	if (!digits_parse(at, *at + strlen(*at), count))
-		return false;
-	if (tolower((unsigned char)**at) == 'k' || tolower((unsigned char)**at) == 'm')
-		*count = times(*count, tolower((unsigned char)*(*at)++) == 'k' ? 1 << 10 : 1 << 20);
-	return *count < INT32_MAX;
-}
-
-/* 2, 2-4, or a list of the counts that will do: 1,2,4 or 2-8:2. */
-static bool read_nodes(struct derivation *job)
-{
-	const char *at = job->values->of[OPT_NODES];
-	uint64_t least = UINT64_MAX, most = 0, first = 0, last = 0, step;
-	bool good = true;
-
-	if (!at)
-		return true;
-	if (strpbrk(at, ",:"))
-		job->request->flags |= PARTCAP_NODE_STEPS;
-	do {
-		step = 1;
-		good = read_node_count(&at, &first);
-		last = first;
-		if (good && *at == '-' && at++)
-			good = read_node_count(&at, &last) && last >= first;
-		if (good && *at == ':' && at++)
-			good = read_node_count(&at, &step) && step;
-		least = min_of(least, first);
-		most = max_of(most, good ? last - (last - first) % step : 0);
-	} while (good && *at == ',' && at++);
-	job->request->min_nodes = narrow(least);
-	job->request->max_nodes = narrow(most);
-	return (good && !*at) || sbatch_refuse_value(job->values, OPT_NODES,
-						     "a count or a range such as 2-4", job->error);
-}
-
-static bool add_name(const char *name, void *names)
-{
-	return !json_object_set_new_nocheck(names, name, json_true());
-}
-
-static bool count_distinct(const char *list, uint64_t *count)
-{
-	json_t *names = json_object();
-	bool counted = hostlist_each(list, add_name, names);
-
-	*count = json_object_size(names);
-	json_decref(names);
-	return counted;
-}
-
-static bool read_node_list(struct derivation *job)
-{
-	if (given(job, OPT_NODEFILE) ||
-	    (given(job, OPT_NODELIST) && strchr(job->values->of[OPT_NODELIST], '/')))
-		return error_set(job->error,
-				 "nodes from a file are not read; name them with --nodelist");
-	job->request->nodes = job->values->of[OPT_NODELIST];
-	return !job->request->nodes || count_distinct(job->request->nodes, &job->listed_nodes) ||
-	       sbatch_refuse_value(job->values, OPT_NODELIST, "a list such as n[1-4],n7",
-				   job->error);
-}
-
 /* -B sockets[:cores[:threads]], where each is a count, a range or "*". */
 static bool read_node_info(struct derivation *job)
 {
@@ -118,8 +50,8 @@ static bool read_node_info(struct derivation *job)
 
 		if (*at == '*')
 			at++;
-		else if (read_node_count(&at, &count) && *at == '-' && at++)
-			read_node_count(&at, &ignored);
+		else if (sbatch_next_number(&at, &count) && *at == '-' && at++)
+			sbatch_next_number(&at, &ignored);
 		if (job->values->turn[rivals[i]] < job->values->turn[OPT_NODE_INFO])
 			*fields[i] = narrow(count);
 		if (*at && *at != ':')
@@ -263,7 +195,7 @@ static uint64_t derive_tasks(struct derivation *job)
 {
 	partcap_request *request = job->request;
 	bool early = job->release < RELEASE_KEEPS_COUNTS, fixed;
-	uint64_t nodes;
+	uint64_t nodes, named;
 
 	if (early || !request->min_nodes)
 		request->min_nodes = narrow(max_of(request->min_nodes, job->listed_nodes));
@@ -286,9 +218,25 @@ static uint64_t derive_tasks(struct derivation *job)
 		request->tasks = narrow(times(times(nodes, or_else(request->sockets_per_node, 1)),
 					      times(or_else(job->cores_per_socket, 1),
 						    or_else(request->threads_per_core, 1))));
-	else if (request->flags & PARTCAP_ARBITRARY)
-		request->tasks = narrow(job->listed_nodes);
+	else if (request->flags & PARTCAP_ARBITRARY && hostlist_count(request->nodes, &named))
+		request->tasks = narrow(named);
 	return or_else(request->tasks, nodes);
+}
+
+/* sbatch checks this before it has worked out the tasks. */
+static bool check_plane(const struct derivation *job)
+{
+	const partcap_request *request = job->request;
+	const char *size = strchr(slice_of(job->values->of[OPT_DISTRIBUTION]).start, '=');
+	uint64_t nodes = or_else(request->min_nodes, or_else(job->listed_nodes, 1));
+	uint64_t tasks = request->tasks, plane;
+
+	if (!tasks && job->release < RELEASE_KEEPS_COUNTS && request->max_nodes <= nodes)
+		tasks = nodes * request->tasks_per_node;
+	if (!(request->flags & PARTCAP_PLANE) || !size++ || !sbatch_next_number(&size, &plane) ||
+	    (nodes - 1) * plane < or_else(tasks, 1))
+		return true;
+	return error_set(job->error, "--distribution=plane leaves a node without a task");
 }
 
 static bool derive_counts(struct derivation *job)
@@ -322,7 +270,9 @@ bool sbatch_derive(const struct sbatch_values *values, uint32_t release,
 		.qos = values->of[OPT_QOS],
 		.reservation = values->of[OPT_RESERVATION],
 	};
-	return check_pairs(&job) && read_counts(&job) && read_node_info(&job) && read_nodes(&job) &&
-	       read_node_list(&job) && read_hint(&job) && read_flags(&job) && read_memory(&job) &&
-	       derive_counts(&job) && sbatch_derive_gpus(values, release, component, error);
+	return check_pairs(&job) && read_flags(&job) && read_counts(&job) && read_node_info(&job) &&
+	       sbatch_read_nodes(values, job.request, error) &&
+	       sbatch_read_node_list(values, release, component, &job.listed_nodes, error) &&
+	       read_hint(&job) && read_memory(&job) && check_plane(&job) && derive_counts(&job) &&
+	       sbatch_derive_gpus(values, release, component, error);
 }

@@ -201,6 +201,8 @@ static bool run_sweep(struct sweep *sweep, const struct timeline *timeline, cons
 	for (size_t i = 0; i < count; i++) {
 		const struct stay *stay = &timeline->stays[events[i] & (STARTS - 1)];
 
+		__builtin_prefetch(
+			&timeline->stays[events[min_of(i + 8, count - 1)] & (STARTS - 1)]);
 		pass_time(sweep, events[i] >> 32);
 		apply(sweep, stay, timeline->nodes + stay->first_node, events[i] & STARTS);
 	}

@@ -35,8 +35,11 @@ class Site:
         return self
 
     def bare(self, *words, stdin=""):
-        return subprocess.run([COMMAND, *words], cwd=self.folder, env=self.env, input=stdin, text=True,
+        done = subprocess.run([COMMAND, *words], cwd=self.folder, env=self.env, input=stdin, text=True,
                               errors="replace", capture_output=True, timeout=60, check=False)
+        # A sanitizer exits with 1, as a finding does.
+        assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+        return done
 
     def run(self, command, *words, **more):
         policy = [] if command == "init" else ["--policy", "policy.json"]

@@ -76,6 +76,7 @@ FORMS = {
     "old mac": TEXT.replace("\n", "\r"),
     "title": f"March, all users\n$ sacct -P -o {HEADER.replace('|', ',')}\n\n" + TEXT,
     "steps": TEXT + f"1.batch|batch|||{DAY}00:00:00|{DAY}04:00:00|n1||cpu=150,mem=600G,node=1|COMPLETED\n",
+    "full steps": TEXT + row("1.0", (0, 4), "n1", "cpu=150,mem=600G"),
     "units": TEXT.replace("600G", "614400M").replace("100G", "100.00G").replace("64G", "67108864K"),
     "delimiter in a name": TEXT.replace("|job|", "|a|gpu|b|"),
     "line end in a name": TEXT.replace("2|job|", "2|a\nb\nc|"),

@@ -45,6 +45,7 @@ def test_explain_gives_the_plugins_verdict(start, site):
                      for _ in range(60 * SCALE)]
     requests += [["--mem=100G", ":", "-c2"], ["-c4", ":", "-n2", "--mem-per-cpu=9G"], ["-w", "n1,n1"],
                  ["--mem=8G", ":", "--mem-per-cpu=9G"], ["--cpus-per-t", "3", "--tasks=2"],
+                 ["-w", "n2,n1,n2", "-marbitrary"], ["-N2", "-mplane=2"],
                  ["-x", "n2", "-n4", "--mem=99G"], ["--sockets-per-node=1", "-B2:3"]]
     found = [str(one) for words in requests if (one := disagreement(cluster, words))]
     assert not found, "\n".join(found)
@@ -59,6 +60,7 @@ TWO = "PartitionName=cpu2 Nodes=n[1-2] MaxCPUsPerNode=152 MaxMemPerCPU=4096 Stat
     ("cpu-cap-splits-core", "152", "151"),
     ("oversubscribed", "Default=YES", "Default=YES OverSubscribe=FORCE:2"),
     ("allocation-unit", "DefMemPerCPU", "SelectTypeParameters=CR_Socket_Memory\nDefMemPerCPU"),
+    ("suspension", "DefMem", "PreemptType=preempt/partition_prio\nPreemptMode=SUSPEND,GANG\nDefMem"),
     ("shares-exceed-node", "PartitionName=gpu", TWO + "PartitionName=gpu"),
 ], ids=lambda value: value[:20])
 def test_the_doctors_mix_does_break_the_split(start, code, old, new):
@@ -74,11 +76,17 @@ def test_the_doctors_mix_does_break_the_split(start, code, old, new):
     # Slurm 24.11.5 counts all of a node's jobs against a partition that has not run one yet.
     for name in policy["partitions"]:
         cluster.cancel(cluster.allocate(f"-p {name} -w n2").job)
+    jobs = []
     for options in finding["mix"]["jobs"]:
+        if code == "suspension" and len(jobs) == 2:
+            assert cluster.run(f"scontrol suspend {jobs[0]}", "root").ok
         done = cluster.allocate(options)
         assert done.ok, done.text
+        jobs.append(done.job)
     held = cluster.holdings()
-    if code == "shares-exceed-node":
+    if code == "suspension":
+        assert "holds 912G of n1" in partcap(cluster, "status")["flags"][0]["message"]
+    elif code == "shares-exceed-node":
         assert sum(one.cpus for one in held) == 192
     else:
         assert breaches(held, {"cpu": {"cpus": share["cpus"], "memory_mb": 608 * 1024}})
@@ -145,6 +153,18 @@ def test_doctor_names_a_node_that_lacks_a_gpu(start):
     assert wait_until(lambda: "gres/gpu" in cluster.run("sinfo -R -o%E").text)
     found = {finding["code"]: finding for finding in partcap(cluster, "doctor")["findings"]}
     assert found["gres-mismatch"]["nodes"] == "n1" and "plugin-not-loaded" in found
+
+
+def test_init_and_doctor_on_the_lua_route(start):
+    cluster = start("split", "lua")
+
+    def advice():
+        return [finding["code"] for finding in partcap(cluster, "doctor")["findings"]]
+
+    cluster.write_policy(partcap(cluster, "init")["text"].replace('"dry-run"', '"enforce"'))
+    assert advice() == ["lua-route-unverified"]
+    assert cluster.run("scontrol update PartitionName=gpu MaxNodes=1", "root").ok
+    assert "snapshot-not-current" in advice()
 
 
 def test_an_unreachable_controller_is_one_line(start):
