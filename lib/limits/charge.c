@@ -110,12 +110,20 @@ static void spell_tasks_per_gpu(struct draft *draft, const struct queue *queue)
 	request->tasks_per_gpu = 0;
 }
 
-void charge_prepare(struct draft *draft, const struct queue *queue)
+const char *charge_prepare(struct draft *draft, const struct queue *queue)
 {
 	struct draft pinned;
+	struct demand demand;
+	struct slice bad;
 
 	if (queue->totals == TOTALS_GRES && draft->request.tasks_per_gpu)
 		spell_tasks_per_gpu(draft, queue);
 	if (repair_by_tightening(draft, queue, &pinned))
 		draft_copy(draft, &pinned);
+	if (queue->totals == TOTALS_GRES &&
+	    demand_resolve(&draft->request, queue, SUBMITTED, RAISE_NONE, &demand, &bad) &&
+	    demand.gpus.count && demand.cpus_per_gpu)
+		return "The partition counts its jobs by tokens, beside which Slurm misplaces CPUs "
+		       "that are given by the GPU; give --ntasks and --cpus-per-task instead";
+	return NULL;
 }

@@ -16,7 +16,7 @@ const char *charge_obstacle(const partcap_request *request, const struct queue *
 
 /* Replaces the draft's tokens with those of `charge`; with none if `queue` is NULL. */
 bool charge_write(struct draft *draft, const struct queue *queue, const struct charge *charge);
-/* Makes the edits that let a charge be exact, and that Slurm needs beside a token. */
-void charge_prepare(struct draft *draft, const struct queue *queue);
+/* Makes the edits that an exact charge, and Slurm beside a token, need. NULL, or why it cannot. */
+const char *charge_prepare(struct draft *draft, const struct queue *queue);
 
 #endif

@@ -170,7 +170,9 @@ static const char *settle_tokens(struct pass *pass)
 		    slice_is(slice_of(after.request.tres_per_node), before->tres_per_node) &&
 		    slice_is(slice_of(after.request.licenses), before->licenses))
 			return NULL;
-		charge_prepare(&after, payee);
+		obstacle = charge_prepare(&after, payee);
+		if (obstacle)
+			return obstacle;
 		charge = charge_of(&after.request, payee, SUBMITTED);
 	}
 	if (!charge_write(&after, payee, &charge))

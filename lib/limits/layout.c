@@ -249,6 +249,10 @@ static bool pin_suffices(const struct attempt *attempt, bool pinned, struct draf
 	struct fault fault;
 
 	draft_copy(draft, &attempt->pinned);
+	/* Slurm finds no node for --mincpus above what tasks counted by core and by node take. */
+	if (pinned && request->tasks_per_core && placed->tasks_per_node &&
+	    placed->cpus_per_node > placed->cpus_per_task * placed->tasks_per_node)
+		return false;
 	/* On one node Slurm does check the job's total. */
 	if (pinned && placed->max_nodes == 1 && !placed->tasks && !placed->tasks_per_node &&
 	    !placed->overcommit && !request->max_cpus)

@@ -242,9 +242,9 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 	if (!resolve(&in->request, queue, RAISE_NONE, &plan.stock))
 		return false;
 	for_tasks = stock->cpus_per_task * or_else(stock->tasks_per_node, 1);
-	/* Beside a GRES Slurm drops --mincpus, and it deals the CPUs of GPUs as it likes. */
-	plan.respells = (queue->totals == TOTALS_GRES &&
-			 (stock->cpus_per_node > for_tasks || stock->raised)) ||
+	/* Beside a second GRES Slurm drops --mincpus and spreads --cpus-per-gpu over nodes. */
+	plan.respells = (queue->totals == TOTALS_GRES && (stock->cpus_per_node > for_tasks ||
+							  stock->raised || stock->cpus_per_gpu)) ||
 			(stock->cpus_per_gpu && !demand_gpu_cpus(stock));
 	open = (stock->tasks_least < stock->tasks_most && !stock->overcommit &&
 		!stock->tasks_per_node) ||

@@ -126,7 +126,7 @@ def test_a_preempted_job_comes_back_charged_once(tokens):
     assert wait_until(lambda: len(cluster.holdings()) == 2)
     urgent = cluster.sbatch("-o /dev/null -p urgent -c192 --mem=1G").job
     assert wait_until(lambda: cluster.state(urgent) == "RUNNING", 30)
-    assert {cluster.job(job)[FIELD] for job in jobs} == {charged}
+    assert {cluster.job(job)[FIELD].replace(";", ",") for job in jobs} == {charged}
     cluster.cancel(urgent)
     cluster.run(f"scontrol update JobId={','.join(jobs)} StartTime=now")
     settles_at(cluster, 2)
@@ -162,7 +162,7 @@ def test_a_request_that_fits_runs_with_no_less_or_is_offered_one(tokens):
         options = random_options(rng, SHARES["cpu"], .2)
         before = held_by(cluster, f"-p gpu {options}")[1]
         done, now = held_by(cluster, options)
-        if "-over-share]" in done.text:
+        if "-over-share]" in done.text or "[no-layout-fits]" in done.text:
             faults += [offer for offer in suggestions(done.text) if not held_by(cluster, offer)[1]]
         elif before and "socket" not in options:
             compared += 1
