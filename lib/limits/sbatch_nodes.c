@@ -68,22 +68,20 @@ static int by_name(const void *left, const void *right)
 	return strverscmp(*(char *const *)left, *(char *const *)right);
 }
 
-/* Sorted and without repeats, as sbatch sends it. Returns how many names that leaves. */
-static uint64_t fold(struct names *names, struct text *text)
+/* Returns how many names it wrote. */
+static uint64_t fold(const struct names *names, bool with_repeats, struct text *text)
 {
 	struct hostlist_writer writer = {.text = text};
-	uint64_t distinct = 0;
+	uint64_t written = 0;
 
-	if (names->count)
-		qsort(names->all, names->count, sizeof(*names->all), by_name);
 	for (size_t i = 0; i < names->count; i++) {
-		if (i && !strcmp(names->all[i - 1], names->all[i]))
+		if (i && !with_repeats && !strcmp(names->all[i - 1], names->all[i]))
 			continue;
 		hostlist_write(&writer, names->all[i]);
-		distinct++;
+		written++;
 	}
 	hostlist_finish(&writer);
-	return distinct;
+	return written;
 }
 
 bool sbatch_read_node_list(const struct sbatch_values *values, uint32_t release,
@@ -103,8 +101,13 @@ bool sbatch_read_node_list(const struct sbatch_values *values, uint32_t release,
 	if (!list)
 		return true;
 	good = hostlist_each(list, add_name, &names);
-	*count = fold(&names, &folded);
-	component->request.nodes = in_order || folded.cut ? list : component->nodes;
+	/* sbatch sorts the list and drops repeats, unless it places the tasks. */
+	if (in_order)
+		fold(&names, true, &folded);
+	if (names.count)
+		qsort(names.all, names.count, sizeof(*names.all), by_name);
+	*count = fold(&names, false, in_order ? &(struct text){0} : &folded);
+	component->request.nodes = folded.cut ? list : component->nodes;
 	while (names.count)
 		free(names.all[--names.count]);
 	free(names.all);
