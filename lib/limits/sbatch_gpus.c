@@ -161,9 +161,13 @@ bool sbatch_derive_gpus(const struct sbatch_values *values, uint32_t release,
 			total = plus(total, ask_total(request, &gpus.asks[i]));
 	if (request->tasks_per_gpu && total)
 		request->tasks = narrow(times(total, request->tasks_per_gpu));
-	if (request->tasks_per_gpu && (!request->tasks || request->tasks % request->tasks_per_gpu))
+	/* With fewer tasks than that, sbatch complains and sends the job without a GPU. */
+	if (request->tasks_per_gpu &&
+	    (!request->tasks ||
+	     (request->tasks > request->tasks_per_gpu && request->tasks % request->tasks_per_gpu)))
 		return error_set(error, "--ntasks-per-gpu needs GPUs, or a multiple as --ntasks");
-	if (request->tasks_per_gpu && !total && gpus.count < MAX_GPU_KINDS) {
+	if (request->tasks_per_gpu && request->tasks >= request->tasks_per_gpu && !total &&
+	    gpus.count < MAX_GPU_KINDS) {
 		total = request->tasks / request->tasks_per_gpu;
 		gpus.asks[gpus.count++] = (struct gpu_ask){.count[PER_JOB] = total};
 	}
