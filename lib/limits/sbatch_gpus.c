@@ -149,6 +149,7 @@ bool sbatch_derive_gpus(const struct sbatch_values *values, uint32_t release,
 	struct gpu_request gpus;
 	struct slice bad;
 	uint64_t total = 0;
+	bool lenient;
 
 	if (!spell(values, release, component, error))
 		return false;
@@ -161,13 +162,12 @@ bool sbatch_derive_gpus(const struct sbatch_values *values, uint32_t release,
 			total = plus(total, ask_total(request, &gpus.asks[i]));
 	if (request->tasks_per_gpu && total)
 		request->tasks = narrow(times(total, request->tasks_per_gpu));
-	/* With fewer tasks than that, sbatch complains and sends the job without a GPU. */
+	/* With fewer tasks than that and no GPU option, sbatch complains but sends the job. */
+	lenient = request->tasks < request->tasks_per_gpu && !gpus.count && !gpus.cpus_each;
 	if (request->tasks_per_gpu &&
-	    (!request->tasks ||
-	     (request->tasks > request->tasks_per_gpu && request->tasks % request->tasks_per_gpu)))
+	    (!request->tasks || (request->tasks % request->tasks_per_gpu && !lenient)))
 		return error_set(error, "--ntasks-per-gpu needs GPUs, or a multiple as --ntasks");
-	if (request->tasks_per_gpu && request->tasks >= request->tasks_per_gpu && !total &&
-	    gpus.count < MAX_GPU_KINDS) {
+	if (request->tasks_per_gpu && !lenient && !total && gpus.count < MAX_GPU_KINDS) {
 		total = request->tasks / request->tasks_per_gpu;
 		gpus.asks[gpus.count++] = (struct gpu_ask){.count[PER_JOB] = total};
 	}

@@ -268,7 +268,8 @@ json_t *timeline_review(const struct timeline *timeline, struct ledger *ledger)
 	likely.by_day = calloc(days + 1, sizeof(*likely.by_day));
 	if (events && likely.by_day && run_sweep(&likely, timeline, events, count) &&
 	    (!has_excess(&likely) || run_sweep(&sure, timeline, events, count)))
-		result = json_pack("{s:o, s:o, s:o}", "exceeded", excesses_json(&likely, &sure),
+		result = json_pack("{s:o, s:o, s:o}", "exceeded",
+				   excesses_json(&likely, sure.excesses ? &sure : &likely),
 				   "stranded_gpu_hours", fact_hours(likely.stranded_seconds),
 				   "stranded_by_day", days_json(&likely, days));
 	free(likely.by_day);

@@ -46,6 +46,7 @@ def test_explain_gives_the_plugins_verdict(start, site):
     requests += [["--mem=100G", ":", "-c2"], ["-c4", ":", "-n2", "--mem-per-cpu=9G"], ["-w", "n1,n1"],
                  ["--mem=8G", ":", "--mem-per-cpu=9G"], ["--cpus-per-t", "3", "--tasks=2"],
                  ["-w", "n2,n1,n2", "-marbitrary"], ["-N2", "-mplane=2"], ["-n1", "--ntasks-per-gpu=2"],
+                 ["-n1", "--ntasks-per-gpu=2", "--cpus-per-gpu=2"],
                  ["-x", "n2", "-n4", "--mem=99G"], ["--sockets-per-node=1", "-B2:3"]]
     found = [str(one) for words in requests if (one := disagreement(cluster, words))]
     assert not found, "\n".join(found)
