@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* partcap init: a first policy. */
 #include <stdio.h>
+#include <string.h>
 
 #include "cli.h"
 #include "live_activity.h"
@@ -11,11 +12,32 @@ enum {
 	KEEP_CPUS,
 	KEEP_MEMORY,
 	CPU_PARTITIONS,
+	TOTALS,
 };
 
 static void print(const json_t *result)
 {
 	fputs(fact_text_at(result, "text"), stdout);
+}
+
+static enum status print_needs(const struct options *options)
+{
+	json_t *conditions, *result;
+	struct setting setting;
+	partcap_error error;
+
+	for (int i = 0; i <= TOTALS; i++)
+		if (options->own[i])
+			return cli_fail("with --policy, init takes the shares and the method from "
+					"that file");
+	if (!cli_open_setting(&setting, options, LIVE_ONLY))
+		return STATUS_UNUSABLE;
+	conditions = options->cluster ? NULL : live_read_conditions(&error);
+	result = proposal_for(&setting.ledger, conditions, &error);
+	json_decref(conditions);
+	cli_close_setting(&setting);
+	return result ? cli_present(options, result, print, STATUS_WELL)
+		      : cli_fail("%s", error.text);
 }
 
 static enum status run(const struct options *options)
@@ -26,8 +48,15 @@ static enum status run(const struct options *options)
 	partcap_cluster *cluster;
 	partcap_error error;
 
-	if (options->argc || options->policy)
+	if (options->argc)
 		return cli_fail("init prints the policy; save it with `partcap init > FILE`");
+	if (options->policy)
+		return print_needs(options);
+	while (options->own[TOTALS] &&
+	       strcmp(options->own[TOTALS], totals_names[wishes.totals]) != 0)
+		if (!totals_names[++wishes.totals])
+			return cli_fail("--totals %s: expected ratio, gres or hres",
+					options->own[TOTALS]);
 	if (cpus && (!count_parse(cpus, &wishes.keep[PARTCAP_CPUS]) || !wishes.keep[PARTCAP_CPUS]))
 		return cli_fail("--keep-cpus %s: expected a count above 0", cpus);
 	if (memory &&
@@ -49,14 +78,17 @@ const struct command command_init = {
 	"init",
 	"propose a policy for this cluster",
 	"Usage: partcap init [--cluster SNAPSHOT] [--json] [--cpu-partitions NAME,...]\n"
-	"                    [--keep-cpus COUNT] [--keep-memory SIZE]\n\n"
+	"                    [--keep-cpus COUNT] [--keep-memory SIZE] [--totals METHOD]\n"
+	"       partcap init [--cluster SNAPSHOT] [--json] --policy FILE\n\n"
 	"Prints a policy in mode dry-run. Its comments give the reasons for each share, and the\n"
 	"slurm.conf lines that it needs. It changes nothing.\n\n"
 	"  --cpu-partitions  the partitions to cap; by default it goes by their names and limits\n"
 	"  --keep-cpus       CPUs to keep for each GPU\n"
-	"  --keep-memory     memory to keep for each GPU\n\n"
+	"  --keep-memory     memory to keep for each GPU\n"
+	"  --totals          ratio (the default), or the tokens of gres or hres\n"
+	"  --policy          print only the lines that this policy needs, tokens included\n\n"
 	"Examples:\n"
 	"  partcap init > partcap.json\n"
 	"  partcap init --cpu-partitions batch --keep-cpus 8 --keep-memory 100G > partcap.json\n",
 	run,
-	{"keep-cpus=", "keep-memory=", "cpu-partitions="}};
+	{"keep-cpus=", "keep-memory=", "cpu-partitions=", "totals="}};

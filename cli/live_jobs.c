@@ -13,6 +13,7 @@
 #include "hostlist.h"
 #include "live.h"
 #include "slurm_values.h"
+#include "token_list.h"
 #include "tres_list.h"
 
 /* libslurm exports one of these, by release, and declares neither in a public header. */
@@ -118,6 +119,7 @@ static json_t *request_json(const slurm_job_info_t *job)
 		.account = job->account,
 		.qos = job->qos,
 		.reservation = job->resv_name,
+		.licenses = job->licenses,
 		.user = job->user_id,
 	};
 	struct tres_list asked;
@@ -158,6 +160,19 @@ static json_t *label_json(const slurm_job_info_t *job)
 	return NULL;
 }
 
+static void put_tokens(json_t *object, const slurm_job_info_t *job)
+{
+	char given[1024], unmasked[sizeof(given)];
+	struct text text = text_open(given, sizeof(given));
+
+	tokens_copy(&text, job->tres_per_node, true);
+	tokens_copy(&text, job->licenses, true);
+	text = text_open(unmasked, sizeof(unmasked));
+	tokens_mask(&text, given, false);
+	if (text.length)
+		json_object_set_new(object, "tokens", document_text(unmasked));
+}
+
 static json_t *job_json(const slurm_job_info_t *job)
 {
 	static const char *const states[] = {[JOB_PENDING] = "PENDING",
@@ -176,6 +191,7 @@ static json_t *job_json(const slurm_job_info_t *job)
 		json_object_set_new(object, "request", request_json(job));
 	} else if (state < COUNT_OF(states) && job->nodes) {
 		put_holds(object, job);
+		put_tokens(object, job);
 	}
 	return object;
 }

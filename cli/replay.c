@@ -49,7 +49,8 @@ static json_t *replay_all(const struct options *options, struct replay *replay)
 	struct sacct_reader reader = {
 		.site = replay->ledgers[0]->site, .take = pool_add, .context = pool_create(replay)};
 	partcap_error error = {.text = "out of memory"};
-	bool ok = reader.context && (options->argc || read_sacct(options, &reader, &error));
+	bool ok = reader.context && replay_prepare(replay) &&
+		  (options->argc || read_sacct(options, &reader, &error));
 	json_t *result;
 
 	for (int i = 0; ok && i < options->argc; i++) {

@@ -203,6 +203,9 @@ static void write_cards(FILE *out, const json_t *policy)
 		word_percent(total, "reject").text, " of all");
 	fprintf(out, card, word_at(total, "added_cpu_hours").text, "CPU-hours added",
 		"by the rewrites", "");
+	if (json_object_get(policy, "cpu_hours_saved_over_ratio"))
+		fprintf(out, card, word_at(policy, "cpu_hours_saved_over_ratio").text,
+			"CPU-hours saved", "by tokens, over ratio", "");
 	fputs("</div>\n", out);
 	json_decref(sum);
 }

@@ -93,6 +93,9 @@ static void print_policy(const json_t *policy)
 	printf("  %s.\n", word_outcomes(total).text);
 	if (json_object_get(total, "added_cpu_hours"))
 		printf("  Rewrites add %s CPU-hours.\n", word_at(total, "added_cpu_hours").text);
+	if (json_object_get(policy, "cpu_hours_saved_over_ratio"))
+		printf("  Tokens save %s CPU-hours that the same shares would add under ratio.\n",
+		       word_at(policy, "cpu_hours_saved_over_ratio").text);
 	summary_print(policy);
 	if (json_is_array(rows)) {
 		putchar('\n');

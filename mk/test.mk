@@ -1,4 +1,4 @@
-# Tests, linters and the demo. docs/testing.md says what each one covers.
+# Tests, linters and the demo. docs/architecture.md says what each one covers.
 
 SUITES ?= bookworm trixie sid
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

@@ -7,6 +7,7 @@
 #include "arith.h"
 #include "file.h"
 #include "hostlist.h"
+#include "token.h"
 
 #define ACTIVITY_SIZE_LIMIT ((size_t)1 << 30)
 #define FIELD(name)                                                                                \
@@ -41,7 +42,7 @@ static const struct field texts[] = {
 	FIELD(tres_per_job),  FIELD(tres_per_node),   FIELD(tres_per_socket), FIELD(tres_per_task),
 	FIELD(cpus_per_tres), FIELD(memory_per_tres), FIELD(nodes),	      FIELD(exclude),
 	FIELD(constraint),    FIELD(prefer),	      FIELD(account),	      FIELD(qos),
-	FIELD(reservation),
+	FIELD(reservation),   FIELD(licenses),
 };
 
 static const char *const memory_keys[] = {NULL, "memory_per_node", "memory_per_cpu"};
@@ -169,25 +170,54 @@ int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64
 	return node;
 }
 
+/* False if the job holds more than it is charged. */
+static bool book_tokens(struct seat *seat, const json_t *job, const uint64_t *held)
+{
+	bool covered = true;
+
+	for (partcap_resource r = 0; seat && r < PARTCAP_RESOURCES; r++) {
+		uint64_t charged;
+
+		if (!seat->queue->has_token[r])
+			continue;
+		charged =
+			token_amount(fact_text_at(job, "tokens"), token_name(seat->queue, r).text);
+		seat->tokens[r] = plus(seat->tokens[r], charged);
+		covered &= held[r] <= charged;
+	}
+	return covered;
+}
+
 json_t *activity_book(const json_t *activity, struct ledger *ledger)
 {
 	json_t *notes = json_array(), *job, *hold;
-	size_t index, at, astray = 0, estimated = 0;
+	size_t index, at, astray = 0, estimated = 0, uncharged = 0;
 
 	json_array_foreach(json_object_get(activity, "jobs"), index, job) {
 		const struct queue *queue =
 			site_find(ledger->site, slice_of(fact_text_at(job, "partition")));
+
+		bool covered = true;
 
 		estimated += fact_true_at(job, "estimated");
 		json_array_foreach(json_object_get(job, "holds"), at, hold) {
 			uint64_t amounts[PARTCAP_RESOURCES];
 			int64_t node = activity_hold(ledger->site->cluster, hold, amounts);
 
-			if (node >= 0)
-				ledger_add(ledger, (uint32_t)node, queue, amounts);
 			astray += node < 0;
+			if (node < 0)
+				continue;
+			ledger_add(ledger, (uint32_t)node, queue, amounts);
+			covered &= book_tokens(ledger_seat(ledger, (uint32_t)node, queue), job,
+					       amounts);
 		}
+		uncharged += !covered;
 	}
+	if (uncharged)
+		json_array_append_new(
+			notes, fact_format("Slurm does not count %s towards a share, for lack of "
+					   "tokens: exempt, or older than the policy.",
+					   word_count(uncharged, "running job").text));
 	if (fact_true_at(activity, "jobs_hidden"))
 		json_array_append_new(notes, json_string("PrivateData may hide other users' jobs, "
 							 "which are then not counted. Run this as "

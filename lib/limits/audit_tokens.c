@@ -18,10 +18,9 @@ static void report(struct audit *audit, const struct queue *queue, partcap_resou
 		return;
 	audit_fix(audit,
 		  "give %s %s:%" PRIu64
-		  " in %s; `partcap init --totals %s` prints the lines for every node",
+		  " in %s; `partcap init --policy FILE` prints the lines for every node",
 		  misfits->first, name.text, misfits->wanted,
-		  queue->totals == TOTALS_GRES ? "slurm.conf and gres.conf" : "resources.yaml",
-		  totals_names[queue->totals]);
+		  queue->totals == TOTALS_GRES ? "slurm.conf and gres.conf" : "resources.yaml");
 	audit_found(audit, weight, code,
 		    "node %s has %" PRIu64 " of token %s where its share is %" PRIu64
 		    " (%s in all)%s",

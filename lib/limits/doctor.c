@@ -113,7 +113,7 @@ static void check_queue(struct checkup *checkup, const struct queue *queue)
 			check_default(checkup, queue, NULL);
 		if (before == json_array_size(checkup->findings))
 			check_default(checkup, queue, "gres/gpu:1");
-		if (before == json_array_size(checkup->findings))
+		if (before == json_array_size(checkup->findings) && queue->totals == TOTALS_RATIO)
 			check_default_ratio(checkup, queue);
 	}
 	if (sums && queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)

@@ -6,6 +6,7 @@
 #include "journal.h"
 #include "rules.h"
 #include "target.h"
+#include "token.h"
 
 const partcap_verdict *decision_gravest(const partcap_decision *decision)
 {
@@ -38,7 +39,8 @@ static json_t *verdict_json(const partcap_verdict *verdict)
 }
 
 /* How the footprint compares with the share, and what memory and GPUs cost in CPUs. */
-static json_t *arithmetic_json(const struct group *group, const partcap_footprint *footprint)
+static json_t *arithmetic_json(const struct queue *queue, const struct group *group,
+			       const partcap_footprint *footprint)
 {
 	json_t *lines = json_array();
 
@@ -52,7 +54,9 @@ static json_t *arithmetic_json(const struct group *group, const partcap_footprin
 		text_add(&text, "%s%s is %s the share of %s",
 			 footprint->least[r] < most ? "up to " : "", word_amount(r, most).text,
 			 most > share ? "over" : "within", word_amount(r, share).text);
-		if (r != PARTCAP_CPUS && most <= share && price_of(group, r, most))
+		if (most <= share && queue->has_token[r])
+			text_add(&text, ", and is charged to %s", token_name(queue, r).text);
+		else if (r != PARTCAP_CPUS && most <= share && price_of(group, r, most))
 			text_add(&text, ", and takes %s of its %" PRIu64,
 				 word_count(price_of(group, r, most), "CPU").text, group->currency);
 		json_array_append_new(lines, document_text(line));
@@ -80,7 +84,7 @@ static void add_shapes(json_t *shapes, const struct ledger *ledger, const struct
 				  "lands", asked.lands, "footprint",
 				  footprint_json(&asked.footprint), "after_edits",
 				  edited ? footprint_json(&after.footprint) : NULL, "arithmetic",
-				  arithmetic_json(group, &asked.footprint)));
+				  arithmetic_json(queue, group, &asked.footprint)));
 	}
 }
 

@@ -17,7 +17,7 @@ json_t *fact_count(uint64_t count)
 
 json_t *fact_hours(double seconds)
 {
-	return json_real((double)(uint64_t)((seconds + 18) / 36) / 100);
+	return json_real(seconds > 0 ? (double)(uint64_t)((seconds + 18) / 36) / 100 : 0);
 }
 
 json_t *fact_format(const char *format, ...)

@@ -12,6 +12,7 @@ struct seat {
 	const struct group *group;
 	uint32_t node;
 	uint64_t used[PARTCAP_RESOURCES];
+	uint64_t tokens[PARTCAP_RESOURCES]; /* what its jobs are charged, where it has tokens */
 };
 
 struct account {

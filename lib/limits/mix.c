@@ -123,7 +123,8 @@ static json_t *mix_on(struct mix *mix, const struct queue *queue, const struct g
 		return by_sockets(mix, queue, group);
 	if (!strcmp(code, "oversubscribed") && group->sums)
 		return on_shared_cpus(mix, queue, group, "the third shares CPUs with the others");
-	if (!strcmp(code, "suspension") && group->priced[PARTCAP_MEMORY])
+	if (!strcmp(code, "suspension") && queue->totals == TOTALS_RATIO &&
+	    group->priced[PARTCAP_MEMORY])
 		return on_shared_cpus(mix, queue, group, "the third starts once one is suspended");
 	return NULL;
 }

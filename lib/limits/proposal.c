@@ -6,14 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arith.h"
 #include "doctor.h"
+#include "token_conf.h"
 
 #define SETTING_LEAD "in slurm.conf set "
 
 static void write_comments(FILE *out, const char *indent, const json_t *lines)
 {
 	for (size_t i = 0; i < json_array_size(lines); i++) {
-		char plain[1024];
+		char plain[4400];
 		struct text text = text_open(plain, sizeof(plain));
 
 		text_add_plain(&text, json_string_value(json_array_get(lines, i)));
@@ -48,7 +50,27 @@ static void write_policy(FILE *out, const json_t *plan)
 	fputs("  }\n}\n", out);
 }
 
-static char *policy_text(const json_t *plan, const json_t *settings, const json_t *other)
+/* `needs` is as find_needs() makes it. A title is a comment; a line has `indent` before it. */
+static void write_needs(FILE *out, const json_t *needs, const char *comment, const char *indent)
+{
+	static const char *const parts[][2] = {
+		{"slurm_conf", "In slurm.conf add these to what is there, each on its node's or "
+			       "partition's own line:"},
+		{"gres_conf", "In gres.conf add:"},
+		{"resources_yaml", "In resources.yaml add:"},
+		{"other_changes", "Also:"}};
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		const json_t *lines = json_object_get(needs, parts[i][0]);
+
+		if (json_array_size(lines))
+			fprintf(out, "%s\n%s %s\n", comment, comment, parts[i][1]);
+		write_comments(out, indent, lines);
+	}
+}
+
+/* Without a `plan`, only the lines, ready to be pasted. */
+static char *proposal_text(const json_t *plan, const json_t *needs)
 {
 	char *text = NULL;
 	size_t length;
@@ -56,16 +78,12 @@ static char *policy_text(const json_t *plan, const json_t *settings, const json_
 
 	if (!out)
 		return NULL;
-	fputs("// Proposed by `partcap init`. Save it as partcap.json beside slurm.conf.\n", out);
-	if (json_array_size(settings))
-		fputs("//\n// In slurm.conf set these, each partition's on its own PartitionName "
-		      "line:\n",
-		      out);
-	write_comments(out, "//   ", settings);
-	if (json_array_size(other))
-		fputs("//\n// Also:\n", out);
-	write_comments(out, "//   ", other);
-	write_policy(out, plan);
+	fputs(plan ? "// Proposed by `partcap init`. Save it as partcap.json beside slurm.conf.\n"
+		   : "# What this policy needs of Slurm.\n",
+	      out);
+	write_needs(out, needs, plan ? "//" : "#", plan ? "//   " : "");
+	if (plan)
+		write_policy(out, plan);
 	fclose(out);
 	return text;
 }
@@ -78,53 +96,85 @@ static void add_once(json_t *list, const char *line)
 	json_array_append_new(list, json_string(line));
 }
 
-static bool gather_fixes(const partcap_policy *policy, const partcap_cluster *cluster,
-			 const json_t *conditions, json_t *settings, json_t *other)
+static void add_fixes(json_t *findings, json_t *settings, json_t *other)
 {
-	partcap_site *site = partcap_site_create(policy, cluster, NULL);
-	const char *plugins = fact_text_at(conditions, "submit_plugins");
-	json_t *result = NULL, *finding;
-	struct ledger ledger = {0};
+	json_t *finding;
 	size_t index;
 
-	if (site && ledger_open(&ledger, site))
-		result = doctor_examine(&ledger, NULL);
-	json_array_foreach(json_object_get(result, "findings"), index, finding) {
-		const char *fix = fact_text_at(finding, "fix");
+	json_array_foreach(findings, index, finding) {
+		const char *fix = fact_text_at(finding, "fix"),
+			   *code = fact_text_at(finding, "code");
 
+		/* The tokens' own lines cover these. */
+		if (!strncmp(code, "tokens-", 7) || !strcmp(code, "prep-missing"))
+			continue;
 		if (!strncmp(fix, SETTING_LEAD, strlen(SETTING_LEAD)))
 			add_once(settings, fix + strlen(SETTING_LEAD));
 		else if (fact_true_at(finding, "breaks"))
 			add_once(other, fix);
 	}
+}
+
+static json_t *find_needs(const struct ledger *ledger, const json_t *conditions)
+{
+	const char *plugins = fact_text_at(conditions, "submit_plugins");
+	json_t *checkup = doctor_examine(ledger, NULL),
+	       *needs = checkup ? token_conf(ledger) : NULL;
+	json_t *settings = json_object_get(needs, "slurm_conf"), *other = json_array();
+
+	add_fixes(json_object_get(checkup, "findings"), settings, other);
 	if (!strstr(plugins, "partcap"))
 		json_array_append_new(settings, fact_format("JobSubmitPlugins=%s%spartcap", plugins,
 							    *plugins ? "," : ""));
-	ledger_close(&ledger);
-	partcap_site_destroy(site);
-	json_decref(result);
-	return result != NULL;
+	json_object_set_new(needs, "other_changes", other);
+	json_decref(checkup);
+	return needs;
+}
+
+static json_t *present(const json_t *plan, const struct ledger *ledger, const json_t *conditions,
+		       partcap_error *error)
+{
+	const partcap_site *site = ledger->site;
+	json_t *result;
+	char *text;
+
+	for (size_t i = 0; i < site->policy->count; i++)
+		if (!rules_suit(&site->policy->partitions[i], site->cluster->settings.release,
+				false, error))
+			return NULL;
+	result = find_needs(ledger, conditions);
+	text = result ? proposal_text(plan, result) : NULL;
+	if (!text || json_object_set(result, "policy", site->policy->document) ||
+	    json_object_set_new(result, "text", document_text(text))) {
+		error_set(error, "out of memory");
+		json_decref(result);
+		result = NULL;
+	}
+	free(text);
+	return result;
+}
+
+json_t *proposal_for(const struct ledger *ledger, const json_t *conditions, partcap_error *error)
+{
+	return present(NULL, ledger, conditions, error);
 }
 
 json_t *proposal_make(const partcap_cluster *cluster, const json_t *conditions,
 		      const struct wishes *wishes, partcap_error *error)
 {
 	json_t *plan = proposal_plan(cluster, wishes, error), *result = NULL;
-	json_t *settings = json_array(), *other = json_array();
-	char *text = plan ? policy_text(plan, NULL, NULL) : NULL;
+	char *text = plan ? proposal_text(plan, NULL) : NULL;
 	partcap_policy *policy =
 		text ? partcap_policy_parse(text, strlen(text), "the proposal", error) : NULL;
+	partcap_site *site = policy ? partcap_site_create(policy, cluster, error) : NULL;
+	struct ledger ledger = {0};
 
-	free(text);
-	if (policy && gather_fixes(policy, cluster, conditions, settings, other)) {
-		text = policy_text(plan, settings, other);
-		result = json_pack("{s:O, s:O, s:O, s:s}", "policy", policy->document, "slurm_conf",
-				   settings, "other_changes", other, "text", text);
-		free(text);
-	}
+	if (site && ledger_open(&ledger, site))
+		result = present(plan, &ledger, conditions, error);
+	ledger_close(&ledger);
+	partcap_site_destroy(site);
 	partcap_policy_destroy(policy);
 	json_decref(plan);
-	json_decref(settings);
-	json_decref(other);
+	free(text);
 	return result;
 }

@@ -164,17 +164,22 @@ static json_t *explain_share(const struct plan *plan, const struct share *share)
 	return why;
 }
 
-static json_t *plan_share(const struct plan *plan, const struct queue *queue, partcap_error *error)
+/* The share that suits the nodes with GPUs in `group`, or with NULL in the whole partition. */
+static json_t *size_share(const struct plan *plan, const struct queue *queue,
+			  const struct group *group, json_t *why, partcap_error *error)
 {
 	const struct ledger *ledger = plan->ledger;
 	struct share share = {.amount = {UINT64_MAX, UINT64_MAX}, .core = 1};
 	uint64_t *cpus = &share.amount[PARTCAP_CPUS], *memory = &share.amount[PARTCAP_MEMORY];
+	json_t *reasons;
 
 	for (const struct seat *seat = ledger->seats; seat < ledger->seats + ledger->seat_count;
 	     seat++)
-		if (seat->queue == queue && seat->group->shape->gpus)
+		if (seat->queue != queue || (group && seat->group != group))
+			continue;
+		else if (seat->group->shape->gpus)
 			fit_share(plan, seat, &share);
-		else if (seat->queue == queue)
+		else
 			share.has_plain_nodes = true;
 	*cpus -= *cpus % share.core;
 	if (!*cpus || *memory < *cpus) {
@@ -187,9 +192,53 @@ static json_t *plan_share(const struct plan *plan, const struct queue *queue, pa
 	/* Whole gigabytes read better, but a share that MaxMemPerCPU gave must stay exact. */
 	if (*memory > 32768 && *memory != times(*cpus, queue_max_per_cpu(queue)))
 		*memory -= *memory % 1024;
-	return json_pack("{s:s, s:o, s:{s:{s:o, s:s, s:i}}}", "name", queue->config->name, "why",
-			 explain_share(plan, &share), "rules", "share", "cpus", fact_count(*cpus),
-			 "memory", word_size(*memory).text, "gpus", 0);
+	reasons = explain_share(plan, &share);
+	json_array_extend(why, reasons);
+	json_decref(reasons);
+	return json_pack("{s:o, s:s, s:i}", "cpus", fact_count(*cpus), "memory",
+			 word_size(*memory).text, "gpus", 0);
+}
+
+/* With tokens each shape has a share of its own: the first as the rule, the rest as overrides. */
+static json_t *rules_by_shape(const struct plan *plan, const struct queue *queue, json_t *why,
+			      partcap_error *error)
+{
+	json_t *rules = json_pack("{s:s}", "totals", totals_names[plan->wishes->totals]);
+	json_t *overrides = json_array();
+	bool ok = true;
+
+	for (const struct group *group = queue->groups;
+	     ok && group < queue->groups + queue->group_count; group++) {
+		json_t *share = group->shape->gpus
+					? size_share(plan, queue, group, why, error)
+					: json_pack("{s:s, s:s}", "cpus", "100%", "memory", "100%");
+
+		if (group->shape->gpus && !json_object_get(rules, "share"))
+			ok = !json_object_set_new(rules, "share", share);
+		else
+			ok = !json_array_append_new(
+				overrides,
+				json_pack("{s:o, s:o}", "nodes",
+					  ledger_group_nodes(plan->ledger, group), "share", share));
+	}
+	if (json_array_size(overrides))
+		json_object_set(rules, "overrides", overrides);
+	json_decref(overrides);
+	if (ok)
+		return rules;
+	json_decref(rules);
+	return NULL;
+}
+
+static json_t *plan_share(const struct plan *plan, const struct queue *queue, partcap_error *error)
+{
+	json_t *why = json_array();
+	json_t *rules = plan->wishes->totals ? rules_by_shape(plan, queue, why, error)
+					     : json_pack("{s:o}", "share",
+							 size_share(plan, queue, NULL, why, error));
+
+	return json_pack("{s:s, s:o, s:o}", "name", queue->config->name, "why", why, "rules",
+			 rules);
 }
 
 static json_t *plan_partition(const struct plan *plan, const struct queue *queue,

@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 enum {
+	/* gres.conf can keep a GRES from jobs that take a whole node. */
+	RELEASE_EXPLICIT_GRES = 2302,
 	RELEASE_HRES = 2505,
 	/* From here until RELEASE_KEEPS_TASKS any update sets tasks to nodes times ntasks_per_node.
 	 */

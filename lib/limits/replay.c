@@ -17,6 +17,14 @@ static uint64_t added_cpus(const partcap_verdict *verdict, const struct past_job
 	return minus(cpus, job->held.amount[PARTCAP_CPUS]);
 }
 
+bool replay_prepare(struct replay *replay)
+{
+	for (size_t i = 0; i < replay->policy_count; i++)
+		if (!ratio_twin_open(&replay->twins[i], replay->ledgers[i]->site))
+			return false;
+	return true;
+}
+
 uint64_t replay_key(const struct past_job *job)
 {
 	uint64_t key =
@@ -59,6 +67,11 @@ void replay_judge(const struct replay *replay, const struct past_job *job,
 		judgement->by_policy[i].outcome = verdict->outcome;
 		judgement->by_policy[i].code = verdict->code;
 		judgement->by_policy[i].added_cpus = added_cpus(verdict, job);
+		if (!replay->twins[i].site)
+			continue;
+		partcap_decide(replay->twins[i].site, &guess.job.request, &decision);
+		judgement->by_policy[i].added_by_ratio =
+			added_cpus(decision_gravest(&decision), job);
 	}
 }
 
@@ -80,6 +93,10 @@ void replay_count(struct replay *replay, const struct past_job *job,
 							judgement->by_policy[i].outcome,
 							(double)judgement->by_policy[i].added_cpus *
 								(double)job->seconds});
+		for (size_t i = 0; i < replay->policy_count; i++)
+			replay->ratio_cpu_seconds[i] +=
+				(double)judgement->by_policy[i].added_by_ratio *
+				(double)job->seconds;
 		replay->changes[judgement->by_policy[0].outcome][judgement->by_policy[1].outcome]++;
 		replay->from_totals += judgement->guessed;
 		return;
@@ -169,6 +186,11 @@ static json_t *policy_json(struct replay *replay, size_t index, const bool *lack
 					     "stranded_by_day")
 				 : timeline_review(&replay->timeline, replay->ledgers[index]);
 
+	if (replay->twins[index].site &&
+	    json_object_get(json_object_get(result, "total"), "added_cpu_hours"))
+		json_object_set_new(result, "cpu_hours_saved_over_ratio",
+				    fact_hours(replay->ratio_cpu_seconds[index] -
+					       replay->tallies[index].total.added_cpu_seconds));
 	if (json_object_update(result, review)) {
 		json_decref(result);
 		result = NULL;
@@ -210,8 +232,10 @@ json_t *replay_json(struct replay *replay, const struct sacct_reader *reader)
 
 void replay_clear(struct replay *replay)
 {
-	for (size_t i = 0; i < MAX_POLICIES; i++)
+	for (size_t i = 0; i < MAX_POLICIES; i++) {
 		tally_clear(&replay->tallies[i]);
+		ratio_twin_close(&replay->twins[i]);
+	}
 	timeline_clear(&replay->timeline);
 	json_decref(replay->unknown);
 }

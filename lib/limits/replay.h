@@ -3,6 +3,7 @@
 #ifndef PARTCAP_REPLAY_H
 #define PARTCAP_REPLAY_H
 
+#include "ratio_twin.h"
 #include "tally.h"
 #include "timeline.h"
 
@@ -12,6 +13,8 @@
 struct replay {
 	struct ledger *ledgers[MAX_POLICIES];
 	size_t policy_count;
+	struct ratio_twin twins[MAX_POLICIES];
+	double ratio_cpu_seconds[MAX_POLICIES]; /* what each twin adds */
 	struct tally tallies[MAX_POLICIES];
 	uint64_t changes[OUTCOMES][OUTCOMES]; /* by the first policy's outcome and the second's */
 	struct timeline timeline;
@@ -27,10 +30,12 @@ struct judgement {
 	struct {
 		partcap_outcome outcome;
 		const char *code;
-		uint64_t added_cpus;
+		uint64_t added_cpus, added_by_ratio;
 	} by_policy[MAX_POLICIES];
 };
 
+/* False if memory runs out. */
+bool replay_prepare(struct replay *replay);
 /* Equal for jobs that get the same judgement, under policies without exemptions. Never 0. */
 uint64_t replay_key(const struct past_job *job);
 /* Changes nothing, so that several threads can call it while another counts. */

@@ -162,6 +162,8 @@ static bool add_component(partcap_sbatch *sbatch, struct sbatch_values *values, 
 		return error_set(error, "--uid=%s: give the number, as `id -u` prints it",
 				 word_safe(slice_of(values->of[OPT_UID])).text);
 	component->request.user = (uint32_t)user;
+	if (sbatch->component_count > 1)
+		component->request.flags |= PARTCAP_HET_FOLLOWER;
 	memset(values->of, 0, OPT_FIRST_INHERITED * sizeof(values->of[0]));
 	return true;
 }

@@ -269,6 +269,7 @@ bool sbatch_derive(const struct sbatch_values *values, uint32_t release,
 		.account = values->of[OPT_ACCOUNT],
 		.qos = values->of[OPT_QOS],
 		.reservation = values->of[OPT_RESERVATION],
+		.licenses = values->of[OPT_LICENSES],
 	};
 	return check_pairs(&job) && read_flags(&job) && read_counts(&job) && read_node_info(&job) &&
 	       sbatch_read_nodes(values, job.request, error) &&

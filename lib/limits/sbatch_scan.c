@@ -102,7 +102,7 @@ static const struct spelling {
 	{"ignore-pbs", 0, NEVER, OPT_IGNORED, 0},
 	{"input", 'i', ALWAYS, OPT_IGNORED, 0},
 	{"kill-on-invalid-dep", 0, ALWAYS, OPT_IGNORED, 0},
-	{"licenses", 'L', ALWAYS, OPT_IGNORED, 0},
+	{"licenses", 'L', ALWAYS, OPT_LICENSES, 0},
 	{"mail-type", 0, ALWAYS, OPT_IGNORED, 0},
 	{"mail-user", 0, ALWAYS, OPT_IGNORED, 0},
 	{"mcs-label", 0, ALWAYS, OPT_IGNORED, 0},

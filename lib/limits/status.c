@@ -124,9 +124,11 @@ static void check_queued(struct survey *survey, const json_t *job)
 
 static json_t *seat_json(struct survey *survey, const struct seat *seat, const char *node)
 {
+	uint64_t tokens[PARTCAP_RESOURCES];
 	bool breached = false;
 
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
+		tokens[r] = seat->queue->has_token[r] ? seat->tokens[r] : PARTCAP_UNCAPPED;
 		if (!seat_is_over(seat, r))
 			continue;
 		breached = true;
@@ -135,9 +137,10 @@ static json_t *seat_json(struct survey *survey, const struct seat *seat, const c
 				 seat->queue->config->name, word_amount(r, seat->used[r]).text,
 				 node, word_amount(r, seat->group->share[r]).text));
 	}
-	return json_pack("{s:o, s:o, s:o, s:b}", "partition",
+	return json_pack("{s:o, s:o, s:o, s:b, s:o*}", "partition",
 			 document_text(seat->queue->config->name), "used", fact_amounts(seat->used),
-			 "share", fact_amounts(seat->group->share), "breach", breached);
+			 "share", fact_amounts(seat->group->share), "breach", breached, "tokens",
+			 queue_has_tokens(seat->queue) ? fact_amounts(tokens) : NULL);
 }
 
 static json_t *node_json(struct survey *survey, uint32_t number)

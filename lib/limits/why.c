@@ -9,6 +9,7 @@
 #include "footprint.h"
 #include "hostlist.h"
 #include "target.h"
+#include "token.h"
 
 /* What a node is to the job. */
 enum standing {
@@ -32,8 +33,9 @@ struct inquiry {
 
 static bool waits_for_resources(const char *reason)
 {
-	static const char *const reasons[] = {"Resources", "Priority", "None", "ReqNodeNotAvail",
-					      "Nodes required for job are"};
+	static const char *const reasons[] = {"Resources", "Priority",
+					      "None",	   "ReqNodeNotAvail",
+					      "Licenses",  "Nodes required for job are"};
 
 	for (size_t i = 0; i < COUNT_OF(reasons); i++)
 		if (!strncmp(reason, reasons[i], strlen(reasons[i])))
@@ -68,14 +70,20 @@ static void judge_seat(struct inquiry *inquiry, const struct seat *seat, bool gr
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		uint64_t need = greedy ? load.footprint.most[r] : load.footprint.least[r];
 		uint64_t cap = seat_caps(seat, r) ? seat->group->share[r] : PARTCAP_UNCAPPED;
-		uint64_t idle = minus(account->has[r], account->used[r]);
+		uint64_t idle = minus(account->has[r], account->used[r]), left, charge = 0;
 
 		if (r == PARTCAP_CPUS && seat->group->cpu_cap < account->has[r])
 			cap = min_of(cap, seat->group->cpu_cap);
+		left = minus(cap, seat->used[r]);
+		/* The scheduler goes by what jobs are charged, which can be more than they hold. */
+		if (seat->queue->has_token[r])
+			charge = token_amount(token_field(inquiry->demand.request, seat->queue),
+					      token_name(seat->queue, r).text);
+		if (charge)
+			left = minus(token_count(seat->group, r), seat->tokens[r]);
 		if (r == PARTCAP_CPUS)
-			cpus = min_of(min_of(idle, minus(cap, seat->used[r])),
-				      load.footprint.most[r]);
-		by_share |= (unsigned)(need > minus(cap, seat->used[r])) << r;
+			cpus = min_of(min_of(idle, left), load.footprint.most[r]);
+		by_share |= (unsigned)(or_else(charge, need) > left) << r;
 		by_node |= (unsigned)(need > idle) << r;
 	}
 	inquiry->standing[seat->node] = by_share ? SHARE_FULL : by_node ? NODE_FULL : HAS_ROOM;

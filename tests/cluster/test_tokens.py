@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Exact totals: by GRES through the plugins, and by hierarchical resources through Lua."""
+import json
 import re
 
 import pytest
@@ -60,6 +61,25 @@ def test_three_of_four_large_jobs_run_on_a_core_each_through_reconfigure_and_res
     settles_at(cluster, 3)
     cluster.cancel(jobs[0].job)
     assert wait_until(lambda: cluster.state(jobs[3].job) == "RUNNING", 30)
+
+
+def test_the_lines_that_init_prints_satisfy_slurm_and_the_commands_see_the_tokens(start):
+    bare = load_site("nomax")[0].replace(" MaxCPUsPerNode=152", "")
+    cluster = start(bare, None, policy())
+    needs = json.loads(cluster.run(f"/build/partcap init --json --policy {cluster.dir}/partcap.json").text)
+    lines = [line for line in needs["slurm_conf"] if not re.match("NodeName|JobSubmit", line)]
+    for gres in re.findall(r"NodeName=n\[1-2\] (Gres=\S+)", "\n".join(needs["slurm_conf"])):
+        bare = bare.replace("Gres=gpu:h100:4", gres)
+    files = {"resources.yaml": "\n".join(needs["resources_yaml"])} if METHOD == "hres" else {}
+    cluster = start("\n".join([*lines, bare]), ROUTE, policy(), files=files)
+    for line in needs["gres_conf"]:
+        assert line.replace("n[1-2]", "n1") in (cluster.dir / "gres.conf").read_text().splitlines()
+    jobs = [cluster.sbatch("-o /dev/null -w n1 -n1 --mem=400G").job for _ in range(2)]
+    settles_at(cluster, 1)
+    doctor, status, why = (json.loads(cluster.run(f"/build/partcap {command} --json").text)
+                           for command in ("doctor", "status", f"why {jobs[1]}"))
+    assert doctor["holds"] and not status["flags"] and why["cause"] == "share-full"
+    assert status["nodes"][0]["partitions"][0]["tokens"] == {"cpus": 2, "memory_mb": 409600, "gpus": 0}
 
 
 def test_a_memory_heavy_mix_runs_more_jobs_than_under_ratio(start, tokens):

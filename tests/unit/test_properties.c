@@ -5,8 +5,8 @@
 #include "support.h"
 #include "text.h"
 
-static const char *const sites[] = {"split",  "nomax",	"nosmt",      "onetask", "crcpu",
-				    "gpudef", "gpumax", "twoofeight", "smt4", "mixed", "tokens"};
+static const char *const sites[] = {"split",  "nomax",	    "nosmt", "onetask", "crcpu", "gpudef",
+				    "gpumax", "twoofeight", "smt4",  "mixed",	"tokens"};
 static const uint32_t releases[] = {2205, 2411, 2605};
 static uint64_t state;
 
