@@ -53,7 +53,8 @@ def leaves(value, path=()):
 
 @pytest.mark.parametrize("name", OBJECTS)
 def test_both_know_the_same_keys(name, tmp_path):
-    known = re.search(r"known here: (.*)\)", parse(with_value([*OBJECTS[name], "zzz"], 1), tmp_path).stderr)[1]
+    known = re.search(r"known here: (.*)\)",
+                      parse(with_value([*OBJECTS[name], "zzz"], 1), tmp_path).stderr)[1]
     in_schema = set((SCHEMA["$defs"][name] if name else SCHEMA)["properties"])
     assert in_schema - {"comment", "_comment", "$schema"} == set(known.split(", "))
     assert {key for key, part in SCHEMA["$defs"].items() if "properties" in part} == set(OBJECTS) - {None}

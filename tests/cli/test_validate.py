@@ -21,7 +21,8 @@ def test_a_shipped_policy_is_valid(policy):
 
 
 def test_the_default_policy_is_beside_slurm_conf(tmp_path):
-    (tmp_path / "partcap.json").write_text('{"version": 1, "partitions": {"a": {"share": {"memory": "2 gib"}}}}')
+    (tmp_path / "partcap.json").write_text(
+        '{"version": 1, "partitions": {"a": {"share": {"memory": "2 gib"}}}}')
     done = validate(SLURM_CONF=f"{tmp_path}/slurm.conf")
     assert (done.returncode, done.stdout.splitlines()[1]) == (0, "  a: enforce; share 2G")
 

@@ -20,7 +20,8 @@ def random_options(rng, share, gpu_chance=0.3, gpu_types=()):
     rate = share["memory_mb"] // share["cpus"]
     kind = rng.choice(["", "", *(f"{name}:" for name in gpu_types)])
     count = rng.choice([1, 1, 2, 2, 3, 4])
-    gpus = some(gpu_chance, f"--gpus={kind}{count}", f"--gres=gpu:{kind}{count}", f"--gpus-per-node={kind}{count}",
+    gpus = some(gpu_chance, f"--gpus={kind}{count}", f"--gres=gpu:{kind}{count}",
+                f"--gpus-per-node={kind}{count}",
                 f"--gpus-per-task={kind}1", f"--gpus={count} --ntasks-per-gpu=2", "--ntasks-per-gpu=2",
                 "--gpus-per-socket=1 --sockets-per-node=2", "--gpus-per-socket=1 --sockets-per-node=1")
     memory = some(0.7, *[f"--mem={rate * cpus(.02, .1, .2, .3, .5, .9) + rng.choice([0, 1, 333])}"] * 2,

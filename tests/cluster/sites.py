@@ -24,7 +24,8 @@ def load_site(name):
 def load_cases(file, site):
     cases = [json.loads(line) for line in (CASES / file).read_text().splitlines()]
     version = f"{RELEASE // 100}.{RELEASE % 100:02}"
-    found = [case for case in cases if case["site"] == site and case.get("slurm", version).startswith(version)]
+    found = [case for case in cases if case["site"] == site
+             and case.get("slurm", version).startswith(version)]
     assert found
     return found
 

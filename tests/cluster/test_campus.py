@@ -11,7 +11,8 @@ GB = 1024
 NODES = {
     "big": ((120, 1011050), {"h100": (4, 24, 180 * GB)}),
     "dense": ((48, 384000), {"t4": (8, 4, 40 * GB)}),
-    "mig": ((64, 512000), {"a100": (1, 14, 112 * GB), "3g.40gb": (2, 6, 48 * GB), "1g.10gb": (7, 2, 16 * GB)}),
+    "mig": ((64, 512000),
+            {"a100": (1, 14, 112 * GB), "3g.40gb": (2, 6, 48 * GB), "1g.10gb": (7, 2, 16 * GB)}),
 }
 CPU_MEMORY = {"big": 252762, "dense": 55 * GB, "mig": 128000}
 
@@ -54,7 +55,8 @@ def over_allowance(held):
 
 
 def test_random_requests_breach_no_share_and_strand_no_gpu(start, route):
-    cluster, rng, faults, ran = start("campus", route), seeded("campus"), [], dict.fromkeys(["cpu", "gpu", "scavenge"], 0)
+    cluster, rng, faults, ran = start("campus", route), seeded("campus"), [], dict.fromkeys(["cpu", "gpu",
+                                                                                             "scavenge"], 0)
     for _ in range(6 * SCALE):
         for _ in range(30):
             partition = rng.choice(["cpu", "gpu", "gpu", "scavenge"])

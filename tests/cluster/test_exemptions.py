@@ -48,17 +48,20 @@ def test_an_account_or_qos_counts_only_where_slurm_checks_it(start, route, accou
     policy = exempting({"accounts": "vip"}, {"qos": "rush"})
     lax = start("nomax", route, policy)
     assert not lax.sbatch(f"{BIG} -A vip").ok and "[exemption-ignored]" in lax.log
-    cluster = start("nomax", route, policy, f"{accounting.settings}AccountingStorageEnforce=associations,qos\n",
+    cluster = start("nomax", route, policy,
+                    f"{accounting.settings}AccountingStorageEnforce=associations,qos\n",
                     name=f"strict{route}")
     for command in ("add qos rush", f"add account vip,plain cluster={cluster.name}",
-                    f"add user alice account=vip,plain defaultaccount=vip cluster={cluster.name} qos=normal,rush",
+                    f"add user alice account=vip,plain defaultaccount=vip "
+                    f"cluster={cluster.name} qos=normal,rush",
                     f"add user bob account=plain cluster={cluster.name}"):
         manage(cluster, command)
     assert wait_until(lambda: cluster.sbatch("-H", user="bob").ok)
     for claim in ("-A vip", "-q rush", ""):
         assert not cluster.sbatch(f"{BIG} {claim}", user="bob").ok
     assert not cluster.sbatch(f"{BIG} -A plain").ok
-    for claim, update in (("", "Account=plain"), ("-A VIP", "Account=plain"), ("-A plain -q rush", "QOS=normal")):
+    for claim, update in (("", "Account=plain"), ("-A VIP", "Account=plain"),
+                          ("-A plain -q rush", "QOS=normal")):
         done = cluster.sbatch(f"{BIG} {claim}")
         assert done.ok, done.text
         assert not cluster.run(f"scontrol update JobId={done.job} {update}").ok
@@ -73,7 +76,8 @@ def test_each_cluster_of_a_federation_judges_for_itself_and_once(start, route, a
 
     wide, narrow = member("wide", "608G"), member("narrow", "304G")
     manage(wide, f"add federation both{route} clusters={wide.name},{narrow.name}")
-    assert wait_until(lambda: all("Sibling" in one.run("scontrol show federation").text for one in (wide, narrow)))
+    assert wait_until(lambda: all("Sibling" in one.run("scontrol show federation").text for one
+                                  in (wide, narrow)))
     job = wide.sbatch("--begin=now+3600 -n1 --mem=100G").job
 
     def local(cluster):

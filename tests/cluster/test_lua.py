@@ -29,7 +29,8 @@ def test_both_routes_give_the_same_verdicts(start, site):
         for cluster in clusters:
             (cluster.dir / "decisions.jsonl").unlink(missing_ok=True)
             cluster.sbatch(f"--test-only {options}")
-            seen.append([(decision["verdict"], decision["code"], decision["edits"]) for decision in cluster.decisions()])
+            seen.append([(decision["verdict"], decision["code"], decision["edits"]) for decision
+                         in cluster.decisions()])
         compared += bool(seen[0])
         if seen[0] != seen[1]:
             differences.append(f"{options}: {seen}")
@@ -49,7 +50,8 @@ def test_a_stale_snapshot_closes_the_partition_until_it_is_mended(start):
 
 def test_a_snapshot_needs_no_privilege_and_shows_hidden_partitions(start):
     cluster = start("gpudef", "lua", extra="PartitionName=secret Nodes=n1 Hidden=YES AllowGroups=root\n")
-    assert cluster.run("/build/partcap snapshot").text == (cluster.dir / "partcap.cluster.json").read_text().strip()
+    assert cluster.run("/build/partcap snapshot").text \
+        == (cluster.dir / "partcap.cluster.json").read_text().strip()
     assert '"name": "secret"' in cluster.run("/build/partcap snapshot").text
 
 
@@ -62,7 +64,8 @@ def test_the_example_for_an_existing_script(start):
 
 def test_the_example_that_routes_jobs(start):
     cluster = start("gpudef", "lua", files=example("route_cpu_jobs"))
-    assert [cluster.job(cluster.sbatch(options).job)["Partition"] for options in ("-c2", "--gpus=1")] == ["cpu", "gpu"]
+    assert [cluster.job(cluster.sbatch(options).job)["Partition"] for options
+            in ("-c2", "--gpus=1")] == ["cpu", "gpu"]
 
 
 def test_the_example_with_a_rule_of_its_own(start):
@@ -74,7 +77,8 @@ def test_the_example_with_a_rule_of_its_own(start):
 
 @needs_plugin
 def test_the_plugin_after_a_sites_script_keeps_its_message_and_comment(start):
-    script = ("function slurm_job_submit(job) slurm.log_user('Welcome.'); job.admin_comment = 'ours'; return 0 end\n"
+    script = ("function slurm_job_submit(job) slurm.log_user('Welcome.'); "
+              "job.admin_comment = 'ours'; return 0 end\n"
               "function slurm_job_modify() return 0 end")
     cluster = start("nomax", "both", files={"job_submit.lua": script})
     done = cluster.sbatch("--mem=100G")
@@ -86,11 +90,14 @@ def test_the_plugin_after_a_sites_script_keeps_its_message_and_comment(start):
 def test_the_module_works_in_a_slurm_that_is_built_against_lua_5_4(start):
     source, folder = "/usr/src/slurm", Path("/tmp/lua54")
     folder.mkdir()
-    subprocess.run(["gcc", "-w", "-shared", "-fPIC", "-D_GNU_SOURCE", "-DHAVE_LUA", "-I/build/slurm-include", f"-I{source}",
+    subprocess.run(["gcc", "-w", "-shared", "-fPIC", "-D_GNU_SOURCE", "-DHAVE_LUA",
+                    "-I/build/slurm-include", f"-I{source}",
                     "-I/usr/include/lua5.4", f"{source}/src/plugins/job_submit/lua/job_submit_lua.c",
-                    f"{source}/src/lua/slurm_lua.c", "-llua5.4", "-o", folder / "job_submit_lua.so"], check=True)
+                    f"{source}/src/lua/slurm_lua.c", "-llua5.4", "-o", folder / "job_submit_lua.so"],
+                   check=True)
     script = "package.path = '/build/lua/5.4/?.lua'; slurm.log_info('%s', _VERSION)\n"
-    cluster = start("nomax", "lua", files={"job_submit.lua": script + Path("/src/lua/job_submit.lua").read_text()},
+    cluster = start("nomax", "lua",
+                    files={"job_submit.lua": script + Path("/src/lua/job_submit.lua").read_text()},
                     plugins=folder)
     assert cluster.job(cluster.sbatch("-n4 --mem=100G").job)["CPUs/Task"] == "7"
     assert "Lua 5.4" in cluster.log

@@ -107,7 +107,8 @@ def launch(cluster, client, options):
 
 STEPS = {
     "--mem=40G": 1, "-c2 --mem=40G": 1, "-n1 -c2 --mem=40G": 1, "-n4 --mem=100G": 4, "-N2 -n5 --mem=50G": 5,
-    "-N2 --mem=50G": 2, "-N1-2 -c2 --mem=50G": 2, "-N1 -n3 -c2 --mem-per-cpu=9G": 3, "-n5 --mem-per-cpu=9G": 5,
+    "-N2 --mem=50G": 2, "-N1-2 -c2 --mem=50G": 2, "-N1 -n3 -c2 --mem-per-cpu=9G": 3,
+    "-n5 --mem-per-cpu=9G": 5,
     "-N2 --ntasks-per-node=2 --mem=50G": 4, "-n1 --mincpus=9": 1, "-n2 -c4 --hint=nomultithread": 2,
     "-n4 --threads-per-core=1 --mem-per-cpu=9G": 4, "-n3 --ntasks-per-core=1": 3, "-O -n9 --mem=60G": 9,
     "-n1 --gres=gpu:1 --mem-per-gpu=90G": 1, "-n2 --gpus-per-task=1 --cpus-per-gpu=2 --mem=90G": 2,

@@ -38,7 +38,8 @@ def test_a_safe_job_is_untouched_and_unmentioned(start, route):
 def test_a_refusal_gives_the_arithmetic_and_a_fitting_error(start, route):
     cluster = start("gpudef", route)
     assert cluster.sbatch("--mem=700G").text.splitlines()[:2] == [
-        "sbatch: error: partcap: --mem=700G is more than partition cpu may hold of one node (608G, 152 CPUs).",
+        "sbatch: error: partcap: --mem=700G is more than partition cpu may hold of one node "
+        "(608G, 152 CPUs).",
         "sbatch: error: partcap: Ask for --mem=608G or less, or spread the job: --nodes=2 --mem=350G. "
         "[memory-over-share]"]
     for options, error in (("--mem=700G", "Memory required"), ("-c170", "CPU count specification"),
@@ -135,13 +136,15 @@ def test_a_rest_request_with_no_derived_fields_is_paid_for(start, route):
         client = ("import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect('rest');"
                   "s.sendall(sys.stdin.buffer.read()); print(s.makefile().read())")
         return cluster.run(["python3", "-c", client],
-                           stdin=f"POST /slurm/{api}/job/submit HTTP/1.1\r\nContent-Type: application/json\r\n"
+                           stdin=f"POST /slurm/{api}/job/submit HTTP/1.1\r\n"
+                                 "Content-Type: application/json\r\n"
                                  f"Connection: Close\r\nContent-Length: {len(body)}\r\n\r\n{body}").text
 
     assert "cpus-raised" in post(tasks=4, memory_per_node=102400)
     assert wait_until(cluster.holdings)
     # Lua cannot tell whether such a request overcommits, so there each task pays for all the memory.
-    assert [(held.cpus, held.memory_mb) for held in cluster.holdings()] == [(28 if route == "plugin" else 100, 102400)]
+    assert [(held.cpus, held.memory_mb) for held
+            in cluster.holdings()] == [(28 if route == "plugin" else 100, 102400)]
     assert "Memory required" in post(memory_per_node=716800)
     # Slurm gives such a job one CPU, whatever tres_per_task says.
     assert "cpus-raised" in post(tres_per_task="cpu=30", memory_per_node=102400)

@@ -26,12 +26,14 @@ def token_site(extra="", prep=True):
     """The slurm.conf lines, and the files beside it."""
     conf = load_site("nomax")[0].replace(" MaxCPUsPerNode=152", "") + extra
     if METHOD == "gres":
-        conf = conf.replace("h100:4", "h100:4," + ",".join(f"{name}:{count}" for name, count in TOKENS.items()))
+        conf = conf.replace("h100:4", "h100:4,"
+                            + ",".join(f"{name}:{count}" for name, count in TOKENS.items()))
         return f"GresTypes=gpu,{','.join(TOKENS)}\n{conf}" + "PrEpPlugins=script,partcap\n" * prep, {}
     layers = "".join(f'    - nodes: ["{node}"]\n      count: {{0}}\n' for node in ("n1", "n2"))
-    yaml = "".join(f"- resource: {name}\n  mode: MODE_2\n  layers:\n{layers.format(count)}" for name, count in TOKENS.items())
-    return f"SchedulerParameters=bf_licenses,batch_sched_delay=0,sched_min_interval=0,bf_interval=2\n{conf}", \
-        {"resources.yaml": f"---\n{yaml}"}
+    yaml = "".join(f"- resource: {name}\n  mode: MODE_2\n  layers:\n{layers.format(count)}" for name, count
+                   in TOKENS.items())
+    scheduler = "SchedulerParameters=bf_licenses,batch_sched_delay=0,sched_min_interval=0,bf_interval=2"
+    return f"{scheduler}\n{conf}", {"resources.yaml": f"---\n{yaml}"}
 
 
 @pytest.fixture
@@ -94,12 +96,14 @@ def test_a_memory_heavy_mix_runs_more_jobs_than_under_ratio(start, tokens):
 def test_steps_run_side_by_side_and_keep_their_gpus(tokens):
     cluster = tokens()
     # Each step ends only once it has seen the other two.
-    step = "srun --exact -n1 --mem=1G sh -c 'touch seen.$SLURM_STEP_ID; until [ -e seen.0 -a -e seen.1 -a -e seen.2 ]; do sleep .1; done'"
+    step = ("srun --exact -n1 --mem=1G sh -c 'touch seen.$SLURM_STEP_ID; "
+            "until [ -e seen.0 -a -e seen.1 -a -e seen.2 ]; do sleep .1; done'")
     script = (f"{step} & {step} & {step} & wait; srun --overlap -n1 echo overlaps; "
               "sbatch -H --mem=1G --wrap true")
     cluster.sbatch("-o steps.out -N1 -n3 -c2 --mem=9G", script)
     cluster.sbatch("-o gpu.out --gres=gpu:2", "srun sh -c 'echo $SLURM_STEP_GPUS'")
-    assert wait_until(lambda: not cluster.run("squeue -h -tR,CF,CG").text and (cluster.out / "gpu.out").exists(), 20)
+    assert wait_until(lambda: not cluster.run("squeue -h -tR,CF,CG").text
+                      and (cluster.out / "gpu.out").exists(), 20)
     said = (cluster.out / "steps.out").read_text()
     assert "overlaps" in said and (cluster.out / "gpu.out").read_text().strip() == "0,1"
     assert "partcap_cpu_mem:1024" in cluster.job(re.search(r"batch job (\d+)", said)[1])[FIELD]
@@ -109,7 +113,8 @@ def test_steps_run_side_by_side_and_keep_their_gpus(tokens):
 def test_srun_starts_the_tasks_that_were_asked_for(tokens, client):
     cluster = tokens()
     texts = {options: launch(cluster, client, options) for options in STEPS}
-    assert not {options: text for options, text in texts.items() if text.splitlines().count("task") != STEPS[options]}
+    assert not {options: text for options, text in texts.items()
+                if text.splitlines().count("task") != STEPS[options]}
 
 
 def test_users_cannot_write_lower_or_drop_a_token(tokens):
@@ -123,7 +128,8 @@ def test_users_cannot_write_lower_or_drop_a_token(tokens):
         assert cluster.job(job)[FIELD] == charged
     raised = cluster.run(f"scontrol update JobId={job} MinMemoryNode=204800")
     assert raised.ok == (METHOD == "gres") == ("partcap_cpu_mem:204800" in cluster.job(job)[FIELD])
-    assert "partcap_" not in cluster.job(cluster.sbatch(f"-H -p gpu {option}=partcap_cpu_mem:9").job).get(FIELD, "")
+    assert "partcap_" not \
+        in cluster.job(cluster.sbatch(f"-H -p gpu {option}=partcap_cpu_mem:9").job).get(FIELD, "")
 
 
 def test_lists_and_het_jobs_are_charged_where_they_run(tokens):
@@ -193,7 +199,8 @@ def test_a_request_that_fits_runs_with_no_less_or_is_offered_one(tokens):
 
 
 def test_a_method_that_cannot_work_here_is_refused_with_the_reason(start):
-    method, route, reason = ("gres", "lua", "needs the C plugins") if RELEASE >= 2505 else ("hres", ROUTE, "25.05 or later")
+    method, route, reason = ("gres", "lua", "needs the C plugins") if RELEASE >= 2505 \
+        else ("hres", ROUTE, "25.05 or later")
     cluster = start("nomax", route)
     assert not cluster.sbatch("--mem=700G").ok
     cluster.write_policy(policy(method))

@@ -70,7 +70,8 @@ def test_updates_that_touch_no_resource_pass_and_change_none(start, route):
 
 
 def random_fields(rng):
-    forms = [f"MinMemoryNode={rng.choice([1000, 30000, 200000])}", f"MinMemoryCPU={rng.choice([500, 4096, 9000])}",
+    forms = [f"MinMemoryNode={rng.choice([1000, 30000, 200000])}",
+             f"MinMemoryCPU={rng.choice([500, 4096, 9000])}",
              f"NumCPUs={rng.choice([1, 4, 60])}", f"NumTasks={rng.choice([1, 2, 9, 40])}",
              f"CPUsPerTask={rng.choice([1, 3, 50])}", f"MinCPUsNode={rng.choice([1, 8, 50])}",
              f"NumNodes={rng.choice(['1', '2', '1-2'])}", "ReqThreads=1", "Gres=gpu:2", "Partition=cpu",
@@ -87,7 +88,8 @@ def test_random_updates_leave_every_job_paying_for_its_memory(start, route, site
         cluster.allocate("-w n2 -n1 -c80")
         story = {}
         for _ in range(12):
-            options = f"-p {rng.choice(['cpu', 'cpu', 'gpu'])} {random_options(rng, {**share, 'cpus': 60, 'memory_mb': 245760})}"
+            small = {**share, "cpus": 60, "memory_mb": 245760}
+            options = f"-p {rng.choice(['cpu', 'cpu', 'gpu'])} {random_options(rng, small)}"
             if job := cluster.sbatch(f"-H -t9 -o /dev/null {options}").job:
                 story[job] = [options]
                 for fields in (random_fields(rng), random_fields(rng)):
