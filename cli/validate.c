@@ -2,6 +2,7 @@
 /* partcap validate: reads a policy as slurmctld would. */
 #include <stdio.h>
 
+#include "audit.h"
 #include "cli.h"
 
 static enum status report_error(const struct options *options, const partcap_error *error)
@@ -42,6 +43,24 @@ static enum status report_policy(const struct options *options, const char *file
 			      STATUS_WELL);
 }
 
+/* Some faults only show on real nodes. */
+static enum status report_on_cluster(const struct options *options, const char *file,
+				     const partcap_policy *policy)
+{
+	partcap_error error;
+	partcap_cluster *cluster = cli_load_cluster(options, LIVE_ONLY);
+	partcap_site *site = cluster ? partcap_site_create(policy, cluster, &error) : NULL;
+	enum status status = STATUS_UNUSABLE;
+
+	if (site && audit_is_sound(site, &error))
+		status = report_policy(options, file, policy);
+	else if (cluster)
+		status = report_error(options, &error);
+	partcap_site_destroy(site);
+	partcap_cluster_destroy(cluster);
+	return status;
+}
+
 static enum status run(const struct options *options)
 {
 	const char *file = options->argc ? options->argv[0] : options->policy;
@@ -54,7 +73,11 @@ static enum status run(const struct options *options)
 	if (!file)
 		file = cli_beside_slurm_conf(PARTCAP_POLICY_FILE);
 	policy = partcap_policy_load(file, &error);
-	status = policy ? report_policy(options, file, policy) : report_error(options, &error);
+	if (!policy)
+		status = report_error(options, &error);
+	else
+		status = (options->cluster ? report_on_cluster : report_policy)(options, file,
+										policy);
 	partcap_policy_destroy(policy);
 	return status;
 }
@@ -62,8 +85,9 @@ static enum status run(const struct options *options)
 const struct command command_validate = {
 	"validate",
 	"check a policy and show how it reads",
-	"Usage: partcap validate [--json] [FILE | --policy FILE]\n\n"
+	"Usage: partcap validate [--json] [--cluster SNAPSHOT] [FILE | --policy FILE]\n\n"
 	"Reads a policy as slurmctld would. The default is partcap.json beside slurm.conf.\n"
+	"With --cluster, overrides that overlap on its nodes are errors too.\n"
 	"Exit status: 0 valid, 1 not valid, 2 not readable.\n\n"
 	"Example, to replace a live policy safely:\n"
 	"  partcap validate new.json && mv new.json /etc/slurm/partcap.json\n",

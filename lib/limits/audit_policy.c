@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finds the overrides, allowances and exemptions that do not work on this cluster. */
+#include <string.h>
+
 #include "allowance.h"
 #include "arith.h"
 #include "audit.h"
@@ -123,4 +125,20 @@ void audit_exemptions(struct audit *audit)
 				    word_safe(slice_of(exemption->reason)).text);
 		}
 	}
+}
+
+static void keep_first_error(const partcap_finding *finding, void *context)
+{
+	partcap_error *error = context;
+
+	if (!*error->text && (!strcmp(finding->code, "overrides-overlap") ||
+			      !strcmp(finding->code, "totals-unsupported")))
+		error_set(error, "%s", finding->cause);
+}
+
+bool audit_is_sound(const partcap_site *site, partcap_error *error)
+{
+	*error = (partcap_error){0};
+	partcap_site_audit(site, keep_first_error, error);
+	return !*error->text;
 }

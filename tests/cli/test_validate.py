@@ -34,3 +34,12 @@ def test_a_fault_exits_1_and_an_unreadable_file_2(tmp_path):
     for words in ([tmp_path / "absent"], [tmp_path], ["--policy"], ["--bogus"], ["a", "b"]):
         done = validate(*words)
         assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+
+
+def test_overrides_that_overlap_on_a_cluster_are_an_error_that_names_both(site):
+    overrides = [{"nodes": "n1", "share": {"cpus": 8}}, {"gpu_type": "h100", "share": {"cpus": 4}}]
+    site.set({"partitions": {"cpu": {"share": {"cpus": 152}, "overrides": overrides}}})
+    message = site.json("validate", status=1)["error"]["message"]
+    assert "overrides[0]" in message and "overrides[1]" in message
+    site.set({"partitions": {"cpu": {"share": {"cpus": 152}, "overrides": overrides[:1]}}})
+    assert site.json("validate", status=0)["valid"]
