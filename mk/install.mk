@@ -1,35 +1,66 @@
+# make install and make uninstall. Both go through one list, so that they cannot drift apart.
+
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
 PLUGINDIR ?= $(LIBDIR)/slurm
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 SLURM_CONF_DIR ?= /etc/slurm
 
-# put MODE FILE PATH: by rename, since slurmctld may have the old file mapped.
-put = install -D -m $1 $2 "$(DESTDIR)$3.new" && mv -f "$(DESTDIR)$3.new" "$(DESTDIR)$3"
+PLUGIN_NAMES := job_submit_partcap.so prep_partcap.so
+FILL_IN = sed 's|@VERSION@|$(VERSION)|; s|@PREFIX@|$(PREFIX)|; s|@BINDIR@|$(BINDIR)|; s|@LIBDIR@|$(LIBDIR)|; \
+	s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@DATADIR@|$(DATADIR)|; s|@SLURM_CONF_DIR@|$(SLURM_CONF_DIR)|'
 
-.PHONY: install install-check
+define newline
+
+
+endef
+
+# $(call each_file,put,fill,link,LUA_VERSIONS). Each of the three takes SOURCE, PATH and a MODE.
+define each_file
+$(call $1,$(BUILD)/partcap,$(BINDIR)/partcap,755)
+$(call $1,$(BUILD)/libpartcap.so,$(LIBDIR)/libpartcap.so.$(VERSION))
+$(call $3,libpartcap.so.$(VERSION),$(LIBDIR)/$(SONAME))
+$(call $3,$(SONAME),$(LIBDIR)/libpartcap.so)
+$(call $1,lib/limits/partcap.h,$(INCLUDEDIR)/partcap.h)
+$(call $2,packaging/partcap.pc.in,$(LIBDIR)/pkgconfig/partcap.pc)
+$(foreach file,$(wildcard completion/*),$(call $1,$(file),$(DATADIR)/bash-completion/completions/$(notdir $(file))))
+$(foreach file,$(wildcard policies/*.json),$(call $1,$(file),$(DATADIR)/partcap/$(file))$(newline))
+$(foreach file,lua/job_submit.lua $(wildcard lua/examples/*.lua),\
+	$(call $1,$(file),$(DATADIR)/partcap/lua/$(notdir $(file)))$(newline))
+$(foreach version,$4,\
+	$(call $1,$(BUILD)/lua/$(version)/partcap/core.so,$(LIBDIR)/lua/$(version)/partcap/core.so)$(newline)\
+	$(call $1,lua/partcap.lua,$(DATADIR)/lua/$(version)/partcap.lua)$(newline))
+$(foreach file,$(wildcard systemd/*),$(call $2,$(file),$(UNITDIR)/$(notdir $(file)))$(newline))
+$(foreach file,$(wildcard docs/man/*.[1-8]),\
+	$(call $2,$(file),$(MANDIR)/man$(subst .,,$(suffix $(file)))/$(notdir $(file)))$(newline))
+endef
+
+# By rename, since slurmctld may have the old file mapped.
+install_copy = install -D -m $(or $3,644) $1 "$(DESTDIR)$2.new" && mv -f "$(DESTDIR)$2.new" "$(DESTDIR)$2"
+install_filled = $(FILL_IN) $1 | $(call install_copy,/dev/stdin,$2)
+install_link = ln -sf $1 "$(DESTDIR)$2"
+install_remove = rm -f "$(DESTDIR)$2"
+
+.PHONY: install install-check uninstall
 install-check: all
 	@if [ -f $(PLUGIN) ] && [ -z "$(FORCE_INSTALL)" ]; then \
 		tools/check-slurm-version "$$(cat $(PLUGIN).version)"; fi
 
 install: install-check
-	$(call put,755,$(BUILD)/partcap,$(BINDIR)/partcap)
-	$(call put,644,$(BUILD)/libpartcap.so,$(LIBDIR)/libpartcap.so.$(VERSION))
-	ln -sf libpartcap.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
-	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libpartcap.so"
-	$(call put,644,lib/limits/partcap.h,$(INCLUDEDIR)/partcap.h)
-	$(call put,644,completion/partcap,$(DATADIR)/bash-completion/completions/partcap)
-	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/partcap/policies" policies/*.json
-	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/partcap/lua" lua/job_submit.lua lua/examples/*.lua
-	$(foreach version,$(LUA_VERSIONS),\
-		$(call put,644,$(BUILD)/lua/$(version)/partcap/core.so,$(LIBDIR)/lua/$(version)/partcap/core.so) && \
-		$(call put,644,lua/partcap.lua,$(DATADIR)/lua/$(version)/partcap.lua) &&) true
-	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/partcap-snapshot.timer
-	sed 's|@BINDIR@|$(BINDIR)|; s|@SLURM_CONF_DIR@|$(SLURM_CONF_DIR)|' systemd/partcap-snapshot.service \
-		>"$(DESTDIR)$(UNITDIR)/partcap-snapshot.service"
-	@if [ -f $(PLUGIN) ]; then \
-		$(call put,644,$(PLUGIN),$(PLUGINDIR)/job_submit_partcap.so) && \
-		echo "Installed the plugin in $(PLUGINDIR). Slurm's PluginDir must include that folder."; fi
+	$(call each_file,install_copy,install_filled,install_link,$(LUA_VERSIONS))
+	@for name in $(PLUGIN_NAMES); do [ -f $(BUILD)/$$name ] || continue; \
+		$(call install_copy,$(BUILD)/$$name,$(PLUGINDIR)/$$name) || exit; \
+		echo "Installed $$name in $(PLUGINDIR). Slurm's PluginDir must include that folder."; done
+
+# PLUGINDIR stays: Slurm's commands fail where a folder of PluginDir is missing.
+uninstall:
+	$(call each_file,install_remove,install_remove,install_remove,$(sort $(LUA_WANTED) $(LUA_VERSIONS)))
+	rm -f $(foreach name,$(PLUGIN_NAMES),"$(DESTDIR)$(PLUGINDIR)/$(name)")
+	@for folder in $(DATADIR)/partcap/policies $(DATADIR)/partcap/lua $(DATADIR)/partcap \
+		$(LUA_WANTED:%=$(LIBDIR)/lua/%/partcap); do \
+		[ ! -d "$(DESTDIR)$$folder" ] || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$folder"; done
+	@echo "slurmctld does not start while slurm.conf names a plugin that is gone. Take partcap out of it."
