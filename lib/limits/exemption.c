@@ -114,14 +114,34 @@ static bool names_have(json_t *names, struct slice name, bool any_case)
 	return false;
 }
 
-static const char *common_name(json_t *a, json_t *b)
+static int name_compare(const void *a, const void *b)
 {
-	size_t i;
-	json_t *item;
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
 
-	json_array_foreach(a, i, item)
-		if (names_have(b, slice_of(json_string_value(item)), false))
-			return json_string_value(item);
+/* Ends in NULL. Unsorted lists at their limits would take minutes to compare. */
+static const char **names_sorted(json_t *names)
+{
+	size_t count = json_array_size(names);
+	const char **sorted = calloc(count + 1, sizeof(*sorted));
+
+	for (size_t i = 0; sorted && i < count; i++)
+		sorted[i] = json_string_value(json_array_get(names, i));
+	if (sorted)
+		qsort((void *)sorted, count, sizeof(*sorted), name_compare);
+	return sorted;
+}
+
+static const char *common_name(const char **a, const char **b)
+{
+	while (*a && *b) {
+		int order = strcmp(*a, *b);
+
+		if (!order)
+			return *a;
+		a += order < 0;
+		b += order > 0;
+	}
 	return NULL;
 }
 
@@ -136,13 +156,19 @@ bool exemptions_read(const struct place *list, struct exemption *exemptions)
 		if (json_array_size(exemption->names) > MAX_EXEMPT_NAMES)
 			return place_fail(&object, "more than %d names; use a group",
 					  MAX_EXEMPT_NAMES);
+		exemption->sorted_names = names_sorted(exemption->names);
+		exemption->sorted_partitions = names_sorted(exemption->partitions);
+		if (!exemption->sorted_names || !exemption->sorted_partitions)
+			return place_fail(&object, "out of memory");
 		for (const struct exemption *earlier = exemptions; earlier < exemption; earlier++) {
 			const char *name = earlier->ground == exemption->ground
-						   ? common_name(earlier->names, exemption->names)
+						   ? common_name(earlier->sorted_names,
+								 exemption->sorted_names)
 						   : NULL;
 
-			if (name && (!earlier->partitions || !exemption->partitions ||
-				     common_name(earlier->partitions, exemption->partitions)))
+			if (name &&
+			    (!earlier->partitions || !exemption->partitions ||
+			     common_name(earlier->sorted_partitions, exemption->sorted_partitions)))
 				return place_fail(&object, "overlaps %s: both exempt %s",
 						  earlier->path.text,
 						  word_safe(slice_of(name)).text);
@@ -155,6 +181,8 @@ void exemption_clear(struct exemption *exemption)
 {
 	json_decref(exemption->names);
 	json_decref(exemption->partitions);
+	free((void *)exemption->sorted_names);
+	free((void *)exemption->sorted_partitions);
 	free(exemption->users.values);
 	free(exemption->groups.values);
 }

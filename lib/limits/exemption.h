@@ -23,6 +23,7 @@ struct ids {
 struct exemption {
 	enum ground ground;
 	json_t *names, *partitions; /* lists of strings; the second is NULL for all partitions */
+	const char **sorted_names, **sorted_partitions;
 	const char *reason;
 	int64_t expires; /* 0 for never */
 	struct word path;
