@@ -8,6 +8,8 @@
 
 #define MAX_NODES (1U << 20)
 #define MAX_THREADS 64
+/* A site has a table with an entry for each node in each partition. */
+#define MAX_PLACES (1U << 26)
 
 partcap_cluster *partcap_cluster_create(const partcap_settings *settings)
 {
@@ -199,6 +201,8 @@ bool partcap_cluster_add_partition(partcap_cluster *cluster, const partcap_parti
 
 	if (!given->name || !*given->name)
 		return error_set(error, "a partition has no name");
+	if (times(cluster->node_count, cluster->partition_count + 1) > MAX_PLACES)
+		return error_set(error, "nodes times partitions come to more than %u", MAX_PLACES);
 	for (size_t i = 0; i < count; i++)
 		if (nodes[i] >= cluster->node_count)
 			return error_set(error, "partition %s: no node has the number %" PRIu32,
