@@ -3,6 +3,7 @@
 #include "document.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,6 +108,49 @@ static bool jansson_is_whole(void)
 	       shared.dli_fbase == own.dli_fbase;
 }
 
+/*
+ * Where an allocation fails, jansson drops a character and reads on. Only errno shows that, and
+ * only until the next number, so look at it before each byte.
+ */
+static size_t feed_byte(void *buffer, size_t size, void *context)
+{
+	const char **at = context;
+
+	if (errno == ENOMEM)
+		*at = NULL;
+	if (!*at || !**at || !size)
+		return 0;
+	*(char *)buffer = *(*at)++;
+	return 1;
+}
+
+static json_t *load_whole(const char *text, json_error_t *syntax)
+{
+	json_t *value;
+
+	errno = 0;
+	value = json_load_callback(feed_byte, (void *)&text,
+				   JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, syntax);
+	if (text && errno != ENOMEM)
+		return value;
+	json_decref(value);
+	syntax->text[0] = '\0';
+	return NULL;
+}
+
+char *document_dump(const json_t *value, size_t flags)
+{
+	char *text;
+
+	/* Likewise it can leave out a part of a key. */
+	errno = 0;
+	text = json_dumps(value, flags);
+	if (errno != ENOMEM)
+		return text;
+	free(text);
+	return NULL;
+}
+
 bool document_parse(const char *text, size_t length, const char *source, partcap_error *error,
 		    struct place *root)
 {
@@ -131,8 +175,7 @@ bool document_parse(const char *text, size_t length, const char *source, partcap
 	if (!copy)
 		return error_set(error, "%s: out of memory", source);
 	if (prepare(root, copy, length)) {
-		root->value =
-			json_loadb(copy, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &syntax);
+		root->value = load_whole(copy, &syntax);
 		if (!root->value)
 			fail_syntax(root, copy, length, &syntax);
 	}
@@ -157,9 +200,12 @@ bool document_version(const struct place *root, uint64_t newest)
 
 json_t *document_text(const char *text)
 {
-	json_t *value = json_string(text ? text : "");
-	char *copy = value || !text ? NULL : strdup(text);
+	json_t *value;
+	char *copy;
 
+	errno = 0;
+	value = json_string(text ? text : "");
+	copy = value || !text || errno == ENOMEM ? NULL : strdup(text);
 	if (!copy)
 		return value;
 	for (char *at = copy; *at; at++)

@@ -63,7 +63,7 @@ bool journal_append(const char *file, const partcap_verdict *verdict,
 		document_text(options), "edits", edits_json(verdict), "footprint",
 		footprint_json(&verdict->footprint), "message", document_text(verdict->message));
 	if (entry)
-		line = json_dumps(entry, JSON_COMPACT);
+		line = document_dump(entry, JSON_COMPACT);
 	json_decref(entry);
 	if (!line)
 		return error_set(error, "%s: out of memory", file);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "document.h"
 #include "hostlist.h"
 #include "snapshot.h"
 
@@ -171,7 +171,7 @@ char *partcap_cluster_dump(const partcap_cluster *cluster)
 	put(&root, "cluster", settings_json(&cluster->settings));
 	put(&root, "nodes", nodes_json(cluster));
 	put(&root, "partitions", finish(&partitions));
-	text = root.ok ? json_dumps(root.object, JSON_INDENT(2)) : NULL;
+	text = root.ok ? document_dump(root.object, JSON_INDENT(2)) : NULL;
 	json_decref(root.object);
 	return text;
 }
