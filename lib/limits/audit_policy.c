@@ -97,8 +97,8 @@ void audit_exemptions(struct audit *audit)
 	const partcap_policy *policy = audit->site->policy;
 
 	audit->partition = "";
-	for (const struct exemption *exemption = policy->exemptions;
-	     exemption < policy->exemptions + policy->exemption_count; exemption++) {
+	for (size_t i = 0; i < policy->exemption_count; i++) {
+		const struct exemption *exemption = &policy->exemptions[i];
 		const char *path = exemption->path.text;
 
 		if (exemption->expires && exemption->expires <= policy->read_at) {

@@ -138,7 +138,9 @@ bool groups_build(struct queue *queue, const struct partition *partition, struct
 	size_t size = (queue->cluster->node_count + 1) * sizeof(*queue->group_of);
 
 	queue->group_of = malloc(size);
-	if (!queue->group_of)
+	/* Even with no nodes, since C allows no arithmetic on NULL. */
+	queue->groups = malloc(sizeof(*queue->groups));
+	if (!queue->group_of || !queue->groups)
 		return false;
 	memset(queue->group_of, 0xff, size);
 	for (size_t i = 0; i < partition->node_count; i++) {
