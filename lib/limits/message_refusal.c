@@ -169,8 +169,12 @@ const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
 				    file.partition);
 			return "gpu-required";
 		}
-		verdict_say(verdict, "partition %s cannot account for \"%s\".", file.partition,
-			    word_safe(file.fault.item).text);
+		if (file.fault.item.length > TRES_LIMIT)
+			verdict_say(verdict, "a list of GRES may have at most %d bytes.",
+				    TRES_LIMIT);
+		else
+			verdict_say(verdict, "partition %s cannot account for \"%s\".",
+				    file.partition, word_safe(file.fault.item).text);
 		return "request-unsupported";
 	}
 	if (file.fault.trouble == STRANDS)

@@ -127,7 +127,17 @@ static bool read_amount(const char *list, uint64_t limit, uint64_t *amount, stru
 
 bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus, struct slice *bad)
 {
+	const char *lists[] = {request->tres_per_job,	 request->tres_per_node,
+			       request->tres_per_socket, request->tres_per_task,
+			       request->cpus_per_tres,	 request->memory_per_tres};
+
 	gpus->count = 0;
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		if (lists[i] && strnlen(lists[i], TRES_LIMIT + 1) > TRES_LIMIT) {
+			*bad = (struct slice){lists[i], TRES_LIMIT + 1};
+			return false;
+		}
+	}
 	return read_asks(request->tres_per_job, PER_JOB, gpus, bad) &&
 	       read_asks(request->tres_per_node, PER_NODE, gpus, bad) &&
 	       read_asks(request->tres_per_socket, PER_SOCKET, gpus, bad) &&

@@ -6,6 +6,8 @@
 #include "text.h"
 
 #define MAX_GPU_KINDS 16
+/* Of each of a request's lists, which one decision may read thousands of times. */
+#define TRES_LIMIT 4096
 
 /* Shards and MPS are parts of a GPU. */
 enum gpu_unit {
