@@ -112,6 +112,10 @@ bool choice_open(const struct queue *queue, const partcap_request *request, stru
 		return false;
 	chosen->queue = *queue;
 	chosen->queue.choice = choice;
+	if (queue->choice) {
+		*choice = *queue->choice;
+		return true;
+	}
 	counted = census_take(&census, queue, request->exclude);
 	for (size_t i = 0; i < queue->group_count; i++)
 		choice->barred[i] =

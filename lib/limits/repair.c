@@ -263,7 +263,9 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out)
 {
 	struct chosen chosen;
-	enum repair repair = repair_in_place(in, choice_apply(queue, &in->request, &chosen), out);
+	enum repair repair;
 
+	queue = choice_apply(queue, &in->request, &chosen);
+	repair = repair_in_place(in, queue, out);
 	return repair == NO_LAYOUT_FITS ? repair_by_steering(in, queue, out) : repair;
 }

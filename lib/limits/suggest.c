@@ -2,6 +2,7 @@
 #include "suggest.h"
 
 #include "arith.h"
+#include "choice.h"
 
 #define OPTIONS_SIZE 400
 
@@ -17,6 +18,7 @@ enum amount {
 /* A request cut down to the few numbers that a suggestion varies. */
 struct sketch {
 	const struct queue *queue;
+	const struct queue *narrowed; /* by the given choice of nodes, where that is worked out */
 	const partcap_request *given;
 	uint64_t amount[AMOUNTS];
 	uint64_t all_tasks; /* as asked, so that no suggestion adds any */
@@ -101,7 +103,9 @@ static bool request_passes(const partcap_request *request, const struct queue *q
 {
 	struct fault fault = rules_check(request, queue, SUBMITTED);
 	struct draft draft, repaired;
+	struct queue open = *queue;
 
+	open.choice = NULL;
 	draft_start(&draft, request);
 	if (fault.trouble != SAFE) {
 		if (repair_request(&draft, queue, &repaired) != REPAIRED)
@@ -113,6 +117,9 @@ static bool request_passes(const partcap_request *request, const struct queue *q
 			if (slice_of(draft.request.exclude).length > 100)
 				return false;
 		}
+		/* Steering has made another choice of nodes. */
+		if (repaired.request.exclude != request->exclude)
+			queue = &open;
 		fault = rules_check(&repaired.request, queue, SUBMITTED);
 	}
 	partcap_report_options(&draft.request, options, OPTIONS_SIZE);
@@ -125,15 +132,19 @@ static bool sketch_passes(const struct sketch *sketch, char *options)
 	partcap_request request = sketch_request(sketch, &strings);
 
 	partcap_request narrowed = request;
+	bool same_choice =
+		sketch->amount[NODES] >= sketch->given->min_nodes || !sketch->given->nodes;
 
 	/* It must pass with the user's own choice of nodes kept, and without it. */
 	narrowed.exclude = sketch->given->exclude;
 	narrowed.constraint = sketch->given->constraint;
-	if (sketch->amount[NODES] >= sketch->given->min_nodes)
+	if (same_choice)
 		narrowed.nodes = sketch->given->nodes;
 	if (sketch->queue->group_count > 1 &&
 	    (narrowed.exclude || narrowed.constraint || narrowed.nodes) &&
-	    !request_passes(&narrowed, sketch->queue, options))
+	    !request_passes(&narrowed,
+			    same_choice && sketch->narrowed ? sketch->narrowed : sketch->queue,
+			    options))
 		return false;
 	return request_passes(&request, sketch->queue, options);
 }
@@ -200,7 +211,7 @@ static void grow(struct sketch *sketch, enum amount which, uint64_t wanted, uint
 	sketch->amount[which] = bad;
 	if (bad <= good || sketch_passes(sketch, options))
 		return;
-	while (bad - good > 1) {
+	while (bad - good > 1 && (good < 8 * unit || good / unit < (bad - 1) / unit)) {
 		sketch->amount[which] = good + (bad - good) / 2;
 		*(sketch_passes(sketch, options) ? &good : &bad) = sketch->amount[which];
 	}
@@ -211,7 +222,11 @@ static void grow(struct sketch *sketch, enum amount which, uint64_t wanted, uint
 static bool suggest_smaller(const struct demand *demand, char *options)
 {
 	struct sketch wanted = sketch_of(demand, demand->min_nodes), sketch = wanted;
+	struct chosen chosen;
 
+	/* Once for the whole search: a long --exclude takes milliseconds to expand. */
+	if (!wanted.given->prefer)
+		sketch.narrowed = choice_apply(sketch.queue, wanted.given, &chosen);
 	for (int i = 0; i < AMOUNTS; i++)
 		sketch.amount[i] = i != GPUS || needs_gpu(sketch.queue);
 	/* One shard may allow less than a core. */
