@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""make install and uninstall, and what the installed library and manual offer."""
+import json
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BUILD = os.environ["PARTCAP_BUILD"]
+SITE = "tests/cases/sites/split"
+
+
+def run(*words, **env):
+    return subprocess.run(words, env={**os.environ, **env}, stdout=subprocess.PIPE, text=True, timeout=300,
+                          check=True).stdout
+
+
+def make(*words):
+    return run("make", "-s", f"BUILD={os.path.relpath(BUILD)}", "FORCE_INSTALL=1", *words)
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+
+
+def exports_of(library):
+    return sorted(line.split()[-1] for line in run("nm", "-D", "--defined-only", library).splitlines()
+                  if not line.split()[-1].startswith("_"))
+
+
+def page(name):
+    return Path("docs/man", name).read_text().replace("\\-", "-")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    make("install", f"PREFIX={folder}")
+    return folder
+
+
+def test_uninstall_removes_what_install_wrote_and_nothing_else(tmp_path):
+    where = [f"DESTDIR={tmp_path}/a root", "PREFIX=/opt/p"]
+    make("install", *where)
+    installed = tmp_path / "a root/opt/p"
+    assert files_in(installed) >= {"bin/partcap", "lib/libpartcap.so.0", "share/man/man5/partcap.json.5"}
+    (installed / "share/partcap/policies/ours.json").touch()
+    make("uninstall", *where)
+    assert files_in(tmp_path) == {"a root/opt/p/share/partcap/policies/ours.json"}
+
+
+def test_no_placeholder_is_left(prefix):
+    texts = [*prefix.glob("share/man/*/*"), *prefix.glob("lib/systemd/*/*"),
+             prefix / "lib/pkgconfig/partcap.pc"]
+    assert len(texts) > 5 and not [path for path in texts if re.search("@[A-Z_]+@", path.read_text())]
+
+
+def test_the_library_exports_the_pinned_list_which_is_the_headers(prefix):
+    pinned = Path("packaging/exports.txt").read_text().split()
+    header = (prefix / "include/partcap.h").read_text()
+    assert exports_of(prefix / "lib/libpartcap.so") == pinned
+    assert sorted(re.findall(r"(?m)^PARTCAP_(?:API|CHECKED) [^(]*?(\w+)\(", header)) == pinned
+    assert "soname: [libpartcap.so.0]" in run("readelf", "-d", prefix / "lib/libpartcap.so", LC_ALL="C")
+
+
+def test_a_lua_module_exports_only_its_entry(prefix):
+    modules = list(prefix.glob("lib/lua/*/partcap/core.so"))
+    if not modules:
+        pytest.skip("no Lua headers")
+    assert all(exports_of(module) == ["luaopen_partcap_core"] for module in modules)
+
+
+def test_the_example_builds_against_the_installed_header(prefix, tmp_path):
+    flags = run("pkg-config", "--cflags", "--libs", "partcap", PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig")
+    # A sanitized library needs a sanitized program; make passes its CFLAGS on.
+    run("cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "examples/judge.c",
+        "-o", tmp_path / "judge",
+        *shlex.split(os.environ.get("CFLAGS", "")), *flags.split(), f"-Wl,-rpath,{prefix}/lib")
+    said = run(tmp_path / "judge", f"{SITE}/partcap.json", f"{SITE}/partcap.cluster.json", "cpu", "102400")
+    assert said.startswith("rewrite [cpus-raised]\n") and "26 CPUs" in said
+
+
+def test_the_packages_carry_the_version(prefix):
+    version = run(prefix / "bin/partcap", "--version").split()[1]
+    assert Path("debian/changelog").read_text().startswith(f"partcap ({version})")
+    assert re.search(rf"(?m)^Version: +{version}$", Path("packaging/partcap.spec").read_text())
+
+
+def test_the_manual_has_every_subcommand_and_option():
+    names = re.findall(r"(?m)^  (\w+)  ", run(f"{BUILD}/partcap", "--help"))
+    assert names and not [name for name in names if f"\n.SS {name}\n" not in page("partcap.1")]
+    for name in names:
+        options = re.findall(r"(?m)^  (--[a-z-]+)", run(f"{BUILD}/partcap", name, "--help"))
+        assert not [option for option in options if option not in page("partcap.1")], name
+
+
+def test_the_manual_has_every_key_of_the_policy():
+    keys = set()
+    json.loads(Path("policies/partcap.schema.json").read_text(),
+               object_hook=lambda part: keys.update(part.get("properties", ())) or part)
+    assert keys and not [key for key in keys
+                         if not re.search(rf"(?m)^\.B.*(?<!\w){re.escape(key)}\b", page("partcap.json.5"))]
