@@ -67,5 +67,5 @@ endif
 clean:
 	rm -rf $(BUILD)
 
-include mk/plugin.mk mk/lua.mk mk/install.mk mk/test.mk
+include mk/plugin.mk mk/lua.mk mk/install.mk mk/test.mk mk/production.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -36,6 +36,7 @@ check-cli: all
 test:
 	@tools/need $(CHECK_PACKAGES) debootstrap
 	$(MAKE) check BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZE)" WERROR=1
+	$(MAKE) faults fuzz
 	$(MAKE) test-cluster
 
 test-cluster:

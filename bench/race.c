@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * job_submit/race: inside slurmctld, hands each job to partcap's hook and to Slurm's Lua plugin by
+ * turns, and answers with their nanoseconds. List it first, and both of them after it.
+ */
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+#include "../tests/stress/probe.h"
+#include "clock.h"
+
+#define CALLS 50
+
+PROBE("race");
+
+struct runner {
+	const char *file;
+	int (*hook)(job_desc_msg_t *, uint32_t, char **);
+	double batches[BATCHES];
+	int status;
+};
+
+static int find_hook(struct dl_phdr_info *library, size_t size, void *argument)
+{
+	struct runner *runner = argument;
+
+	(void)size;
+	if (strstr(library->dlpi_name, runner->file))
+		runner->hook = dlsym(dlopen(library->dlpi_name, RTLD_LAZY), "job_submit");
+	return runner->hook != NULL;
+}
+
+/* A hook may replace these strings, so each call gets its own. */
+static double time_calls(struct runner *runner, const job_desc_msg_t *desc, uint32_t uid, int calls)
+{
+	static job_desc_msg_t jobs[CALLS];
+	static char *messages[CALLS];
+	double spent;
+
+	for (int i = 0; i < calls; i++) {
+		jobs[i] = *desc;
+		jobs[i].partition = xstrdup(desc->partition);
+		jobs[i].tres_per_task = xstrdup(desc->tres_per_task);
+	}
+	spent = -cpu_ns();
+	for (int i = 0; i < calls; i++)
+		runner->status = runner->hook(&jobs[i], uid, &messages[i]);
+	spent += cpu_ns();
+	for (int i = 0; i < calls; i++) {
+		xfree(jobs[i].partition);
+		xfree(jobs[i].tres_per_task);
+		xfree(jobs[i].admin_comment);
+		xfree(jobs[i].exc_nodes);
+		xfree(messages[i]);
+	}
+	return spent / calls;
+}
+
+int job_submit(job_desc_msg_t *desc, uint32_t uid, char **message)
+{
+	struct runner partcap = {.file = "job_submit_partcap"}, lua = {.file = "job_submit_lua"};
+	double first;
+
+	if (!dl_iterate_phdr(find_hook, &partcap) || !dl_iterate_phdr(find_hook, &lua))
+		return SLURM_ERROR;
+	first = time_calls(&partcap, desc, uid, 1);
+	for (int i = 0; i < BATCHES; i++) {
+		partcap.batches[i] = time_calls(&partcap, desc, uid, CALLS);
+		lua.batches[i] = time_calls(&lua, desc, uid, CALLS);
+	}
+	xstrfmtcat(*message, "first=%.0f partcap=%.0f lua=%.0f partcap_rejects=%d lua_rejects=%d",
+		   first, median(partcap.batches), median(lua.batches), !!partcap.status,
+		   !!lua.status);
+	return SLURM_ERROR;
+}

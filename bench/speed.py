@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""speed.py [hooks] [rate]: prints the tables of docs/performance.md. Run it with `make bench`."""
+from __future__ import annotations
+
+import json
+import math
+import re
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from throwaway import BUILD, Cluster, wait_until
+
+REQUESTS = ["-c2", "-n8 --mem-per-cpu=2G", "-c2 --mem=100G", "-n4 --mem=300G", "--mem=700G"]
+SHARE = {"share": {"cpus": 152, "memory": "608G"}}
+PAIRS, T_95 = 20, 2.093  # Student's t for 19 degrees of freedom
+BURST = 200
+
+
+class Controller(Cluster):
+    """A cluster with no slurmd. One of 10,000 nodes can be slow to start."""
+
+    def start_controller(self) -> None:
+        self.spawn("slurmctld", "-D", "-i")
+        assert wait_until(lambda: "Running as primary" in self.log
+                          and " is UP" in self.run("scontrol ping", "root").text, 300), self.log[-2000:]
+
+    def wait_for_nodes(self) -> None:
+        pass
+
+
+def site(shapes: int, each: int, partitions: int, mixed: bool) -> tuple[str, str]:
+    """slurm.conf and a policy. A partition has the nodes of one shape, or if `mixed` all nodes."""
+    names = ["cpu", *(f"p{number}" for number in range(1, partitions))]
+    # In lower case the harness starts no slurmd for a node.
+    lines = [f"nodename=s{shape}n[1-{each}] Sockets=2 CoresPerSocket={48 + shape} ThreadsPerCore=2 "
+             f"RealMemory={1031530 + shape} State=CLOUD" for shape in range(shapes)]
+    for number, name in enumerate(names):
+        nodes = "ALL" if mixed else f"s{number % shapes}n[1-{each}]"
+        lines.append(f"PartitionName={name} Nodes={nodes} MaxCPUsPerNode=152 MaxMemPerCPU=4096 "
+                     f"Default={'NO' if number else 'YES'}")
+    return ("\n".join([*lines, "DefMemPerCPU=4096", ""]),
+            json.dumps({"version": 1, "partitions": dict.fromkeys(names, SHARE)}))
+
+
+def race(cluster: Cluster, options: str) -> dict[str, float]:
+    said = cluster.run(f"sbatch {options} --wrap true", seconds=120).text
+    found = {key: float(value) for key, value in re.findall(r"(\w+)=(\d+)", said)}
+    assert "lua" in found and found["partcap_rejects"] == found["lua_rejects"], said
+    return found
+
+
+def time_reloads(cluster: Cluster, policy: str) -> None:
+    """The hook's first call after each change does the work."""
+    reloads, refreshes = [], []
+    for turn in range(1, 6):
+        cluster.write_policy(policy + " " * turn)
+        reloads.append(race(cluster, "-c2")["first"])
+        assert cluster.run(f"scontrol update PartitionName=p1 MaxCPUsPerNode={152 - 2 * turn}", "root").ok
+        refreshes.append(race(cluster, "-c2")["first"])
+    print(f"policy reload {statistics.median(reloads) / 1e6:.1f} ms, "
+          f"refresh of shapes {statistics.median(refreshes) / 1e6:.1f} ms")
+
+
+def hooks() -> None:
+    script = {"job_submit.lua": Path("bench/by_hand.lua").read_text()}
+    for shapes, each, partitions, mixed in (1, 2, 2, False), (20, 500, 200, False), (20, 500, 200, True):
+        conf, policy = site(shapes, each, partitions, mixed)
+        with Controller(conf + "JobSubmitPlugins=race,partcap,lua\n", policy, files=script) as cluster:
+            cluster.snapshot()
+            assert cluster.run("scontrol setdebug error", "root").ok
+            time.sleep(2)  # In the second of a change, the plugin compares the partitions for each job.
+            print(f"\n{shapes * each} nodes, {shapes} shapes, {partitions} partitions of "
+                  f"{shapes if mixed else 1} shapes each; microseconds")
+            print("| Request | Code | Decision | partcap's hook | Lua hook | Lua / decision | Lua / hook |")
+            for options in REQUESTS:
+                files = f"{cluster.dir}/partcap.json {cluster.dir}/partcap.cluster.json"
+                code, alone = cluster.run(f"{BUILD}/bench-decide {files} {options}", "root").text.split()
+                ns = race(cluster, options)
+                print(f"| `{options}` | {code} | {float(alone) / 1e3:.2f} | {ns['partcap'] / 1e3:.2f} | "
+                      f"{ns['lua'] / 1e3:.1f} | {ns['lua'] / float(alone):.1f} | "
+                      f"{ns['lua'] / ns['partcap']:.1f} |")
+            time_reloads(cluster, policy)
+
+
+def burst(cluster: Cluster) -> float:
+    """Seconds for BURST held jobs, of which partcap rewrites every other one."""
+    lines = subprocess.run([BUILD / "stress-client", str(BURST), "keep", "1024", "102400"], env=cluster.env,
+                           stdout=subprocess.PIPE, text=True, timeout=120, check=True).stdout.splitlines()
+    assert all(line.split()[3] == "0" for line in lines)
+    assert sum("cpus-raised" in line for line in lines) == (BURST // 2 if cluster.route else 0)
+    return float(lines[-1].split()[1]) - float(lines[0].split()[0])
+
+
+def rate() -> None:
+    """Each pair is two new controllers that take bursts by turns."""
+    conf, policy = site(1, 2, 2, False)
+    logs, rates = [], []
+    for pair in range(PAIRS):
+        with Controller(conf, policy, None) as bare, Controller(conf, policy) as capped:
+            spent = {bare: 0.0, capped: 0.0}
+            first, second = (bare, capped) if pair % 2 else (capped, bare)
+            for cluster in (first, second, second, first) * 2:
+                spent[cluster] += burst(cluster)
+        logs.append(math.log(spent[bare] / spent[capped]))
+        rates.append(4 * BURST / spent[bare])
+    mean, margin = statistics.mean(logs), T_95 * statistics.stdev(logs) / math.sqrt(PAIRS)
+    print(f"\n{statistics.median(rates):.0f} submissions a second with no plugin; with partcap "
+          f"{math.exp(mean):.3f} of that "
+          f"(95%: {math.exp(mean - margin):.3f} to {math.exp(mean + margin):.3f})")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["hooks", "rate"]:
+        {"hooks": hooks, "rate": rate}[part]()

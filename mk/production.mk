@@ -1,0 +1,64 @@
+# Fuzzers, injected faults, the stress run, benchmarks and packages.
+
+SUITE ?= trixie
+FUZZ_SECONDS ?= 3
+FUZZ_PACKAGES := clang libclang-rt-dev
+
+.PHONY: fuzz fuzzers faults stress bench packages
+
+FUZZ_TARGETS ?= $(filter-out support,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
+# Tracing comparisons would make each decision many times slower.
+FUZZ_FLAGS := -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link,unsigned-integer-overflow \
+	-fno-sanitize-coverage=trace-cmp -fsanitize-ignorelist=tests/fuzz/may-wrap.txt
+fuzzers: $(FUZZ_TARGETS:%=$(BUILD)/fuzz-%)
+$(FUZZ_TARGETS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/support.o \
+		$(BUILD)/libpartcap.a
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(JANSSON_LIBS)
+fuzz:
+	@tools/need $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
+	$(MAKE) -s -j2 fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS="$(FUZZ_FLAGS)"
+	printf '%s\n' $(FUZZ_TARGETS) | xargs -P2 -n1 tools/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS)
+
+$(BUILD)/faults-allocations: $(BUILD)/obj/tests/faults/allocations.o $(BUILD)/libpartcap.a
+	$(LINK) -o $@ $^ $(JANSSON_LIBS) $(patsubst %,-Wl$(comma)--wrap=%,malloc calloc realloc reallocarray strdup strndup)
+$(BUILD)/faults-threads: $(BUILD)/obj/tests/faults/threads.o $(BUILD)/obj/job_submit_partcap/state.o $(BUILD)/libpartcap.a
+	$(LINK) -o $@ $^ $(JANSSON_LIBS)
+$(BUILD)/obj/tests/faults/threads.o: OBJECT_FLAGS = $(SLURM_FLAGS)
+$(BUILD)/obj/tests/faults/threads.o: $(SLURM_STUBS)/source
+
+# Older sanitizers cannot start under the address randomisation of newer kernels.
+run-faults-%: $(BUILD)/faults-%
+	rm -rf $<.tmp && mkdir $<.tmp
+	$$(setarch -R true && echo setarch -R) $< $(abspath $<.tmp)
+
+faults:
+	@tools/need $(BUILD_PACKAGES) debootstrap
+	$(MAKE) -s -j2 run-faults-allocations BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZE)"
+	$(MAKE) -s -j2 run-faults-threads BUILD=$(BUILD)/threads CFLAGS="-g -fsanitize=thread" \
+		SLURM_SRC=$$($(AS_ROOT) tools/root bookworm)/usr/src/slurm
+
+# What measures a real slurmctld. It is built, and runs, in the tree of SUITE.
+PROBE = $(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) $(SLURM_FLAGS) -fPIC -shared -o $@ $<
+$(BUILD)/job_submit_heap.so: tests/stress/heap.c $(SLURM_STUBS)/source
+	$(PROBE)
+$(BUILD)/job_submit_race.so: bench/race.c $(SLURM_STUBS)/source
+	$(PROBE)
+$(BUILD)/stress-client: $(BUILD)/obj/tests/stress/client.o
+	$(LINK) -o $@ $^ $(LIBSLURM_LIBS)
+$(BUILD)/bench-decide: $(BUILD)/obj/bench/decide.o $(BUILD)/libpartcap.a
+	$(LINK) -o $@ $^ $(JANSSON_LIBS)
+
+# $(call in_suite,TARGETS,COMMAND)
+in_suite = tools/need debootstrap && root=$$($(AS_ROOT) tools/root $(SUITE) python3-pytest) && \
+	$(AS_ROOT) tools/sandbox $$root $(BUILD)/$(SUITE) sh -c \
+	'make -s -j2 BUILD=/build SLURM_SRC=/usr/src/slurm all $(addprefix /build/,$1) && timeout 1800 $2'
+
+stress:
+	@$(call in_suite,stress-client job_submit_heap.so,python3 -m pytest -qs tests/stress)
+
+bench:
+	@$(call in_suite,stress-client job_submit_race.so bench-decide,env PYTHONPATH=tools python3 -u bench/speed.py $(BENCH))
+
+packages:
+	@tools/need debootstrap git
+	$(AS_ROOT) tools/packages $(BUILD) $(SUITE)

@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Fails each allocation in turn. Every step must then say "out of memory" or give its usual result,
+ * and AddressSanitizer finds what leaks. The linker sends the library's allocations here.
+ */
+#include <assert.h>
+#include <errno.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "arith.h"
+#include "file.h"
+#include "text.h"
+
+#define POLICY "tests/formats/v1/partcap.json"
+#define SNAPSHOT "tests/formats/v1/partcap.cluster.json"
+
+/* Only this thread's, so that the count does not depend on how threads take turns. */
+static _Thread_local long countdown, allocations;
+static const char *folder;
+
+#define FAILING(type, name, parameters, arguments)                                                 \
+	type real_##name parameters __asm__("__real_" #name);                                      \
+	type wrap_##name parameters __asm__("__wrap_" #name);                                      \
+	type wrap_##name parameters                                                                \
+	{                                                                                          \
+		return --countdown ? real_##name arguments : (errno = ENOMEM, NULL);               \
+	}
+
+FAILING(void *, malloc, (size_t size), (size))
+FAILING(void *, calloc, (size_t count, size_t size), (count, size))
+FAILING(void *, realloc, (void *old, size_t size), (old, size))
+FAILING(void *, reallocarray, (void *old, size_t count, size_t size), (old, count, size))
+FAILING(char *, strdup, (const char *text), (text))
+FAILING(char *, strndup, (const char *text, size_t size), (text, size))
+
+/* The sanitizer sees libc's own allocations too. */
+int watch_heap(void (*on_malloc)(void *, size_t),
+	       void (*on_free)(void *)) __asm__("__sanitizer_install_malloc_and_free_hooks");
+
+static void on_malloc(void *block, size_t size)
+{
+	allocations += block && size;
+}
+
+static void on_free(void *block)
+{
+	(void)block;
+}
+
+static void note(partcap_level level, const char *line, void *context)
+{
+	if (level == PARTCAP_LOG_ERROR)
+		text_add(context, "%s\n", line);
+}
+
+static void judge_all(const partcap_site *site, struct text *out)
+{
+	static const char *const words[] = {
+		"-c2", ":", "--mem=100G", ":", "--mem=700G", ":", "-pgpu,scavenge", "-G2", "-Cib"};
+	static partcap_decision decision;
+	char said[PARTCAP_REPORT_SIZE];
+	partcap_error error;
+	partcap_sbatch *sbatch = partcap_sbatch_parse(COUNT_OF(words), words,
+						      "#!/bin/sh\n#SBATCH -n1\n", 2411, &error);
+
+	if (!sbatch)
+		text_add(out, "%s", error.text);
+	for (size_t i = 0; sbatch && i < partcap_sbatch_count(sbatch); i++) {
+		const partcap_request *request = partcap_sbatch_request(sbatch, i);
+		long before = allocations;
+
+		partcap_decide_update(site, partcap_sbatch_request(sbatch, 0), request, &decision);
+		partcap_decide(site, request, &decision);
+		partcap_report_user(&decision, said, sizeof(said));
+		assert(before && allocations == before);
+		text_add(out, "%s %s\n", decision.verdicts->code, said);
+	}
+	partcap_sbatch_destroy(sbatch);
+}
+
+static void load_and_judge(struct text *out)
+{
+	partcap_error error;
+	partcap_policy *policy = partcap_policy_load(POLICY, &error);
+	partcap_cluster *cluster = policy ? partcap_cluster_load(SNAPSHOT, &error) : NULL;
+	partcap_site *site = cluster ? partcap_site_create(policy, cluster, &error) : NULL;
+	char *dump = site ? partcap_cluster_dump(cluster) : NULL;
+
+	if (site) {
+		text_add(out, "%s", dump ? dump : "out of memory");
+		partcap_site_log(site, note, out);
+		judge_all(site, out);
+	} else {
+		text_add(out, "%s", error.text);
+	}
+	free(dump);
+	partcap_site_destroy(site);
+	partcap_cluster_destroy(cluster);
+	partcap_policy_destroy(policy);
+}
+
+static void watch_and_record(struct text *out)
+{
+	static partcap_decision decision;
+	char file[256], log[256], json[512], *recorded;
+	partcap_request request = {.partition = "a", .name = "caf\xe9"};
+	long later = countdown;
+	partcap_policy *policy;
+	partcap_watch *watch;
+	size_t length;
+
+	snprintf(file, sizeof(file), "%s/watched.json", folder);
+	snprintf(log, sizeof(log), "%s/decisions.jsonl", folder);
+	snprintf(json, sizeof(json),
+		 "{\"version\": 1, \"decision_log\": \"%s\", \"partitions\": {\"a\": {}}}", log);
+	countdown = -1;
+	assert(file_replace(file, json, strlen(json), NULL) && file_replace(log, "", 0, NULL));
+	countdown = later;
+	watch = partcap_watch_create(file, folder, note, out);
+	if (!watch) {
+		text_add(out, "out of memory");
+		return;
+	}
+	policy = partcap_watch_poll(watch, 0);
+	/* The file has not changed, and yet the watch must recover. */
+	policy = policy ? policy : partcap_watch_poll(watch, 1000);
+	assert(policy);
+	partcap_decide_blind(policy, "a", &request, "no cause", &decision);
+	partcap_watch_record(watch, policy, &decision, &request, 1000);
+	later = countdown;
+	countdown = -1;
+	recorded = file_read(log, 4096, &length, NULL);
+	countdown = later;
+	text_add(out, "%s", recorded);
+	free(recorded);
+	partcap_policy_destroy(policy);
+	partcap_watch_destroy(watch);
+}
+
+static bool survives(const char *name, void (*step)(struct text *))
+{
+	static char usual[1 << 16], result[1 << 16];
+	struct text text = text_open(usual, sizeof(usual));
+	long turn = 0, wrong = 0;
+
+	countdown = -1;
+	step(&text);
+	assert(text.length && !text.cut && !strstr(usual, "out of memory"));
+	do {
+		text = text_open(result, sizeof(result));
+		countdown = ++turn;
+		step(&text);
+		if (strcmp(result, usual) != 0 && !strstr(result, "out of memory")) {
+			size_t same = 0;
+
+			while (result[same] == usual[same])
+				same++;
+			printf("%s, allocation %ld: %.200s\n", name, turn,
+			       result + minus(same, 40));
+			wrong++;
+		}
+	} while (countdown <= 0);
+	printf("%s: %ld allocations failed in turn, %ld with a wrong result\n", name, turn - 1,
+	       wrong);
+	return turn > 1 && !wrong;
+}
+
+int main(int argc, char **argv)
+{
+	assert(argc == 2);
+	folder = argv[1];
+	watch_heap(on_malloc, on_free);
+	json_set_alloc_funcs(wrap_malloc, free);
+	return survives("load and judge", load_and_judge) +
+		       survives("watch and record", watch_and_record) !=
+	       2;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* sacct's output, as far as the verdict on each job that it lists. */
+#include "guess.h"
+#include "support.h"
+
+static void take(const struct past_job *job, void *context)
+{
+	const partcap_site *site = fuzz_site(0);
+	struct guess guess;
+
+	++*(uint64_t *)context;
+	guess_request(job, site->default_queue, &guess);
+	fuzz_decide(site, &guess.job.request);
+}
+
+void fuzz(char *text, size_t size)
+{
+	uint64_t jobs = 0;
+	struct sacct_reader reader = {.site = fuzz_site(0), .take = take, .context = &jobs};
+	partcap_error error = {0};
+	bool ok = true;
+
+	(void)size;
+	sacct_begin(&reader, "sacct");
+	while (ok && text)
+		ok = sacct_feed(&reader, strsep(&text, "\n"), &error);
+	assert((ok && sacct_end(&reader, &error)) || error.text[0]);
+	assert(reader.counts[LINE_JOB] == jobs);
+	sacct_clear(&reader);
+}
