@@ -133,7 +133,8 @@ static bool name_groups(struct queue *queue, const struct partition *partition)
 	return ok;
 }
 
-bool groups_build(struct queue *queue, const struct partition *partition, struct grouping *grouping)
+static bool sort_nodes(struct queue *queue, const struct partition *partition,
+		       struct grouping *grouping)
 {
 	size_t size = (queue->cluster->node_count + 1) * sizeof(*queue->group_of);
 
@@ -151,23 +152,75 @@ bool groups_build(struct queue *queue, const struct partition *partition, struct
 		group->node_count++;
 		queue->group_of[partition->nodes[i]] = (uint32_t)(group - queue->groups);
 	}
+	return queue->group_count < 2 || queue->group_count > MAX_CHOICE ||
+	       name_groups(queue, partition);
+}
+
+static const struct override *overrides_in(const struct queue *queue)
+{
+	return queue->rules && queue->rules->override_count ? queue->rules->overrides : NULL;
+}
+
+/* An earlier partition whose nodes fall into the same groups, as many with Nodes=ALL do. */
+static const struct queue *find_twin(const struct queue *queue, const struct partition *partition)
+{
+	for (ptrdiff_t back = partition - queue->cluster->partitions; back; back--) {
+		const struct partition *other = partition - back;
+
+		if (other->node_count == partition->node_count &&
+		    overrides_in(queue - back) == overrides_in(queue) &&
+		    !memcmp(other->nodes, partition->nodes,
+			    other->node_count * sizeof(*other->nodes)))
+			return queue - back;
+	}
+	return NULL;
+}
+
+static bool borrow_groups(struct queue *queue, const struct queue *twin)
+{
+	queue->groups = calloc(twin->group_count + 1, sizeof(*queue->groups));
+	if (!queue->groups)
+		return false;
+	for (; queue->group_count < twin->group_count; queue->group_count++) {
+		const struct group *group = &twin->groups[queue->group_count];
+
+		queue->groups[queue->group_count] =
+			(struct group){.shape = group->shape,
+				       .first_node = group->first_node,
+				       .node_count = group->node_count,
+				       .overrides = group->overrides,
+				       .hostlist = group->hostlist,
+				       .features = group->features,
+				       .feature_count = group->feature_count};
+	}
+	queue->group_of = twin->group_of;
+	queue->borrows_nodes = true;
+	return true;
+}
+
+bool groups_build(struct queue *queue, const struct partition *partition, struct grouping *grouping)
+{
+	const struct queue *twin = find_twin(queue, partition);
+
+	if (!(twin ? borrow_groups(queue, twin) : sort_nodes(queue, partition, grouping)))
+		return false;
 	for (size_t i = 0; i < queue->group_count; i++) {
 		group_set_limits(&queue->groups[i], queue, PARTCAP_MODE_OFF);
 		queue->largest_memory =
 			max_of(queue->largest_memory, queue->groups[i].shape->first.memory);
 	}
-	return queue->group_count < 2 || queue->group_count > MAX_CHOICE ||
-	       name_groups(queue, partition);
+	return true;
 }
 
 void groups_destroy(struct queue *queue)
 {
-	for (size_t i = 0; i < queue->group_count; i++) {
+	for (size_t i = 0; i < queue->group_count && !queue->borrows_nodes; i++) {
 		free(queue->groups[i].hostlist);
 		free((void *)queue->groups[i].features);
 	}
 	free(queue->groups);
-	free(queue->group_of);
+	if (!queue->borrows_nodes)
+		free(queue->group_of);
 }
 
 static uint64_t share_by(const struct limit *limit, const struct shape *shape,

@@ -16,6 +16,7 @@ struct grouping {
 bool grouping_open(struct grouping *grouping, const partcap_cluster *cluster);
 void grouping_close(struct grouping *grouping);
 
+/* `queue` is in the site's array, which is in the order of the cluster's partitions. */
 bool groups_build(struct queue *queue, const struct partition *partition,
 		  struct grouping *grouping);
 void groups_destroy(struct queue *queue);

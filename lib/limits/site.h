@@ -52,6 +52,7 @@ struct queue {
 	struct group *groups;
 	size_t group_count;
 	uint32_t *group_of; /* by node number, in a partition with several groups */
+	bool borrows_nodes; /* `group_of` and the groups' lists are an earlier partition's */
 	uint64_t largest_memory;
 	unsigned modes; /* a bit for each mode that one of its rules is in */
 	/* The partition with only the rules in that mode or a stricter one; NULL if there are none.

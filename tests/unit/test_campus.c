@@ -222,8 +222,28 @@ START_TEST(what_cannot_hold_on_a_shape_is_said)
 }
 END_TEST
 
+START_TEST(partitions_on_the_same_nodes_keep_their_own_shares)
+{
+	struct fixture *fixture = fixture_open(
+		"campus",
+		_i ? "{'cpu': {'share': {'cpus': 16}}, 'gpu': {'share': {'cpus': 8}}}"
+		   : "{'cpu': {'share': {'cpus': 16}}, 'gpu': {'share': {'cpus': 8}, 'overrides': "
+		     "[{'nodes': 'big2', 'share': {'cpus': 4}}]}}",
+		2411);
+	partcap_request request = {0};
+	partcap_placement placement;
+
+	ck_assert(partcap_place(fixture->site, "cpu", 1, &request, &placement));
+	ck_assert_uint_eq(placement.share[PARTCAP_CPUS], 16);
+	ck_assert(partcap_place(fixture->site, "gpu", 1, &request, &placement));
+	ck_assert_str_eq(placement.node.name, _i ? "dense" : "big2");
+	ck_assert_uint_eq(placement.share[PARTCAP_CPUS], _i ? 8 : 4);
+}
+END_TEST
+
 TEST_SUITE(campus)
 {
+	tcase_add_loop_test(tests, partitions_on_the_same_nodes_keep_their_own_shares, 0, 2);
 	tcase_add_loop_test(tests, a_share_follows_each_shape, 0, COUNT_OF(shares));
 	tcase_add_loop_test(tests, a_request_gets_its_verdict_and_a_rewrite_is_final, 0,
 			    COUNT_OF(cases));
