@@ -16,7 +16,7 @@ from throwaway import BUILD, Cluster, wait_until
 REQUESTS = ["-c2", "-n8 --mem-per-cpu=2G", "-c2 --mem=100G", "-n4 --mem=300G", "--mem=700G"]
 SHARE = {"share": {"cpus": 152, "memory": "608G"}}
 PAIRS, T_95 = 20, 2.093  # Student's t for 19 degrees of freedom
-BURST = 200
+BURST, TURNS = 20, 40  # Short turns, so that both controllers meet the same noise.
 
 
 class Controller(Cluster):
@@ -102,10 +102,10 @@ def rate() -> None:
         with Controller(conf, policy, None) as bare, Controller(conf, policy) as capped:
             spent = {bare: 0.0, capped: 0.0}
             first, second = (bare, capped) if pair % 2 else (capped, bare)
-            for cluster in (first, second, second, first) * 2:
+            for cluster in (first, second, second, first) * (TURNS // 2):
                 spent[cluster] += burst(cluster)
         logs.append(math.log(spent[bare] / spent[capped]))
-        rates.append(4 * BURST / spent[bare])
+        rates.append(TURNS * BURST / spent[bare])
     mean, margin = statistics.mean(logs), T_95 * statistics.stdev(logs) / math.sqrt(PAIRS)
     print(f"\n{statistics.median(rates):.0f} submissions a second with no plugin; with partcap "
           f"{math.exp(mean):.3f} of that "
