@@ -28,6 +28,7 @@
 #error "partcap needs Slurm 22.05 or later"
 #endif
 
+/* NOLINTBEGIN(misc-redundant-expression): that both sides are the same is the point. */
 _Static_assert(VALUE_BAD_CPU_COUNT == ESLURM_INVALID_CPU_COUNT &&
 		       VALUE_BAD_MEMORY == ESLURM_INVALID_TASK_MEMORY &&
 		       VALUE_BAD_GRES == ESLURM_INVALID_GRES &&
@@ -35,6 +36,7 @@ _Static_assert(VALUE_BAD_CPU_COUNT == ESLURM_INVALID_CPU_COUNT &&
 		       VALUE_TASKS_SET == JOB_NTASKS_SET && VALUE_SPREAD == SPREAD_JOB &&
 		       VALUE_BIND_GRES == GRES_ENFORCE_BIND && VALUE_PER_CPU == MEM_PER_CPU,
 	       "this Slurm's numbers differ from those in slurm_values.h");
+/* NOLINTEND(misc-redundant-expression) */
 
 typedef __typeof__(*((job_record_t *)0)->details) details_t;
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hash.h"
+
 static int read_gpu_default(void *item, void *argument)
 {
 	const job_defaults_t *given = item;
@@ -76,17 +78,15 @@ static void read_node(const node_record_t *record, partcap_node *node)
 	node->features = record->features;
 }
 
-static void mix(uint64_t *hash, const void *data, size_t size)
+static void mix(uint64_t *hash, const uint64_t *values, size_t count)
 {
-	const unsigned char *bytes = data;
-
-	for (size_t i = 0; i < size; i++)
-		*hash = (*hash ^ bytes[i]) * 0x100000001b3U;
+	for (size_t i = 0; i < count; i++)
+		*hash = hash_number(*hash, values[i]);
 }
 
 static void mix_text(uint64_t *hash, const char *text)
 {
-	mix(hash, text ? text : "", text ? strlen(text) + 1 : 1);
+	*hash = hash_text(*hash, slice_of(text));
 }
 
 static void mix_defaults(uint64_t *hash, const partcap_defaults *defaults)
@@ -101,7 +101,7 @@ static void mix_defaults(uint64_t *hash, const partcap_defaults *defaults)
 				   defaults->cpus_per_gpu,
 				   defaults->memory_per_gpu};
 
-	mix(hash, values, sizeof(values));
+	mix(hash, values, COUNT_OF(values));
 }
 
 static int mix_partition(void *item, void *hash)
@@ -113,10 +113,10 @@ static int mix_partition(void *item, void *hash)
 		return -1;
 	read_partition(record, &partition);
 	mix(hash,
-	    (const uint32_t[]){partition.is_default, partition.closed, partition.max_cpus_per_node,
+	    (const uint64_t[]){partition.is_default, partition.closed, partition.max_cpus_per_node,
 			       partition.min_nodes, partition.max_nodes, partition.oversubscribe,
 			       record->total_nodes, record->total_cpus},
-	    8 * sizeof(uint32_t));
+	    8);
 	mix_defaults(hash, &partition.defaults);
 	mix_text(hash, record->name);
 	mix_text(hash, record->alternate);
@@ -131,9 +131,10 @@ static uint64_t fingerprint_partitions(void)
 
 	read_settings(&settings);
 	mix(&hash,
-	    (const bool[]){settings.one_task_per_core, settings.allows_core_spec, settings.gang,
-			   settings.checks_accounts, settings.checks_qos, settings.masks_tokens},
-	    6 * sizeof(bool));
+	    (const uint64_t[]){settings.one_task_per_core, settings.allows_core_spec, settings.gang,
+			       settings.checks_accounts, settings.checks_qos,
+			       settings.masks_tokens},
+	    6);
 	mix_defaults(&hash, &settings.defaults);
 	if (part_list)
 		list_for_each_ro(part_list, mix_partition, &hash);
@@ -148,9 +149,10 @@ static uint64_t fingerprint_nodes(void)
 
 	for (int i = 0; (record = next_node(&i)) && LAYOUT_AGREES(record); i++) {
 		read_node(record, &node);
-		mix(&hash, (const uint32_t[]){node.sockets, node.cores, node.threads, node.cpus},
-		    4 * sizeof(uint32_t));
-		mix(&hash, &node.memory, sizeof(node.memory));
+		mix(&hash,
+		    (const uint64_t[]){node.sockets, node.cores, node.threads, node.cpus,
+				       node.memory},
+		    5);
 		mix_text(&hash, node.name);
 		mix_text(&hash, node.gres);
 		mix_text(&hash, node.features);

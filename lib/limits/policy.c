@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "file.h"
+#include "hash.h"
 #include "release.h"
 
 partcap_policy *partcap_policy_load(const char *file, partcap_error *error)
@@ -104,7 +105,7 @@ bool policy_look_up(partcap_policy *policy)
 static uint64_t digest_ids(uint64_t digest, const struct ids *ids)
 {
 	for (size_t i = 0; i < ids->count; i++)
-		digest = (digest ^ ids->values[i]) * 0x100000001b3U;
+		digest = hash_number(digest, ids->values[i]);
 	return digest * 31 + ids->count;
 }
 
