@@ -31,7 +31,7 @@ static uint64_t billed_for(const struct load *load, uint64_t threads, uint64_t c
 
 	if (load->demand->queue->defaults.unit == PARTCAP_UNIT_CPU)
 		return threads;
-	return asked && asked < core_size(load) ? cpus / core_size(load) * asked : cpus;
+	return asked && asked < core_size(load) ? div_down(cpus, core_size(load)) * asked : cpus;
 }
 
 /* The GPUs that `count` of a unit occupy. Shards and MPS sit on as few as they can. */

@@ -141,6 +141,7 @@ static bool sort_nodes(struct queue *queue, const struct partition *partition,
 	queue->group_of = malloc(size);
 	/* Even with no nodes, since C allows no arithmetic on NULL. */
 	queue->groups = malloc(sizeof(*queue->groups));
+	queue->group_count = 0;
 	if (!queue->group_of || !queue->groups)
 		return false;
 	memset(queue->group_of, 0xff, size);
