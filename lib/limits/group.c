@@ -182,7 +182,7 @@ static bool borrow_groups(struct queue *queue, const struct queue *twin)
 	queue->groups = calloc(twin->group_count + 1, sizeof(*queue->groups));
 	if (!queue->groups)
 		return false;
-	for (; queue->group_count < twin->group_count; queue->group_count++) {
+	for (queue->group_count = 0; queue->group_count < twin->group_count; queue->group_count++) {
 		const struct group *group = &twin->groups[queue->group_count];
 
 		queue->groups[queue->group_count] =
