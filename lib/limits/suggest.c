@@ -262,7 +262,7 @@ static bool suggest_more_gpus(const struct demand *demand, char *options)
 	struct sketch sketch = sketch_of(demand, demand->min_nodes);
 
 	for (int tried = 0; tried < 24 && !demand->whole_node; tried++) {
-		sketch.amount[GPUS] += max_of(sketch.amount[GPUS] / 4, 1);
+		sketch.amount[GPUS] = plus(sketch.amount[GPUS], max_of(sketch.amount[GPUS] / 4, 1));
 		if (sketch_passes(&sketch, options))
 			return true;
 	}
