@@ -99,9 +99,10 @@ def rate() -> None:
     conf, policy = site(1, 2, 2, False)
     logs, rates = [], []
     for pair in range(PAIRS):
-        with Controller(conf, policy, None) as bare, Controller(conf, policy) as capped:
-            spent = {bare: 0.0, capped: 0.0}
-            first, second = (bare, capped) if pair % 2 else (capped, bare)
+        bare, capped = Controller(conf, policy, None), Controller(conf, policy)
+        first, second = (bare, capped) if pair % 2 else (capped, bare)
+        spent = {bare: 0.0, capped: 0.0}
+        with first, second:
             for cluster in (first, second, second, first) * (TURNS // 2):
                 spent[cluster] += burst(cluster)
         logs.append(math.log(spent[bare] / spent[capped]))
