@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""speed.py [hooks] [rate]: prints the tables of docs/performance.md. Run it with `make bench`."""
+"""speed.py [hooks] [accepts] [rewrites]: the figures of docs/performance.md. Run `make bench`."""
 from __future__ import annotations
 
 import json
@@ -85,16 +85,17 @@ def hooks() -> None:
             time_reloads(cluster, policy)
 
 
-def burst(cluster: Cluster) -> float:
-    """Seconds for BURST held jobs, of which partcap rewrites every other one."""
-    lines = subprocess.run([BUILD / "stress-client", str(BURST), "keep", "1024", "102400"], env=cluster.env,
+def burst(cluster: Cluster, rewrites: bool) -> float:
+    """Seconds for BURST held jobs, of which partcap rewrites none or every other one."""
+    sizes = ["1024", "102400" if rewrites else "2048"]
+    lines = subprocess.run([BUILD / "stress-client", str(BURST), "keep", *sizes], env=cluster.env,
                            stdout=subprocess.PIPE, text=True, timeout=120, check=True).stdout.splitlines()
     assert all(line.split()[3] == "0" for line in lines)
-    assert sum("cpus-raised" in line for line in lines) == (BURST // 2 if cluster.route else 0)
+    assert sum("cpus-raised" in line for line in lines) == (BURST // 2 if cluster.route and rewrites else 0)
     return float(lines[-1].split()[1]) - float(lines[0].split()[0])
 
 
-def rate() -> None:
+def rate(rewrites: bool) -> None:
     """Each pair is two new controllers that take bursts by turns."""
     conf, policy = site(1, 2, 2, False)
     logs, rates = [], []
@@ -104,15 +105,20 @@ def rate() -> None:
         spent = {bare: 0.0, capped: 0.0}
         with first, second:
             for cluster in (first, second, second, first) * (TURNS // 2):
-                spent[cluster] += burst(cluster)
+                spent[cluster] += burst(cluster, rewrites)
         logs.append(math.log(spent[bare] / spent[capped]))
         rates.append(TURNS * BURST / spent[bare])
     mean, margin = statistics.mean(logs), T_95 * statistics.stdev(logs) / math.sqrt(PAIRS)
-    print(f"\n{statistics.median(rates):.0f} submissions a second with no plugin; with partcap "
-          f"{math.exp(mean):.3f} of that "
+    print(f"\n{'half rewritten' if rewrites else 'all accepted'}: {statistics.median(rates):.0f} "
+          f"submissions a second with no plugin; with partcap {math.exp(mean):.3f} of that "
           f"(95%: {math.exp(mean - margin):.3f} to {math.exp(mean + margin):.3f})")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["hooks", "rate"]:
-        {"hooks": hooks, "rate": rate}[part]()
+    parts = sys.argv[1:] or ["hooks", "accepts", "rewrites"]
+    if "hooks" in parts:
+        hooks()
+    if "accepts" in parts:
+        rate(False)
+    if "rewrites" in parts:
+        rate(True)
