@@ -107,6 +107,9 @@ static void spell_tasks_per_gpu(struct draft *draft, const struct queue *queue)
 	request->min_cpus = narrow(
 		max_of(request->min_cpus,
 		       demand.overcommit ? 0 : demand.tasks * or_else(request->cpus_per_task, 1)));
+	/* The option also said how many CPUs the job wants, which kept per_gpu's default away. */
+	if (!request->cpus_per_task && !demand.cpus_per_gpu && demand.tasks <= demand.min_nodes)
+		request->cpus_per_task = 1;
 	request->tasks_per_gpu = 0;
 }
 

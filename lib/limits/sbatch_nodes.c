@@ -49,6 +49,7 @@ bool sbatch_read_nodes(const struct sbatch_values *values, partcap_request *requ
 struct names {
 	char **all;
 	size_t count;
+	bool failed; /* memory ran out */
 };
 
 static bool add_name(const char *name, void *context)
@@ -56,11 +57,12 @@ static bool add_name(const char *name, void *context)
 	struct names *names = context;
 	char **all = array_grow(names->all, names->count, sizeof(*all));
 
-	if (!all)
-		return false;
-	names->all = all;
-	all[names->count] = strdup(name);
-	return all[names->count] && ++names->count;
+	if (all) {
+		names->all = all;
+		all[names->count] = strdup(name);
+	}
+	names->failed = !all || !all[names->count];
+	return !names->failed && ++names->count;
 }
 
 static int by_name(const void *left, const void *right)
@@ -111,5 +113,7 @@ bool sbatch_read_node_list(const struct sbatch_values *values, uint32_t release,
 	while (names.count)
 		free(names.all[--names.count]);
 	free(names.all);
+	if (names.failed)
+		return error_set(error, "out of memory");
 	return good || sbatch_refuse_value(values, OPT_NODELIST, "a list such as n[1-4],n7", error);
 }

@@ -63,10 +63,12 @@ static partcap_request sketch_request(const struct sketch *sketch, struct sketch
 	const partcap_request *given = sketch->given;
 	uint64_t tasks = max_of(min_of(times(amount[TASKS], amount[NODES]), sketch->all_tasks),
 				amount[NODES]);
-	partcap_request request = {.partition =
-					   given->partition ? sketch->queue->config->name : NULL,
-				   .client = given->client,
-				   .user = given->user};
+	partcap_request request = {
+		.partition = given->partition ? sketch->queue->config->name : NULL,
+		/* Lua takes every srun for one that may have this, the next one too. */
+		.flags = given->flags & PARTCAP_PLANE,
+		.client = given->client,
+		.user = given->user};
 	struct text gpus = text_open(strings->gpus, sizeof(strings->gpus));
 	struct text memory = text_open(strings->memory, sizeof(strings->memory));
 

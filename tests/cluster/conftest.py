@@ -1,12 +1,41 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Fixtures for tests against a real Slurm. Run them with `make test-cluster`."""
+import collections
 import contextlib
 import functools
+import os
 
 import pytest
 
-from sites import ROUTES, load_site
+from sites import RELEASE, ROUTES, load_site
 from throwaway import Cluster
+
+RELEASES = (2205, 2411, 2605)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--everywhere", action="store_true", help="run every site through every route")
+
+
+def pytest_collection_modifyitems(config, items):
+    """To fit CI's time, a test's sites and clients are dealt out among the releases that can run it."""
+    if config.getoption("--everywhere") or config.getoption("keyword"):
+        return
+    turn = int(os.environ.get("SEED", "1")) + sum(RELEASE > release for release in RELEASES)
+    dealt, kept = collections.defaultdict(list), []
+    for item in items:
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        case = given.get("site", given.get("client"))
+        if not isinstance(case, str):
+            kept.append(item)
+        elif given.get("route", ROUTES[0]) == ROUTES[0]:
+            cases = dealt[item.nodeid.split("[")[0]]
+            cases.append(case)
+            # Tests that choose no route mostly need the plugin, which two of the releases have.
+            hands = 1 if item.get_closest_marker("every_release") else 3 if "route" in given else 2
+            if (len(cases) + turn) % hands == 0:
+                kept.append(item)
+    items[:] = kept
 
 
 @pytest.fixture(params=ROUTES)

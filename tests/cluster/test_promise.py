@@ -26,6 +26,7 @@ def play(cluster, steps):
             jobs.append(cluster.allocate(step).job)
 
 
+@pytest.mark.every_release
 @pytest.mark.parametrize("site", ["split", "nomax", "nosmt", "onetask", "crcpu"])
 def test_no_known_escape_exceeds_a_share(start, route, site):
     cluster, broken = start(site, route), {}

@@ -57,8 +57,9 @@ static void note(partcap_level level, const char *line, void *context)
 
 static void judge_all(const partcap_site *site, struct text *out)
 {
-	static const char *const words[] = {
-		"-c2", ":", "--mem=100G", ":", "--mem=700G", ":", "-pgpu,scavenge", "-G2", "-Cib"};
+	static const char *const words[] = {"-c2",	  ":",	   "--mem=100G",     ":",
+					    "--mem=700G", ":",	   "-pgpu,scavenge", "-G2",
+					    "-Cib",	  "-wbig1"};
 	static partcap_decision decision;
 	char said[PARTCAP_REPORT_SIZE];
 	partcap_error error;

@@ -48,6 +48,21 @@ START_TEST(hres_tokens_go_after_the_jobs_own_licenses)
 }
 END_TEST
 
+START_TEST(tasks_per_gpu_is_respelled_for_good)
+{
+	struct fixture *fixture = fixture_open("tokens",
+					       "{'cpu': {'totals': 'gres', 'share': {'cpus': 152}, "
+					       "'per_gpu': {'cpus': 40, 'default': {'cpus': 8}}}}",
+					       2411);
+	const partcap_verdict *verdict = fixture_decide("-N1 --gpus=1 --ntasks-per-gpu=1");
+	static partcap_decision again;
+
+	ck_assert_uint_eq(verdict->request.tasks_per_gpu, 0);
+	partcap_decide(fixture->site, &verdict->request, &again);
+	ck_assert_int_eq(again.verdicts->outcome, PARTCAP_ACCEPT);
+}
+END_TEST
+
 START_TEST(masking_is_undone_exactly)
 {
 	const char *given = "gres/gpu:0,gres/partcap_cpu_mem:10";
@@ -66,5 +81,6 @@ TEST_SUITE(tokens)
 {
 	tcase_add_loop_test(tests, a_job_is_charged_its_footprint, 0, COUNT_OF(charges));
 	tcase_add_test(tests, hres_tokens_go_after_the_jobs_own_licenses);
+	tcase_add_test(tests, tasks_per_gpu_is_respelled_for_good);
 	tcase_add_test(tests, masking_is_undone_exactly);
 }
