@@ -35,7 +35,7 @@ check-cli: all
 
 test:
 	@tools/need $(CHECK_PACKAGES) debootstrap
-	$(MAKE) check BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZE)" WERROR=1
+	$(MAKE) -j2 check BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZE)" WERROR=1
 	$(MAKE) faults fuzz
 	$(MAKE) test-cluster
 
