@@ -81,7 +81,7 @@ def test_random_requests_breach_no_share_and_strand_no_gpu(start, route):
 
 
 def test_a_job_is_steered_to_the_shapes_that_it_fits_and_stays_there(start, route):
-    """Field case 13."""
+    """What strands GPUs on one shape does no harm on another."""
     cluster = start("campus", route)
     done = cluster.sbatch("-H -p gpu --gres=gpu:1 -c12")
     assert "[nodes-excluded]" in done.text and cluster.job(done.job)["ExcNodeList"] == "dense,mig"
@@ -92,7 +92,7 @@ def test_a_job_is_steered_to_the_shapes_that_it_fits_and_stays_there(start, rout
 
 
 def test_the_overlay_keeps_to_its_share_and_is_still_preempted(start, route):
-    """Field case 14."""
+    """Small preemptible jobs must not keep refilling a node."""
     cluster = start("campus", route)
     cluster.sbatch("-o /dev/null -p scavenge -w big1 --gres=gpu:1 -a 1-4")
     assert wait_until(lambda: len(cluster.holdings()) == 2)

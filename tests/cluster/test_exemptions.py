@@ -68,7 +68,7 @@ def test_an_account_or_qos_counts_only_where_slurm_checks_it(start, route, accou
 
 
 def test_each_cluster_of_a_federation_judges_for_itself_and_once(start, route, accounting):
-    """Field case 17."""
+    """A sibling gets the job again, from root."""
     def member(name, memory):
         policy = {"partitions": {"cpu": {"share": {"cpus": 152, "memory": memory}}},
                   "exemptions": [{"users": 0, "reason": "a sibling submits as root"}]}

@@ -69,7 +69,7 @@ def test_arrays_and_het_components_are_each_paid_for(start, route):
 
 
 def test_partition_lists_lose_only_the_partitions_that_fail(start, route):
-    """Field case 11."""
+    """Sites' own rules tend to compare the whole string."""
     cluster = start("gpudef", route, extra="PartitionName=a-b:c Nodes=n[1-2]\n")
     assert cluster.job(cluster.sbatch("-H -p gpu,cpu -c2").job)["Partition"] == "cpu"
     assert cluster.job(cluster.sbatch("-H -p cpu,gpu --gpus=1").job)["Partition"] == "gpu"
@@ -91,14 +91,14 @@ def test_a_job_is_judged_where_it_really_lands(start, route):
 
 
 def test_two_jobs_that_together_exceed_the_share_do_not_run_together(start, route):
-    """Field case 2: MaxMemPerNode limits each job, not their sum."""
+    """MaxMemPerNode limits each job, not their sum."""
     cluster = start("NodeName=n1 Sockets=2 CoresPerSocket=48 ThreadsPerCore=2 RealMemory=1031530\n"
                     "PartitionName=cpu Default=YES Nodes=n1 MaxCPUsPerNode=152 MaxMemPerNode=819200\n",
                     route, {"partitions": {"cpu": {"share": {"cpus": 152, "memory": "800G"}}}})
     assert cluster.allocate("--mem=800G").job
     second = cluster.sbatch("--mem=100G").job
     assert not wait_until(lambda: cluster.state(second) != "PENDING", 1)
-    # Field case 4: there is no default memory here.
+    # There is no default memory here.
     cluster.cancel()
     done = cluster.allocate("-n1")
     assert "[memory-defaulted]" in done.text and "DefMemPerCPU=5389" in cluster.log
@@ -112,7 +112,7 @@ def test_a_share_of_two_gpus_admits_two_one_gpu_jobs_and_no_third(start, route):
 
 @pytest.mark.skipif(RELEASE < 2405, reason="tres_per_task has no CPUs")
 def test_cpus_per_task_and_tres_per_task_agree(start, route):
-    """Field case 12."""
+    """srun dies where cpus_per_task and tres_per_task disagree."""
     cluster = start("split", route)
     job = cluster.job(cluster.sbatch("-H -c2 --gpus-per-task=1 -n1 --mem=40G").job)
     assert job["CPUs/Task"] == "10"

@@ -15,7 +15,7 @@ static const struct {
 	partcap_resource resource;
 	uint64_t shares[3];
 } shares[] = {
-	/* Field case 1: percentages count what is usable. */
+	/* Percentages count what is usable. */
 	{CPU("'share': {'cpus': '79.2%'}"), PARTCAP_CPUS, {94, 38, 50}},
 	{CPU("'share': {'memory': '50 %'}"), PARTCAP_MEMORY, {505525, 192000, 256000}},
 	{CPU("'share': {'gpus': '50%'}"), PARTCAP_GPUS, {2, 4, 5}},
@@ -46,7 +46,7 @@ END_TEST
 static const struct {
 	const char *file, *options, *code, *expected;
 } cases[] = {
-	/* Field case 13. */
+	/* What strands GPUs on one shape does no harm on another. */
 	{NULL, "-p gpu --gres=gpu:1 -c12", "nodes-excluded", "exc_nodes=dense,mig"},
 	{NULL, "-p gpu --gres=gpu:1 -c12 -x big1", "nodes-excluded", "exc_nodes=big1,dense,mig"},
 	{NULL, "-p gpu --gres=gpu:1 -c12 -x dense,dense,mig", "ok", ""},
@@ -62,12 +62,12 @@ static const struct {
 	 "12 CPUs of a node like dense"},
 	{NULL, "-p gpu --gpus=h100:2 --mem=300G", "nodes-pinned", "max_nodes=1"},
 	{NULL, "-p gpu -c2", "gpu-required", "--gres=gpu:1"},
-	/* Field case 8: a slice earns less than a card. */
+	/* A slice earns less than a card. */
 	{NULL, "-p gpu --gres=gpu:3g.40gb:1 -c6 --mem=48G", "ok", ""},
 	{NULL, "-p gpu --gres=gpu:3g.40gb:1 -c8", "cpus-over-allowance", "allows its GPUs 6 CPUs"},
 	{NULL, "-p gpu --gres=gpu:1g.10gb:7 --mem=113G", "memory-over-allowance",
 	 "allows its GPUs 112G"},
-	/* Field case 9: two shards a GPU here. */
+	/* Two shards a GPU here. */
 	{NULL, "-p gpu --gres=shard:1 -c2 --mem=20G", "ok", ""},
 	{NULL, "-p gpu --gres=shard:1 -c3", "cpus-over-allowance", "--gres=shard:2"},
 	{NULL, "--mem=200G", "nodes-excluded", "exc_nodes=dense,mig"},

@@ -123,7 +123,7 @@ static const struct {
 	{"xgresgpu:1k", 1024},
 };
 
-/* Field cases 6 and 8. */
+/* GRES lists as real sites have them. */
 START_TEST(gpus_are_counted_in_every_spelling)
 {
 	partcap_request request = {.tres_per_node = spellings[_i].tres,

@@ -61,21 +61,21 @@ static const struct {
 	/* With no MaxCPUsPerNode totals cannot hold, but no single job exceeds the share. */
 	{"nomax", "{'gpu': {'share': {'cpus': 40}}}", "-p gpu -n60", "nodes-pinned",
 	 "ntasks_per_node=30"},
-	/* Field case 1. */
+	/* A node with specialised cores and memory. */
 	{CLUSTER("'cpus': 184, 'memory_mb': 1011050",
 		 "'max_cpus_per_node': 152, 'max_mem_per_cpu': 4096"),
 	 "{'cpu': {}}", "--mem=700G", "memory-over-share",
 	 "--mem=700G is more than partition cpu may hold of one node (608G, 152 CPUs)."},
-	/* Field case 3. */
+	/* A job that stock Slurm accepts and never starts. */
 	{CLUSTER("'cpus': 192, 'memory_mb': 1031530",
 		 "'max_cpus_per_node': 32, 'max_mem_per_cpu': 10240"),
 	 "{'cpu': {}}", "-N1 --gres=gpu:2 -c4 --mem=800G", "memory-over-share", "(320G, 32 CPUs)"},
-	/* Field case 4. */
+	/* No default memory anywhere. */
 	{"smt4", NULL, "-n1", "memory-defaulted", "min_mem_per_cpu=1600"},
-	/* Field case 5. */
+	/* As workflow tools ask. */
 	{"nomax", NULL, "--nodes=1 --mem=8193", "cpus-raised",
 	 "partcap: cpus-raised cpus_per_task=3 pn_min_cpus=3 min_cpus=3"},
-	/* Field case 7. */
+	/* Every spelling of a GPU count. */
 	{"twoofeight", NULL, "-N1 --gpus=2", "cpus-raised", "cpus_per_task=33"},
 	{"twoofeight", NULL, "-N1 --gpus-per-node=2", "cpus-raised", "cpus_per_task=33"},
 	{"twoofeight", NULL, "-N1 --gres=gpu:2", "cpus-raised", "cpus_per_task=33"},
@@ -100,7 +100,7 @@ START_TEST(a_request_gets_its_verdict)
 }
 END_TEST
 
-/* Field case 12. */
+/* srun dies where cpus_per_task and tres_per_task disagree. */
 START_TEST(tres_per_task_follows_cpus_per_task_in_the_releases_spelling)
 {
 	const char *const given[] = {"cpu:2,gres/gpu:1", "gres/gpu=1,cpu=2", "gres:gpu:1"};
