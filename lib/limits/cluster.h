@@ -13,6 +13,15 @@ struct shape {
 	struct gpu_stock stock[MAX_GPU_KINDS];
 };
 
+struct amounts {
+	uint64_t of[PARTCAP_RESOURCES];
+};
+
+static inline struct amounts shape_has(const struct shape *shape)
+{
+	return (struct amounts){{shape->first.cpus, shape->first.memory, shape->gpus}};
+}
+
 struct node {
 	char *name, *gres, *features;
 	uint32_t shape;

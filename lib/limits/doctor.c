@@ -248,8 +248,7 @@ static void add_shapes(const struct checkup *checkup, const struct queue *queue,
 {
 	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
 	     group++) {
-		const uint64_t has[] = {group->shape->first.cpus, group->shape->first.memory,
-					group->shape->gpus};
+		const struct amounts has = shape_has(group->shape);
 		bool holds = true;
 		json_t *finding;
 		size_t index;
@@ -260,7 +259,7 @@ static void add_shapes(const struct checkup *checkup, const struct queue *queue,
 				      json_pack("{s:o, s:o, s:o, s:o, s:b}", "partition",
 						document_text(queue->config->name), "nodes",
 						ledger_group_nodes(checkup->ledger, group), "node",
-						fact_amounts(has), "share",
+						fact_amounts(has.of), "share",
 						fact_amounts(group->share), "holds", holds));
 	}
 }

@@ -72,7 +72,7 @@ static void add_shapes(json_t *shapes, const struct ledger *ledger, const struct
 
 	for (size_t i = 0; partcap_place(ledger->site, name, i, request, &asked); i++) {
 		const struct group *group = &queue->groups[i];
-		const uint64_t has[] = {asked.node.cpus, asked.node.memory, group->shape->gpus};
+		const struct amounts has = shape_has(group->shape);
 		bool edited = verdict->outcome == PARTCAP_REWRITE &&
 			      partcap_place(ledger->site, name, i, &verdict->request, &after);
 
@@ -80,7 +80,7 @@ static void add_shapes(json_t *shapes, const struct ledger *ledger, const struct
 			shapes,
 			json_pack("{s:o, s:o, s:o, s:o, s:b, s:o, s:o*, s:o}", "partition",
 				  document_text(name), "nodes", ledger_group_nodes(ledger, group),
-				  "node", fact_amounts(has), "share", fact_amounts(asked.share),
+				  "node", fact_amounts(has.of), "share", fact_amounts(asked.share),
 				  "lands", asked.lands, "footprint",
 				  footprint_json(&asked.footprint), "after_edits",
 				  edited ? footprint_json(&after.footprint) : NULL, "arithmetic",

@@ -227,16 +227,16 @@ void groups_destroy(struct queue *queue)
 static uint64_t share_by(const struct limit *limit, const struct shape *shape,
 			 partcap_resource resource)
 {
-	const uint64_t has[] = {shape->first.cpus, shape->first.memory, shape->gpus};
+	uint64_t has = shape_has(shape).of[resource];
 	uint64_t unit = resource == PARTCAP_CPUS ? shape->first.threads : 1;
 
 	switch (limit->kind) {
 	case LIMIT_ABSOLUTE:
 		return limit->value;
 	case LIMIT_PERCENT:
-		return times(has[resource], limit->value) / WHOLE_PERCENT / unit * unit;
+		return times(has, limit->value) / WHOLE_PERCENT / unit * unit;
 	case LIMIT_KEEP:
-		return minus(has[resource], shape_kept(shape, limit->value)) / unit * unit;
+		return minus(has, shape_kept(shape, limit->value)) / unit * unit;
 	default:
 		return PARTCAP_UNCAPPED;
 	}
@@ -272,7 +272,7 @@ static void set_share(struct group *group, const struct queue *queue)
 static void set_prices(struct group *group, const struct queue *queue)
 {
 	const partcap_node *node = &group->shape->first;
-	const uint64_t has[] = {node->cpus, node->memory, group->shape->gpus};
+	const struct amounts has = shape_has(group->shape);
 
 	group->cpu_cap = min_of(or_else(queue->config->max_cpus_per_node, node->cpus), node->cpus);
 	/* A cap that splits a core lets the whole core through. */
@@ -280,7 +280,7 @@ static void set_prices(struct group *group, const struct queue *queue)
 	group->currency = max_of(min_of(group->currency, group->share[PARTCAP_CPUS]), 1);
 	group->sums = false;
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
-		group->priced[r] = group->share[r] < has[r];
+		group->priced[r] = group->share[r] < has.of[r];
 		/* A share of nothing needs no sum. */
 		group->sums |= group->priced[r] && group->share[r] && queue->totals == TOTALS_RATIO;
 	}

@@ -16,10 +16,7 @@ struct word token_name(const struct queue *queue, partcap_resource resource)
 
 uint64_t token_count(const struct group *group, partcap_resource resource)
 {
-	const uint64_t has[] = {group->shape->first.cpus, group->shape->first.memory,
-				group->shape->gpus};
-
-	return min_of(group->share[resource], has[resource]);
+	return min_of(group->share[resource], shape_has(group->shape).of[resource]);
 }
 
 const char *token_field(const partcap_request *request, const struct queue *queue)
