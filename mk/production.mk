@@ -1,7 +1,8 @@
 # Fuzzers, injected faults, the stress run, benchmarks and packages.
 
 SUITE ?= trixie
-FUZZ_SECONDS ?= 3
+# A count of runs, so that a faster machine tries the same inputs. FUZZ_SECONDS=N runs for a time instead.
+FUZZ_LIMIT := $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-runs=10000)
 FUZZ_PACKAGES := clang libclang-rt-dev
 
 .PHONY: fuzz fuzzers faults stress bench packages
@@ -17,7 +18,7 @@ $(FUZZ_TARGETS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/%.o 
 fuzz:
 	@tools/need $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
 	$(MAKE) -s -j2 fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS="$(FUZZ_FLAGS)"
-	printf '%s\n' $(FUZZ_TARGETS) | xargs -P2 -n1 tools/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS)
+	printf '%s\n' $(FUZZ_TARGETS) | xargs -P2 -n1 tools/fuzz $(BUILD)/fuzz $(FUZZ_LIMIT)
 
 $(BUILD)/faults-allocations: $(BUILD)/obj/tests/faults/allocations.o $(BUILD)/libpartcap.a
 	$(LINK) -o $@ $^ $(JANSSON_LIBS) $(patsubst %,-Wl$(comma)--wrap=%,malloc calloc realloc reallocarray strdup strndup)

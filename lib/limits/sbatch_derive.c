@@ -233,8 +233,12 @@ static bool check_plane(const struct derivation *job)
 
 	if (!tasks && job->release < RELEASE_KEEPS_COUNTS && request->max_nodes <= nodes)
 		tasks = nodes * request->tasks_per_node;
-	if (!(request->flags & PARTCAP_PLANE) || !size++ || !sbatch_next_number(&size, &plane) ||
-	    (nodes - 1) * plane < or_else(tasks, 1))
+	if (!(request->flags & PARTCAP_PLANE))
+		return true;
+	size = size ? size + 1 : "";
+	if (!sbatch_next_number(&size, &plane) || !plane)
+		return sbatch_refuse_value(job->values, OPT_DISTRIBUTION, "plane=SIZE", job->error);
+	if (times(nodes - 1, plane) < or_else(tasks, 1))
 		return true;
 	return error_set(job->error, "--distribution=plane leaves a node without a task");
 }

@@ -57,6 +57,7 @@ def test_spellings_of_one_request(site, options):
     ("--mme=4G", "--mme is not an option"), ("--cpus=4", "ambiguous: --cpus-per-gpu, --cpus-per-task"),
     ("--mem=1.5G", "--mem=1.5G"), ("-c", "needs a value"), ("-c0", "--cpus-per-task=0"),
     ("--mem=1G --mem-per-cpu=1G", "together"), ("-p nosuch", 'no partition "nosuch"'),
+    ("-m plane", "plane=SIZE"), ("-m plane=", "plane=SIZE"), ("-m plane=0", "plane=SIZE"),
     ("-N 4-2", "--nodes=4-2"), ("-w n[1", "--nodelist"), ("missing.sh", "missing.sh: cannot read")])
 def test_what_sbatch_refuses_is_named(site, options, cause):
     assert cause in site.refusal("explain", "--", *options.split())
