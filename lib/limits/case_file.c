@@ -23,12 +23,11 @@ struct word case_memory_source(const struct demand *demand)
 struct word case_rate(const struct queue *queue, const struct group *group,
 		      partcap_resource resource)
 {
-	uint64_t per_cpu = or_else(queue_max_per_cpu(queue), UINT64_MAX);
+	uint64_t per_cpu =
+		min_of(or_else(queue_max_per_cpu(queue), UINT64_MAX), group->memory_per_cpu);
 	struct word word;
 	struct text text = text_open(word.text, sizeof(word.text));
 
-	if (group->priced[PARTCAP_MEMORY])
-		per_cpu = min_of(per_cpu, group->share[PARTCAP_MEMORY] / group->currency);
 	if (resource == PARTCAP_GPUS)
 		text_add(&text, "keeps to %s of a node by charging %s a GPU",
 			 word_count(group->share[resource], "GPU").text,
@@ -39,10 +38,10 @@ struct word case_rate(const struct queue *queue, const struct group *group,
 }
 
 bool case_open(struct case_file *file, const struct queue *queue, const partcap_request *request,
-	       enum origin origin)
+	       enum origin origin, const struct fault *known)
 {
 	file->partition = queue->config->name;
-	file->fault = rules_check(request, queue, origin);
+	file->fault = known ? *known : rules_check(request, queue, origin);
 	if (!file->fault.group ||
 	    !demand_resolve(request, queue, origin, RAISE_NONE, &file->demand, &file->fault.item))
 		return false;

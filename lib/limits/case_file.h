@@ -14,9 +14,9 @@ struct case_file {
 	partcap_resource bought; /* what the missing CPUs are for; PARTCAP_CPUS for nothing else */
 };
 
-/* False where the fault is on no node. */
+/* `known` is the request's fault, or NULL to look for it. False where it is on no node. */
 bool case_open(struct case_file *file, const struct queue *queue, const partcap_request *request,
-	       enum origin origin);
+	       enum origin origin, const struct fault *known);
 
 /* The option, or the default, that sets the job's memory. */
 struct word case_memory_source(const struct demand *demand);

@@ -20,7 +20,7 @@ struct charge charge_of(const partcap_request *request, const struct queue *queu
 
 		if (!demand_resolve(request, queue, origin, raise, &demand, &bad))
 			break;
-		footprint = footprint_of(&demand);
+		footprint = reach_of(&demand).footprint;
 		for (int r = 0; r < PARTCAP_RESOURCES; r++) {
 			if (!queue->has_token[r])
 				continue;

@@ -17,6 +17,8 @@ struct pass {
 	const struct queue *decider;
 	const partcap_policy *policy;
 	const struct queue *exempted; /* the first whose rules an exemption has set aside */
+	const struct queue *placed;   /* the one for which the draft has its footprint */
+	struct fault first_fault;     /* of the request in its first partition */
 	size_t kept;
 	bool dropped[MAX_TARGETS];
 };
@@ -48,9 +50,16 @@ static bool footprint_in(const partcap_request *request, const struct queue *que
 
 	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
 		return false;
-	*footprint = footprint_of(&demand);
+	*footprint = reach_of(&demand).footprint;
 	*all_memory = demand_wants_all_memory(&demand);
 	return true;
+}
+
+static bool has_room(const partcap_request *request, const struct queue *queue)
+{
+	struct reach reach;
+
+	return reach_find(request, queue, SUBMITTED, RAISE_NONE, &reach) && reach.has_room;
 }
 
 /* One job serves all its partitions, and an edit for one can override another's defaults. */
@@ -65,7 +74,7 @@ static bool harms(const partcap_request *before, const partcap_request *after,
 		return false;
 	return now.least[PARTCAP_CPUS] < was.least[PARTCAP_CPUS] ||
 	       (!took_all && now.least[PARTCAP_MEMORY] < was.least[PARTCAP_MEMORY]) ||
-	       (repair_has_room(before, queue) && !repair_has_room(after, queue));
+	       (has_room(before, queue) && !has_room(after, queue));
 }
 
 static bool suits_the_others(const struct pass *pass, size_t index, const partcap_request *repaired)
@@ -89,10 +98,20 @@ static void judge_in(struct pass *pass, size_t index)
 {
 	const struct queue *queue = ruled(pass, index);
 	struct draft repaired;
+	struct reach reach;
+	struct fault fault;
 	const char *code;
 
-	if (!queue || rules_check(&pass->draft.request, queue, SUBMITTED).trouble == SAFE)
+	if (!queue)
 		return;
+	fault = rules_assess(&pass->draft.request, queue, SUBMITTED, &reach);
+	if (!index)
+		pass->first_fault = fault;
+	if (fault.trouble == SAFE) {
+		pass->draft.footprint = reach.footprint;
+		pass->placed = pass->targets->queues[index];
+		return;
+	}
 	if (exemption_in(pass, queue)) {
 		pass->exempted = pass->exempted ? pass->exempted : queue;
 		return;
@@ -104,12 +123,14 @@ static void judge_in(struct pass *pass, size_t index)
 		pass->kept--;
 		return;
 	}
-	code = message_rewrite(pass->verdict, queue, &pass->draft.request, &repaired.request);
+	code = message_rewrite(pass->verdict, queue, &pass->draft.request, &fault,
+			       &repaired.request);
 	if (!pass->code) {
 		pass->code = code;
 		pass->decider = queue;
 	}
 	draft_copy(&pass->draft, &repaired);
+	pass->placed = pass->targets->queues[index];
 }
 
 static bool asks_for_tokens(const partcap_request *request)
@@ -185,17 +206,21 @@ static const char *settle_tokens(struct pass *pass)
 	pass->code = pass->code ? pass->code : code;
 	pass->decider = pass->decider ? pass->decider : payee ? payee : pass->targets->queues[0];
 	draft_copy(&pass->draft, &after);
+	pass->placed = NULL;
 	return NULL;
 }
 
-static const char *say_refusal(struct pass *pass, const struct queue *queue)
+static const char *say_refusal(struct pass *pass, size_t index)
 {
+	const struct queue *queue = ruled(pass, index);
+	struct fault fault =
+		index ? rules_check(pass->request, queue, SUBMITTED) : pass->first_fault;
 	struct draft given, repaired;
 
 	draft_start(&given, pass->request);
-	if (rules_check(pass->request, queue, SUBMITTED).trouble == SAFE)
+	if (fault.trouble == SAFE)
 		return "no-layout-fits";
-	return message_refusal(pass->verdict, queue, pass->request,
+	return message_refusal(pass->verdict, queue, pass->request, &fault,
 			       repair_request(&given, queue, &repaired));
 }
 
@@ -205,13 +230,13 @@ static void refuse(struct pass *pass)
 {
 	const struct queue *first = ruled(pass, 0);
 	partcap_verdict *verdict = pass->verdict;
-	const char *code = say_refusal(pass, first);
+	const char *code = say_refusal(pass, 0);
 	partcap_resource resource = verdict->resource;
 
 	for (size_t i = 1; i < pass->targets->count && i < MAX_EXPLAINED; i++)
-		say_refusal(pass, ruled(pass, i));
+		say_refusal(pass, i);
 	verdict->resource = resource;
-	suggest_request(verdict, first, pass->request);
+	suggest_request(verdict, first, pass->request, pass->first_fault.trouble);
 	verdict_advise(verdict, first->rules);
 	verdict_place(verdict, first, SUBMITTED);
 	verdict_close(verdict, PARTCAP_REJECT, code);
@@ -229,7 +254,7 @@ static void drop_partitions(struct pass *pass, struct text *list)
 			continue;
 		}
 		if (ruled(pass, i) && explained++ < MAX_EXPLAINED)
-			say_refusal(pass, ruled(pass, i));
+			say_refusal(pass, i);
 		if (!pass->decider)
 			pass->decider = queue;
 	}
@@ -253,6 +278,16 @@ static const struct queue *first_kept(const struct pass *pass)
 	return found;
 }
 
+static void place(const struct pass *pass, const struct queue *queue)
+{
+	if (queue != pass->placed) {
+		verdict_place(pass->verdict, queue, SUBMITTED);
+		return;
+	}
+	pass->verdict->partition = queue->config->name;
+	pass->verdict->footprint = pass->draft.footprint;
+}
+
 static void conclude_rewrite(struct pass *pass)
 {
 	partcap_verdict *verdict = pass->verdict;
@@ -266,7 +301,7 @@ static void conclude_rewrite(struct pass *pass)
 						    "resources are too long to rewrite");
 		return;
 	}
-	verdict_place(verdict, first_kept(pass), SUBMITTED);
+	place(pass, first_kept(pass));
 	verdict->partition = pass->decider->config->name;
 	if (pass->exempted)
 		message_exempt(verdict, pass->exempted, exemption_in(pass, pass->exempted));
@@ -277,7 +312,7 @@ static void conclude_rewrite(struct pass *pass)
 
 static void conclude_accept(const struct pass *pass)
 {
-	verdict_place(pass->verdict, pass->exempted ? pass->exempted : first_kept(pass), SUBMITTED);
+	place(pass, pass->exempted ? pass->exempted : first_kept(pass));
 	if (!pass->exempted)
 		return;
 	message_exempt(pass->verdict, pass->exempted, exemption_in(pass, pass->exempted));
@@ -300,7 +335,8 @@ static void judge(const partcap_site *site, const partcap_request *request,
 	pass.verdict = verdict;
 	pass.code = NULL;
 	pass.policy = site->policy;
-	pass.decider = pass.exempted = NULL;
+	pass.decider = pass.exempted = pass.placed = NULL;
+	pass.first_fault = (struct fault){0};
 	pass.kept = targets->count;
 	draft_start(&pass.draft, request);
 	for (size_t i = 0; i < targets->count; i++)

@@ -22,11 +22,11 @@ static uint64_t gpu_default(const struct demand *demand, partcap_resource resour
 	bool needed = false;
 	struct load load;
 
-	for (size_t i = 0; i < demand->queue->group_count; i++) {
-		const struct group *group = &demand->queue->groups[i];
+	if (!demand->gpus.count)
+		return 0;
+	for (load_first(demand, &load); load.group; load_next(&load)) {
+		const struct group *group = load.group;
 		uint64_t due = fallback_due(demand, group, resource);
-
-		load_compute(demand, group, &load);
 		if (!due || !load.lands)
 			continue;
 		each = min_of(each, due);
@@ -35,16 +35,18 @@ static uint64_t gpu_default(const struct demand *demand, partcap_resource resour
 	return needed ? each : 0;
 }
 
-static void set_gpu_default(const struct demand *demand, partcap_resource resource, char *buffer,
+static bool set_gpu_default(const struct demand *demand, partcap_resource resource, char *buffer,
 			    const char **field)
 {
 	uint64_t each = gpu_default(demand, resource);
-	struct text text = text_open(buffer, each ? AMOUNT_SIZE : 0);
+	struct text text;
 
 	if (!each)
-		return;
+		return false;
+	text = text_open(buffer, AMOUNT_SIZE);
 	text_add(&text, "%sgpu:%" PRIu64, gres_prefix(demand->queue->settings->release), each);
 	*field = buffer;
+	return true;
 }
 
 /* Slurm has no memory for each shard, so a job with parts of a GPU gets its allowance whole. */
@@ -56,8 +58,7 @@ static uint64_t memory_for_parts(const struct demand *demand)
 
 	if (!demand->gpus.count || demand->gpus.asks->unit == GPU_WHOLE)
 		return 0;
-	for (size_t i = 0; i < demand->queue->group_count; i++) {
-		load_compute(demand, &demand->queue->groups[i], &load);
+	for (load_first(demand, &load); load.group; load_next(&load)) {
 		if (!load.lands || !load.group->rationed[PARTCAP_MEMORY])
 			continue;
 		allowed =
@@ -67,35 +68,55 @@ static uint64_t memory_for_parts(const struct demand *demand)
 	return needed ? allowed : 0;
 }
 
-bool repair_options(struct draft *draft, const struct queue *queue)
+static bool set_memory_default(const struct demand *demand, struct draft *draft)
 {
 	partcap_request *request = &draft->request;
-	struct chosen chosen;
-	struct demand demand;
-	struct slice bad;
-	uint64_t paid, for_parts;
+	uint64_t for_parts, paid = fair_memory_per_cpu(demand->queue);
 
-	queue = choice_apply(queue, request, &chosen);
-	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
-		return false;
-	for (size_t i = 0; i < queue->group_count; i++)
-		if (queue->groups[i].sums &&
-		    queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
-			request->flags &= ~(uint32_t)PARTCAP_OVERSUBSCRIBE;
-	set_gpu_default(&demand, PARTCAP_CPUS, draft->cpus_per_tres, &request->cpus_per_tres);
-	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
-		return false;
-	set_gpu_default(&demand, PARTCAP_MEMORY, draft->memory_per_tres, &request->memory_per_tres);
-	if (request->memory.kind || request->memory_per_tres == draft->memory_per_tres)
+	if (set_gpu_default(demand, PARTCAP_MEMORY, draft->memory_per_tres,
+			    &request->memory_per_tres))
 		return true;
-	for_parts = memory_for_parts(&demand);
-	paid = fair_memory_per_cpu(queue);
+	if (request->memory.kind || request->memory_per_tres == draft->memory_per_tres)
+		return false;
+	for_parts = memory_for_parts(demand);
 	/* Slurm would give a job with no memory option and no default all of a node's memory. */
 	if (for_parts)
 		request->memory = (partcap_memory){PARTCAP_MEMORY_PER_NODE, for_parts};
-	else if (demand_wants_all_memory(&demand) && paid != UINT64_MAX)
+	else if (demand_wants_all_memory(demand) && paid != UINT64_MAX)
 		request->memory = (partcap_memory){
 			PARTCAP_MEMORY_PER_CPU,
-			max_of(min_of(paid, or_else(queue_max_per_cpu(queue), paid)), 1)};
-	return true;
+			max_of(min_of(paid, or_else(queue_max_per_cpu(demand->queue), paid)), 1)};
+	return request->memory.kind != PARTCAP_MEMORY_UNSET;
+}
+
+static bool clear_sharing(partcap_request *request, const struct queue *queue)
+{
+	if (!(request->flags & PARTCAP_OVERSUBSCRIBE) ||
+	    queue->config->oversubscribe != PARTCAP_OVERSUBSCRIBE_YES)
+		return false;
+	for (size_t i = 0; i < queue->group_count; i++)
+		if (queue->groups[i].sums)
+			request->flags &= ~(uint32_t)PARTCAP_OVERSUBSCRIBE;
+	return !(request->flags & PARTCAP_OVERSUBSCRIBE);
+}
+
+bool repair_options(struct draft *draft, const struct queue *queue)
+{
+	partcap_request *request = &draft->request;
+	bool edited = clear_sharing(request, queue);
+	struct chosen chosen;
+	struct demand demand;
+	struct slice bad;
+
+	if (request->memory.kind && tres_is_plain(request))
+		return edited;
+	queue = choice_apply(queue, request, &chosen);
+	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
+		return edited;
+	if (set_gpu_default(&demand, PARTCAP_CPUS, draft->cpus_per_tres, &request->cpus_per_tres)) {
+		edited = true;
+		if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
+			return edited;
+	}
+	return set_memory_default(&demand, draft) || edited;
 }

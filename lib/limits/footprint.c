@@ -3,7 +3,6 @@
 
 #include "allowance.h"
 #include "arith.h"
-#include "choice.h"
 
 static uint64_t core_size(const struct load *load)
 {
@@ -270,7 +269,9 @@ static void set_most(struct load *load)
 		footprint->most[r] = max_of(footprint->most[r], footprint->least[r]);
 }
 
-void load_compute(const struct demand *demand, const struct group *group, struct load *load)
+/* Decisions spend most of their time here. */
+__attribute__((flatten)) void load_compute(const struct demand *demand, const struct group *group,
+					   struct load *restrict load)
 {
 	const partcap_node *node = &group->shape->first;
 	uint64_t used =
@@ -300,69 +301,4 @@ void load_compute(const struct demand *demand, const struct group *group, struct
 	set_least(load);
 	set_most(load);
 	load->lands = can_land(load);
-}
-
-static void widen(partcap_footprint *range, const partcap_footprint *more, bool first)
-{
-	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
-		range->least[r] = first ? more->least[r] : min_of(range->least[r], more->least[r]);
-		range->most[r] = first ? more->most[r] : max_of(range->most[r], more->most[r]);
-	}
-}
-
-partcap_footprint footprint_of(const struct demand *demand)
-{
-	partcap_footprint landing = {0}, all = {0};
-	bool lands = false;
-	struct load load;
-
-	for (size_t i = 0; i < demand->queue->group_count; i++) {
-		load_compute(demand, &demand->queue->groups[i], &load);
-		widen(&all, &load.footprint, !i);
-		if (load.lands)
-			widen(&landing, &load.footprint, !lands);
-		lands |= load.lands;
-	}
-	return lands ? landing : all;
-}
-
-bool partcap_footprint_of(const partcap_site *site, const char *partition,
-			  const partcap_request *request, partcap_footprint *footprint)
-{
-	const struct queue *queue = site_find(site, slice_of(partition));
-	struct chosen chosen;
-	struct demand demand;
-	struct slice bad;
-
-	if (!queue || !demand_resolve(request, choice_apply(queue, request, &chosen), SUBMITTED,
-				      raise_of_release(queue), &demand, &bad))
-		return false;
-	*footprint = footprint_of(&demand);
-	return true;
-}
-
-bool partcap_place(const partcap_site *site, const char *partition, size_t index,
-		   const partcap_request *request, partcap_placement *placement)
-{
-	const struct queue *queue = site_find(site, slice_of(partition));
-	const struct group *group;
-	struct chosen chosen;
-	struct demand demand;
-	struct load load;
-	struct slice bad;
-
-	if (!queue || index >= queue->group_count ||
-	    !demand_resolve(request, choice_apply(queue, request, &chosen), SUBMITTED,
-			    raise_of_release(queue), &demand, &bad))
-		return false;
-	group = &queue->groups[index];
-	load_compute(&demand, group, &load);
-	*placement = (partcap_placement){.node = group->shape->first,
-					 .node_count = group->node_count,
-					 .lands = load.lands,
-					 .footprint = load.footprint};
-	placement->node.name = site->cluster->nodes[group->first_node].name;
-	for (int r = 0; r < PARTCAP_RESOURCES; r++)
-		placement->share[r] = group->share[r];
-	return true;
 }

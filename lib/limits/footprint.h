@@ -19,6 +19,9 @@ struct load {
 	bool counted;		   /* it never holds more than MaxCPUsPerNode had left */
 	bool lands;
 	partcap_footprint footprint;
+	/* Only from load_first() and load_next(): */
+	const struct group *head;
+	uint64_t node_count; /* that it stands for */
 };
 
 void load_compute(const struct demand *demand, const struct group *group, struct load *load);
@@ -35,8 +38,5 @@ static inline bool load_leaves_threads_idle(const struct load *load)
 {
 	return load->threads_per_core < load->group->shape->first.threads || load->cores_per_task;
 }
-
-/* Over the shapes that it lands on; over all of them if it lands on none. */
-partcap_footprint footprint_of(const struct demand *demand);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Sorts a partition's nodes into groups, and works out each group's limits. */
+/* Sorts a partition's nodes into groups. */
 #ifndef PARTCAP_GROUP_H
 #define PARTCAP_GROUP_H
 
@@ -20,7 +20,5 @@ void grouping_close(struct grouping *grouping);
 bool groups_build(struct queue *queue, const struct partition *partition,
 		  struct grouping *grouping);
 void groups_destroy(struct queue *queue);
-/* Sets a group's limits by the rules that are in `mode` or a stricter one. */
-void group_set_limits(struct group *group, const struct queue *queue, partcap_mode mode);
 
 #endif

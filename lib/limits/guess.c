@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "arith.h"
-#include "footprint.h"
+#include "reach.h"
 
 #define MAX_WORDS 128
 
@@ -28,7 +28,7 @@ static bool accounts_for(const partcap_request *request, const struct past_job *
 		return false;
 	if (!has_run(past))
 		nodes = min_of(demand.max_nodes, max_of(demand.tasks, demand.min_nodes));
-	footprint = footprint_of(&demand);
+	footprint = reach_of(&demand).footprint;
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
 		uint64_t amount = list->amount[r];
 		uint64_t slack = r == PARTCAP_MEMORY && list->rounded ? amount / 50 + 11 : 0;

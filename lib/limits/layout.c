@@ -2,7 +2,6 @@
 #include "layout.h"
 
 #include "arith.h"
-#include "choice.h"
 
 /* Each round jumps to the CPUs that a shape needs, or steps towards a whole core. */
 #define MAX_ROUNDS 80
@@ -40,46 +39,15 @@ static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
 	pin_gpus(plan, nodes, draft);
 }
 
-static bool has_room(const struct demand *demand)
+static bool passes(const struct plan *plan, struct draft *draft, struct fault *fault)
 {
-	const partcap_request *request = demand->request;
-	uint64_t nodes = 0, tasks = 0, fullest = 0;
-	uint64_t packed = or_else(request->tasks_per_socket, request->tasks_per_core);
-	struct load load;
+	struct reach reach;
 
-	for (size_t i = 0; i < demand->queue->group_count; i++) {
-		const struct group *group = &demand->queue->groups[i];
-		uint64_t room = div_down(group->cpu_cap, demand->cpus_per_task);
-
-		load_compute(demand, group, &load);
-		if (!load.lands ||
-		    (!demand->tasks_per_node && !demand->overcommit && room < packed))
-			continue;
-		nodes += group->node_count;
-		tasks += room * group->node_count;
-		fullest = max_of(fullest, room);
-	}
-	return nodes >= demand->min_nodes &&
-	       (demand->overcommit ||
-		demand->tasks <= min_of(tasks, times(fullest, demand->max_nodes)));
-}
-
-bool repair_has_room(const partcap_request *request, const struct queue *queue)
-{
-	struct chosen chosen;
-	struct demand demand;
-	struct slice bad;
-
-	return demand_resolve(request, choice_apply(queue, request, &chosen), SUBMITTED, RAISE_NONE,
-			      &demand, &bad) &&
-	       has_room(&demand);
-}
-
-static bool passes(const struct plan *plan, const struct draft *draft, struct fault *fault)
-{
-	*fault = rules_check(&draft->request, plan->queue, SUBMITTED);
-	return fault->trouble == SAFE &&
-	       (!plan->lands || repair_has_room(&draft->request, plan->queue));
+	*fault = rules_assess(&draft->request, plan->queue, SUBMITTED, &reach);
+	if (fault->trouble != SAFE)
+		return false;
+	draft->footprint = reach.footprint;
+	return !plan->lands || reach.has_room;
 }
 
 /* The threads that stock Slurm gives, or that the user asked for, on a node with `tasks`. */
@@ -103,25 +71,14 @@ struct debt {
 	uint64_t tasks, threads, memory;
 };
 
-static struct debt debt_at(const struct plan *plan, const struct demand *placed, uint64_t tasks)
+static void debt_add(struct debt *debt, const struct load *load)
 {
-	struct debt debt = {.tasks = placed->overcommit ? 1 : max_of(tasks, 1)};
-	struct load load;
+	uint64_t threads = threads_wanted(load, debt->tasks);
 
-	for (size_t i = 0; i < plan->queue->group_count; i++) {
-		uint64_t threads;
-
-		load_compute(&plan->stock, &plan->queue->groups[i], &load);
-		if (plan->lands && !load.lands)
-			continue;
-		load_compute(placed, &plan->queue->groups[i], &load);
-		threads = threads_wanted(&load, debt.tasks);
-		debt.threads = max_of(debt.threads, load_leaves_threads_idle(&load)
-							    ? load_cpus_most(&load, threads)
-							    : threads);
-		debt.memory = max_of(debt.memory, load_memory(&load, threads));
-	}
-	return debt;
+	debt->threads =
+		max_of(debt->threads,
+		       load_leaves_threads_idle(load) ? load_cpus_most(load, threads) : threads);
+	debt->memory = max_of(debt->memory, load_memory(load, threads));
 }
 
 /* One try at a layout: the stock demand in that layout, and what follows from it. */
@@ -134,6 +91,18 @@ struct attempt {
 	struct debt fewest, most;
 };
 
+/* Whether the job as it came could use the nodes of this visit, or else could use none. */
+static bool stock_lands(const struct plan *plan, struct load *load)
+{
+	struct load stock;
+
+	if (!plan->lands || plan->lands_anywhere)
+		return true;
+	load_compute(&plan->stock, load->group, &stock);
+	load_narrow(load, &stock);
+	return stock.lands;
+}
+
 static void count_debts(struct attempt *attempt)
 {
 	const struct plan *plan = attempt->plan;
@@ -144,15 +113,23 @@ static void count_debts(struct attempt *attempt)
 	uint64_t fewest = placed->tasks_most;
 	struct load load;
 
-	for (size_t i = 0; i < plan->queue->group_count; i++) {
-		load_compute(placed, &plan->queue->groups[i], &load);
-		if (load.lands || !plan->lands)
-			fewest = min_of(fewest, load.tasks_least);
-	}
+	if (placed->tasks_least < fewest)
+		for (load_first(placed, &load); load.group; load_next(&load))
+			if (load.lands || !plan->lands)
+				fewest = min_of(fewest, load.tasks_least);
 	attempt->closed = placed->overcommit || fewest == placed->tasks_most ||
 			  (placed->tasks_most <= placed->tasks_per_node && !placed->may_overcommit);
-	attempt->fewest = debt_at(plan, placed, fewest);
-	attempt->most = debt_at(plan, placed, attempt->closed ? placed->tasks_most : even);
+	attempt->fewest = (struct debt){.tasks = placed->overcommit ? 1 : max_of(fewest, 1)};
+	attempt->most = (struct debt){
+		.tasks = placed->overcommit
+				 ? 1
+				 : max_of(attempt->closed ? placed->tasks_most : even, 1)};
+	for (load_first(placed, &load); load.group; load_next(&load)) {
+		if (!stock_lands(plan, &load))
+			continue;
+		debt_add(&attempt->fewest, &load);
+		debt_add(&attempt->most, &load);
+	}
 	/* A lone task's spare thread is luck that an open placement does not owe to every task. */
 	if (!attempt->closed && attempt->fewest.threads == placed->cpus_per_task)
 		attempt->fewest.memory = 0;
@@ -285,7 +262,7 @@ static bool raise_cpus(const struct attempt *attempt, uint64_t unit, struct draf
 	return false;
 }
 
-bool layout_fit(const struct plan *plan, uint64_t nodes, struct draft *draft)
+bool layout_fit(const struct plan *plan, uint64_t nodes, enum means means, struct draft *draft)
 {
 	struct attempt attempt;
 	uint64_t threads_per_core = plan->base->request.threads_per_core;
@@ -298,8 +275,10 @@ bool layout_fit(const struct plan *plan, uint64_t nodes, struct draft *draft)
 	if (!demand_resolve(&attempt.pinned.request, plan->queue, SUBMITTED, RAISE_NONE,
 			    &attempt.placed, &fault.item))
 		return false;
-	if (!plan->respells && pin_suffices(&attempt, nodes > 0, draft))
+	if (means & BY_PIN && pin_suffices(&attempt, nodes > 0, draft))
 		return true;
+	if (!(means & BY_CPUS))
+		return false;
 	attempt.whole_cores = threads_per_core && threads_per_core < plan->widest_core;
 	count_debts(&attempt);
 	/* Older releases can find no node for several GPU tasks that each end within a core. */

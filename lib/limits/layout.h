@@ -10,7 +10,8 @@ struct plan {
 	const struct queue *queue;
 	struct demand stock; /* of `base`, without the raise of --mem */
 	bool lands;
-	bool respells;	      /* all CPUs go into cpus_per_task, even where a pin would do */
+	bool lands_anywhere;
+
 	uint64_t widest_core; /* among the shapes that it lands on */
 };
 
@@ -19,7 +20,13 @@ enum repair repair_in_place(const struct draft *in, const struct queue *queue, s
 enum repair repair_by_steering(const struct draft *in, const struct queue *queue,
 			       struct draft *out);
 
+enum means {
+	BY_PIN = 1,  /* tasks keep their CPUs */
+	BY_CPUS = 2, /* failing that, if both are given */
+	BY_EITHER = BY_PIN | BY_CPUS,
+};
+
 /* `nodes` is the node count to pin, or 0 to leave placement as it is. */
-bool layout_fit(const struct plan *plan, uint64_t nodes, struct draft *draft);
+bool layout_fit(const struct plan *plan, uint64_t nodes, enum means means, struct draft *draft);
 
 #endif

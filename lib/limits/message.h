@@ -7,13 +7,16 @@
 #include "verdict.h"
 
 const char *message_rewrite(partcap_verdict *verdict, const struct queue *queue,
-			    const partcap_request *before, const partcap_request *after);
+			    const partcap_request *before, const struct fault *fault,
+			    const partcap_request *after);
 /* Why the request is not safe as it stands. NULL where only its form is at fault. */
 const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
-			  const partcap_request *request, enum origin origin);
+			  const partcap_request *request, enum origin origin,
+			  const struct fault *known);
 /* Why it is refused, given how the repair went. */
 const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
-			    const partcap_request *request, enum repair repair);
+			    const partcap_request *request, const struct fault *fault,
+			    enum repair repair);
 
 const char *message_charge(partcap_verdict *verdict, const struct queue *queue,
 			   const partcap_request *before, const partcap_request *after,

@@ -157,12 +157,13 @@ static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
 }
 
 const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
-			  const partcap_request *request, enum origin origin)
+			  const partcap_request *request, enum origin origin,
+			  const struct fault *known)
 {
 	struct case_file file;
 	uint64_t amount;
 
-	if (!case_open(&file, queue, request, origin)) {
+	if (!case_open(&file, queue, request, origin, known)) {
 		verdict->resource = PARTCAP_GPUS;
 		if (file.fault.trouble == NO_GPU) {
 			verdict_say(verdict, "partition %s is for jobs that ask for a GPU.",
@@ -190,13 +191,16 @@ const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
 }
 
 const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
-			    const partcap_request *request, enum repair repair)
+			    const partcap_request *request, const struct fault *fault,
+			    enum repair repair)
 {
 	struct draft mended;
 	const char *code;
+	bool edited;
 
 	draft_start(&mended, request);
-	if (repair_options(&mended, queue) && repair == REPAIRED && !request->memory.kind &&
+	edited = repair_options(&mended, queue);
+	if (repair == REPAIRED && !request->memory.kind &&
 	    mended.request.memory.kind == PARTCAP_MEMORY_PER_CPU) {
 		verdict->resource = PARTCAP_MEMORY;
 		verdict_say(verdict,
@@ -205,8 +209,9 @@ const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
 			    queue->config->name);
 		return "rewrite-needed";
 	}
-	code = message_fault(verdict, queue, repair == REPAIRED ? request : &mended.request,
-			     SUBMITTED);
+	code = edited && repair != REPAIRED
+		       ? message_fault(verdict, queue, &mended.request, SUBMITTED, NULL)
+		       : message_fault(verdict, queue, request, SUBMITTED, fault);
 	if (repair == REPAIRED)
 		return "rewrite-needed";
 	if (repair == STEPS_WOULD_BREAK) {

@@ -160,7 +160,8 @@ static const char *say_steering(partcap_verdict *verdict, const struct queue *qu
 }
 
 const char *message_rewrite(partcap_verdict *verdict, const struct queue *queue,
-			    const partcap_request *before, const partcap_request *after)
+			    const partcap_request *before, const struct fault *fault,
+			    const partcap_request *after)
 {
 	const char *code = say_steering(verdict, queue, before, after);
 	struct case_file file;
@@ -172,7 +173,7 @@ const char *message_rewrite(partcap_verdict *verdict, const struct queue *queue,
 	mended.request.exclude = after->exclude;
 	if (repair_options(&mended, queue))
 		code = first_code(code, say_options(verdict, queue, before, &mended.request));
-	if (case_open(&file, queue, &mended.request, SUBMITTED) &&
+	if (case_open(&file, queue, &mended.request, SUBMITTED, code ? NULL : fault) &&
 	    demand_resolve(after, queue, SUBMITTED, RAISE_NONE, &demand, &file.fault.item)) {
 		load_compute(&demand, file.fault.group, &load);
 		verdict->resource = file.bought;

@@ -14,6 +14,7 @@ void draft_start(struct draft *draft, const partcap_request *request)
 {
 	draft->request = *request;
 	draft->step_threads = 0;
+	draft->footprint = (partcap_footprint){0};
 }
 
 static const char *adopt(const char *string, const char *from, char *to)
@@ -25,6 +26,7 @@ void draft_copy(struct draft *to, const struct draft *from)
 {
 	to->request = from->request;
 	to->step_threads = from->step_threads;
+	to->footprint = from->footprint;
 	to->request.tres_per_node =
 		adopt(from->request.tres_per_node, from->tres_per_node, to->tres_per_node);
 	to->request.cpus_per_tres =
@@ -54,32 +56,35 @@ struct room {
 
 static struct room survey(struct plan *plan)
 {
-	const struct queue *queue = plan->queue;
 	const struct gpu_request *gpus = &plan->stock.gpus;
-	struct room room = {.gpus_needed_nodes = UNBOUNDED};
+	const struct room none = {.gpus_needed_nodes = UNBOUNDED};
+	struct room room = none;
 	struct load load;
 
 	plan->lands = false;
+	plan->lands_anywhere = true;
 	plan->widest_core = 1;
-	for (size_t i = 0; i < queue->group_count && !plan->lands; i++) {
-		load_compute(&plan->stock, &queue->groups[i], &load);
-		plan->lands = load.lands;
-	}
-	for (size_t i = 0; i < queue->group_count; i++) {
-		const struct shape *shape = queue->groups[i].shape;
+	for (load_first(&plan->stock, &load); load.group; load_next(&load)) {
+		const struct shape *shape = load.group->shape;
 		uint64_t nodes = 1;
 
-		load_compute(&plan->stock, &queue->groups[i], &load);
+		plan->lands_anywhere &= load.lands;
 		if (plan->lands && !load.lands)
 			continue;
+		/* The shapes so far counted only for want of one that it lands on. */
+		if (load.lands && !plan->lands) {
+			plan->lands = true;
+			plan->widest_core = 1;
+			room = none;
+		}
 		for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
 			nodes = max_of(nodes,
 				       div_up(ask->count[PER_JOB],
 					      or_else(shape_stock(shape, ask->unit, ask->type),
 						      UNBOUNDED)));
 		room.gpus_needed_nodes = min_of(room.gpus_needed_nodes, nodes);
-		room.nodes += queue->groups[i].node_count;
-		room.cpus = max_of(room.cpus, queue->groups[i].currency);
+		room.nodes += load.node_count;
+		room.cpus = max_of(room.cpus, load.group->currency);
 		plan->widest_core = max_of(plan->widest_core, shape->first.threads);
 	}
 	return room;
@@ -96,7 +101,8 @@ static bool allows_node_count(const struct demand *stock, uint64_t nodes)
 }
 
 /* Tries node counts from the fewest up, since each further node costs its own --mem. */
-static bool pin_fewest_nodes(const struct plan *plan, const struct room *room, struct draft *draft)
+static bool pin_fewest_nodes(const struct plan *plan, const struct room *room, enum means means,
+			     struct draft *draft)
 {
 	const struct demand *stock = &plan->stock;
 	const partcap_partition *config = plan->queue->config;
@@ -121,7 +127,7 @@ static bool pin_fewest_nodes(const struct plan *plan, const struct room *room, s
 	for (int tried = 0; nodes <= last && tried < MAX_LAYOUTS; tried++) {
 		uint64_t each = div_up(tasks, nodes);
 
-		if (allows_node_count(stock, nodes) && layout_fit(plan, nodes, draft))
+		if (allows_node_count(stock, nodes) && layout_fit(plan, nodes, means, draft))
 			return true;
 		/* On to a count that lowers the tasks a node, by larger steps where they are many.
 		 */
@@ -164,14 +170,19 @@ static uint64_t tasks_by_division(const partcap_request *request, const struct q
 
 	if (!resolve(request, queue, raise, &demand))
 		return 0;
-	for (size_t i = 0; i < queue->group_count; i++) {
-		uint64_t core = queue->groups[i].shape->first.threads;
-
-		load_compute(&demand, &queue->groups[i], &load);
+	for (load_first(&demand, &load); load.group; load_next(&load)) {
+		uint64_t core = load.group->shape->first.threads;
 		cpus = max_of(cpus, load_cpus(&load, load.threads_most) / core *
 					    min_of(core, or_else(threads_per_core, core)));
 	}
 	return cpus / per_task;
+}
+
+static bool steps_may_break(const partcap_request *request)
+{
+	return is_interactive(request) &&
+	       (request->threads_per_core ||
+		(request->cpus_per_task && !request->tasks && !request->tasks_per_node));
 }
 
 /* salloc and srun keep their own idea of the job, which a submit plugin cannot edit. */
@@ -182,7 +193,7 @@ static bool steps_survive(const partcap_request *before, const partcap_request *
 
 	uint32_t per_task = before->cpus_per_task, threads = before->threads_per_core;
 
-	if (!is_interactive(before))
+	if (!steps_may_break(before))
 		return true;
 	if (before->threads_per_core != after->threads_per_core &&
 	    release >= RELEASE_CLIENT_ADOPTS_CPUS)
@@ -199,6 +210,32 @@ static bool steps_survive(const partcap_request *before, const partcap_request *
 		       tasks_by_division(before, queue, RAISE_PER_NODE, per_task, threads);
 }
 
+/* `base` becomes the request with its options mended. False if no layout can help it. */
+static bool plan_open(struct plan *plan, struct draft *base, const struct queue *queue,
+		      struct room *room)
+{
+	plan->base = base;
+	plan->queue = queue;
+	if (slice_of(base->request.tres_per_node).length > TRES_SIZE - 200 ||
+	    slice_of(base->request.tres_per_task).length > TRES_SIZE - 200)
+		return false;
+	repair_options(base, queue);
+	if (!resolve(&base->request, queue, RAISE_NONE, &plan->stock))
+		return false;
+	*room = survey(plan);
+	return true;
+}
+
+/* More CPUs for its one task come to the same whether or not it is pinned. */
+static bool is_lone_task(const struct demand *stock)
+{
+	const partcap_request *request = stock->request;
+
+	return stock->max_nodes == 1 && stock->tasks <= 1 && !stock->tasks_per_node &&
+	       !stock->gpus.count && !request->flags && !request->tasks_per_socket &&
+	       !request->tasks_per_core;
+}
+
 enum repair repair_in_place(const struct draft *in, const struct queue *queue, struct draft *out)
 {
 	struct draft base, pinned;
@@ -207,20 +244,14 @@ enum repair repair_in_place(const struct draft *in, const struct queue *queue, s
 	bool open_fits, pinned_fits;
 
 	draft_copy(&base, in);
-	plan.base = &base;
-	plan.queue = queue;
-	plan.respells = false;
-	if (slice_of(base.request.tres_per_node).length > TRES_SIZE - 200 ||
-	    slice_of(base.request.tres_per_task).length > TRES_SIZE - 200 ||
-	    !repair_options(&base, queue) ||
-	    !resolve(&base.request, queue, RAISE_NONE, &plan.stock))
+	if (!plan_open(&plan, &base, queue, &room))
 		return NO_LAYOUT_FITS;
-	room = survey(&plan);
 	/* Steering must not leave the job with no node at all. */
 	if (!plan.lands && in->request.exclude == in->exclude)
 		return NO_LAYOUT_FITS;
-	open_fits = layout_fit(&plan, 0, out);
-	pinned_fits = pin_fewest_nodes(&plan, &room, &pinned);
+	open_fits = layout_fit(&plan, 0, BY_EITHER, out);
+	pinned_fits = pin_fewest_nodes(
+		&plan, &room, open_fits && is_lone_task(&plan.stock) ? BY_PIN : BY_EITHER, &pinned);
 	if (pinned_fits && (!open_fits || pin_is_cheaper(&pinned, out, queue, room.nodes)))
 		draft_copy(out, &pinned);
 	else if (!open_fits)
@@ -235,7 +266,7 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 	const struct demand *stock = &plan.stock;
 	uint64_t for_tasks;
 	struct room room;
-	bool open;
+	bool open, respells;
 
 	plan.base = in;
 	plan.queue = queue = choice_apply(queue, &in->request, &chosen);
@@ -243,20 +274,20 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 		return false;
 	for_tasks = stock->cpus_per_task * or_else(stock->tasks_per_node, 1);
 	/* Beside a second GRES Slurm drops --mincpus and spreads --cpus-per-gpu over nodes. */
-	plan.respells = (queue->totals == TOTALS_GRES && (stock->cpus_per_node > for_tasks ||
-							  stock->raised || stock->cpus_per_gpu)) ||
-			(stock->cpus_per_gpu && !demand_gpu_cpus(stock));
+	respells = (queue->totals == TOTALS_GRES &&
+		    (stock->cpus_per_node > for_tasks || stock->raised || stock->cpus_per_gpu)) ||
+		   (stock->cpus_per_gpu && !demand_gpu_cpus(stock));
 	open = (stock->tasks_least < stock->tasks_most && !stock->overcommit &&
 		!stock->tasks_per_node) ||
 	       (in->request.flags & PARTCAP_BIND_GPUS && !stock->tasks_per_node);
 	for (size_t i = 0; i < stock->gpus.count; i++)
 		open |= stock->max_nodes > 1 && stock->gpus.asks[i].count[PER_JOB] &&
 			!stock->gpus.asks[i].count[PER_NODE];
-	if (!open && !plan.respells)
+	if (!open && !respells)
 		return false;
 	room = survey(&plan);
-	return ((open && pin_fewest_nodes(&plan, &room, out)) ||
-		(plan.respells && layout_fit(&plan, 0, out))) &&
+	return ((open && pin_fewest_nodes(&plan, &room, respells ? BY_CPUS : BY_EITHER, out)) ||
+		(respells && layout_fit(&plan, 0, BY_CPUS, out))) &&
 	       steps_survive(&in->request, &out->request, queue);
 }
 
@@ -265,7 +296,41 @@ enum repair repair_request(const struct draft *in, const struct queue *queue, st
 	struct chosen chosen;
 	enum repair repair;
 
+	if (repair_is_hopeless(&in->request, queue))
+		return NO_LAYOUT_FITS;
 	queue = choice_apply(queue, &in->request, &chosen);
 	repair = repair_in_place(in, queue, out);
 	return repair == NO_LAYOUT_FITS ? repair_by_steering(in, queue, out) : repair;
+}
+
+bool repair_would_run(const partcap_request *request, const struct queue *queue)
+{
+	struct queue open;
+	struct draft in, out;
+	struct chosen chosen;
+	struct plan plan;
+	struct reach reach;
+	struct room room;
+
+	draft_start(&in, request);
+	if (steps_may_break(request)) {
+		if (repair_request(&in, queue, &out) != REPAIRED)
+			return false;
+	} else {
+		queue = choice_apply(queue, request, &chosen);
+		if (!plan_open(&plan, &in, queue, &room) || !plan.lands)
+			return false;
+		if (layout_fit(&plan, 0, BY_CPUS, &out) || layout_fit(&plan, 0, BY_PIN, &out) ||
+		    pin_fewest_nodes(&plan, &room, BY_EITHER, &out))
+			return true;
+		draft_start(&in, request);
+		if (repair_by_steering(&in, queue, &out) != REPAIRED)
+			return false;
+	}
+	/* Steering has made another choice of nodes. */
+	open = *queue;
+	open.choice = NULL;
+	return reach_find(&out.request, out.request.exclude == request->exclude ? queue : &open,
+			  SUBMITTED, RAISE_NONE, &reach) &&
+	       reach.has_room;
 }

@@ -14,7 +14,8 @@
 /* A rewritten request, with the strings that it points to. Copy it with draft_copy(). */
 struct draft {
 	partcap_request request;
-	uint64_t step_threads; /* for SLURM_THREADS_PER_CORE; 0 to leave it */
+	uint64_t step_threads;	     /* for SLURM_THREADS_PER_CORE; 0 to leave it */
+	partcap_footprint footprint; /* where it was last found safe */
 	char tres_per_node[TRES_SIZE], tres_per_task[TRES_SIZE];
 	char cpus_per_tres[AMOUNT_SIZE], memory_per_tres[AMOUNT_SIZE];
 	char exclude[EXCLUDE_SIZE], licenses[TRES_SIZE], tres_per_job[AMOUNT_SIZE];
@@ -32,15 +33,22 @@ static inline bool is_interactive(const partcap_request *request)
 	return request->client == PARTCAP_CLIENT_SALLOC || request->client == PARTCAP_CLIENT_SRUN;
 }
 
+/* A quick test that finds only some such requests: no repair lowers --mem. */
+static inline bool repair_is_hopeless(const partcap_request *request, const struct queue *queue)
+{
+	return request->memory.kind == PARTCAP_MEMORY_PER_NODE &&
+	       request->memory.mb > queue->largest_share[PARTCAP_MEMORY];
+}
+
 void draft_start(struct draft *draft, const partcap_request *request);
 void draft_copy(struct draft *to, const struct draft *from);
 
-/* False where the partition's nodes, all idle, could not start the job. */
-bool repair_has_room(const partcap_request *request, const struct queue *queue);
-/* Makes the edits that do not depend on placement. False for unreadable TRES. */
+/* Makes the edits that do not depend on placement. False if there are none. */
 bool repair_options(struct draft *draft, const struct queue *queue);
 /* Closes the placement of a request that is safe already. False if there is nothing to gain. */
 bool repair_by_tightening(const struct draft *in, const struct queue *queue, struct draft *out);
 enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out);
+/* Whether repair_request() would leave a job that can start. Quicker, since any repair will do. */
+bool repair_would_run(const partcap_request *request, const struct queue *queue);
 
 #endif

@@ -28,11 +28,12 @@ uint64_t fair_memory_per_cpu(const struct queue *queue)
 {
 	uint64_t paid = UINT64_MAX;
 
+	if (!queue->choice)
+		return queue->memory_per_cpu;
 	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
 	     group++)
-		if (group->priced[PARTCAP_MEMORY] &&
-		    queue_offers(queue, group, queue->choice && queue->choice->named_count))
-			paid = min_of(paid, group->share[PARTCAP_MEMORY] / group->currency);
+		if (queue_offers(queue, group, queue->choice->named_count))
+			paid = min_of(paid, group->memory_per_cpu);
 	return paid;
 }
 
@@ -150,27 +151,42 @@ static bool load_is_safe(const struct load *load, struct fault *fault)
 	       holds_throughout(load, fault, is_allowed_at);
 }
 
-static struct fault demand_check(const struct demand *demand)
+static struct fault demand_check(const struct demand *demand, struct reach *reach)
 {
-	const struct queue *queue = demand->queue;
 	/* A job that no node takes today is judged too: tomorrow one may. */
 	struct fault landing = {.lands = true}, elsewhere = {0};
-	bool lands = false;
 	struct load load;
 
-	for (size_t i = 0; i < queue->group_count; i++) {
-		load_compute(demand, &queue->groups[i], &load);
-		lands |= load.lands;
+	*reach = (struct reach){0};
+	for (load_first(demand, &load); load.group; load_next(&load)) {
 		if (load.lands && !load_is_safe(&load, &landing))
-			break;
-		if (!lands && elsewhere.trouble == SAFE)
+			return landing;
+		reach_add(reach, &load);
+		if (!reach->lands && elsewhere.trouble == SAFE)
 			load_is_safe(&load, &elsewhere);
 	}
-	return lands ? landing : elsewhere;
+	return reach->lands ? landing : elsewhere;
 }
 
-struct fault rules_check(const partcap_request *request, const struct queue *queue,
-			 enum origin origin)
+/* The raise has changed within a release, so a job must be safe under both. */
+static struct fault check_other_raise(const partcap_request *request, const struct queue *queue,
+				      enum origin origin, struct reach *reach)
+{
+	struct fault fault = {.trouble = UNREADABLE};
+	struct demand demand;
+	struct reach other;
+
+	if (!demand_resolve(request, queue, origin, RAISE_PER_TASK, &demand, &fault.item))
+		return fault;
+	fault = demand_check(&demand, &other);
+	if (raise_of_release(queue) == RAISE_PER_TASK)
+		*reach = other;
+	reach->has_room = reach_find(request, queue, origin, RAISE_NONE, &other) && other.has_room;
+	return fault;
+}
+
+struct fault rules_assess(const partcap_request *request, const struct queue *queue,
+			  enum origin origin, struct reach *reach)
 {
 	struct fault fault = {.resource = PARTCAP_GPUS};
 	struct chosen chosen;
@@ -182,14 +198,20 @@ struct fault rules_check(const partcap_request *request, const struct queue *que
 	else if (queue->requires_gpu && !demand.gpus.count)
 		fault.trouble = NO_GPU;
 	else
-		fault = demand_check(&demand);
-	/* The raise has changed within a release, so a job must be safe under both. */
-	if (fault.trouble == SAFE && demand.raised &&
-	    demand_resolve(request, queue, origin, RAISE_PER_TASK, &demand, &fault.item))
-		fault = demand_check(&demand);
+		fault = demand_check(&demand, reach);
+	if (fault.trouble == SAFE && demand.raised)
+		fault = check_other_raise(request, queue, origin, reach);
 	if (fault.trouble == SAFE && origin == RECORDED && queue_has_tokens(queue) &&
 	    !charge_is_covered(request, queue, origin))
 		fault = (struct fault){
 			.trouble = UNCHARGED, .group = queue->groups, .lands = fault.lands};
 	return fault;
+}
+
+struct fault rules_check(const partcap_request *request, const struct queue *queue,
+			 enum origin origin)
+{
+	struct reach reach;
+
+	return rules_assess(request, queue, origin, &reach);
 }

@@ -3,7 +3,7 @@
 #ifndef PARTCAP_RULES_H
 #define PARTCAP_RULES_H
 
-#include "footprint.h"
+#include "reach.h"
 
 /* In the order in which they are looked for. */
 enum trouble {
@@ -42,5 +42,8 @@ uint64_t fallback_due(const struct demand *demand, const struct group *group,
 
 struct fault rules_check(const partcap_request *request, const struct queue *queue,
 			 enum origin origin);
+/* The same, and for a safe request also where it can run. */
+struct fault rules_assess(const partcap_request *request, const struct queue *queue,
+			  enum origin origin, struct reach *reach);
 
 #endif

@@ -51,7 +51,7 @@ static bool read_duration(struct slice text, uint64_t *seconds)
 			*seconds = plus(times(*seconds, 60), part);
 		if (at == end || (*at != ':' && *at != '-')) {
 			*seconds = plus(*seconds, times(days, DAY_SECONDS));
-			return at == end;
+			return at == end && *seconds < UINT32_MAX;
 		}
 	}
 	return is_none(text);

@@ -7,6 +7,7 @@
 #include "arith.h"
 #include "group.h"
 #include "hostlist.h"
+#include "share.h"
 
 static const struct queue **name_entry(const partcap_site *site, struct slice name)
 {
@@ -68,10 +69,8 @@ static struct queue *queue_copy_at(const struct queue *queue, partcap_mode mode)
 	*copy = *queue;
 	copy->groups = (struct group *)(copy + 1);
 	copy->requires_gpu &= queue->rules->rule_modes[RULE_REQUIRE_GPU] >= mode;
-	for (size_t i = 0; i < queue->group_count; i++) {
-		copy->groups[i] = queue->groups[i];
-		group_set_limits(&copy->groups[i], queue, mode);
-	}
+	memcpy(copy->groups, queue->groups, queue->group_count * sizeof(struct group));
+	shares_set(copy, mode);
 	queue_find_tokens(copy);
 	return copy;
 }
@@ -113,8 +112,10 @@ static bool site_fill(partcap_site *site, struct grouping *grouping)
 		*name_entry(site, name) = queue;
 		if (partition->config.is_default)
 			site->default_queue = queue;
-		if (!groups_build(queue, partition, grouping) ||
-		    (queue->rules && !queue_split_by_mode(queue)))
+		if (!groups_build(queue, partition, grouping))
+			return false;
+		shares_set(queue, PARTCAP_MODE_OFF);
+		if (queue->rules && !queue_split_by_mode(queue))
 			return false;
 	}
 	for (struct queue *queue = site->queues; queue < site->queues + site->queue_count;

@@ -9,14 +9,23 @@
 #define MODES (PARTCAP_MODE_ENFORCE + 1)
 #define NO_GROUP UINT32_MAX
 
+/* Groups that differ only in size. The links are indexes of groups, and 0 ends a chain. */
+struct family {
+	uint32_t next_member;
+	/* Only in its first group, the head: */
+	uint32_t next_head, node_count;
+	uint64_t cpus, memory; /* the least of any member */
+};
+
 /* The nodes of one partition that have the same shape and the same overrides. */
 struct group {
 	const struct shape *shape;
 	uint32_t first_node, node_count;
 	uint64_t overrides; /* a bit for each that applies */
 	uint64_t share[PARTCAP_RESOURCES];
-	uint64_t cpu_cap;  /* the most CPUs that Slurm's own check lets the partition have */
-	uint64_t currency; /* the CPUs that stand for a whole share of memory or GPUs */
+	uint64_t cpu_cap;	 /* the most CPUs that Slurm's own check lets the partition have */
+	uint64_t currency;	 /* the CPUs that stand for a whole share of memory or GPUs */
+	uint64_t memory_per_cpu; /* that a CPU stands for; UINT64_MAX if memory is free */
 	bool priced[PARTCAP_RESOURCES]; /* the share is below what the node has */
 	bool sums;	  /* CPUs must stand for a share that is neither all nor nothing */
 	bool needs_count; /* the promise rests on MaxCPUsPerNode */
@@ -24,6 +33,7 @@ struct group {
 	/* For one of each of the shape's GPU kinds, in ALLOWANCE_PARTS. */
 	uint64_t allowance[MAX_GPU_KINDS][PARTCAP_GPUS];
 	struct ration fallback;
+	struct family family[2]; /* for jobs without GPUs, and with them */
 	/* Only in a partition with several groups: */
 	char *hostlist;
 	const char **features; /* each list of features that its nodes have */
@@ -53,7 +63,11 @@ struct queue {
 	size_t group_count;
 	uint32_t *group_of; /* by node number, in a partition with several groups */
 	bool borrows_nodes; /* `group_of` and the groups' lists are an earlier partition's */
-	uint64_t largest_memory;
+	/* Over its groups: */
+	uint64_t node_count, largest_memory, largest_cpu_cap, largest_gpus, widest_core;
+	uint64_t memory_per_cpu;		   /* the least */
+	bool keeps_all_for_gpus;		   /* per_gpu leaves a job with no GPU no node */
+	uint64_t largest_share[PARTCAP_RESOURCES]; /* PARTCAP_UNCAPPED if one may fill a node */
 	unsigned modes; /* a bit for each mode that one of its rules is in */
 	/* The partition with only the rules in that mode or a stricter one; NULL if there are none.
 	 */

@@ -2,6 +2,7 @@
 /* Keeps a job that fits only some of a partition's nodes off the others. */
 #include "choice.h"
 #include "layout.h"
+#include "share.h"
 
 #define MAX_STEERED_GROUPS 64
 
@@ -20,9 +21,13 @@ static enum fit fit_in(const struct draft *in, const struct queue *queue, const 
 	struct fault fault;
 
 	plenty.node_count = UINT16_MAX;
+
 	alone.groups = &plenty;
 	alone.group_count = 1;
 	alone.choice = NULL;
+	shares_sum_up(&alone);
+	/* Slurm raises the CPUs of --mem=0 for the largest node of the whole partition. */
+	alone.largest_memory = queue->largest_memory;
 	fault = rules_check(&in->request, &alone, SUBMITTED);
 	if (!fault.lands)
 		return ELSEWHERE;

@@ -5,6 +5,7 @@
 #include "choice.h"
 
 #define OPTIONS_SIZE 400
+#define MB_PER_GB UINT64_C(1024)
 
 enum amount {
 	NODES,
@@ -30,12 +31,7 @@ struct sketch {
 
 static bool needs_gpu(const struct queue *queue)
 {
-	bool all_rationed = true;
-
-	for (size_t i = 0; i < queue->group_count; i++)
-		all_rationed &= queue->groups[i].rationed[PARTCAP_CPUS] ||
-				queue->groups[i].rationed[PARTCAP_MEMORY];
-	return queue->requires_gpu || all_rationed;
+	return queue->requires_gpu || queue->keeps_all_for_gpus;
 }
 
 /* What sbatch would send for a request's options. */
@@ -100,32 +96,68 @@ static partcap_request sketch_request(const struct sketch *sketch, struct sketch
 	return request;
 }
 
-/* Whether the request would run. If so, `options` spells it as the user must type it. */
+/* Whether the request would run. If so, `options`, unless NULL, spells it for the user. */
 static bool request_passes(const partcap_request *request, const struct queue *queue, char *options)
 {
-	struct fault fault = rules_check(request, queue, SUBMITTED);
 	struct draft draft, repaired;
-	struct queue open = *queue;
+	struct queue open;
+	struct reach reach;
 
-	open.choice = NULL;
-	draft_start(&draft, request);
-	if (fault.trouble != SAFE) {
-		if (repair_request(&draft, queue, &repaired) != REPAIRED)
+	if (repair_is_hopeless(request, queue))
+		return false;
+	if (rules_assess(request, queue, SUBMITTED, &reach).trouble == SAFE) {
+		if (!reach.has_room)
 			return false;
-		if (queue->rules->never_rewrites) {
-			draft_copy(&draft, &repaired);
-			derive_as_client(&draft.request);
-			repaired.request = draft.request;
-			if (slice_of(draft.request.exclude).length > 100)
-				return false;
-		}
+	} else if (!queue->rules->never_rewrites) {
+		if (!repair_would_run(request, queue))
+			return false;
+	} else {
+		draft_start(&draft, request);
+		if (repair_request(&draft, queue, &repaired) != REPAIRED ||
+		    slice_of(repaired.request.exclude).length > 100)
+			return false;
+		derive_as_client(&repaired.request);
 		/* Steering has made another choice of nodes. */
+		open = *queue;
+		open.choice = NULL;
 		if (repaired.request.exclude != request->exclude)
 			queue = &open;
-		fault = rules_check(&repaired.request, queue, SUBMITTED);
+		request = &repaired.request;
+		if (rules_assess(request, queue, SUBMITTED, &reach).trouble != SAFE ||
+		    !reach.has_room)
+			return false;
 	}
-	partcap_report_options(&draft.request, options, OPTIONS_SIZE);
-	return fault.trouble == SAFE && fault.lands && repair_has_room(&draft.request, queue);
+	if (options)
+		partcap_report_options(request, options, OPTIONS_SIZE);
+	return true;
+}
+
+/* No more of one amount than this can pass, with those before it as they are. */
+static uint64_t ceiling(const struct sketch *sketch, enum amount which)
+{
+	const struct queue *queue = sketch->queue;
+	const uint64_t *amount = sketch->amount, *share = queue->largest_share;
+	uint64_t cpus = min_of(queue->largest_cpu_cap, share[PARTCAP_CPUS]);
+	uint64_t memory = min_of(queue->largest_memory, share[PARTCAP_MEMORY]);
+
+	switch (which) {
+	case NODES:
+		return queue->node_count;
+	case GPUS:
+		return sketch->gpu.unit == GPU_WHOLE
+			       ? min_of(queue->largest_gpus, share[PARTCAP_GPUS])
+			       : INT32_MAX;
+	case TASKS:
+		return cpus;
+	case CPUS:
+		return div_down(cpus, amount[TASKS]);
+	default:
+		if (sketch->memory_per_gpu)
+			return div_down(memory, amount[GPUS]);
+		return sketch->memory_kind == PARTCAP_MEMORY_PER_CPU
+			       ? div_down(memory, amount[TASKS] * amount[CPUS])
+			       : memory;
+	}
 }
 
 static bool sketch_passes(const struct sketch *sketch, char *options)
@@ -137,6 +169,9 @@ static bool sketch_passes(const struct sketch *sketch, char *options)
 	bool same_choice =
 		sketch->amount[NODES] >= sketch->given->min_nodes || !sketch->given->nodes;
 
+	/* A count for the whole job can be safe, and yet more than its nodes have. */
+	if (sketch->amount[GPUS] > ceiling(sketch, GPUS))
+		return false;
 	/* It must pass with the user's own choice of nodes kept, and without it. */
 	narrowed.exclude = sketch->given->exclude;
 	narrowed.constraint = sketch->given->constraint;
@@ -146,7 +181,7 @@ static bool sketch_passes(const struct sketch *sketch, char *options)
 	    (narrowed.exclude || narrowed.constraint || narrowed.nodes) &&
 	    !request_passes(&narrowed,
 			    same_choice && sketch->narrowed ? sketch->narrowed : sketch->queue,
-			    options))
+			    NULL))
 		return false;
 	return request_passes(&request, sketch->queue, options);
 }
@@ -172,10 +207,9 @@ static struct sketch sketch_of(const struct demand *demand, uint64_t nodes)
 {
 	const partcap_request *given = demand->request;
 	struct sketch sketch = {.queue = demand->queue, .given = given};
-	uint64_t *amount = sketch.amount, core = 1, per_task = or_else(given->cpus_per_task, 1);
+	uint64_t *amount = sketch.amount, per_task = or_else(given->cpus_per_task, 1);
+	uint64_t core = demand->queue->widest_core;
 
-	for (size_t i = 0; i < demand->queue->group_count; i++)
-		core = max_of(core, demand->queue->groups[i].shape->first.threads);
 	sketch.all_tasks =
 		or_else(demand->tasks, demand->min_nodes * or_else(demand->tasks_per_node, 1));
 	amount[NODES] = nodes;
@@ -204,40 +238,56 @@ static struct sketch sketch_of(const struct demand *demand, uint64_t nodes)
 	return sketch;
 }
 
-/* Sets one amount to the most, up to `wanted`, that passes; the sketch passes as it is. */
-static void grow(struct sketch *sketch, enum amount which, uint64_t wanted, uint64_t unit)
+/* Where memory has to give way, it is offered in whole gigabytes unless it is little. */
+static uint64_t rounded(enum amount which, uint64_t amount)
 {
-	uint64_t good = sketch->amount[which], bad = min_of(wanted, (uint64_t)1 << 31);
-	char options[OPTIONS_SIZE];
+	return which == MEMORY && amount >= 8 * MB_PER_GB ? amount / MB_PER_GB * MB_PER_GB : amount;
+}
 
-	sketch->amount[which] = bad;
-	if (bad <= good || sketch_passes(sketch, options))
+static uint64_t most_of(const struct sketch *sketch, enum amount which, uint64_t wanted)
+{
+	uint64_t most = ceiling(sketch, which);
+
+	return wanted <= most ? wanted : rounded(which, most);
+}
+
+/* Sets one amount to the most, up to `wanted`, that passes; the sketch passes as it is. */
+static void grow(struct sketch *sketch, enum amount which, uint64_t wanted)
+{
+	uint64_t good = sketch->amount[which], bad = most_of(sketch, which, wanted);
+
+	if (bad <= good)
 		return;
-	while (bad - good > 1 && (good < 8 * unit || good / unit < (bad - 1) / unit)) {
+	sketch->amount[which] = bad;
+	if (sketch_passes(sketch, NULL))
+		return;
+	while (rounded(which, good) < rounded(which, bad - 1)) {
 		sketch->amount[which] = good + (bad - good) / 2;
-		*(sketch_passes(sketch, options) ? &good : &bad) = sketch->amount[which];
+		*(sketch_passes(sketch, NULL) ? &good : &bad) = sketch->amount[which];
 	}
-	sketch->amount[which] = good >= 8 * unit ? good / unit * unit : good;
+	sketch->amount[which] = rounded(which, good);
 }
 
 /* As much of the request as passes: its nodes first, then GPUs, tasks, CPUs and memory. */
-static bool suggest_smaller(const struct demand *demand, char *options)
+static bool suggest_smaller(const struct sketch *wanted, char *options)
 {
-	struct sketch wanted = sketch_of(demand, demand->min_nodes), sketch = wanted;
-	struct chosen chosen;
+	struct sketch sketch = *wanted;
 
-	/* Once for the whole search: a long --exclude takes milliseconds to expand. */
-	if (!wanted.given->prefer)
-		sketch.narrowed = choice_apply(sketch.queue, wanted.given, &chosen);
-	for (int i = 0; i < AMOUNTS; i++)
-		sketch.amount[i] = i != GPUS || needs_gpu(sketch.queue);
-	/* One shard may allow less than a core. */
-	if (sketch.amount[GPUS] && !sketch_passes(&sketch, options))
-		sketch.amount[GPUS] = wanted.amount[GPUS];
-	if (!sketch_passes(&sketch, options))
-		return false;
+	/* Mostly it is enough to cut each amount to its ceiling. */
 	for (enum amount i = 0; i < AMOUNTS; i++)
-		grow(&sketch, i, wanted.amount[i], i == MEMORY ? 1024 : 1);
+		sketch.amount[i] = max_of(most_of(&sketch, i, wanted->amount[i]), i != GPUS);
+	if (sketch_passes(&sketch, options))
+		return true;
+	for (enum amount i = 0; i < AMOUNTS; i++)
+		sketch.amount[i] = i != GPUS || needs_gpu(sketch.queue);
+	if (!sketch_passes(&sketch, NULL)) {
+		/* One shard may allow less than a core. */
+		sketch.amount[GPUS] *= wanted->amount[GPUS];
+		if (sketch.amount[GPUS] < 2 || !sketch_passes(&sketch, NULL))
+			return false;
+	}
+	for (enum amount i = 0; i < AMOUNTS; i++)
+		grow(&sketch, i, wanted->amount[i]);
 	return sketch_passes(&sketch, options);
 }
 
@@ -247,7 +297,7 @@ static bool suggest_spread(const struct demand *demand, char *options)
 
 	if (demand->whole_node || demand_wants_all_memory(demand) || demand->request->nodes)
 		return false;
-	for (int tried = 0; tried < 16; tried++) {
+	for (int tried = 0; tried < 16 && nodes < demand->queue->node_count; tried++) {
 		struct sketch sketch = sketch_of(demand, nodes += max_of(nodes / 4, 1));
 
 		/* More nodes than tasks help only where --mem or GPUs are split among them. */
@@ -265,6 +315,7 @@ static bool suggest_more_gpus(const struct demand *demand, char *options)
 
 	for (int tried = 0; tried < 24 && !demand->whole_node; tried++) {
 		sketch.amount[GPUS] = plus(sketch.amount[GPUS], max_of(sketch.amount[GPUS] / 4, 1));
+
 		if (sketch_passes(&sketch, options))
 			return true;
 	}
@@ -287,10 +338,11 @@ static bool suggest_task_count(const struct demand *demand, char *options)
 }
 
 void suggest_request(partcap_verdict *verdict, const struct queue *queue,
-		     const partcap_request *request)
+		     const partcap_request *request, enum trouble trouble)
 {
 	char smaller[OPTIONS_SIZE], spread[OPTIONS_SIZE];
 	struct sketch same;
+	struct chosen chosen;
 	struct demand demand;
 	struct slice bad;
 	bool has_smaller, has_spread;
@@ -298,14 +350,16 @@ void suggest_request(partcap_verdict *verdict, const struct queue *queue,
 	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
 		return;
 	same = sketch_of(&demand, demand.min_nodes);
+	/* Once for the whole search: a long --exclude takes milliseconds to expand. */
+	if (!request->prefer)
+		same.narrowed = choice_apply(queue, request, &chosen);
 	if (suggest_task_count(&demand, smaller) ||
 	    (!demand.whole_node && sketch_passes(&same, smaller) && *smaller)) {
 		verdict_say(verdict, "Ask for %s instead.", smaller);
 		return;
 	}
-	has_smaller = suggest_smaller(&demand, smaller) && *smaller;
-	if (rules_check(request, queue, SUBMITTED).trouble == STRANDS &&
-	    suggest_more_gpus(&demand, spread)) {
+	has_smaller = suggest_smaller(&same, smaller) && *smaller;
+	if (trouble == STRANDS && suggest_more_gpus(&demand, spread)) {
 		if (has_smaller)
 			verdict_say(verdict, "Ask for %s or less, or for more GPUs: %s.", smaller,
 				    spread);

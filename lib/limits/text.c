@@ -11,21 +11,72 @@ struct text text_open(char *buffer, size_t size)
 	return (struct text){.buffer = buffer, .size = size};
 }
 
-void text_add_list(struct text *text, const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static void
+add_by_printf(struct text *text, const char *format, va_list arguments)
 {
 	size_t room = text->size - text->length;
-	int wanted;
+	int wanted = vsnprintf(text->buffer + text->length, room, format, arguments);
 
-	if (!room) {
-		text->cut = true;
-		return;
-	}
-	wanted = vsnprintf(text->buffer + text->length, room, format, arguments);
 	if (wanted < 0 || (size_t)wanted >= room) {
 		text->cut = true;
 		text->length += strlen(text->buffer + text->length);
 	} else {
 		text->length += (size_t)wanted;
+	}
+}
+
+/* As much as fits. */
+static void add_start(struct text *text, const char *start, size_t length)
+{
+	if (length >= text->size - text->length) {
+		text->cut = true;
+		length = text->size - text->length - 1;
+	}
+	memcpy(text->buffer + text->length, start, length);
+	text->length += length;
+	text->buffer[text->length] = '\0';
+}
+
+/* Writes backwards from `end`, and returns where the digits start. */
+static char *write_digits(char *end, uint64_t number)
+{
+	do {
+		*--end = (char)('0' + number % 10);
+		number /= 10;
+	} while (number);
+	return end;
+}
+
+/* printf would take longer than the decision, so it gets only what follows a rarer conversion. */
+void text_add_list(struct text *text, const char *format, va_list arguments)
+{
+	char digits[20], *end = digits + sizeof(digits);
+
+	if (text->length == text->size) {
+		text->cut = true;
+		return;
+	}
+	while (*format) {
+		const char *start = format;
+
+		if (*format != '%') {
+			format = strchrnul(format, '%');
+			add_start(text, start, (size_t)(format - start));
+		} else if (format[1] == 's') {
+			start = va_arg(arguments, const char *);
+			start = start ? start : "";
+			add_start(text, start, strlen(start));
+			format += 2;
+		} else if (format[1] == 'u' || (format[1] == 'l' && format[2] == 'u')) {
+			start = write_digits(end, format[1] == 'l'
+							  ? va_arg(arguments, unsigned long)
+							  : va_arg(arguments, unsigned));
+			add_start(text, start, (size_t)(end - start));
+			format += format[1] == 'l' ? 3 : 2;
+		} else {
+			add_by_printf(text, format, arguments);
+			return;
+		}
 	}
 }
 
@@ -51,12 +102,10 @@ void text_add_slice(struct text *text, struct slice slice)
 
 void text_add_number(struct text *text, uint64_t number, int width)
 {
-	char digits[24], *end = digits + sizeof(digits), *at = end;
+	char digits[24], *end = digits + sizeof(digits), *at = write_digits(end, number);
 
-	do {
-		*--at = (char)('0' + number % 10);
-		number /= 10;
-	} while (at > digits && (number || end - at < width));
+	while (at > digits && end - at < width)
+		*--at = '0';
 	text_add_slice(text, (struct slice){at, (size_t)(end - at)});
 }
 

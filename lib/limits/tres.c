@@ -87,7 +87,7 @@ static bool read_unit(struct slice name, enum gpu_unit *unit)
 static bool read_asks(const char *list, enum gpu_scope scope, struct gpu_request *gpus,
 		      struct slice *text)
 {
-	while (slice_next(&list, text)) {
+	while (list && slice_next(&list, text)) {
 		struct item item = read_item(*text);
 		struct gpu_ask *ask = gpus->asks;
 		enum gpu_unit unit;
@@ -111,8 +111,7 @@ static bool read_asks(const char *list, enum gpu_scope scope, struct gpu_request
 
 static bool read_amount(const char *list, uint64_t limit, uint64_t *amount, struct slice *text)
 {
-	*amount = 0;
-	while (slice_next(&list, text)) {
+	while (list && slice_next(&list, text)) {
 		struct item item = read_item(*text);
 
 		/* Slurm shows its own defaults in these fields, without the prefix. */
@@ -125,19 +124,48 @@ static bool read_amount(const char *list, uint64_t limit, uint64_t *amount, stru
 	return true;
 }
 
-bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus, struct slice *bad)
+/* Newer clients send --cpus-per-task this way too, so it is all that most jobs have. */
+static bool is_cpu_count(const char *list)
+{
+	size_t length = 4;
+
+	if (list[0] != 'c' || list[1] != 'p' || list[2] != 'u' ||
+	    (list[3] != '=' && list[3] != ':'))
+		return false;
+	while (length < 16 && list[length] >= '0' && list[length] <= '9')
+		length++;
+	return !list[length];
+}
+
+bool tres_is_plain(const partcap_request *request)
+{
+	return !request->tres_per_job && !request->tres_per_node && !request->tres_per_socket &&
+	       !request->cpus_per_tres && !request->memory_per_tres &&
+	       (!request->tres_per_task || is_cpu_count(request->tres_per_task));
+}
+
+static bool has_overlong_list(const partcap_request *request, struct slice *bad)
 {
 	const char *lists[] = {request->tres_per_job,	 request->tres_per_node,
 			       request->tres_per_socket, request->tres_per_task,
 			       request->cpus_per_tres,	 request->memory_per_tres};
 
-	gpus->count = 0;
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		if (lists[i] && strnlen(lists[i], TRES_LIMIT + 1) > TRES_LIMIT) {
 			*bad = (struct slice){lists[i], TRES_LIMIT + 1};
-			return false;
+			return true;
 		}
 	}
+	return false;
+}
+
+bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus, struct slice *bad)
+{
+	gpus->count = gpus->cpus_each = gpus->memory_each = 0;
+	if (tres_is_plain(request))
+		return true;
+	if (has_overlong_list(request, bad))
+		return false;
 	return read_asks(request->tres_per_job, PER_JOB, gpus, bad) &&
 	       read_asks(request->tres_per_node, PER_NODE, gpus, bad) &&
 	       read_asks(request->tres_per_socket, PER_SOCKET, gpus, bad) &&
@@ -165,21 +193,20 @@ bool tres_next_stock(const char **cursor, struct gpu_stock *stock)
 	return false;
 }
 
-bool tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out)
+void tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out)
 {
 	struct slice text;
-	bool found = false;
 
 	while (slice_next(&tres_per_task, &text)) {
-		if (text.length > 4 && !strncasecmp(text.start, "cpu", 3) &&
-		    (text.start[3] == ':' || text.start[3] == '=')) {
-			text_join(out, ",", "%.4s%" PRIu64, text.start, cpus);
-			found = true;
-		} else {
-			text_join(out, ",", "%.*s", (int)text.length, text.start);
-		}
+		bool is_cpu = text.length > 4 && !strncasecmp(text.start, "cpu", 3) &&
+			      (text.start[3] == ':' || text.start[3] == '=');
+
+		if (out->length)
+			text_add(out, ",");
+		text_add_slice(out, (struct slice){text.start, is_cpu ? 4 : text.length});
+		if (is_cpu)
+			text_add_number(out, cpus, 0);
 	}
-	return found;
 }
 
 void tres_add_ask(struct text *out, const struct gpu_ask *ask, uint64_t count)

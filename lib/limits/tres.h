@@ -42,6 +42,8 @@ struct gpu_stock {
 	uint64_t count;
 };
 
+/* True only for a request that names no GRES at all. */
+bool tres_is_plain(const partcap_request *request);
 /* On failure `*bad` is the item that partcap cannot account for. */
 bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus,
 			struct slice *bad);
@@ -49,8 +51,8 @@ bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus
 bool tres_count(struct slice text, uint64_t *count);
 /* Reads the next GPU entry of a node's GRES, passing over all others. */
 bool tres_next_stock(const char **cursor, struct gpu_stock *stock);
-/* Copies `tres_per_task` with its CPU count replaced. False if it has none. */
-bool tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out);
+/* Copies `tres_per_task` with its CPU count replaced. */
+void tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out);
 /* Adds gpu:h100:2, without Slurm's prefix. */
 void tres_add_ask(struct text *out, const struct gpu_ask *ask, uint64_t count);
 

@@ -224,7 +224,7 @@ static void refuse(partcap_verdict *verdict, const struct update *update,
 			    "submit a new job instead.",
 			    hazard->queue->config->name);
 	} else {
-		code = message_fault(verdict, hazard->queue, &hazard->job, RECORDED);
+		code = message_fault(verdict, hazard->queue, &hazard->job, RECORDED, NULL);
 		if (hazard->midway)
 			verdict_say(verdict,
 				    "Slurm would leave the job like that if another field of this "

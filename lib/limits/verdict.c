@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "arith.h"
-#include "choice.h"
+
 #include "slurm_values.h"
 
 static const char *const field_names[] = {
@@ -81,15 +81,12 @@ void verdict_start(partcap_verdict *verdict, const partcap_request *request, par
 
 void verdict_place(partcap_verdict *verdict, const struct queue *queue, enum origin origin)
 {
-	struct chosen chosen;
-	struct demand demand;
-	struct slice bad;
+	struct reach reach;
 
 	if (queue->rules)
 		verdict->partition = queue->config->name;
-	if (demand_resolve(&verdict->request, choice_apply(queue, &verdict->request, &chosen),
-			   origin, raise_of_release(queue), &demand, &bad))
-		verdict->footprint = footprint_of(&demand);
+	if (reach_find(&verdict->request, queue, origin, raise_of_release(queue), &reach))
+		verdict->footprint = reach.footprint;
 }
 
 static void edit_number(partcap_verdict *verdict, partcap_field field, uint64_t old, uint64_t new)
@@ -101,8 +98,12 @@ static void edit_number(partcap_verdict *verdict, partcap_field field, uint64_t 
 bool verdict_edit_text(partcap_verdict *verdict, partcap_field field, const char *old,
 		       const char **new)
 {
-	struct slice text = slice_of(*new);
 	char *copy = verdict->storage + verdict->storage_used;
+	struct slice text;
+
+	if (*new == old)
+		return true;
+	text = slice_of(*new);
 
 	if (slice_is(text, old)) {
 		*new = old;
@@ -173,7 +174,8 @@ void verdict_say(partcap_verdict *verdict, const char *format, ...)
 	struct text text = message_of(verdict, 48);
 	va_list arguments;
 
-	text_join(&text, "\n", "%s", "");
+	if (text.length)
+		text_add(&text, "\n");
 	va_start(arguments, format);
 	text_add_list(&text, format, arguments);
 	va_end(arguments);
@@ -184,6 +186,8 @@ void verdict_advise(partcap_verdict *verdict, const struct rules *rules)
 	char line[MESSAGE_LIMIT + 1];
 	struct text text = text_open(line, sizeof(line));
 
+	if (!rules->message && !rules->help_url)
+		return;
 	text_add_plain(&text, rules->message);
 	if (text.length)
 		verdict_say(verdict, "%s", line);

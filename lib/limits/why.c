@@ -6,7 +6,7 @@
 #include "activity.h"
 #include "arith.h"
 #include "choice.h"
-#include "footprint.h"
+#include "reach.h"
 #include "hostlist.h"
 #include "target.h"
 #include "token.h"
@@ -200,7 +200,7 @@ static void add_holder(const struct inquiry *inquiry, json_t *holders, json_t *j
 static enum standing inquire(struct inquiry *inquiry, uint32_t *numbers, json_t *partitions)
 {
 	const struct demand *demand = &inquiry->demand;
-	partcap_footprint footprint = footprint_of(demand);
+	partcap_footprint footprint = reach_of(demand).footprint;
 	json_t *nodes = json_array(), *holders = json_array(), *job;
 	bool enough = judge_nodes(inquiry, false) >= demand->min_nodes;
 	enum standing cause = HAS_ROOM;
