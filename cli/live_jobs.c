@@ -97,12 +97,12 @@ static json_t *request_json(const slurm_job_info_t *job)
 		.min_nodes = value_count32(job->num_nodes, 0),
 		.max_nodes = value_count32(job->max_nodes, 0),
 		.tasks = value_count32(job->num_tasks, 0),
-		.tasks_per_node = value_count16(job->ntasks_per_node, 0),
+		.tasks_per_node = value_amount16(job->ntasks_per_node, 0),
 		.tasks_per_socket = value_count16(job->ntasks_per_socket, 0),
 		.tasks_per_core = value_count16(job->ntasks_per_core, 0),
-		.tasks_per_gpu = value_count16(job->ntasks_per_tres, 0),
-		.cpus_per_task = value_count16(job->cpus_per_task, 0),
-		.cpus_per_node = value_count16(job->pn_min_cpus, 0),
+		.tasks_per_gpu = value_amount16(job->ntasks_per_tres, 0),
+		.cpus_per_task = value_amount16(job->cpus_per_task, 0),
+		.cpus_per_node = value_amount16(job->pn_min_cpus, 0),
 		.min_cpus = value_count32(job->num_cpus, 0),
 		.sockets_per_node = value_count16(job->sockets_per_node, 0),
 		.threads_per_core = value_count16(job->threads_per_core, 0),
@@ -165,8 +165,8 @@ static void put_tokens(json_t *object, const slurm_job_info_t *job)
 	char given[1024], unmasked[sizeof(given)];
 	struct text text = text_open(given, sizeof(given));
 
-	tokens_copy(&text, job->tres_per_node, true);
-	tokens_copy(&text, job->licenses, true);
+	tokens_copy(&text, job->tres_per_node, GRES_SEPARATORS, true);
+	tokens_copy(&text, job->licenses, LICENSE_SEPARATORS, true);
 	text = text_open(unmasked, sizeof(unmasked));
 	tokens_mask(&text, given, false);
 	if (text.length)

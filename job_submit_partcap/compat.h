@@ -75,6 +75,15 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 #define FINI_RESULT SLURM_SUCCESS
 #endif
 
+#define EXPORTED __attribute__((visibility("default")))
+/* What Slurm looks for in any plugin. */
+#define PLUGIN(type)                                                                               \
+	EXPORTED const char plugin_name[] = "partcap " PARTCAP_VERSION;                            \
+	EXPORTED const char plugin_type[] = type;                                                  \
+	EXPORTED const uint32_t plugin_version = SLURM_VERSION_NUMBER;                             \
+	EXPORTED int init(void);                                                                   \
+	EXPORTED FINI_TYPE fini(void)
+
 /*
  * Records have changed within a release, which Slurm's version check misses. Its allocator
  * knows each one's true size, so compare that before reading any field.

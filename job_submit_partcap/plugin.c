@@ -4,14 +4,8 @@
 #include "state.h"
 #include "translate.h"
 
-#define EXPORTED __attribute__((visibility("default")))
+PLUGIN("job_submit/partcap");
 
-EXPORTED const char plugin_name[] = "partcap " PARTCAP_VERSION;
-EXPORTED const char plugin_type[] = "job_submit/partcap";
-EXPORTED const uint32_t plugin_version = SLURM_VERSION_NUMBER;
-
-EXPORTED int init(void);
-EXPORTED FINI_TYPE fini(void);
 EXPORTED int job_submit(job_desc_msg_t *desc, uint32_t submit_uid, char **err_msg);
 EXPORTED int job_modify(job_desc_msg_t *desc, job_record_t *job,
 			uint32_t submit_uid MODIFY_MESSAGE_PARAMETER);

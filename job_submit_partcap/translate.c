@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "translate.h"
 
-#include <string.h>
+#include "clues.h"
 
 static uint32_t flag_if(bool condition, uint32_t flag)
 {
@@ -61,26 +61,14 @@ static void read_descriptor(const job_desc_msg_t *desc, uint32_t zero, partcap_r
 	};
 }
 
-static partcap_client client_of(const job_desc_msg_t *desc)
-{
-	/* Of a batch het job only the first component carries the script. */
-	if (desc->script || desc->env_size)
-		return PARTCAP_CLIENT_BATCH;
-	if (desc->argc)
-		return PARTCAP_CLIENT_SRUN;
-	/* The name is salloc's default for such a job. */
-	if ((desc->name && !strcmp(desc->name, "no-shell")) ||
-	    (desc->submit_line && strstr(desc->submit_line, " --no-shell")))
-		return PARTCAP_CLIENT_NO_SHELL;
-	return PARTCAP_CLIENT_SALLOC;
-}
-
 const char *translate_submission(const job_desc_msg_t *desc, partcap_request *request)
 {
 	const slurmctld_resv_t *reservation;
 
 	read_descriptor(desc, 0, request);
-	request->client = client_of(desc);
+	/* Of a batch het job only the first component carries the script. */
+	request->client = clues_client(desc->script || desc->env_size, desc->argc, desc->name,
+				       desc->submit_line);
 	request->segment = value_count16(SEGMENT_SIZE(desc), 0);
 	/* Slurm makes a job that reboots its nodes exclusive, after this hook. */
 	request->flags |=

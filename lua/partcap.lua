@@ -56,6 +56,7 @@ local partcap = {}
 local SUCCESS, ERROR = 0, -1
 local UNSET_16 = 65534
 local COMMENT_LIMIT = 1024
+local NO_HOOKS = {}
 
 ---@param level integer
 ---@return string? folder Of the function that runs at that level of the stack.
@@ -167,17 +168,18 @@ local function tell(text)
     end
 end
 
----@param call partcap.Call
+---@param job_desc table
+---@param job_rec table?
+---@param part_list table?
 ---@param hooks partcap.Hooks
 ---@return integer status
-local function enforce(call, hooks)
-    local job_desc, job_rec = call.job_desc, call.job_rec
-    local status = hooks.before and hooks.before(job_desc, job_rec, call.part_list or {})
+local function enforce(job_desc, job_rec, part_list, hooks)
+    local status = hooks.before and hooks.before(job_desc, job_rec, part_list or {})
     if status and status ~= SUCCESS then
         -- Slurm would take anything but a number for consent.
         return tonumber(status) or error("the before hook returned a " .. type(status), 0)
     end
-    call = new_call(job_desc, job_rec, call.part_list)
+    local call = new_call(job_desc, job_rec, part_list)
     local reason = hooks.exempt and hooks.exempt(job_desc, job_rec)
     call.exempt = reason and (type(reason) == "string" and reason or "no reason given") or nil
     local mode = hooks.mode and hooks.mode(job_desc, job_rec)
@@ -222,34 +224,44 @@ local function policy_may_cover(call)
     return text ~= "" and not (names or ""):find("[^,]")
 end
 
--- Slurm accepts a job whose script raises an error, so no error may leave this function.
+---@param job_desc table
+---@param job_rec table?
+---@param part_list table?
+---@param cause any
+---@return integer status
+local function enforce_blind(job_desc, job_rec, part_list, cause)
+    local call = new_call(job_desc, job_rec, part_list)
+    call.fault, call.record = "error in job_submit.lua: " .. tostring(cause), true
+    slurm.log_error("partcap: %s", (call.fault:gsub("%c", " ")))
+    if not engine and not policy_may_cover(call) then
+        return SUCCESS
+    end
+    local verdict = ask("decide", call)
+    tell(verdict and verdict.text)
+    return verdict and verdict.status or SUCCESS
+end
+
+---@param cause any
+local function tell_failure(cause)
+    tell("partcap: The job cannot be judged: " .. tostring(cause) .. " [cannot-judge]")
+end
+
+-- Slurm accepts a job whose script raises an error, so none may leave this function. Outside pcall
+-- it does not even allocate.
 ---@param job_desc table
 ---@param job_rec table?
 ---@param part_list table?
 ---@param hooks partcap.Hooks?
 ---@return integer status
 local function guard(job_desc, job_rec, part_list, hooks)
-    local call = { job_desc = job_desc, job_rec = job_rec, part_list = part_list }
-    local ok, result = pcall(enforce, call, hooks or {})
+    local ok, result = pcall(enforce, job_desc, job_rec, part_list, hooks or NO_HOOKS)
+    if not ok then
+        ok, result = pcall(enforce_blind, job_desc, job_rec, part_list, result)
+    end
     if ok then
         return result
     end
-    local cause = result
-    ok, result = pcall(function()
-        call = new_call(job_desc, job_rec, part_list)
-        call.fault, call.record = "error in job_submit.lua: " .. tostring(cause), true
-        slurm.log_error("partcap: %s", (call.fault:gsub("%c", " ")))
-        if not engine and not policy_may_cover(call) then
-            return SUCCESS
-        end
-        local verdict = ask("decide", call)
-        tell(verdict and verdict.text)
-        return verdict and verdict.status or SUCCESS
-    end)
-    if ok then
-        return result
-    end
-    pcall(tell, "partcap: The job cannot be judged: " .. tostring(result) .. " [cannot-judge]")
+    pcall(tell_failure, result)
     return ERROR
 end
 

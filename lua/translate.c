@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "translate.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #include "arith.h"
-#include "hostlist.h"
+#include "clues.h"
 
 #define SHARED_NONE 0
 #define SHARED_OK 1
@@ -73,42 +71,10 @@ static void read_descriptor(lua_State *lua, int desc, uint32_t zero, partcap_req
 	request->reservation = field_string(lua, desc, "reservation");
 }
 
-/* Lua cannot see --overcommit, but the clients give it away: min_cpus then counts only nodes. */
-static uint32_t overcommit_flags(const partcap_request *request, bool from_client)
+static const char *read_variable(lua_State *lua, int desc, const char *name)
 {
-	uint64_t nodes = or_else(request->min_nodes, 1);
-	uint64_t tasks = or_else(request->tasks, nodes * or_else(request->tasks_per_node, 1));
-	bool short_of_tasks = request->min_cpus < times(tasks, or_else(request->cpus_per_task, 1));
-
-	if (tasks <= nodes)
-		return 0;
-	if (short_of_tasks && from_client && request->min_cpus == nodes &&
-	    !request->threads_per_core && !request->tasks_per_core)
-		return PARTCAP_OVERCOMMIT;
-	/* --cpus-per-gpu raises min_cpus, and hides it again. */
-	if (short_of_tasks || request->cpus_per_tres || (!from_client && !request->tasks_per_node))
-		return PARTCAP_MAY_OVERCOMMIT;
-	return 0;
-}
-
-/* Nor can it see --distribution, except in a batch job's environment. */
-static uint32_t distribution_flags(lua_State *lua, int desc, const partcap_request *request,
-				   bool from_client)
-{
-	const char *distribution = NULL;
-	uint32_t flags = PARTCAP_PLANE;
-	uint64_t named;
-
-	if (request->client == PARTCAP_CLIENT_BATCH && (from_client || request->tasks_per_node)) {
-		lua_getfield(lua, desc, "environment");
-		if (lua_istable(lua, -1))
-			distribution = field_string(lua, lua_gettop(lua), "SLURM_DISTRIBUTION");
-		flags = distribution && strstr(distribution, "plane") ? PARTCAP_PLANE : 0;
-	}
-	if (request->max_nodes && request->nodes && hostlist_count(request->nodes, &named) &&
-	    named > request->max_nodes && named == request->tasks)
-		flags |= PARTCAP_ARBITRARY;
-	return flags;
+	lua_getfield(lua, desc, "environment");
+	return lua_istable(lua, -1) ? field_string(lua, lua_gettop(lua), name) : NULL;
 }
 
 void translate_submission(lua_State *lua, int desc, partcap_request *request)
@@ -117,25 +83,18 @@ void translate_submission(lua_State *lua, int desc, partcap_request *request)
 	bool from_client = bits & VALUE_TASKS_SET || field_bool(lua, desc, "cron_job");
 
 	read_descriptor(lua, desc, 0, request);
-	if (field_string(lua, desc, "script"))
-		request->client = PARTCAP_CLIENT_BATCH;
-	else if (field_number(lua, desc, "argc", 0))
-		request->client = PARTCAP_CLIENT_SRUN;
-	else
-		request->client = request->name && !strcmp(request->name, "no-shell")
-					  ? PARTCAP_CLIENT_NO_SHELL
-					  : PARTCAP_CLIENT_SALLOC;
+	request->client = clues_client(field_string(lua, desc, "script"),
+				       field_number(lua, desc, "argc", 0), request->name, NULL);
 	request->segment = value_count16(raw16(lua, desc, "segment_size"), 0);
 	request->flags |= (value_count16(raw16(lua, desc, "reboot"), 0) ? PARTCAP_EXCLUSIVE : 0U) |
 			  (bits & VALUE_SPREAD ? PARTCAP_SPREAD : 0U) |
-			  (bits & VALUE_BIND_GRES ? PARTCAP_BIND_GPUS : 0U) |
-			  overcommit_flags(request, from_client) |
-			  distribution_flags(lua, desc, request, from_client);
+			  (bits & VALUE_BIND_GRES ? PARTCAP_BIND_GPUS : 0U);
 	if (count32(lua, desc, "het_job_offset", 0))
 		request->flags |= PARTCAP_HET_FOLLOWER;
-	/* It could be a list of counts, of which only the ends are known. */
-	if (request->max_nodes > request->min_nodes + 1)
-		request->flags |= PARTCAP_NODE_STEPS;
+	clues_add_unseen(request, from_client,
+			 request->client == PARTCAP_CLIENT_BATCH
+				 ? read_variable(lua, desc, "SLURM_DISTRIBUTION")
+				 : NULL);
 }
 
 void translate_update(lua_State *lua, int desc, partcap_request *change)
@@ -148,18 +107,11 @@ void translate_update(lua_State *lua, int desc, partcap_request *change)
 
 void translate_job(lua_State *lua, int record, partcap_request *request)
 {
-	const char *comment = field_string(lua, record, "admin_comment");
-	const char *layout = comment ? strstr(comment, " layout=") : NULL;
-	char *rest;
-
 	read_common(lua, record, 0, request);
 	request->flags =
 		PARTCAP_PARTLY_SEEN |
 		(field_number(lua, record, "job_state", 0) & JOB_STATE_BASE ? PARTCAP_STARTED : 0U);
 	request->reservation = field_string(lua, record, "resv_name");
 	request->job_id = count32(lua, record, "job_id", 0);
-	if (!layout)
-		return;
-	request->tasks = narrow(strtoull(layout + strlen(" layout="), &rest, 10));
-	request->tasks_per_node = *rest == '/' ? narrow(strtoull(rest + 1, NULL, 10)) : 0;
+	clues_read_note(request, field_string(lua, record, "admin_comment"));
 }

@@ -20,12 +20,23 @@ fuzz:
 	$(MAKE) -s -j2 fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS="$(FUZZ_FLAGS)"
 	printf '%s\n' $(FUZZ_TARGETS) | xargs -P2 -n1 tools/fuzz $(BUILD)/fuzz $(FUZZ_LIMIT)
 
-$(BUILD)/faults-allocations: $(BUILD)/obj/tests/faults/allocations.o $(BUILD)/libpartcap.a
-	$(LINK) -o $@ $^ $(JANSSON_LIBS) $(patsubst %,-Wl$(comma)--wrap=%,malloc calloc realloc reallocarray strdup strndup)
+FAILING := $(BUILD)/obj/tests/faults/failing.o $(BUILD)/libpartcap.a
+LINK_FAILING = $(LINK) -o $@ $^ $(JANSSON_LIBS) \
+	$(patsubst %,-Wl$(comma)--wrap=%,malloc calloc realloc reallocarray strdup strndup clock_gettime)
+$(BUILD)/faults-allocations: $(BUILD)/obj/tests/faults/allocations.o $(FAILING)
+	$(LINK_FAILING)
+# Later versions of Lua retry a failed allocation.
+$(BUILD)/faults-lua: $(BUILD)/obj/tests/faults/lua.o $(patsubst lua/%.c,$(BUILD)/obj/lua5.1/%.o,$(wildcard lua/*.c)) $(FAILING)
+	$(LINK_FAILING) $(shell $(PKG_CONFIG) --libs lua5.1)
+$(BUILD)/obj/tests/faults/lua.o: OBJECT_FLAGS = $(shell $(PKG_CONFIG) --cflags lua5.1)
+$(BUILD)/job_submit_starve.so: $(BUILD)/obj/tests/faults/starve.o \
+		$(patsubst %,$(BUILD)/obj/job_submit_partcap/%.o,state controller) $(FAILING)
+	$(LINK_FAILING) -shared
 $(BUILD)/faults-threads: $(BUILD)/obj/tests/faults/threads.o $(BUILD)/obj/job_submit_partcap/state.o $(BUILD)/libpartcap.a
 	$(LINK) -o $@ $^ $(JANSSON_LIBS)
 $(BUILD)/obj/tests/faults/threads.o: OBJECT_FLAGS = $(SLURM_FLAGS)
-$(BUILD)/obj/tests/faults/threads.o: $(SLURM_STUBS)/source
+$(BUILD)/obj/tests/faults/starve.o: OBJECT_FLAGS = $(SLURM_FLAGS) -fvisibility=default
+$(BUILD)/obj/tests/faults/threads.o $(BUILD)/obj/tests/faults/starve.o: $(SLURM_STUBS)/source
 
 # Older sanitizers cannot start under the address randomisation of newer kernels.
 run-faults-%: $(BUILD)/faults-%
@@ -33,8 +44,8 @@ run-faults-%: $(BUILD)/faults-%
 	$$(setarch -R true && echo setarch -R) $< $(abspath $<.tmp)
 
 faults:
-	@tools/need $(BUILD_PACKAGES) debootstrap
-	$(MAKE) -s -j2 run-faults-allocations BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZE)"
+	@tools/need $(BUILD_PACKAGES) liblua5.1-0-dev debootstrap
+	$(MAKE) -s -j2 run-faults-allocations run-faults-lua BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZE)"
 	$(MAKE) -s -j2 run-faults-threads BUILD=$(BUILD)/threads CFLAGS="-g -fsanitize=thread" \
 		SLURM_SRC=$$($(AS_ROOT) tools/root bookworm)/usr/src/slurm
 

@@ -6,14 +6,8 @@
 
 #include "token_list.h"
 
-#define EXPORTED __attribute__((visibility("default")))
+PLUGIN("prep/partcap");
 
-EXPORTED const char plugin_name[] = "partcap " PARTCAP_VERSION;
-EXPORTED const char plugin_type[] = "prep/partcap";
-EXPORTED const uint32_t plugin_version = SLURM_VERSION_NUMBER;
-
-EXPORTED int init(void);
-EXPORTED FINI_TYPE fini(void);
 EXPORTED void prep_p_register_callbacks(prep_callbacks_t *callbacks);
 EXPORTED int prep_p_prolog(job_env_t *environment, slurm_cred_t *credential);
 EXPORTED int prep_p_epilog(job_env_t *environment, slurm_cred_t *credential);

@@ -61,15 +61,15 @@ const char *charge_obstacle(const partcap_request *request, const struct queue *
 	return NULL;
 }
 
-static bool write_field(const char **field, char *buffer, const struct queue *queue,
-			const struct charge *charge)
+static bool write_field(const char **field, char *buffer, const char *separators,
+			const struct queue *queue, const struct charge *charge)
 {
 	char fresh[TRES_SIZE];
 	struct text text = text_open(fresh, sizeof(fresh));
 
 	if (!queue && !tokens_in(*field))
 		return true;
-	tokens_copy(&text, *field, false);
+	tokens_copy(&text, *field, separators, false);
 	if (queue)
 		tokens_write(&text, queue, charge);
 	*field = memcpy(buffer, fresh, text.length + 1);
@@ -80,9 +80,9 @@ bool charge_write(struct draft *draft, const struct queue *queue, const struct c
 {
 	enum totals totals = queue ? queue->totals : TOTALS_RATIO;
 
-	return write_field(&draft->request.tres_per_node, draft->tres_per_node,
+	return write_field(&draft->request.tres_per_node, draft->tres_per_node, GRES_SEPARATORS,
 			   totals == TOTALS_GRES ? queue : NULL, charge) &&
-	       write_field(&draft->request.licenses, draft->licenses,
+	       write_field(&draft->request.licenses, draft->licenses, LICENSE_SEPARATORS,
 			   totals == TOTALS_HRES ? queue : NULL, charge);
 }
 

@@ -82,9 +82,9 @@ bool ledger_open(struct ledger *ledger, const partcap_site *site)
 		const struct shape *shape = &cluster->shapes[cluster->nodes[i].shape];
 		size_t count = ledger->nodes[i].seat_count;
 
-		ledger->nodes[i] = (struct account){
-			.seats = next,
-			.has = {shape->first.cpus, shape->first.memory, shape->gpus}};
+		ledger->nodes[i] = (struct account){.seats = next};
+		for (int r = 0; r < PARTCAP_RESOURCES; r++)
+			ledger->nodes[i].has[r] = shape_has(shape).of[r];
 		next += count;
 	}
 	seat_partitions(ledger);

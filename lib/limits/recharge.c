@@ -49,9 +49,9 @@ static bool keep_licenses(const partcap_request *job, const partcap_request *aft
 {
 	struct text text = text_open(recharge->draft.licenses, sizeof(recharge->draft.licenses));
 
-	tokens_copy(&text, after->licenses, false);
+	tokens_copy(&text, after->licenses, LICENSE_SEPARATORS, false);
 	if (stays)
-		tokens_copy(&text, job->licenses, true);
+		tokens_copy(&text, job->licenses, LICENSE_SEPARATORS, true);
 	recharge->licenses = recharge->draft.licenses;
 	return !text.cut;
 }

@@ -2,6 +2,7 @@
 /* A verdict as text for the user, the log and AdminComment. */
 #include <string.h>
 
+#include "clues.h"
 #include "tres.h"
 
 static void add_count(struct text *text, const char *option, uint64_t count)
@@ -166,10 +167,5 @@ void partcap_report_note(const partcap_verdict *verdict, char *buffer, size_t si
 		return;
 	text_add(&text, "partcap: %s", verdict->code);
 	add_edits(&text, verdict);
-	/* Lua cannot read a job's task count, and needs this one to keep it. */
-	if (verdict->request.tasks <
-		    (uint64_t)verdict->request.tasks_per_node * verdict->request.min_nodes &&
-	    verdict->request.tasks)
-		text_add(&text, " layout=%" PRIu32 "/%" PRIu32, verdict->request.tasks,
-			 verdict->request.tasks_per_node);
+	clues_write_note(&text, &verdict->request);
 }

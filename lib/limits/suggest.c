@@ -61,7 +61,7 @@ static partcap_request sketch_request(const struct sketch *sketch, struct sketch
 				amount[NODES]);
 	partcap_request request = {
 		.partition = given->partition ? sketch->queue->config->name : NULL,
-		/* Lua takes every srun for one that may have this, the next one too. */
+		/* The user is likely to keep this, and under Lua every srun may have it. */
 		.flags = given->flags & PARTCAP_PLANE,
 		.client = given->client,
 		.user = given->user};

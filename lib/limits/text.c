@@ -250,26 +250,19 @@ bool slice_is(struct slice slice, const char *string)
 	return slice_equal(slice, slice_of(string));
 }
 
-static bool next_item(const char **cursor, struct slice *item, bool nested)
+bool slice_next_by(const char **cursor, const char *separators, struct slice *item)
 {
-	const char *at = *cursor;
-	int depth = 0;
-
-	if (!at)
+	if (!*cursor)
 		return false;
-	while (*at == ',')
-		at++;
-	item->start = at;
-	for (; *at && (*at != ',' || (nested && depth > 0)); at++)
-		depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
-	item->length = (size_t)(at - item->start);
-	*cursor = at;
+	item->start = *cursor + strspn(*cursor, separators);
+	item->length = strcspn(item->start, separators);
+	*cursor = item->start + item->length;
 	return item->length > 0;
 }
 
 bool slice_next(const char **cursor, struct slice *item)
 {
-	return next_item(cursor, item, false);
+	return slice_next_by(cursor, ",", item);
 }
 
 bool list_has(const char *list, struct slice item)
@@ -284,7 +277,17 @@ bool list_has(const char *list, struct slice item)
 
 bool slice_next_nested(const char **cursor, struct slice *item)
 {
-	return next_item(cursor, item, true);
+	const char *at = *cursor;
+	int depth = 0;
+
+	if (!at)
+		return false;
+	item->start = at += strspn(at, ",");
+	for (; *at && (*at != ',' || depth > 0); at++)
+		depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+	item->length = (size_t)(at - item->start);
+	*cursor = at;
+	return item->length > 0;
 }
 
 bool error_set(partcap_error *error, const char *format, ...)

@@ -15,24 +15,13 @@ static const char *token_start(struct slice item)
 	return memmem(item.start, item.length, TOKEN_PREFIX, strlen(TOKEN_PREFIX));
 }
 
-/* Licenses may also be separated by semicolons. */
-static bool next_item(const char **cursor, struct slice *item)
-{
-	if (!*cursor)
-		return false;
-	item->start = *cursor + strspn(*cursor, ",;");
-	item->length = strcspn(item->start, ",;");
-	*cursor = item->start + item->length;
-	return item->length > 0;
-}
-
 uint64_t token_amount(const char *list, const char *name)
 {
 	size_t length = strlen(name);
 	uint64_t amount = 0;
 	struct slice item;
 
-	while (next_item(&list, &item)) {
+	while (slice_next_by(&list, LICENSE_SEPARATORS, &item)) {
 		const char *start = token_start(item), *end = item.start + item.length;
 
 		if (start && (size_t)(end - start) > length && !strncmp(start, name, length) &&
@@ -45,12 +34,12 @@ uint64_t token_amount(const char *list, const char *name)
 	return amount;
 }
 
-void tokens_copy(struct text *out, const char *list, bool tokens)
+void tokens_copy(struct text *out, const char *list, const char *separators, bool tokens)
 {
 	struct slice item;
 
 	/* scontrol sends `Gres=` as a bare prefix. */
-	while (next_item(&list, &item))
+	while (slice_next_by(&list, separators, &item))
 		if ((token_start(item) != NULL) == tokens && !slice_is(item, "gres/") &&
 		    !slice_is(item, "gres:"))
 			text_join(out, ",", "%.*s", (int)item.length, item.start);

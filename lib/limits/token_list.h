@@ -7,11 +7,14 @@
 
 #define TOKEN_PREFIX "partcap_"
 
+#define GRES_SEPARATORS ","
+#define LICENSE_SEPARATORS ",;"
+
 /* How many of that name a list holds, be it a request's or a node's. */
 uint64_t token_amount(const char *list, const char *name);
 bool tokens_in(const char *list);
 /* Adds the items of `list` that are tokens, or those that are not. */
-void tokens_copy(struct text *out, const char *list, bool tokens);
+void tokens_copy(struct text *out, const char *list, const char *separators, bool tokens);
 
 /*
  * A step inherits its job's GRES, and would hold the tokens against the job's other steps. While

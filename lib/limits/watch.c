@@ -53,15 +53,17 @@ partcap_watch *partcap_watch_create(const char *file, const char *state_dir, par
 {
 	partcap_watch *watch = calloc(1, sizeof(*watch));
 
-	if (!watch)
-		return NULL;
-	watch->log = log;
-	watch->context = context;
-	watch->file = strdup(file);
-	if (state_dir && asprintf(&watch->copy, "%s/partcap.last-good.json", state_dir) < 0)
-		watch->copy = NULL;
-	if (watch->file && (watch->copy || !state_dir))
-		return watch;
+	if (watch) {
+		watch->log = log;
+		watch->context = context;
+		watch->file = strdup(file);
+		if (state_dir && asprintf(&watch->copy, "%s/partcap.last-good.json", state_dir) < 0)
+			watch->copy = NULL;
+		if (watch->file && (watch->copy || !state_dir))
+			return watch;
+	}
+	if (log)
+		log(PARTCAP_LOG_ERROR, "the policy cannot be read: out of memory", context);
 	partcap_watch_destroy(watch);
 	return NULL;
 }

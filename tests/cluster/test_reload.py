@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The policy and the cluster change under a running slurmctld."""
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -114,3 +115,17 @@ def test_make_install_refuses_a_plugin_for_another_version(tmp_path):
     assert (tmp_path / "root/opt/p/lib/slurm/job_submit_partcap.so").exists()
     subprocess.run([tmp_path / "root/opt/p/bin/partcap", "validate", "/src/policies/split.json"],
                    check=True, env={})
+
+
+@needs_plugin
+def test_each_allocation_of_a_load_fails_in_turn(start, monkeypatch):
+    # glibc counts the freed blocks that each thread keeps as in use.
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
+    cluster = start("nomax", None, extra="JobSubmitPlugins=starve\n")
+    sweeps = [{key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", cluster.sbatch("-n1").text)}
+              for _ in range(5)]
+    assert all(sweep["turns"] > 30 and not sweep["wrong"] for sweep in sweeps), sweeps
+    # Other threads allocate too, but a leak would show in every sweep.
+    assert not all(sweep["leaked"] for sweep in sweeps), sweeps
+    told = len(re.findall("so all jobs pass|the policy cannot be read", cluster.log))
+    assert sum(sweep["passed"] for sweep in sweeps) == told

@@ -1,39 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Fails each allocation in turn. Every step must then say "out of memory" or give its usual result,
- * and AddressSanitizer finds what leaks. The linker sends the library's allocations here.
+ * and AddressSanitizer finds what leaks.
  */
 #include <assert.h>
-#include <errno.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "arith.h"
+#include "failing.h"
 #include "file.h"
 #include "text.h"
 
 #define POLICY "tests/formats/v1/partcap.json"
 #define SNAPSHOT "tests/formats/v1/partcap.cluster.json"
 
-/* Only this thread's, so that the count does not depend on how threads take turns. */
-static _Thread_local long countdown, allocations;
+static _Thread_local long allocations;
 static const char *folder;
-
-#define FAILING(type, name, parameters, arguments)                                                 \
-	type real_##name parameters __asm__("__real_" #name);                                      \
-	type wrap_##name parameters __asm__("__wrap_" #name);                                      \
-	type wrap_##name parameters                                                                \
-	{                                                                                          \
-		return --countdown ? real_##name arguments : (errno = ENOMEM, NULL);               \
-	}
-
-FAILING(void *, malloc, (size_t size), (size))
-FAILING(void *, calloc, (size_t count, size_t size), (count, size))
-FAILING(void *, realloc, (void *old, size_t size), (old, size))
-FAILING(void *, reallocarray, (void *old, size_t count, size_t size), (old, count, size))
-FAILING(char *, strdup, (const char *text), (text))
-FAILING(char *, strndup, (const char *text, size_t size), (text, size))
 
 /* The sanitizer sees libc's own allocations too. */
 int watch_heap(void (*on_malloc)(void *, size_t),
@@ -173,7 +156,7 @@ int main(int argc, char **argv)
 	assert(argc == 2);
 	folder = argv[1];
 	watch_heap(on_malloc, on_free);
-	json_set_alloc_funcs(wrap_malloc, free);
+	failing_start();
 	return survives("load and judge", load_and_judge) +
 		       survives("watch and record", watch_and_record) !=
 	       2;

@@ -48,6 +48,19 @@ START_TEST(hres_tokens_go_after_the_jobs_own_licenses)
 }
 END_TEST
 
+START_TEST(a_semicolon_separates_licenses_but_no_gres)
+{
+	struct fixture *fixture = fixture_open("tokens", WITH_GPUS("gres"), 2411);
+	const partcap_verdict *verdict = fixture->decision.verdicts;
+	partcap_request request = {.tres_per_node = "gres/nic:1;gpu:4",
+				   .licenses = "ansys;partcap_cpu_cpu:1;matlab"};
+
+	partcap_decide(fixture->site, &request, &fixture->decision);
+	assert_has(verdict->request.tres_per_node, "gres/nic:1;gpu:4,");
+	ck_assert_str_eq(verdict->request.licenses, "ansys,matlab");
+}
+END_TEST
+
 START_TEST(tasks_per_gpu_is_respelled_for_good)
 {
 	struct fixture *fixture = fixture_open("tokens",
@@ -81,6 +94,7 @@ TEST_SUITE(tokens)
 {
 	tcase_add_loop_test(tests, a_job_is_charged_its_footprint, 0, COUNT_OF(charges));
 	tcase_add_test(tests, hres_tokens_go_after_the_jobs_own_licenses);
+	tcase_add_test(tests, a_semicolon_separates_licenses_but_no_gres);
 	tcase_add_test(tests, tasks_per_gpu_is_respelled_for_good);
 	tcase_add_test(tests, masking_is_undone_exactly);
 }
