@@ -69,18 +69,17 @@ def hooks() -> None:
     for shapes, each, partitions, mixed in (1, 2, 2, False), (20, 500, 200, False), (20, 500, 200, True):
         conf, policy = site(shapes, each, partitions, mixed)
         with Controller(conf + "JobSubmitPlugins=race,partcap,lua\n", policy, files=script) as cluster:
-            cluster.snapshot()
+            
             assert cluster.run("scontrol setdebug error", "root").ok
             time.sleep(2)  # In the second of a change, the plugin compares the partitions for each job.
             print(f"\n{shapes * each} nodes, {shapes} shapes, {partitions} partitions of "
                   f"{shapes if mixed else 1} shapes each; microseconds")
-            print("| Request | Code | Decision | partcap's hook | Lua hook | Lua / decision | Lua / hook |")
+            print("| Request | Verdict | Decision | partcap's hook | Lua hook | Lua / decision | Lua / hook |")
             for options in REQUESTS:
-                files = f"{cluster.dir}/partcap.json {cluster.dir}/partcap.cluster.json"
-                code, alone = cluster.run(f"{BUILD}/bench-decide {files} {options}", "root").text.split()
                 ns = race(cluster, options)
-                print(f"| `{options}` | {code} | {float(alone) / 1e3:.2f} | {ns['partcap'] / 1e3:.2f} | "
-                      f"{ns['lua'] / 1e3:.1f} | {ns['lua'] / float(alone):.1f} | "
+                verdict = "reject" if ns["partcap_rejects"] else "rewrite" if ns["rewrites"] else "accept"
+                print(f"| `{options}` | {verdict} | {ns['decision'] / 1e3:.2f} | {ns['partcap'] / 1e3:.2f} | "
+                      f"{ns['lua'] / 1e3:.1f} | {ns['lua'] / ns['decision']:.1f} | "
                       f"{ns['lua'] / ns['partcap']:.1f} |")
             time_reloads(cluster, policy)
 

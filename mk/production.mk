@@ -29,14 +29,11 @@ $(BUILD)/faults-allocations: $(BUILD)/obj/tests/faults/allocations.o $(FAILING)
 $(BUILD)/faults-lua: $(BUILD)/obj/tests/faults/lua.o $(patsubst lua/%.c,$(BUILD)/obj/lua5.1/%.o,$(wildcard lua/*.c)) $(FAILING)
 	$(LINK_FAILING) $(shell $(PKG_CONFIG) --libs lua5.1)
 $(BUILD)/obj/tests/faults/lua.o: OBJECT_FLAGS = $(shell $(PKG_CONFIG) --cflags lua5.1)
-$(BUILD)/job_submit_starve.so: $(BUILD)/obj/tests/faults/starve.o \
-		$(patsubst %,$(BUILD)/obj/job_submit_partcap/%.o,state controller) $(FAILING)
-	$(LINK_FAILING) -shared
+
 $(BUILD)/faults-threads: $(BUILD)/obj/tests/faults/threads.o $(BUILD)/obj/job_submit_partcap/state.o $(BUILD)/libpartcap.a
 	$(LINK) -o $@ $^ $(JANSSON_LIBS)
 $(BUILD)/obj/tests/faults/threads.o: OBJECT_FLAGS = $(SLURM_FLAGS)
-$(BUILD)/obj/tests/faults/starve.o: OBJECT_FLAGS = $(SLURM_FLAGS) -fvisibility=default
-$(BUILD)/obj/tests/faults/threads.o $(BUILD)/obj/tests/faults/starve.o: $(SLURM_STUBS)/source
+$(BUILD)/obj/tests/faults/threads.o: $(SLURM_STUBS)/source
 
 # Older sanitizers cannot start under the address randomisation of newer kernels.
 run-faults-%: $(BUILD)/faults-%
@@ -50,15 +47,19 @@ faults:
 		SLURM_SRC=$$($(AS_ROOT) tools/root bookworm)/usr/src/slurm
 
 # What measures a real slurmctld. It is built, and runs, in the tree of SUITE.
-PROBE = $(CC) $(BASE_FLAGS) $(WARNINGS) $(CFLAGS) $(SLURM_FLAGS) -fPIC -shared -o $@ $<
-$(BUILD)/job_submit_heap.so: tests/stress/heap.c $(SLURM_STUBS)/source
-	$(PROBE)
-$(BUILD)/job_submit_race.so: bench/race.c $(SLURM_STUBS)/source
-	$(PROBE)
+PROBE_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,tests/stress/heap tests/faults/starve bench/race)
+$(PROBE_OBJECTS): OBJECT_FLAGS = $(SLURM_FLAGS) -fvisibility=default
+$(PROBE_OBJECTS): $(SLURM_STUBS)/source
+STATE_OBJECTS := $(patsubst %,$(BUILD)/obj/job_submit_partcap/%.o,state controller translate)
+$(BUILD)/job_submit_heap.so: $(BUILD)/obj/tests/stress/heap.o
+	$(LINK) -shared -o $@ $^
+$(BUILD)/job_submit_starve.so: $(BUILD)/obj/tests/faults/starve.o $(STATE_OBJECTS) $(FAILING)
+	$(LINK_FAILING) -shared
+$(BUILD)/job_submit_race.so: $(BUILD)/obj/bench/race.o $(STATE_OBJECTS) $(BUILD)/libpartcap.a
+	$(LINK) -shared -o $@ $(filter %.o,$^) $(EMBED_LIBRARY)
 $(BUILD)/stress-client: $(BUILD)/obj/tests/stress/client.o
 	$(LINK) -o $@ $^ $(LIBSLURM_LIBS)
-$(BUILD)/bench-decide: $(BUILD)/obj/bench/decide.o $(BUILD)/libpartcap.a
-	$(LINK) -o $@ $^ $(JANSSON_LIBS)
+
 
 # $(call in_suite,TARGETS,COMMAND)
 in_suite = tools/need debootstrap && root=$$($(AS_ROOT) tools/root $(SUITE) python3-pytest) && \
@@ -69,7 +70,7 @@ stress:
 	@$(call in_suite,stress-client job_submit_heap.so,python3 -m pytest -qs tests/stress)
 
 bench:
-	@$(call in_suite,stress-client job_submit_race.so bench-decide,env PYTHONPATH=tools python3 -u bench/speed.py $(BENCH))
+	@$(call in_suite,stress-client job_submit_race.so,env PYTHONPATH=tools python3 -u bench/speed.py $(BENCH))
 
 packages:
 	@tools/need debootstrap git
