@@ -153,6 +153,12 @@ def test_a_bad_row_is_named_and_the_rest_counts(site, old, new, cause):
     assert fault.startswith("jobs.txt: line 3: ") and cause in fault and result["total"]["jobs"] == 4
 
 
+def test_a_run_time_past_slurms_range_is_a_bad_row(site):
+    rows = [f"{HEADER}|Elapsed", f"{ROWS[0]}|04:00:00", f"{ROWS[1]}|{2**64}-00:00:00"]
+    fault, = replay(site, "\n".join(rows) + "\n", status=2)["lines"]["faults"]
+    assert "Elapsed" in str(fault)
+
+
 @pytest.mark.parametrize("text, cause", [
     ("", "it is empty"), ("\n".join(ROWS), "--noheader"), (TEXT.encode("utf-16"), "UTF-16"),
     (TEXT.replace("Partition", "Queue"), "no column Partition; run: sacct -aXDP"),

@@ -44,6 +44,9 @@ static const struct {
 	{"twoofeight", NULL, "--gres=gpu:1", "cpus-raised", "cpus_per_task=17"},
 	{"twoofeight", NULL, "-n2 --gpus=4", "cpus-raised", "tres_per_node=gres/gpu:2 min_nodes=2"},
 	{"twoofeight", NULL, "--gpus=4", "gpus-over-share", "spread the job: --nodes=2 --gpus=4"},
+	/* Its two nodes have eight GPUs. */
+	{"split", NULL, "-N2 -n30 --ntasks-per-gpu=2 --mem=276001", "no-layout-fits",
+	 "--mem=276001M --gpus=8 or less"},
 	{"gpudef", NULL, "-p gpu --gres=gpu:1", "cpus-raised", "cpus_per_task=11"},
 	{"gpudef", NULL, "--gres=shard:1", "gpus-over-share", "(0 GPUs, 152 CPUs, 608G)"},
 	{"gpudef", NULL, "-p gpu,cpu -c2", "partitions-dropped", "partition=cpu"},
