@@ -5,6 +5,7 @@
 #include "arith.h"
 #include "summary.h"
 #include "tally.h"
+#include "calendar.h"
 
 #define PAGE_ROWS 25
 #define CHART_WIDTH 440.0

@@ -11,6 +11,7 @@
 #include "lines.h"
 #include "size.h"
 #include "summary.h"
+#include "calendar.h"
 
 #define FEW_REQUESTS 5
 

@@ -120,9 +120,7 @@ static bool run_file(struct suite *suite, const char *file, partcap_error *error
 {
 	const char *slash = strrchr(file, '/');
 	struct place root = {0};
-	size_t length;
-	char *text = file_read(file, TESTS_SIZE_LIMIT, &length, error);
-	bool done = text && document_parse(text, length, file, error, &root);
+	bool done = document_load(file, TESTS_SIZE_LIMIT, error, &root);
 
 	snprintf(suite->folder, sizeof(suite->folder), "%.*s", slash ? (int)(slash - file) + 1 : 0,
 		 file);
@@ -130,7 +128,6 @@ static bool run_file(struct suite *suite, const char *file, partcap_error *error
 		done = run_all(suite, &root);
 		json_decref(root.value);
 	}
-	free(text);
 	return done;
 }
 

@@ -2,8 +2,7 @@
 #include "result.h"
 
 #include "arith.h"
-
-static const char *const resource_keys[] = {"cpus", "memory_mb", "gpus"};
+#include "fact.h"
 
 static void set_string(lua_State *lua, const char *key, const char *value)
 {

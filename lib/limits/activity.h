@@ -16,8 +16,6 @@ json_t *activity_request_json(const partcap_request *request);
 /* A job's request as Slurm recorded it. It points into `job`. */
 partcap_request activity_request(const json_t *job);
 
-/* The GPUs in a GRES string such as gpu:v100:2(IDX:0-1); of any type if `type` is empty. */
-uint64_t gres_count_gpus(const char *gres, struct slice type);
 /* One entry of a job's "holds". Returns the node's number, or -1 if the cluster has none such. */
 int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64_t *amounts);
 /* Enters every job's holds. Returns notes on what makes the sums uncertain. */

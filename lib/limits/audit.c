@@ -3,6 +3,7 @@
 #include "audit.h"
 
 #include "arith.h"
+#include "share.h"
 
 void audit_fix(struct audit *audit, const char *format, ...)
 {
@@ -36,15 +37,14 @@ static void audit_cpu_cap(struct audit *audit, const struct queue *queue)
 
 	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
 	     group++) {
-		uint64_t share = group->share[PARTCAP_CPUS], core = group->shape->first.threads;
+		uint64_t share = group->share[PARTCAP_CPUS];
 
 		/* No job runs where the share is nothing. */
 		if (!group->priced[PARTCAP_CPUS] || !share)
 			continue;
-		threads = max_of(threads, core);
+		threads = max_of(threads, group->shape->first.threads);
 		wanted = min_of(wanted, share);
-		if (round_up(group->cpu_cap, core) > share &&
-		    (!worst || share < worst->share[PARTCAP_CPUS]))
+		if (group_cap_leaks(group) && (!worst || share < worst->share[PARTCAP_CPUS]))
 			worst = group;
 	}
 	if (!worst)
@@ -101,7 +101,7 @@ static void audit_scheduling(struct audit *audit, const struct queue *queue)
 
 static void audit_memory(struct audit *audit, const struct queue *queue, const struct group *group)
 {
-	uint64_t per_cpu = group->share[PARTCAP_MEMORY] / group->currency;
+	uint64_t per_cpu = group->memory_per_cpu;
 
 	if (queue->defaults.memory_untracked) {
 		audit_fix(audit, "in slurm.conf set SelectTypeParameters=CR_Core_Memory");
@@ -121,7 +121,6 @@ static void audit_memory(struct audit *audit, const struct queue *queue, const s
 static void audit_queue(struct audit *audit, const struct queue *queue)
 {
 	const struct group *with_memory = NULL;
-	bool sums = false;
 
 	if (queue->rules->share_from_slurm && !queue->config->max_cpus_per_node) {
 		audit_fix(audit,
@@ -132,18 +131,16 @@ static void audit_queue(struct audit *audit, const struct queue *queue)
 			    "it takes its share from MaxCPUsPerNode, which is not set");
 	}
 	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
-	     group++) {
-		sums |= group->sums || queue_has_tokens(queue);
+	     group++)
 		if (group->priced[PARTCAP_MEMORY] && !with_memory)
 			with_memory = group;
-	}
 	if (queue->totals == TOTALS_RATIO)
 		audit_cpu_cap(audit, queue);
 	else
 		audit_tokens(audit, queue);
 	audit_overrides(audit, queue);
 	audit_allowances(audit, queue);
-	if (sums)
+	if (queue->sums || queue_has_tokens(queue))
 		audit_scheduling(audit, queue);
 	if (with_memory)
 		audit_memory(audit, queue, with_memory);

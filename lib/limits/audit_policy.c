@@ -70,8 +70,7 @@ void audit_allowances(struct audit *audit, const struct queue *queue)
 	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++) {
 		for (const struct group *group = queue->groups;
 		     group < queue->groups + queue->group_count; group++) {
-			uint64_t has = r == PARTCAP_CPUS ? group->shape->first.cpus
-							 : group->shape->first.memory;
+			uint64_t has = shape_has(group->shape).of[r];
 			uint64_t allowed, taken;
 
 			if (!group->rationed[r])

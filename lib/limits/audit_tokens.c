@@ -45,9 +45,8 @@ static void audit_token(struct audit *audit, const struct queue *queue, partcap_
 		if (queue->group_of[i] == NO_GROUP)
 			continue;
 		has = token_amount(node->gres, name.text);
-		wanted = token_count(&queue->groups[queue->group_of[i]], resource);
-		if (has == wanted ||
-		    (has > wanted && !queue->groups[queue->group_of[i]].priced[resource]))
+		wanted = token_count(queue_group(queue, i), resource);
+		if (has == wanted || (has > wanted && !queue_group(queue, i)->priced[resource]))
 			continue;
 		misfits = !has ? &missing : has > wanted ? &above : &below;
 		if (!misfits->count++)

@@ -61,6 +61,12 @@ const char *charge_obstacle(const partcap_request *request, const struct queue *
 	return NULL;
 }
 
+bool charge_is_asked(const partcap_request *request)
+{
+	return tokens_in(request->tres_per_node) || tokens_in(request->licenses) ||
+	       charge_obstacle(request, NULL);
+}
+
 static bool write_field(const char **field, char *buffer, const char *separators,
 			const struct queue *queue, const struct charge *charge)
 {

@@ -18,5 +18,7 @@ const char *charge_obstacle(const partcap_request *request, const struct queue *
 bool charge_write(struct draft *draft, const struct queue *queue, const struct charge *charge);
 /* Makes the edits that an exact charge, and Slurm beside a token, need. NULL, or why it cannot. */
 const char *charge_prepare(struct draft *draft, const struct queue *queue);
+/* Whether the request names tokens itself. */
+bool charge_is_asked(const partcap_request *request);
 
 #endif

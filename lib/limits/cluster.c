@@ -74,6 +74,26 @@ int64_t cluster_find_node(const partcap_cluster *cluster, struct slice name)
 	return cluster->by_name ? (int64_t)*name_entry(cluster, name) - 1 : -1;
 }
 
+char *cluster_name_nodes(const partcap_cluster *cluster, const uint32_t *numbers, size_t first,
+			 size_t count)
+{
+	size_t size = 1;
+	struct text text;
+	struct hostlist_writer writer = {.text = &text};
+	char *buffer;
+
+	for (size_t i = 0; i < count; i++)
+		size += strlen(cluster->nodes[numbers ? numbers[i] : first + i].name) + 3;
+	buffer = malloc(size);
+	if (!buffer)
+		return NULL;
+	text = text_open(buffer, size);
+	for (size_t i = 0; i < count; i++)
+		hostlist_write(&writer, cluster->nodes[numbers ? numbers[i] : first + i].name);
+	hostlist_finish(&writer);
+	return buffer;
+}
+
 /* Keeps the table of names at most half full, with one more node to come. */
 static bool grow_names(partcap_cluster *cluster)
 {
@@ -118,11 +138,9 @@ static bool read_stock(struct shape *shape)
 	return true;
 }
 
-static bool shape_equal(const struct shape *a, const struct shape *b)
+bool shape_same_gpus(const struct shape *a, const struct shape *b)
 {
-	if (a->first.sockets != b->first.sockets || a->first.cores != b->first.cores ||
-	    a->first.threads != b->first.threads || a->first.cpus != b->first.cpus ||
-	    a->first.memory != b->first.memory || a->stock_count != b->stock_count)
+	if (a->stock_count != b->stock_count)
 		return false;
 	for (size_t i = 0; i < a->stock_count; i++)
 		if (a->stock[i].unit != b->stock[i].unit ||
@@ -130,6 +148,13 @@ static bool shape_equal(const struct shape *a, const struct shape *b)
 		    !slice_equal(a->stock[i].type, b->stock[i].type))
 			return false;
 	return true;
+}
+
+static bool shape_equal(const struct shape *a, const struct shape *b)
+{
+	return a->first.sockets == b->first.sockets && a->first.cores == b->first.cores &&
+	       a->first.threads == b->first.threads && a->first.cpus == b->first.cpus &&
+	       a->first.memory == b->first.memory && shape_same_gpus(a, b);
 }
 
 static bool assign_shape(partcap_cluster *cluster, const struct shape *shape, struct node *node)

@@ -49,5 +49,9 @@ struct partcap_cluster {
 int64_t cluster_find_node(const partcap_cluster *cluster, struct slice name);
 /* How many of a unit the shape has; of any type if `type` is empty. */
 uint64_t shape_stock(const struct shape *shape, enum gpu_unit unit, struct slice type);
+bool shape_same_gpus(const struct shape *a, const struct shape *b);
+/* The nodes in `numbers`, or else those from `first` on, as a host list. The caller frees it. */
+char *cluster_name_nodes(const partcap_cluster *cluster, const uint32_t *numbers, size_t first,
+			 size_t count);
 
 #endif

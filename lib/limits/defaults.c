@@ -91,13 +91,11 @@ static bool set_memory_default(const struct demand *demand, struct draft *draft)
 
 static bool clear_sharing(partcap_request *request, const struct queue *queue)
 {
-	if (!(request->flags & PARTCAP_OVERSUBSCRIBE) ||
+	if (!(request->flags & PARTCAP_OVERSUBSCRIBE) || !queue->sums ||
 	    queue->config->oversubscribe != PARTCAP_OVERSUBSCRIBE_YES)
 		return false;
-	for (size_t i = 0; i < queue->group_count; i++)
-		if (queue->groups[i].sums)
-			request->flags &= ~(uint32_t)PARTCAP_OVERSUBSCRIBE;
-	return !(request->flags & PARTCAP_OVERSUBSCRIBE);
+	request->flags &= ~(uint32_t)PARTCAP_OVERSUBSCRIBE;
+	return true;
 }
 
 bool repair_options(struct draft *draft, const struct queue *queue)

@@ -7,6 +7,7 @@
 #include "arith.h"
 #include "explain.h"
 #include "hostlist.h"
+#include "share.h"
 
 json_t *checkup_add(struct checkup *checkup, bool breaks, const char *code, const char *partition,
 		    json_t *cause, json_t *fix)
@@ -17,12 +18,6 @@ json_t *checkup_add(struct checkup *checkup, bool breaks, const char *code, cons
 			  cause, "fix", fix);
 
 	return json_array_append_new(checkup->findings, finding) ? NULL : finding;
-}
-
-bool group_cap_leaks(const struct group *group)
-{
-	return group->priced[PARTCAP_CPUS] && group->share[PARTCAP_CPUS] &&
-	       round_up(group->cpu_cap, group->shape->first.threads) > group->share[PARTCAP_CPUS];
 }
 
 static void take_finding(const partcap_finding *given, void *context)
@@ -81,32 +76,21 @@ static void check_default_ratio(struct checkup *checkup, const struct queue *que
 {
 	const partcap_memory *memory = &queue->defaults.default_memory;
 
-	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
-	     group++) {
-		uint64_t paid = group->share[PARTCAP_MEMORY] / group->currency;
-
-		if (!group->priced[PARTCAP_MEMORY] || memory->kind != PARTCAP_MEMORY_PER_CPU ||
-		    memory->mb <= paid)
-			continue;
+	if (memory->kind == PARTCAP_MEMORY_PER_CPU && memory->mb > queue->memory_per_cpu)
 		checkup_add(
 			checkup, false, "default-over-ratio", queue->config->name,
 			fact_format("DefMemPerCPU=%" PRIu64 " is more than the share gives a CPU, "
 				    "so jobs that name no memory get more CPUs than they ask for",
 				    memory->mb),
 			fact_format("in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
-				    queue->config->name, paid));
-		return;
-	}
+				    queue->config->name, queue->memory_per_cpu));
 }
 
 static void check_queue(struct checkup *checkup, const struct queue *queue)
 {
 	const char *name = queue->config->name;
 	size_t before = json_array_size(checkup->findings);
-	bool sums = false;
 
-	for (size_t i = 0; i < queue->group_count; i++)
-		sums |= queue->groups[i].sums;
 	if (queue->config->oversubscribe != PARTCAP_OVERSUBSCRIBE_EXCLUSIVE &&
 	    queue->defaults.unit < PARTCAP_UNIT_SOCKET) {
 		if (!queue->requires_gpu)
@@ -116,7 +100,7 @@ static void check_queue(struct checkup *checkup, const struct queue *queue)
 		if (before == json_array_size(checkup->findings) && queue->totals == TOTALS_RATIO)
 			check_default_ratio(checkup, queue);
 	}
-	if (sums && queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
+	if (queue->sums && queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
 		checkup_add(
 			checkup, true, "oversubscribe-allowed", name,
 			json_string("OverSubscribe=YES lets jobs with --oversubscribe share CPUs, "

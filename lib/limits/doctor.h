@@ -23,7 +23,4 @@ json_t *mix_for(const struct ledger *ledger, const struct queue *queue, const ch
 /* Jobs that leave a node too little of `resource` for a partition's share. */
 json_t *mix_filling(const struct ledger *ledger, uint32_t node, partcap_resource resource);
 
-/* Whether MaxCPUsPerNode lets more through than the group's share. */
-bool group_cap_leaks(const struct group *group);
-
 #endif

@@ -2,6 +2,8 @@
 /* Turns a file's text into jansson's values. */
 #include "document.h"
 
+#include "file.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -181,6 +183,16 @@ bool document_parse(const char *text, size_t length, const char *source, partcap
 	}
 	free(copy);
 	return root->value != NULL;
+}
+
+bool document_load(const char *file, size_t limit, partcap_error *error, struct place *root)
+{
+	size_t length;
+	char *text = file_read(file, limit, &length, error);
+	bool parsed = text && document_parse(text, length, file, error, root);
+
+	free(text);
+	return parsed;
 }
 
 bool document_version(const struct place *root, uint64_t newest)

@@ -20,6 +20,8 @@ struct place {
 /* The caller releases `root->value` with json_decref(). */
 bool document_parse(const char *text, size_t length, const char *source, partcap_error *error,
 		    struct place *root);
+/* The same for a file of at most `limit` bytes. */
+bool document_load(const char *file, size_t limit, partcap_error *error, struct place *root);
 /* Checks "version" against the newest that this release reads. */
 bool document_version(const struct place *root, uint64_t newest);
 

@@ -50,22 +50,10 @@ json_t *fact_amounts(const uint64_t *amounts)
 
 json_t *fact_nodes(const partcap_cluster *cluster, const uint32_t *numbers, size_t count)
 {
-	size_t size = 1;
-	struct text text;
-	struct hostlist_writer writer = {.text = &text};
-	json_t *names;
+	char *list = cluster_name_nodes(cluster, numbers, 0, count);
+	json_t *names = list ? document_text(list) : NULL;
 
-	for (size_t i = 0; i < count; i++)
-		size += strlen(cluster->nodes[numbers[i]].name) + 3;
-	text.buffer = malloc(size);
-	if (!text.buffer)
-		return NULL;
-	text = text_open(text.buffer, size);
-	for (size_t i = 0; i < count; i++)
-		hostlist_write(&writer, cluster->nodes[numbers[i]].name);
-	hostlist_finish(&writer);
-	names = document_text(text.buffer);
-	free(text.buffer);
+	free(list);
 	return names;
 }
 

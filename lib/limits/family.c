@@ -21,19 +21,11 @@ static bool same_limits(const struct group *a, const struct group *b)
 
 static bool same_gpus(const struct group *a, const struct group *b)
 {
-	const struct shape *one = a->shape, *other = b->shape;
-
-	if (one->stock_count != other->stock_count || one->first.sockets != other->first.sockets ||
-	    a->share[PARTCAP_GPUS] != b->share[PARTCAP_GPUS] ||
-	    memcmp(a->fallback.of, b->fallback.of, sizeof(a->fallback.of)) != 0)
-		return false;
-	for (size_t i = 0; i < one->stock_count; i++)
-		if (one->stock[i].unit != other->stock[i].unit ||
-		    one->stock[i].count != other->stock[i].count ||
-		    !slice_equal(one->stock[i].type, other->stock[i].type) ||
-		    memcmp(a->allowance[i], b->allowance[i], sizeof(a->allowance[i])) != 0)
-			return false;
-	return true;
+	return shape_same_gpus(a->shape, b->shape) &&
+	       a->shape->first.sockets == b->shape->first.sockets &&
+	       a->share[PARTCAP_GPUS] == b->share[PARTCAP_GPUS] &&
+	       !memcmp(a->fallback.of, b->fallback.of, sizeof(a->fallback.of)) &&
+	       !memcmp(a->allowance, b->allowance, a->shape->stock_count * sizeof(*a->allowance));
 }
 
 static void link_for(struct queue *queue, bool gpu_jobs)

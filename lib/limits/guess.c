@@ -73,16 +73,14 @@ static uint64_t cpus_each(const struct past_job *past, const struct queue *queue
 			  uint64_t memory)
 {
 	uint64_t asked = max_of(div_up(past->asked.amount[PARTCAP_CPUS], nodes), 1);
-	uint64_t held = div_up(past->held.amount[PARTCAP_CPUS], nodes), core = 1;
+	uint64_t held = div_up(past->held.amount[PARTCAP_CPUS], nodes);
 	uint64_t raised = queue_max_per_cpu(queue) ? div_up(memory, queue_max_per_cpu(queue)) : 0;
 	uint64_t by_cpus = div_up(past->asked.amount[PARTCAP_MEMORY], nodes);
 
-	for (size_t i = 0; i < queue->group_count; i++)
-		core = max_of(core, queue->groups[i].shape->first.threads);
 	/* Memory that grew with the CPUs did not cause them. */
 	if (by_cpus && by_cpus < memory && past->asked.nodes == nodes)
 		raised = 0;
-	return held > round_up(max_of(asked, raised), core) ? held : asked;
+	return held > round_up(max_of(asked, raised), queue->widest_core) ? held : asked;
 }
 
 static void spell_gpus(const struct tres_list *list, uint64_t nodes, struct sbatch_component *job)
@@ -107,7 +105,7 @@ static void spell_gpus(const struct tres_list *list, uint64_t nodes, struct sbat
 static void read_totals(const struct past_job *past, const struct queue *queue, struct guess *guess)
 {
 	const struct tres_list *list = has_run(past) ? &past->held : &past->asked;
-	uint64_t nodes = or_else(list->nodes, 1), widest = 0;
+	uint64_t nodes = or_else(list->nodes, 1);
 	uint64_t memory = div_up(list->amount[PARTCAP_MEMORY], nodes);
 	uint64_t cpus = cpus_each(past, queue, nodes, memory);
 	partcap_request *request = &guess->job.request;
@@ -121,10 +119,8 @@ static void read_totals(const struct past_job *past, const struct queue *queue, 
 		.min_cpus = narrow(times(nodes, cpus)),
 		.memory = {memory ? PARTCAP_MEMORY_PER_NODE : PARTCAP_MEMORY_UNSET, memory},
 	};
-	for (size_t i = 0; i < queue->group_count; i++)
-		widest = max_of(widest, queue->groups[i].cpu_cap);
 	/* Slurm took a job that no node could hold, so its tasks were free to spread. */
-	if (!has_run(past) && cpus > widest)
+	if (!has_run(past) && cpus > queue->largest_cpu_cap)
 		*request = (partcap_request){
 			.tasks = request->min_cpus,
 			.min_cpus = request->min_cpus,

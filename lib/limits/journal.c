@@ -7,16 +7,12 @@
 #include "arith.h"
 #include "document.h"
 #include "file.h"
-
-static json_t *count_json(uint64_t count)
-{
-	return json_integer((json_int_t)min_of(count, INT64_MAX));
-}
+#include "fact.h"
 
 static json_t *range_json(const partcap_footprint *footprint, partcap_resource resource)
 {
-	return json_pack("{s:o, s:o}", "least", count_json(footprint->least[resource]), "most",
-			 count_json(footprint->most[resource]));
+	return json_pack("{s:o, s:o}", "least", fact_count(footprint->least[resource]), "most",
+			 fact_count(footprint->most[resource]));
 }
 
 json_t *footprint_json(const partcap_footprint *footprint)
@@ -35,7 +31,7 @@ json_t *edits_json(const partcap_verdict *verdict)
 
 		if (json_object_set_new(edits, partcap_field_name(edit->field),
 					edit->text ? document_text(edit->text)
-						   : count_json(edit->number))) {
+						   : fact_count(edit->number))) {
 			json_decref(edits);
 			return NULL;
 		}
@@ -58,7 +54,7 @@ bool journal_append(const char *file, const partcap_verdict *verdict,
 		request->job_id ? "update" : "submit", "mode", partcap_mode_name(verdict->mode),
 		"verdict", partcap_outcome_name(verdict->outcome), "code", verdict->code,
 		"partition", document_text(verdict->partition), "uid", (json_int_t)request->user,
-		"job", request->job_id ? count_json(request->job_id) : NULL, "name",
+		"job", request->job_id ? fact_count(request->job_id) : NULL, "name",
 		document_text(word_safe(slice_of(request->name)).text), "request",
 		document_text(options), "edits", edits_json(verdict), "footprint",
 		footprint_json(&verdict->footprint), "message", document_text(verdict->message));

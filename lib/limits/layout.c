@@ -2,6 +2,7 @@
 #include "layout.h"
 
 #include "arith.h"
+#include "steps.h"
 
 /* Each round jumps to the CPUs that a shape needs, or steps towards a whole core. */
 #define MAX_ROUNDS 80
@@ -154,11 +155,9 @@ static uint64_t first_cpus_per_task(const struct attempt *attempt)
 			       div_up(attempt->most.threads, attempt->most.tasks));
 	uint64_t checked = div_down(placed->cpus_checked, placed->cpus_per_task);
 
-	uint64_t per_cpu = min_of(paid_memory_per_cpu(placed->queue),
-				  or_else(queue_max_per_cpu(placed->queue), UINT64_MAX));
-
 	if (has_memory_per_cpu(placed))
-		cpus = max_of(cpus, div_up(memory_per_task(attempt), per_cpu));
+		cpus = max_of(cpus, div_up(memory_per_task(attempt),
+					   unraised_memory_per_cpu(placed->queue)));
 	return max_of(cpus,
 		      div_up(placed->raise_cpus, max_of(min_of(checked, attempt->most.tasks), 1)));
 }

@@ -6,39 +6,43 @@
 #include "allowance.h"
 #include "arith.h"
 
-static const struct group *group_of(const struct queue *queue, uint32_t node)
-{
-	return &queue->groups[queue->group_of ? queue->group_of[node] : 0];
-}
-
 static bool is_for_cpu_jobs(const struct seat *seat)
 {
 	return queue_mode(seat->queue) != PARTCAP_MODE_OFF && !seat->queue->requires_gpu &&
 	       !(seat->group->priced[PARTCAP_GPUS] && seat->group->share[PARTCAP_GPUS]);
 }
 
+uint64_t account_gpu_default(const struct account *account, partcap_resource resource)
+{
+	uint64_t most = 0;
+
+	for (size_t i = 0; i < account->seat_count; i++) {
+		const partcap_defaults *defaults = &account->seats[i].queue->defaults;
+
+		most = max_of(most, resource ? defaults->memory_per_gpu : defaults->cpus_per_gpu);
+	}
+	return most;
+}
+
 /* The least allowance; or a GPU's part of what CPU partitions' shares keep; or Slurm's default. */
 static uint64_t gpu_need(const struct account *account, partcap_resource resource)
 {
 	const struct gpu_ask any_gpu = {GPU_WHOLE, slice_of(NULL), {0}};
-	uint64_t allowance = UINT64_MAX, shared = 0, fallback = 0;
+	uint64_t allowance = UINT64_MAX, shared = 0;
 
 	for (const struct seat *seat = account->seats; seat < account->seats + account->seat_count;
 	     seat++) {
-		const partcap_defaults *defaults = &seat->queue->defaults;
-
 		if (queue_mode(seat->queue) != PARTCAP_MODE_OFF && seat->group->rationed[resource])
 			allowance =
 				min_of(allowance, group_allowance(seat->group, resource, &any_gpu));
 		if (is_for_cpu_jobs(seat) && seat_caps(seat, resource))
 			shared = plus(shared, seat->group->share[resource]);
-		fallback = max_of(fallback, resource == PARTCAP_CPUS ? defaults->cpus_per_gpu
-								     : defaults->memory_per_gpu);
 	}
 	if (allowance != UINT64_MAX)
 		return max_of(allowance / ALLOWANCE_PARTS, 1);
 	shared = shared ? minus(account->has[resource], shared) : 0;
-	return or_else(div_down(shared, account->has[PARTCAP_GPUS]), or_else(fallback, 1));
+	return or_else(div_down(shared, account->has[PARTCAP_GPUS]),
+		       or_else(account_gpu_default(account, resource), 1));
 }
 
 static void seat_partitions(struct ledger *ledger)
@@ -55,7 +59,7 @@ static void seat_partitions(struct ledger *ledger)
 			if (account->seats)
 				account->seats[account->seat_count] =
 					(struct seat){.queue = &site->queues[p],
-						      .group = group_of(&site->queues[p], node),
+						      .group = queue_group(&site->queues[p], node),
 						      .node = node};
 			account->seat_count++;
 		}

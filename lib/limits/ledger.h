@@ -54,5 +54,7 @@ static inline bool seat_is_over(const struct seat *seat, partcap_resource resour
 
 /* Free GPUs for which too few CPUs or too little memory are left. */
 uint64_t account_stranded(const struct account *account);
+/* The largest DefCpuPerGPU or DefMemPerGPU among the node's partitions. */
+uint64_t account_gpu_default(const struct account *account, partcap_resource resource);
 
 #endif

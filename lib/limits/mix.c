@@ -6,6 +6,7 @@
 #include "doctor.h"
 #include "explain.h"
 #include "rules.h"
+#include "share.h"
 
 #define MAX_JOBS 16
 
@@ -57,13 +58,6 @@ static json_t *conclude(struct mix *mix, json_t *outcome)
 	return json_pack("{s:O, s:o}", "jobs", mix->jobs, "outcome", outcome);
 }
 
-/* The memory that `cpus` pay for, without Slurm adding CPUs for it. */
-static uint64_t memory_for(const struct queue *queue, uint64_t cpus)
-{
-	return times(cpus, min_of(paid_memory_per_cpu(queue),
-				  or_else(queue_max_per_cpu(queue), UINT64_MAX)));
-}
-
 /* The share in as few jobs as pass, and then one core more. */
 static json_t *past_the_cap(struct mix *mix, const struct queue *queue, const struct group *group)
 {
@@ -96,7 +90,7 @@ static json_t *on_shared_cpus(struct mix *mix, const struct queue *queue, const 
 			      const char *how)
 {
 	uint64_t core = group->shape->first.threads, half = group->currency / core / 2 * core;
-	uint64_t memory = memory_for(queue, half);
+	uint64_t memory = times(half, unraised_memory_per_cpu(queue));
 	partcap_resource r = PARTCAP_MEMORY;
 
 	if (!group->priced[r] || times(memory, 3) > group->shape->first.memory ||

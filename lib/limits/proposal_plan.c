@@ -28,16 +28,6 @@ static enum role *role_of(const struct plan *plan, const struct queue *queue)
 	return &plan->roles[queue - plan->ledger->site->queues];
 }
 
-static bool is_listed(const char *list, const char *name)
-{
-	struct slice item;
-
-	while (slice_next(&list, &item))
-		if (slice_is(item, name))
-			return true;
-	return false;
-}
-
 static enum role guess_role(const struct queue *queue, const char *chosen)
 {
 	const partcap_partition *config = queue->config;
@@ -51,7 +41,7 @@ static enum role guess_role(const struct queue *queue, const char *chosen)
 	}
 	if (!has_gpus || config->closed)
 		return APART;
-	if (is_listed(chosen, config->name))
+	if (list_has(chosen, slice_of(config->name)))
 		return FOR_CPU_JOBS;
 	if (strcasestr(config->name, "nogpu") || strcasestr(config->name, "cpu"))
 		return chosen ? UNCLEAR : FOR_CPU_JOBS;
@@ -59,18 +49,6 @@ static enum role guess_role(const struct queue *queue, const char *chosen)
 		return FOR_GPU_JOBS;
 	return !chosen && (config->max_cpus_per_node || config->is_default) ? FOR_CPU_JOBS
 									    : UNCLEAR;
-}
-
-static uint64_t gpu_default(const struct account *account, partcap_resource resource)
-{
-	uint64_t most = 0;
-
-	for (size_t i = 0; i < account->seat_count; i++) {
-		const partcap_defaults *defaults = &account->seats[i].queue->defaults;
-
-		most = max_of(most, resource ? defaults->memory_per_gpu : defaults->cpus_per_gpu);
-	}
-	return most;
 }
 
 /* What all CPU partitions may have of one node, and on what grounds. */
@@ -81,7 +59,7 @@ static uint64_t budget_of(const struct plan *plan, const struct seat *seat, part
 	uint64_t has = account->has[r], gpus = account->has[PARTCAP_GPUS];
 	uint64_t cap = seat->queue->config->max_cpus_per_node;
 	uint64_t present = r ? times(cpus, queue_max_per_cpu(seat->queue)) : cap;
-	uint64_t by_default = times(gpu_default(account, r), gpus);
+	uint64_t by_default = times(account_gpu_default(account, r), gpus);
 
 	*grounds = r ? "--keep-memory for each GPU" : "--keep-cpus for each GPU";
 	if (plan->wishes->keep[r])

@@ -6,47 +6,17 @@
 #include "arith.h"
 #include "layout.h"
 #include "choice.h"
+#include "steps.h"
 
 /* Bounds the time that one request can take under slurmctld's locks. */
 #define MAX_LAYOUTS 48
 
-void draft_start(struct draft *draft, const partcap_request *request)
-{
-	draft->request = *request;
-	draft->step_threads = 0;
-	draft->footprint = (partcap_footprint){0};
-}
-
-static const char *adopt(const char *string, const char *from, char *to)
-{
-	return string == from ? memcpy(to, from, strlen(from) + 1) : string;
-}
-
-void draft_copy(struct draft *to, const struct draft *from)
-{
-	to->request = from->request;
-	to->step_threads = from->step_threads;
-	to->footprint = from->footprint;
-	to->request.tres_per_node =
-		adopt(from->request.tres_per_node, from->tres_per_node, to->tres_per_node);
-	to->request.cpus_per_tres =
-		adopt(from->request.cpus_per_tres, from->cpus_per_tres, to->cpus_per_tres);
-	to->request.memory_per_tres =
-		adopt(from->request.memory_per_tres, from->memory_per_tres, to->memory_per_tres);
-	to->request.licenses = adopt(from->request.licenses, from->licenses, to->licenses);
-	to->request.tres_per_job =
-		adopt(from->request.tres_per_job, from->tres_per_job, to->tres_per_job);
-	to->request.exclude = adopt(from->request.exclude, from->exclude, to->exclude);
-	to->request.tres_per_task =
-		adopt(from->request.tres_per_task, from->tres_per_task, to->tres_per_task);
-}
-
-static bool resolve(const partcap_request *request, const struct queue *queue, enum raise raise,
+static bool resolve(const partcap_request *request, const struct queue *queue,
 		    struct demand *demand)
 {
 	struct slice bad;
 
-	return demand_resolve(request, queue, SUBMITTED, raise, demand, &bad);
+	return demand_resolve(request, queue, SUBMITTED, RAISE_NONE, demand, &bad);
 }
 
 /* What the shapes that a request lands on offer. */
@@ -142,7 +112,7 @@ static uint64_t total_cpus(const struct draft *draft, const struct queue *queue,
 	struct demand demand;
 	uint64_t tasks;
 
-	if (!resolve(&draft->request, queue, RAISE_NONE, &demand))
+	if (!resolve(&draft->request, queue, &demand))
 		return UINT64_MAX;
 	tasks = demand.overcommit ? 0 : demand.tasks;
 	tasks = or_else(tasks, min_of(demand.max_nodes, max_of(nodes, demand.min_nodes)) *
@@ -160,56 +130,6 @@ static bool pin_is_cheaper(const struct draft *pinned, const struct draft *open,
 	       (with == without && pinned->request.cpus_per_task < open->request.cpus_per_task);
 }
 
-/* How many tasks an srun that knows only its own -c would start on the fullest node. */
-static uint64_t tasks_by_division(const partcap_request *request, const struct queue *queue,
-				  enum raise raise, uint64_t per_task, uint64_t threads_per_core)
-{
-	struct demand demand;
-	struct load load;
-	uint64_t cpus = 0;
-
-	if (!resolve(request, queue, raise, &demand))
-		return 0;
-	for (load_first(&demand, &load); load.group; load_next(&load)) {
-		uint64_t core = load.group->shape->first.threads;
-		cpus = max_of(cpus, load_cpus(&load, load.threads_most) / core *
-					    min_of(core, or_else(threads_per_core, core)));
-	}
-	return cpus / per_task;
-}
-
-static bool steps_may_break(const partcap_request *request)
-{
-	return is_interactive(request) &&
-	       (request->threads_per_core ||
-		(request->cpus_per_task && !request->tasks && !request->tasks_per_node));
-}
-
-/* salloc and srun keep their own idea of the job, which a submit plugin cannot edit. */
-static bool steps_survive(const partcap_request *before, const partcap_request *after,
-			  const struct queue *queue)
-{
-	uint32_t release = queue->settings->release;
-
-	uint32_t per_task = before->cpus_per_task, threads = before->threads_per_core;
-
-	if (!steps_may_break(before))
-		return true;
-	if (before->threads_per_core != after->threads_per_core &&
-	    release >= RELEASE_CLIENT_ADOPTS_CPUS)
-		return false;
-	if (!per_task || before->tasks || before->tasks_per_node ||
-	    release >= RELEASE_CLIENT_ADOPTS_CPUS)
-		return true;
-	if (release >= RELEASE_STEPS_INHERIT_CPUS)
-		return tasks_by_division(after, queue, RAISE_NONE, per_task, threads) <=
-		       tasks_by_division(before, queue, RAISE_NONE, per_task, threads);
-	/* Here only srun's own step divides, and it has always done so after Slurm's raise. */
-	return before->client == PARTCAP_CLIENT_SALLOC ||
-	       tasks_by_division(after, queue, RAISE_NONE, per_task, after->threads_per_core) <=
-		       tasks_by_division(before, queue, RAISE_PER_NODE, per_task, threads);
-}
-
 /* `base` becomes the request with its options mended. False if no layout can help it. */
 static bool plan_open(struct plan *plan, struct draft *base, const struct queue *queue,
 		      struct room *room)
@@ -220,7 +140,7 @@ static bool plan_open(struct plan *plan, struct draft *base, const struct queue 
 	    slice_of(base->request.tres_per_task).length > TRES_SIZE - 200)
 		return false;
 	repair_options(base, queue);
-	if (!resolve(&base->request, queue, RAISE_NONE, &plan->stock))
+	if (!resolve(&base->request, queue, &plan->stock))
 		return false;
 	*room = survey(plan);
 	return true;
@@ -270,7 +190,7 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 
 	plan.base = in;
 	plan.queue = queue = choice_apply(queue, &in->request, &chosen);
-	if (!resolve(&in->request, queue, RAISE_NONE, &plan.stock))
+	if (!resolve(&in->request, queue, &plan.stock))
 		return false;
 	for_tasks = stock->cpus_per_task * or_else(stock->tasks_per_node, 1);
 	/* Beside a second GRES Slurm drops --mincpus and spreads --cpus-per-gpu over nodes. */

@@ -24,6 +24,11 @@ uint64_t paid_memory_per_cpu(const struct queue *queue)
 	return queue->totals == TOTALS_RATIO ? fair_memory_per_cpu(queue) : UINT64_MAX;
 }
 
+uint64_t unraised_memory_per_cpu(const struct queue *queue)
+{
+	return min_of(paid_memory_per_cpu(queue), or_else(queue_max_per_cpu(queue), UINT64_MAX));
+}
+
 uint64_t fair_memory_per_cpu(const struct queue *queue)
 {
 	uint64_t paid = UINT64_MAX;

@@ -33,7 +33,9 @@ struct fault {
 uint64_t price_of(const struct group *group, partcap_resource resource, uint64_t amount);
 /* The most memory a CPU that is paid for on every shape; UINT64_MAX if memory is free. */
 uint64_t paid_memory_per_cpu(const struct queue *queue);
-/* The same proportion, also where tokens keep the totals. */
+/* The same, and no more than Slurm gives a CPU before it adds others. */
+uint64_t unraised_memory_per_cpu(const struct queue *queue);
+/* The paid proportion, also where tokens keep the totals. */
 uint64_t fair_memory_per_cpu(const struct queue *queue);
 
 /* The per_gpu default that a request is due on a group, or 0. */

@@ -9,6 +9,7 @@
 #include "sacct.h"
 #include "size.h"
 #include "tally.h"
+#include "calendar.h"
 
 bool sacct_client_of(struct slice command, partcap_client *client)
 {

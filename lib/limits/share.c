@@ -94,12 +94,19 @@ static void set_limits(struct group *group, const struct queue *queue, partcap_m
 	group_set_allowance(group, &terms);
 }
 
+bool group_cap_leaks(const struct group *group)
+{
+	return group->priced[PARTCAP_CPUS] && group->share[PARTCAP_CPUS] &&
+	       round_up(group->cpu_cap, group->shape->first.threads) > group->share[PARTCAP_CPUS];
+}
+
 void shares_sum_up(struct queue *queue)
 {
 	queue->node_count = queue->largest_memory = queue->largest_cpu_cap = queue->largest_gpus =
 		0;
 	queue->widest_core = 1;
 	queue->memory_per_cpu = UINT64_MAX;
+	queue->sums = false;
 	queue->keeps_all_for_gpus = true;
 	memset(queue->largest_share, 0, sizeof(queue->largest_share));
 	for (size_t i = 0; i < queue->group_count; i++) {
@@ -111,6 +118,7 @@ void shares_sum_up(struct queue *queue)
 		queue->largest_gpus = max_of(queue->largest_gpus, group->shape->gpus);
 		queue->widest_core = max_of(queue->widest_core, group->shape->first.threads);
 		queue->memory_per_cpu = min_of(queue->memory_per_cpu, group->memory_per_cpu);
+		queue->sums |= group->sums;
 		queue->keeps_all_for_gpus &=
 			group->rationed[PARTCAP_CPUS] || group->rationed[PARTCAP_MEMORY];
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)

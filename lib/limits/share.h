@@ -10,4 +10,7 @@ void shares_set(struct queue *queue, partcap_mode mode);
 /* Renews what a queue knows of its groups as a whole, for a copy that has fewer. */
 void shares_sum_up(struct queue *queue);
 
+/* Whether MaxCPUsPerNode lets more through than the group's share. */
+bool group_cap_leaks(const struct group *group);
+
 #endif

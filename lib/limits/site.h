@@ -66,6 +66,7 @@ struct queue {
 	/* Over its groups: */
 	uint64_t node_count, largest_memory, largest_cpu_cap, largest_gpus, widest_core;
 	uint64_t memory_per_cpu;		   /* the least */
+	bool sums;				   /* on any of them */
 	bool keeps_all_for_gpus;		   /* per_gpu leaves a job with no GPU no node */
 	uint64_t largest_share[PARTCAP_RESOURCES]; /* PARTCAP_UNCAPPED if one may fill a node */
 	unsigned modes; /* a bit for each mode that one of its rules is in */
@@ -97,6 +98,12 @@ static inline bool queue_has_tokens(const struct queue *queue)
 {
 	return queue->has_token[PARTCAP_CPUS] || queue->has_token[PARTCAP_MEMORY] ||
 	       queue->has_token[PARTCAP_GPUS];
+}
+
+/* For one of the partition's nodes. */
+static inline const struct group *queue_group(const struct queue *queue, size_t node)
+{
+	return &queue->groups[queue->group_of[node]];
 }
 
 /* MaxMemPerCPU, or 0. */

@@ -61,27 +61,13 @@ static void put_defaults(struct writer *writer, const partcap_defaults *defaults
 	put_count(writer, "def_mem_per_gpu", defaults->memory_per_gpu);
 }
 
-/* The nodes numbered first to first + count, or those in `numbers`, as a host list. */
 static json_t *names_json(const partcap_cluster *cluster, const uint32_t *numbers, size_t first,
 			  size_t count)
 {
-	size_t size = 1;
-	struct text text;
-	struct hostlist_writer writer = {.text = &text};
-	json_t *names;
-	char *buffer;
+	char *list = cluster_name_nodes(cluster, numbers, first, count);
+	json_t *names = json_string(list);
 
-	for (size_t i = 0; i < count; i++)
-		size += strlen(cluster->nodes[numbers ? numbers[i] : first + i].name) + 3;
-	buffer = malloc(size);
-	if (!buffer)
-		return NULL;
-	text = text_open(buffer, size);
-	for (size_t i = 0; i < count; i++)
-		hostlist_write(&writer, cluster->nodes[numbers ? numbers[i] : first + i].name);
-	hostlist_finish(&writer);
-	names = json_string(buffer);
-	free(buffer);
+	free(list);
 	return names;
 }
 

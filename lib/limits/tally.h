@@ -6,7 +6,6 @@
 #include "fact.h"
 
 #define OUTCOMES 3
-#define DAY_SECONDS 86400
 
 struct counts {
 	uint64_t of[OUTCOMES]; /* by partcap_outcome */
@@ -39,10 +38,5 @@ void tally_add(struct tally *tally, const struct tally_entry *entry);
 /* "total", "by_partition", "by_user", "by_code" and "by_day". Only `replay` knows of hours. */
 json_t *tally_json(const struct tally *tally, bool with_hours);
 void tally_clear(struct tally *tally);
-
-/* 2026-01-31, in UTC. */
-json_t *day_json(uint64_t day);
-/* 2026-01-31, with T12:00 or T12:00:00 if need be, read as UTC; or seconds since the epoch. */
-bool time_parse(struct slice text, uint64_t *seconds);
 
 #endif

@@ -48,6 +48,9 @@ struct override {
 	struct terms terms;
 };
 
+/* "cpus", "memory", "gpus" */
+extern const char *const share_keys[];
+
 /* Reads the keys "share" and "per_gpu" of `object`. */
 bool terms_read(const struct place *object, struct terms *terms);
 /* `overrides` has room for the whole list. */

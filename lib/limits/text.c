@@ -120,8 +120,7 @@ void text_join(struct text *text, const char *separator, const char *format, ...
 	va_end(arguments);
 }
 
-/* C0, DEL, and C1 in UTF-8: what can end a line or steer a terminal. */
-static size_t control_length(const unsigned char *at, size_t left)
+size_t text_control_length(const unsigned char *at, size_t left)
 {
 	if (*at < 0x20 || *at == 0x7f)
 		return 1;
@@ -133,8 +132,9 @@ void text_add_plain(struct text *text, const char *value)
 	struct slice all = slice_of(value);
 
 	for (size_t at = 0, control; at < all.length && !text->cut; at += control ? control : 1) {
-		control = control_length((const unsigned char *)all.start + at, all.length - at);
-		text_add(text, "%c", control ? ' ' : all.start[at]);
+		control =
+			text_control_length((const unsigned char *)all.start + at, all.length - at);
+		text_add_slice(text, (struct slice){control ? " " : all.start + at, 1});
 	}
 }
 
@@ -146,7 +146,7 @@ void text_add_quoted(struct text *text, const char *value)
 	text_add(text, "\"");
 	/* Leaves room for the closing quote. */
 	for (; at < end && text->length + 12 < text->size; at++) {
-		size_t control = control_length(at, (size_t)(end - at));
+		size_t control = text_control_length(at, (size_t)(end - at));
 
 		if (*at == '\n') {
 			text_add(text, "\\n");
@@ -161,133 +161,6 @@ void text_add_quoted(struct text *text, const char *value)
 		}
 	}
 	text_add(text, "\"");
-}
-
-PRINTF_LIKE(1) static struct word word_format(const char *format, ...)
-{
-	struct word word;
-	struct text text = text_open(word.text, sizeof(word.text));
-	va_list arguments;
-
-	va_start(arguments, format);
-	text_add_list(&text, format, arguments);
-	va_end(arguments);
-	return word;
-}
-
-struct word word_size(uint64_t mb)
-{
-	if (!mb)
-		return word_format("0");
-	if (mb % 1024)
-		return word_format("%" PRIu64 "M", mb);
-	return word_format("%" PRIu64 "G", mb / 1024);
-}
-
-struct word word_size_rough(uint64_t mb)
-{
-	if (mb < 1024 || mb % 1024 == 0)
-		return word_size(mb);
-	return word_format("%" PRIu64 ".%02" PRIu64 "G", mb / 1024, mb % 1024 * 100 / 1024);
-}
-
-struct word word_count(uint64_t count, const char *noun)
-{
-	return word_format("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
-}
-
-struct word word_amount(partcap_resource resource, uint64_t amount)
-{
-	if (resource == PARTCAP_MEMORY)
-		return word_size_rough(amount);
-	return word_count(amount, resource == PARTCAP_CPUS ? "CPU" : "GPU");
-}
-
-struct word word_safe(struct slice value)
-{
-	const unsigned char *bytes = (const unsigned char *)value.start;
-	struct word word;
-	size_t in = 0, out = 0;
-
-	while (in < value.length && out < sizeof(word.text) - 4) {
-		size_t control = control_length(bytes + in, value.length - in);
-
-		word.text[out++] = (char)(control ? '?' : bytes[in]);
-		in += control ? control : 1;
-	}
-	if (in < value.length) {
-		/* Never cut inside a character. */
-		while (out && (bytes[in--] & 0xc0) == 0x80)
-			out--;
-		memcpy(word.text + out, "...", 3);
-		out += 3;
-	}
-	word.text[out] = '\0';
-	return word;
-}
-
-struct slice slice_of(const char *string)
-{
-	return (struct slice){string ? string : "", string ? strlen(string) : 0};
-}
-
-bool slice_equal(struct slice a, struct slice b)
-{
-	return a.length == b.length && (!a.length || !memcmp(a.start, b.start, a.length));
-}
-
-size_t slice_hash(struct slice slice)
-{
-	uint32_t hash = 2166136261U;
-
-	for (size_t i = 0; i < slice.length; i++)
-		hash = (hash ^ (unsigned char)slice.start[i]) * 16777619U;
-	return hash;
-}
-
-bool slice_is(struct slice slice, const char *string)
-{
-	return slice_equal(slice, slice_of(string));
-}
-
-bool slice_next_by(const char **cursor, const char *separators, struct slice *item)
-{
-	if (!*cursor)
-		return false;
-	item->start = *cursor + strspn(*cursor, separators);
-	item->length = strcspn(item->start, separators);
-	*cursor = item->start + item->length;
-	return item->length > 0;
-}
-
-bool slice_next(const char **cursor, struct slice *item)
-{
-	return slice_next_by(cursor, ",", item);
-}
-
-bool list_has(const char *list, struct slice item)
-{
-	struct slice found;
-
-	while (slice_next(&list, &found))
-		if (slice_equal(found, item))
-			return true;
-	return false;
-}
-
-bool slice_next_nested(const char **cursor, struct slice *item)
-{
-	const char *at = *cursor;
-	int depth = 0;
-
-	if (!at)
-		return false;
-	item->start = at += strspn(at, ",");
-	for (; *at && (*at != ',' || depth > 0); at++)
-		depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
-	item->length = (size_t)(at - item->start);
-	*cursor = at;
-	return item->length > 0;
 }
 
 bool error_set(partcap_error *error, const char *format, ...)

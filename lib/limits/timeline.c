@@ -7,6 +7,7 @@
 #include "arith.h"
 #include "hostlist.h"
 #include "tally.h"
+#include "calendar.h"
 
 #define NO_QUEUE UINT32_MAX
 #define STARTS ((uint64_t)1 << 31)

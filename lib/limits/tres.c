@@ -193,6 +193,17 @@ bool tres_next_stock(const char **cursor, struct gpu_stock *stock)
 	return false;
 }
 
+uint64_t gres_count_gpus(const char *gres, struct slice type)
+{
+	struct gpu_stock stock;
+	uint64_t count = 0;
+
+	while (tres_next_stock(&gres, &stock))
+		if (stock.unit == GPU_WHOLE && (!type.length || slice_equal(type, stock.type)))
+			count = plus(count, stock.count);
+	return count;
+}
+
 void tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out)
 {
 	struct slice text;

@@ -51,6 +51,8 @@ bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus
 bool tres_count(struct slice text, uint64_t *count);
 /* Reads the next GPU entry of a node's GRES, passing over all others. */
 bool tres_next_stock(const char **cursor, struct gpu_stock *stock);
+/* The GPUs in a GRES string such as gpu:v100:2(IDX:0-1); of any type if `type` is empty. */
+uint64_t gres_count_gpus(const char *gres, struct slice type);
 /* Copies `tres_per_task` with its CPU count replaced. */
 void tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out);
 /* Adds gpu:h100:2, without Slurm's prefix. */

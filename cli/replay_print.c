@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A replay as text. */
+#include <string.h>
+
+#include "arith.h"
+#include "summary.h"
+
+static void print_policy(const json_t *policy)
+{
+	const json_t *total = json_object_get(policy, "total");
+	json_t *rows = excess_rows(policy);
+
+	print_line(BOLD, "Under %s, enforced", fact_text_at(policy, "policy"));
+	printf("  %s.\n", word_outcomes(total).text);
+	if (json_object_get(total, "added_cpu_hours"))
+		printf("  Rewrites add %s CPU-hours.\n", word_at(total, "added_cpu_hours").text);
+	if (json_object_get(policy, "cpu_hours_saved_over_ratio"))
+		printf("  Tokens save %s CPU-hours that the same shares would add under ratio.\n",
+		       word_at(policy, "cpu_hours_saved_over_ratio").text);
+	summary_print(policy);
+	if (json_is_array(rows)) {
+		putchar('\n');
+		print_line(BOLD, "As the jobs really ran");
+		printf("  %s GPU-hours were stranded. %s\n",
+		       word_at(policy, "stranded_gpu_hours").text,
+		       json_array_size(rows) ? "These shares were exceeded:\n"
+					     : "No share was exceeded.");
+		print_table(excess_columns, rows, SIZE_MAX);
+	}
+	json_decref(rows);
+}
+
+void replay_print(const json_t *result)
+{
+	static const char *const others[][2] = {{"steps", "steps"},
+						{"repeats", "repeated jobs"},
+						{"continued", "further lines of names or commands"},
+						{"titles", "lines above the header"},
+						{"unreadable", "UNREADABLE rows"}};
+	const json_t *lines = json_object_get(result, "lines");
+	const json_t *changes = json_object_get(result, "changes");
+
+	printf("Jobs read: %s", word_at(lines, "jobs").text);
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		if (fact_count_at(lines, others[i][0]))
+			printf("; %s: %s", others[i][1], word_at(lines, others[i][0]).text);
+	puts(".\n");
+	print_policy(result);
+	if (changes) {
+		putchar('\n');
+		print_policy(json_object_get(result, "compared"));
+		putchar('\n');
+		print_line(BOLD, "%s",
+			   json_array_size(changes) ? "Where the verdicts differ"
+						    : "No verdict differs.");
+		print_table(change_columns, changes, SIZE_MAX);
+	}
+	print_notes("Where it had to guess", json_object_get(result, "guesses"));
+	print_notes("Rows that could not be read", json_object_get(lines, "faults"));
+}
