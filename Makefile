@@ -25,7 +25,7 @@ EMBED_LIBRARY = $(BUILD)/libpartcap.a -Wl,--exclude-libs,ALL $(JANSSON_LIBS)
 
 comma := ,
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1/*.c))
-LIBRARY_OBJECTS := $(call objects,lib/limits)
+LIBRARY_OBJECTS := $(call objects,lib/limits/*)
 
 .PHONY: all clean FORCE
 .DELETE_ON_ERROR:

@@ -14,7 +14,9 @@ from pathlib import Path
 from throwaway import BUILD, Cluster, wait_until
 
 REQUESTS = ["-c2", "-n8 --mem-per-cpu=2G", "-c2 --mem=100G", "-n4 --mem=300G", "--mem=700G"]
-SHARE = {"share": {"cpus": 152, "memory": "608G"}}
+# Shapes, nodes of each, partitions, whether each partition has all nodes, and the share of memory.
+SIZES = [(1, 2, 2, False, "608G"), (20, 500, 200, False, "608G"), (20, 500, 200, True, "608G"),
+         (20, 500, 200, True, "60.4%")]
 PAIRS, T_95 = 20, 2.093  # Student's t for 19 degrees of freedom
 BURST, TURNS = 20, 40  # Short turns, so that both controllers meet the same noise.
 
@@ -31,18 +33,19 @@ class Controller(Cluster):
         pass
 
 
-def site(shapes: int, each: int, partitions: int, mixed: bool) -> tuple[str, str]:
+def site(shapes: int, each: int, partitions: int, mixed: bool, memory: str) -> tuple[str, str]:
     """slurm.conf and a policy. A partition has the nodes of one shape, or if `mixed` all nodes."""
     names = ["cpu", *(f"p{number}" for number in range(1, partitions))]
     # In lower case the harness starts no slurmd for a node.
     lines = [f"nodename=s{shape}n[1-{each}] Sockets=2 CoresPerSocket={48 + shape} ThreadsPerCore=2 "
-             f"RealMemory={1031530 + shape} State=CLOUD" for shape in range(shapes)]
+             f"RealMemory={1031530 + 10 * shape} State=CLOUD" for shape in range(shapes)]
     for number, name in enumerate(names):
         nodes = "ALL" if mixed else f"s{number % shapes}n[1-{each}]"
         lines.append(f"PartitionName={name} Nodes={nodes} MaxCPUsPerNode=152 MaxMemPerCPU=4096 "
                      f"Default={'NO' if number else 'YES'}")
+    rules = {"share": {"cpus": 152, "memory": memory}}
     return ("\n".join([*lines, "DefMemPerCPU=4096", ""]),
-            json.dumps({"version": 1, "partitions": dict.fromkeys(names, SHARE)}))
+            json.dumps({"version": 1, "partitions": dict.fromkeys(names, rules)}))
 
 
 def race(cluster: Cluster, options: str) -> dict[str, float]:
@@ -66,21 +69,20 @@ def time_reloads(cluster: Cluster, policy: str) -> None:
 
 def hooks() -> None:
     script = {"job_submit.lua": Path("bench/by_hand.lua").read_text()}
-    for shapes, each, partitions, mixed in (1, 2, 2, False), (20, 500, 200, False), (20, 500, 200, True):
-        conf, policy = site(shapes, each, partitions, mixed)
+    for shapes, each, partitions, mixed, memory in SIZES:
+        conf, policy = site(shapes, each, partitions, mixed, memory)
         with Controller(conf + "JobSubmitPlugins=race,partcap,lua\n", policy, files=script) as cluster:
-            
             assert cluster.run("scontrol setdebug error", "root").ok
             time.sleep(2)  # In the second of a change, the plugin compares the partitions for each job.
             print(f"\n{shapes * each} nodes, {shapes} shapes, {partitions} partitions of "
-                  f"{shapes if mixed else 1} shapes each; microseconds")
-            print("| Request | Verdict | Decision | partcap's hook | Lua hook | Lua / decision | Lua / hook |")
+                  f"{shapes if mixed else 1} shapes each, a share of {memory}; microseconds")
+            print("| Request | Verdict | Decision | Hook | Lua hook | Lua / decision | Lua / hook |")
             for options in REQUESTS:
                 ns = race(cluster, options)
                 verdict = "reject" if ns["partcap_rejects"] else "rewrite" if ns["rewrites"] else "accept"
-                print(f"| `{options}` | {verdict} | {ns['decision'] / 1e3:.2f} | {ns['partcap'] / 1e3:.2f} | "
-                      f"{ns['lua'] / 1e3:.1f} | {ns['lua'] / ns['decision']:.1f} | "
-                      f"{ns['lua'] / ns['partcap']:.1f} |")
+                print(f"| `{options}` | {verdict} | {ns['decision'] / 1e3:.2f} | "
+                      f"{ns['partcap'] / 1e3:.2f} | {ns['lua'] / 1e3:.1f} | "
+                      f"{ns['lua'] / ns['decision']:.1f} | {ns['lua'] / ns['partcap']:.1f} |")
             time_reloads(cluster, policy)
 
 
@@ -96,7 +98,7 @@ def burst(cluster: Cluster, rewrites: bool) -> float:
 
 def rate(rewrites: bool) -> None:
     """Each pair is two new controllers that take bursts by turns."""
-    conf, policy = site(1, 2, 2, False)
+    conf, policy = site(*SIZES[0])
     logs, rates = [], []
     for pair in range(PAIRS):
         bare, capped = Controller(conf, policy, None), Controller(conf, policy)

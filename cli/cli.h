@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "ledger.h"
+#include "usage/ledger.h"
 
 enum status {
 	STATUS_WELL = 0,

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/size.h"
 #include "cli.h"
+#include "doctor/proposal.h"
 #include "live_activity.h"
-#include "proposal.h"
-#include "size.h"
 
 enum {
 	KEEP_CPUS,

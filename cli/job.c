@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "explain.h"
-#include "file.h"
+#include "base/file.h"
+#include "usage/explain.h"
 
 #define SCRIPT_SIZE_LIMIT ((size_t)64 << 20)
 

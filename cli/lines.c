@@ -12,8 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "arith.h"
-#include "text.h"
+#include "base/arith.h"
+#include "base/text.h"
 
 struct progress {
 	uint64_t lines, bytes, size; /* `size` is 0 for a stream */

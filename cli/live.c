@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "live.h"
 
-#include "text.h"
+#include "base/text.h"
 
 #ifdef HAVE_LIBSLURM
 
@@ -14,11 +14,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "arith.h"
-#include "cluster.h"
-#include "hostlist.h"
-#include "slurm_values.h"
-#include "token_list.h"
+#include "base/arith.h"
+#include "site/cluster.h"
+#include "syntax/hostlist.h"
+#include "syntax/slurm_values.h"
+#include "syntax/token_list.h"
 
 #ifndef CONF_FLAG_ASRU
 #define CONF_FLAG_ASRU CTL_CONF_ASRU

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "live_activity.h"
 
-#include "activity.h"
 #include "live.h"
+#include "usage/activity.h"
 
 #ifdef HAVE_LIBSLURM
 

@@ -7,14 +7,14 @@
 #include <slurm/slurm.h>
 #include <string.h>
 
-#include "activity.h"
-#include "arith.h"
+#include "base/arith.h"
 #include "cli.h"
-#include "hostlist.h"
 #include "live.h"
-#include "slurm_values.h"
-#include "token_list.h"
-#include "tres_list.h"
+#include "syntax/hostlist.h"
+#include "syntax/slurm_values.h"
+#include "syntax/token_list.h"
+#include "syntax/tres_list.h"
+#include "usage/activity.h"
 
 /* libslurm exports one of these, by release, and declares neither in a public header. */
 extern const char *slurm_job_state_reason_string(int reason) __attribute__((weak));

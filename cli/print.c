@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "arith.h"
+#include "base/arith.h"
 
 #define LINE_WIDTH 100
 #define MAX_COLUMNS 12

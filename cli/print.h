@@ -3,7 +3,7 @@
 #ifndef PARTCAP_PRINT_H
 #define PARTCAP_PRINT_H
 
-#include "fact.h"
+#include "message/fact.h"
 
 enum tint {
 	PLAIN,

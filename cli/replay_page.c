@@ -2,10 +2,9 @@
 /* A replay as one page that needs no script and no other file. */
 #include <string.h>
 
-#include "arith.h"
+#include "base/arith.h"
+#include "base/calendar.h"
 #include "summary.h"
-#include "tally.h"
-#include "calendar.h"
 
 #define PAGE_ROWS 25
 #define CHART_WIDTH 440.0

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "arith.h"
+#include "base/arith.h"
 
 #define BATCH_JOBS 2048
 #define BATCH_TEXT ((size_t)2 << 20)

@@ -3,7 +3,7 @@
 #ifndef PARTCAP_REPLAY_POOL_H
 #define PARTCAP_REPLAY_POOL_H
 
-#include "replay.h"
+#include "history/replay.h"
 
 struct pool;
 

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A replay as text. */
-#include <string.h>
 
-#include "arith.h"
+#include "base/arith.h"
 #include "summary.h"
 
 static void print_policy(const json_t *policy)

@@ -6,12 +6,12 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/calendar.h"
+#include "base/size.h"
 #include "cli.h"
-#include "digest.h"
+#include "history/digest.h"
 #include "lines.h"
-#include "size.h"
 #include "summary.h"
-#include "calendar.h"
 
 #define FEW_REQUESTS 5
 

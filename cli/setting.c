@@ -2,10 +2,10 @@
 /* Loads the policy, the cluster and its jobs, from files or from slurmctld. */
 #include <unistd.h>
 
-#include "activity.h"
 #include "cli.h"
 #include "live.h"
 #include "live_activity.h"
+#include "usage/activity.h"
 
 partcap_cluster *cli_load_cluster(const struct options *options, enum source source)
 {

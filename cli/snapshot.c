@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "cli.h"
-#include "file.h"
 #include "live.h"
-#include "snapshot.h"
+#include "site/snapshot.h"
 
 /* Leaves a file that is up to date alone, so that slurmctld does not read it again. */
 static enum status save(const char *file, char *text)

@@ -2,8 +2,8 @@
 /* partcap status: is the split holding now? */
 #include "status.h"
 
-#include "activity.h"
 #include "cli.h"
+#include "usage/activity.h"
 
 enum {
 	ALL,

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "fact.h"
+#include "message/fact.h"
 
 struct flag_kind {
 	const char *code, *title;

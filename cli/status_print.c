@@ -2,7 +2,7 @@
 /* The status as bars. On a large cluster it shows the fullest nodes only. */
 #include <string.h>
 
-#include "arith.h"
+#include "base/arith.h"
 #include "print.h"
 #include "status.h"
 

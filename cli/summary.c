@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "arith.h"
+#include "base/arith.h"
 
 const struct column excess_columns[] = {{"partition", "partition"}, {"share", "share"},
 					{"times", "times"},	    {"for sure", "times_for_sure"},

@@ -5,10 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "file.h"
 #include "job.h"
 #include "print.h"
-#include "sbatch.h"
+#include "sbatch/sbatch.h"
 
 #define TESTS_VERSION 1
 #define TESTS_SIZE_LIMIT ((size_t)16 << 20)

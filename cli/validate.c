@@ -2,8 +2,8 @@
 /* partcap validate: reads a policy as slurmctld would. */
 #include <stdio.h>
 
-#include "audit.h"
 #include "cli.h"
+#include "site/audit.h"
 
 static enum status report_error(const struct options *options, const partcap_error *error)
 {

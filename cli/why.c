@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "activity.h"
 #include "cli.h"
 #include "print.h"
+#include "usage/activity.h"
 
 #define FEW_HOLDERS 15
 

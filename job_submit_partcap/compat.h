@@ -17,7 +17,7 @@
 #include "src/slurmctld/reservation.h"
 #include "src/slurmctld/slurmctld.h"
 
-#include "slurm_values.h"
+#include "syntax/slurm_values.h"
 
 #define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 #define SLURM_RELEASE                                                                              \

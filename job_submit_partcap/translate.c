@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "translate.h"
 
-#include "clues.h"
+#include "footprint/clues.h"
 
 static uint32_t flag_if(bool condition, uint32_t flag)
 {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "site.h"
+#include "site/site.h"
 
 #define LOOK_EVERY_MS 100
 #define RETRY_EVERY_MS 10000

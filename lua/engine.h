@@ -5,8 +5,8 @@
 
 #include <limits.h>
 
-#include "file.h"
-#include "text.h"
+#include "base/file.h"
+#include "base/text.h"
 
 struct engine {
 	char policy_file[PATH_MAX], snapshot_file[PATH_MAX], state_dir[PATH_MAX];

@@ -6,7 +6,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include "slurm_values.h"
+#include "syntax/slurm_values.h"
 
 /* `table` is an absolute stack index. */
 uint64_t field_number(lua_State *lua, int table, const char *name, uint64_t absent);

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "arith.h"
-#include "site.h"
+#include "base/arith.h"
+#include "site/site.h"
 
 #define PARTITION_SUBMIT 0x1
 #define MAX_ALTERNATES 16

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "result.h"
 
-#include "arith.h"
-#include "fact.h"
+#include "base/arith.h"
+#include "message/fact.h"
 
 static void set_string(lua_State *lua, const char *key, const char *value)
 {

@@ -3,8 +3,8 @@
 
 #include <time.h>
 
-#include "arith.h"
-#include "clues.h"
+#include "base/arith.h"
+#include "footprint/clues.h"
 
 #define SHARED_NONE 0
 #define SHARED_OK 1

@@ -4,7 +4,7 @@
 
 #include PREP_HEADER
 
-#include "token_list.h"
+#include "syntax/token_list.h"
 
 PLUGIN("prep/partcap");
 

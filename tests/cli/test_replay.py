@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """partcap replay, on sacct's output as people save it."""
 import gzip
+import os
+import pty
 import re
+import select
+import subprocess
 
 import pytest
 
@@ -179,6 +183,21 @@ def test_many_jobs_from_a_packed_file_and_from_a_pipe(site):
 def test_exemptions_go_by_the_owner_and_the_jobs_own_time(site, expires, rejected):
     site.set({**POLICY, "exemptions": [{"users": ["root"], "reason": "tests", "expires": expires}]})
     assert replay(site, TEXT.replace("alice", "root"))["total"]["reject"] == rejected
+
+
+def test_a_long_replay_shows_its_progress_on_a_terminal(site):
+    screen, terminal = pty.openpty()
+    words = [site.command, "replay", "--policy", "policy.json", "--cluster", "cluster.json", "-"]
+    with subprocess.Popen(words, cwd=site.folder, env=site.env, text=True, stdin=subprocess.PIPE,
+                          stdout=subprocess.DEVNULL, stderr=terminal) as command:
+        print(HEADER, file=command.stdin)
+        for _ in range(300):
+            print("\n".join([ROWS[0]] * 4096), file=command.stdin, flush=True)
+            if select.select([screen], [], [], .1)[0]:
+                break
+    os.close(terminal)
+    assert re.match(rb"\rpartcap: \d+ lines", os.read(screen, 100))
+    os.close(screen)
 
 
 def test_two_policies(site):

@@ -84,6 +84,35 @@ def test_the_lines_that_init_prints_satisfy_slurm_and_the_commands_see_the_token
     assert status["nodes"][0]["partitions"][0]["tokens"] == {"cpus": 2, "memory_mb": 409600, "gpus": 0}
 
 
+def test_the_tokens_that_init_proposes_give_each_shape_its_own_share(start):
+    bare = ("NodeName=big Sockets=2 CoresPerSocket=32 ThreadsPerCore=2 RealMemory=512000 Gres=gpu:h100:4\n"
+            "NodeName=small Sockets=2 CoresPerSocket=16 ThreadsPerCore=1 RealMemory=192000 Gres=gpu:t4:2\n"
+            "PartitionName=cpu Default=YES Nodes=ALL\nPartitionName=gpu Nodes=ALL\nDefMemPerCPU=1000\n")
+    plan = json.loads(start(bare, None).run(
+        f"/build/partcap init --json --totals {METHOD} --keep-cpus 8 --keep-memory 50G").text)
+    for node, gres in re.findall(r"NodeName=(\S+) (Gres=\S+)", "\n".join(plan["slurm_conf"])):
+        bare = re.sub(rf"(NodeName={node} .*)Gres=\S+", rf"\1{gres}", bare)
+    lines = [line for line in plan["slurm_conf"] if not re.match("NodeName|JobSubmit", line)]
+    files = {"resources.yaml": "\n".join(plan["resources_yaml"])} if METHOD == "hres" else {}
+    cluster = start("\n".join([*lines, bare]), ROUTE,
+                    {"partitions": plan["policy"]["partitions"]}, files=files)
+    assert set(plan["gres_conf"]) <= set((cluster.dir / "gres.conf").read_text().splitlines())
+    assert json.loads(cluster.run("/build/partcap doctor --json").text)["holds"]
+    for node, share in (("big", 96), ("small", 16)):
+        assert sum(bool(cluster.allocate(f"-w {node} -c8").job) for _ in range(14)) == share // 8
+
+
+def test_backfill_alone_keeps_the_total(start):
+    conf, files = token_site()
+    conf = re.sub(r"(?m)^SchedulerParameters=.*", "", conf)
+    cluster = start(f"SchedulerParameters=bf_licenses,defer,sched_interval=-1,bf_interval=1\n{conf}",
+                    ROUTE, policy(), files=files)
+    for _ in range(4):
+        assert cluster.sbatch("-o /dev/null -t9 -w n1 -n1 --mem=190G").ok
+    settles_at(cluster, 3)
+    assert {cluster.job(held.job)["Scheduler"].rstrip(":*") for held in cluster.holdings()} == {"Backfill"}
+
+
 def test_a_memory_heavy_mix_runs_more_jobs_than_under_ratio(start, tokens):
     """The figures in docs/totals.md."""
     def running(cluster):

@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "arith.h"
+#include "base/arith.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "failing.h"
-#include "file.h"
-#include "text.h"
 
 #define POLICY "tests/formats/v1/partcap.json"
 #define SNAPSHOT "tests/formats/v1/partcap.cluster.json"

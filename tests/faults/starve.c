@@ -8,7 +8,7 @@
 
 #include "../../job_submit_partcap/state.h"
 #include "../stress/probe.h"
-#include "arith.h"
+#include "base/arith.h"
 #include "failing.h"
 
 PROBE("starve");

@@ -12,7 +12,7 @@
 
 #include "../../job_submit_partcap/controller.h"
 #include "../../job_submit_partcap/state.h"
-#include "file.h"
+#include "base/file.h"
 
 #define HOOKS 4
 #define ROUNDS 12

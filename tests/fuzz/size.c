@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Counts, sizes and percentages. A size that partcap prints reads back as the same. */
-#include "size.h"
+#include "base/size.h"
 #include "support.h"
 
 void fuzz(char *text, size_t size)

@@ -6,8 +6,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "arith.h"
-#include "site.h"
+#include "base/arith.h"
+#include "site/site.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* Each fuzzer defines this. `text` is the input and a NUL, and may be changed. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cluster.h"
+#include "site/cluster.h"
 
 static struct fixture fixture;
 

@@ -5,7 +5,7 @@
 
 #include <check.h>
 
-#include "arith.h"
+#include "base/arith.h"
 #include "partcap.h"
 
 #define GB(count) ((uint64_t)(count)*1024)

@@ -2,8 +2,8 @@
 /* Shares that follow the hardware, allowances and exemptions, on tests/cases/sites/campus. */
 #include <stdio.h>
 
+#include "base/text.h"
 #include "support.h"
-#include "text.h"
 
 #define CPU(rules) "{'cpu': {" rules "}}"
 #define WHOLE(rest) "{'version': 1, " rest "}"

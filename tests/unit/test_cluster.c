@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdlib.h>
 
-#include "hostlist.h"
 #include "support.h"
+#include "syntax/hostlist.h"
 
 static bool write_name(const char *name, void *writer)
 {

@@ -2,8 +2,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "support.h"
-#include "text.h"
 
 static partcap_footprint footprint_in(const struct fixture *fixture, const char *partition,
 				      const partcap_request *request)

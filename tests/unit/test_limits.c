@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The limits on a request. tests/cli/test_limits.py has those on files. */
 #include "support.h"
-#include "tres.h"
+#include "syntax/tres.h"
 
 START_TEST(a_list_of_gres_is_read_up_to_its_limit)
 {

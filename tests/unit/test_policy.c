@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "policy.h"
+#include "policy/policy.h"
 #include "support.h"
 
 #define WITH_SHARE(share) "{'version': 1, 'partitions': {'cpu': {'share': {" share "}}}}"

@@ -2,8 +2,8 @@
 /* What holds for every request. SEED in the environment picks other ones. */
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "support.h"
-#include "text.h"
 
 static const char *const sites[] = {"split",  "nomax",	    "nosmt", "onetask", "crcpu", "gpudef",
 				    "gpumax", "twoofeight", "smt4",  "mixed",	"tokens"};

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a job is charged, on tests/cases/sites/tokens. */
 #include "support.h"
-#include "token_list.h"
+#include "syntax/token_list.h"
 
 #define WITH_GPUS(method)                                                                          \
 	"{'cpu': {'totals': '" method "', 'share': {'cpus': 152, 'memory': '608G', 'gpus': 2}}}"

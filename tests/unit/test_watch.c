@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "support.h"
-#include "text.h"
 
 static char folder[32], file[64], copy[96], logged[8192];
 static struct text log_text;

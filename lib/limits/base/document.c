@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Turns a file's text into jansson's values. */
+#include "base/document.h"
+
+#include "base/file.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Returns the position after the string that opens at `at`. */
+static size_t skip_string(const char *text, size_t length, size_t at)
+{
+	for (at++; at < length && text[at] != '"' && text[at] != '\n'; at++)
+		at += text[at] == '\\';
+	return at + 1;
+}
+
+/* Returns the position after the comment at `at`: `at` if none, SIZE_MAX if it never ends. */
+static size_t skip_comment(const char *text, size_t length, size_t at)
+{
+	const char *end;
+
+	if (text[at] == '#' || !strncmp(text + at, "//", 2))
+		return at + strcspn(text + at, "\r\n");
+	if (strncmp(text + at, "/*", 2) != 0)
+		return at;
+	end = memmem(text + at + 2, length - at - 2, "*/", 2);
+	return end ? (size_t)(end - text) + 2 : SIZE_MAX;
+}
+
+static bool fail_at(const struct place *root, const char *text, size_t at, const char *cause)
+{
+	int line = 1, column = 1;
+
+	for (size_t i = 0; i < at; i++) {
+		if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n')) {
+			line++;
+			column = 1;
+		} else if (((unsigned char)text[i] & 0xc0) != 0x80) {
+			column++;
+		}
+	}
+	error_set(root->error, "%s: line %d, column %d: %s", root->source, line, column, cause);
+	if (root->error) {
+		root->error->line = line;
+		root->error->column = column;
+	}
+	return false;
+}
+
+/* Blanks comments, so that positions stay true, and names the slips that jansson would not. */
+static bool prepare(const struct place *root, char *text, size_t length)
+{
+	size_t comma = SIZE_MAX;
+	bool empty = true;
+
+	for (size_t at = 0, end; at < length;) {
+		end = skip_comment(text, length, at);
+		if (end == SIZE_MAX)
+			return fail_at(root, text, at, "this comment is never closed with */");
+		if (end > at) {
+			for (; at < end; at++)
+				if (text[at] != '\n' && text[at] != '\r')
+					text[at] = ' ';
+			continue;
+		}
+		if ((text[at] == '}' || text[at] == ']') && comma != SIZE_MAX)
+			return fail_at(root, text, comma,
+				       "trailing comma: JSON allows none after the last entry");
+		if (text[at] == '\'' || !strncmp(text + at, "\u201c", 3) ||
+		    !strncmp(text + at, "\u201d", 3))
+			return fail_at(root, text, at, "JSON needs plain double quotes (\") here");
+		if (!strncmp(text + at, "\u00a0", 2))
+			text[at] = text[at + 1] = ' ';
+		if (!strchr(" \t\r\n", text[at])) {
+			comma = text[at] == ',' ? at : SIZE_MAX;
+			empty = false;
+		}
+		at = text[at] == '"' ? skip_string(text, length, at) : at + 1;
+	}
+	return !empty || error_set(root->error, "%s: the file is empty", root->source);
+}
+
+static bool fail_syntax(const struct place *root, const char *text, size_t length,
+			const json_error_t *syntax)
+{
+	size_t at = syntax->position > 0 ? (size_t)syntax->position - 1 : 0;
+	char buffer[400];
+	struct text cause = text_open(buffer, sizeof(buffer));
+
+	if (!syntax->text[0] || json_error_code(syntax) == json_error_out_of_memory)
+		return error_set(root->error, "%s: out of memory", root->source);
+	text_add(&cause, "%s", word_safe(slice_of(syntax->text)).text);
+	if (json_error_code(syntax) == json_error_invalid_utf8)
+		text_add(&cause, "; save the file as UTF-8");
+	else if (at && at < length && strchr("0123456789", text[at - 1]) &&
+		 strchr("KMGTkmgt%", text[at]))
+		text_add(&cause, "; a value with a unit goes in quotes, as in \"608G\"");
+	return fail_at(root, text, at < length ? at : length, buffer);
+}
+
+/* json-c, which Slurm may load, exports a json_object_get() that does something else. */
+static bool jansson_is_whole(void)
+{
+	Dl_info shared, own;
+
+	return !dladdr((void *)json_object_get, &shared) || !dladdr((void *)json_loadb, &own) ||
+	       shared.dli_fbase == own.dli_fbase;
+}
+
+/*
+ * Where an allocation fails, jansson drops a character and reads on. Only errno shows that, and
+ * only until the next number, so look at it before each byte.
+ */
+static size_t feed_byte(void *buffer, size_t size, void *context)
+{
+	const char **at = context;
+
+	if (errno == ENOMEM)
+		*at = NULL;
+	if (!*at || !**at || !size)
+		return 0;
+	*(char *)buffer = *(*at)++;
+	return 1;
+}
+
+static json_t *load_whole(const char *text, json_error_t *syntax)
+{
+	json_t *value;
+
+	errno = 0;
+	value = json_load_callback(feed_byte, (void *)&text,
+				   JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, syntax);
+	if (text && errno != ENOMEM)
+		return value;
+	json_decref(value);
+	syntax->text[0] = '\0';
+	return NULL;
+}
+
+char *document_dump(const json_t *value, size_t flags)
+{
+	char *text;
+
+	/* Likewise it can leave out a part of a key. */
+	errno = 0;
+	text = json_dumps(value, flags);
+	if (errno != ENOMEM)
+		return text;
+	free(text);
+	return NULL;
+}
+
+bool document_parse(const char *text, size_t length, const char *source, partcap_error *error,
+		    struct place *root)
+{
+	json_error_t syntax;
+	char *copy;
+
+	*root = (struct place){.source = source, .error = error};
+	if (!jansson_is_whole())
+		return error_set(
+			error,
+			"%s: cannot be read, since json-c has taken the place of jansson's "
+			"functions in this process; use a jansson with symbol versions",
+			source);
+	if (length >= 3 && !memcmp(text, "\xef\xbb\xbf", 3)) {
+		text += 3;
+		length -= 3;
+	}
+	if (length && memchr(text, '\0', length))
+		return error_set(error, "%s: holds NUL bytes, as UTF-16 does; save it as UTF-8",
+				 source);
+	copy = strndup(length ? text : "", length);
+	if (!copy)
+		return error_set(error, "%s: out of memory", source);
+	if (prepare(root, copy, length)) {
+		root->value = load_whole(copy, &syntax);
+		if (!root->value)
+			fail_syntax(root, copy, length, &syntax);
+	}
+	free(copy);
+	return root->value != NULL;
+}
+
+bool document_load(const char *file, size_t limit, partcap_error *error, struct place *root)
+{
+	size_t length;
+	char *text = file_read(file, limit, &length, error);
+	bool parsed = text && document_parse(text, length, file, error, root);
+
+	free(text);
+	return parsed;
+}
+
+bool document_version(const struct place *root, uint64_t newest)
+{
+	struct place place = place_member(root, "version");
+	uint64_t version = 0;
+
+	if (!place_object(root, NULL) || !place_count(&place, 1, UINT32_MAX, &version))
+		return false;
+	if (version > newest)
+		return place_fail(&place,
+				  "version %" PRIu64 " is newer than partcap " PARTCAP_VERSION
+				  " reads (%" PRIu64 "); upgrade partcap",
+				  version, newest);
+	return true;
+}
+
+json_t *document_text(const char *text)
+{
+	json_t *value;
+	char *copy;
+
+	errno = 0;
+	value = json_string(text ? text : "");
+	copy = value || !text || errno == ENOMEM ? NULL : strdup(text);
+	if (!copy)
+		return value;
+	for (char *at = copy; *at; at++)
+		if ((unsigned char)*at >= 0x80)
+			*at = '?';
+	value = json_string(copy);
+	free(copy);
+	return value;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Narrows a partition to the nodes that a request allows itself. When in doubt, it does not. */
+#ifndef PARTCAP_CHOICE_H
+#define PARTCAP_CHOICE_H
+
+#include "site/site.h"
+
+struct chosen {
+	struct queue queue;
+	struct choice choice;
+};
+
+/* Returns `queue` itself, or its copy in `chosen`. */
+const struct queue *choice_apply(const struct queue *queue, const partcap_request *request,
+				 struct chosen *chosen);
+/* Always makes the copy. False for a partition whose groups cannot be told apart. */
+bool choice_open(const struct queue *queue, const partcap_request *request, struct chosen *chosen);
+
+#endif

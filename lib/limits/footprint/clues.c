@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "footprint/clues.h"
+
+#include <string.h>
+
+#include "base/arith.h"
+#include "syntax/hostlist.h"
+
+#define LAYOUT_KEY " layout="
+
+partcap_client clues_client(bool has_script, bool has_command, const char *name,
+			    const char *submit_line)
+{
+	if (has_script)
+		return PARTCAP_CLIENT_BATCH;
+	if (has_command)
+		return PARTCAP_CLIENT_SRUN;
+	/* The name is salloc's default for such a job. */
+	if ((name && !strcmp(name, "no-shell")) ||
+	    (submit_line && strstr(submit_line, " --no-shell")))
+		return PARTCAP_CLIENT_NO_SHELL;
+	return PARTCAP_CLIENT_SALLOC;
+}
+
+/* The clients give --overcommit away: min_cpus then counts only nodes. */
+static uint32_t overcommit_flags(const partcap_request *request, bool from_client)
+{
+	uint64_t nodes = or_else(request->min_nodes, 1);
+	uint64_t tasks = or_else(request->tasks, nodes * or_else(request->tasks_per_node, 1));
+	bool short_of_tasks = request->min_cpus < times(tasks, or_else(request->cpus_per_task, 1));
+
+	if (tasks <= nodes)
+		return 0;
+	if (short_of_tasks && from_client && request->min_cpus == nodes &&
+	    !request->threads_per_core && !request->tasks_per_core)
+		return PARTCAP_OVERCOMMIT;
+	/* --cpus-per-gpu raises min_cpus, and hides it again. */
+	if (short_of_tasks || request->cpus_per_tres || (!from_client && !request->tasks_per_node))
+		return PARTCAP_MAY_OVERCOMMIT;
+	return 0;
+}
+
+/* Only sbatch shows --distribution, in the job's environment. Any other job may have a plane. */
+static uint32_t distribution_flags(const partcap_request *request, bool from_client,
+				   const char *distribution)
+{
+	uint32_t flags = PARTCAP_PLANE;
+	uint64_t named;
+
+	if (request->client == PARTCAP_CLIENT_BATCH && (from_client || request->tasks_per_node))
+		flags = distribution && strstr(distribution, "plane") ? PARTCAP_PLANE : 0;
+	if (request->max_nodes && request->nodes && hostlist_count(request->nodes, &named) &&
+	    named > request->max_nodes && named == request->tasks)
+		flags |= PARTCAP_ARBITRARY;
+	return flags;
+}
+
+void clues_add_unseen(partcap_request *request, bool from_client, const char *distribution)
+{
+	request->flags |= overcommit_flags(request, from_client) |
+			  distribution_flags(request, from_client, distribution);
+	/* It could be a list of counts, of which only the ends are known. */
+	if (request->max_nodes > request->min_nodes + 1)
+		request->flags |= PARTCAP_NODE_STEPS;
+}
+
+/* Lua cannot read a job's task count, and needs this one to keep it. */
+void clues_write_note(struct text *text, const partcap_request *request)
+{
+	if (request->tasks &&
+	    request->tasks < (uint64_t)request->tasks_per_node * request->min_nodes)
+		text_add(text, LAYOUT_KEY "%" PRIu32 "/%" PRIu32, request->tasks,
+			 request->tasks_per_node);
+}
+
+void clues_read_note(partcap_request *request, const char *comment)
+{
+	const char *layout = comment ? strstr(comment, LAYOUT_KEY) : NULL;
+	char *rest;
+
+	if (!layout)
+		return;
+	request->tasks = narrow(strtoull(layout + strlen(LAYOUT_KEY), &rest, 10));
+	request->tasks_per_node = *rest == '/' ? narrow(strtoull(rest + 1, NULL, 10)) : 0;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Works out what Slurm does not tell a submit hook, from what it does. */
+#ifndef PARTCAP_CLUES_H
+#define PARTCAP_CLUES_H
+
+#include "base/text.h"
+
+/* Slurm never says which program sent a job. `submit_line` may be NULL. */
+partcap_client clues_client(bool has_script, bool has_command, const char *name,
+			    const char *submit_line);
+
+/*
+ * Adds the flags that a new job may have, for a front end that cannot see them. `from_client` is
+ * whether Slurm's own client derived the counts, and `distribution` is SLURM_DISTRIBUTION in the
+ * job's environment, or NULL.
+ */
+void clues_add_unseen(partcap_request *request, bool from_client, const char *distribution);
+
+/* Takes a queued job's tasks from the note that partcap_report_note() left in `comment`. */
+void clues_read_note(partcap_request *request, const char *comment);
+/* The part of the note that is for clues_read_note(), if the request needs one. */
+void clues_write_note(struct text *text, const partcap_request *request);
+
+#endif

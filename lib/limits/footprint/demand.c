@@ -1,0 +1,298 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "footprint/demand.h"
+
+#include "base/arith.h"
+#include "syntax/hostlist.h"
+#include "syntax/release.h"
+
+enum raise raise_of_release(const struct queue *queue)
+{
+	return queue->settings->release < RELEASE_DERIVES_CPUS ? RAISE_PER_NODE : RAISE_PER_TASK;
+}
+
+uint64_t demand_gpus_each(const struct demand *demand, const struct gpu_ask *ask)
+{
+	const uint64_t *count = ask->count;
+
+	if (count[PER_NODE])
+		return count[PER_NODE];
+	if (count[PER_JOB] && demand->max_nodes == 1)
+		return count[PER_JOB];
+	if (count[PER_SOCKET])
+		return count[PER_SOCKET];
+	return count[PER_TASK] ? times(count[PER_TASK], or_else(demand->tasks_least, 1)) : 1;
+}
+
+uint64_t demand_gpus_total(const struct demand *demand, const struct gpu_ask *ask)
+{
+	uint64_t total = times(demand_gpus_each(demand, ask), demand->min_nodes);
+
+	return max_of(total,
+		      max_of(ask->count[PER_JOB], times(ask->count[PER_TASK], demand->tasks)));
+}
+
+uint64_t demand_gpu_cpus(const struct demand *demand)
+{
+	const partcap_request *request = demand->request;
+	const uint64_t *count = demand->gpus.asks->count;
+
+	/* Beside most other options, and across nodes, Slurm silently gives fewer. */
+	if (!demand->cpus_per_gpu || demand->gpus.count != 1 || demand->min_nodes > 1 ||
+	    request->max_nodes > 1 || (demand->tasks > 1 && !request->max_nodes) ||
+	    demand->tasks_per_node || demand->tasks_per_core || request->tasks_per_socket ||
+	    request->tasks_per_gpu || request->threads_per_core || demand->may_overcommit ||
+	    demand->cpus_per_task > 1 || (!count[PER_NODE] && count[PER_JOB] != 1))
+		return 0;
+	return times(or_else(count[PER_NODE], 1), demand->cpus_per_gpu);
+}
+
+/* The node, task and CPU counts that Slurm infers from GPU counts. */
+static void derive_from_gpus(struct demand *demand)
+{
+	for (size_t i = 0; i < demand->gpus.count; i++) {
+		const uint64_t *count = demand->gpus.asks[i].count;
+
+		if (count[PER_JOB] && count[PER_NODE])
+			demand->min_nodes = demand->max_nodes =
+				narrow(div_up(count[PER_JOB], count[PER_NODE]));
+		if (!count[PER_TASK])
+			continue;
+		if (!demand->tasks)
+			demand->tasks = narrow(count[PER_JOB] / count[PER_TASK]);
+		if (!demand->tasks_per_node)
+			demand->tasks_per_node = narrow(count[PER_NODE] / count[PER_TASK]);
+		if (demand->gpus.cpus_each && !demand->request->cpus_per_task)
+			demand->cpus_per_task =
+				narrow(times(count[PER_TASK], demand->gpus.cpus_each));
+	}
+}
+
+/* --ntasks-per-gpu gives the tasks where GPUs are named, and else the GPUs. */
+static void derive_from_tasks_per_gpu(struct demand *demand)
+{
+	struct gpu_request *gpus = &demand->gpus;
+	uint64_t per_gpu = demand->request->tasks_per_gpu, total = 0;
+
+	for (size_t i = 0; i < gpus->count; i++)
+		if (gpus->asks[i].unit == GPU_WHOLE)
+			total = plus(total, demand_gpus_total(demand, &gpus->asks[i]));
+	if (total) {
+		demand->tasks = max_of(demand->tasks, narrow(times(total, per_gpu)));
+	} else if (gpus->count < MAX_GPU_KINDS) {
+		demand->tasks = or_else(demand->tasks, narrow(times(demand->min_nodes, per_gpu)));
+		if (demand->tasks >= per_gpu)
+			gpus->asks[gpus->count++] =
+				(struct gpu_ask){.count[PER_JOB] = demand->tasks / per_gpu};
+	}
+}
+
+/* The task count in Slurm's record, 0 if it has none. */
+static uint64_t recorded_tasks(const struct demand *demand)
+{
+	if (demand->tasks || (!demand->request->min_nodes &&
+			      demand->queue->settings->release < RELEASE_DERIVES_CPUS))
+		return demand->tasks;
+	return demand->tasks_per_node * demand->min_nodes;
+}
+
+static void derive_cpus(struct demand *demand)
+{
+	uint64_t tasks = recorded_tasks(demand), per_task = demand->cpus_per_task;
+	bool derives = demand->min_cpus ? tasks > demand->min_cpus
+					: demand->queue->settings->release >= RELEASE_DERIVES_CPUS;
+
+	if (derives && !demand->may_overcommit)
+		demand->min_cpus = times(or_else(tasks, demand->min_nodes), per_task);
+	if (tasks > 1 && !demand->overcommit)
+		per_task *= or_else(demand->tasks_per_node, 1);
+	demand->cpus_per_node = max_of(demand->cpus_per_node, per_task);
+}
+
+static void apply_defaults(struct demand *demand)
+{
+	const partcap_request *request = demand->request;
+	const partcap_defaults *defaults = &demand->queue->defaults;
+	bool has_gpu = false;
+
+	for (size_t i = 0; i < demand->gpus.count; i++)
+		has_gpu |= demand->gpus.asks[i].unit == GPU_WHOLE;
+	demand->memory = request->memory.kind ? request->memory : defaults->default_memory;
+	if (!demand->memory.mb)
+		demand->memory.kind = PARTCAP_MEMORY_PER_NODE;
+	demand->memory_per_gpu = demand->cpus_per_gpu = 0;
+	if (has_gpu && !request->memory.kind)
+		demand->memory_per_gpu =
+			or_else(demand->gpus.memory_each, defaults->memory_per_gpu);
+	if (has_gpu)
+		demand->cpus_per_gpu = or_else(demand->gpus.cpus_each,
+					       request->cpus_per_task ? 0 : defaults->cpus_per_gpu);
+}
+
+/* Every release answers too much memory a CPU in the same way: more CPUs a task. */
+static void raise_for_memory_per_cpu(struct demand *demand, uint64_t limit)
+{
+	uint64_t factor = div_up(demand->memory.mb, limit), tasks = recorded_tasks(demand);
+
+	if (factor < 2)
+		return;
+	demand->cpus_per_task = narrow(times(demand->cpus_per_task, factor));
+	demand->memory.mb = div_up(demand->memory.mb, factor);
+	if (tasks)
+		demand->min_cpus = times(tasks, demand->cpus_per_task);
+	else
+		demand->cpus_per_node = demand->cpus_per_task;
+}
+
+static void raise_for_memory_per_node(struct demand *demand, enum raise raise)
+{
+	uint64_t wanted = demand->raise_cpus, tasks = recorded_tasks(demand);
+
+	demand->raised = wanted > demand->cpus_per_node;
+	if (!demand->raised || raise == RAISE_NONE)
+		return;
+	demand->cpus_per_node = wanted;
+	if (demand->tasks_per_node)
+		demand->cpus_per_task = div_up(wanted, demand->tasks_per_node);
+	if (raise == RAISE_PER_NODE)
+		return;
+	demand->min_cpus = max_of(demand->min_cpus, wanted);
+	if (demand->tasks_per_node) {
+		demand->cpus_per_node = demand->cpus_per_task * demand->tasks_per_node;
+	} else if (tasks) {
+		/* This can also lower what the user asked for. */
+		demand->cpus_per_task = narrow(div_up(wanted * demand->min_nodes, tasks));
+		demand->cpus_per_node = div_down(demand->cpus_per_task * tasks, demand->min_nodes);
+		demand->min_cpus = max_of(demand->min_cpus, demand->cpus_per_node);
+	} else {
+		demand->cpus_per_task = max_of(demand->cpus_per_task, wanted);
+	}
+}
+
+static void apply_max_memory(struct demand *demand, enum raise raise)
+{
+	uint64_t limit = queue_max_per_cpu(demand->queue);
+
+	demand->raise_cpus = 0;
+	demand->raised = false;
+	if (!limit)
+		return;
+	if (demand->memory.kind == PARTCAP_MEMORY_PER_CPU) {
+		raise_for_memory_per_cpu(demand, limit);
+		return;
+	}
+	demand->raise_cpus =
+		narrow(div_up(or_else(demand->memory.mb, demand->queue->largest_memory), limit));
+	raise_for_memory_per_node(demand, raise);
+}
+
+/* With no upper bound Slurm adds nodes only while CPUs or GPUs are missing. */
+static bool fewest_nodes_suffice(const struct demand *demand)
+{
+	uint64_t each = or_else(demand->tasks_per_node, 1) * demand->cpus_per_task;
+	uint64_t total = demand->overcommit ? 0 : times(demand->tasks, demand->cpus_per_task);
+
+	if (demand->request->flags & (PARTCAP_SPREAD | PARTCAP_ARBITRARY))
+		return false;
+	for (size_t i = 0; i < demand->gpus.count; i++) {
+		const uint64_t *count = demand->gpus.asks[i].count;
+		uint64_t tasks = demand->min_nodes * or_else(demand->tasks_per_node, 1);
+
+		if (count[PER_TASK] ? demand->tasks > tasks : count[PER_JOB] > demand->min_nodes)
+			return false;
+	}
+	each = max_of(each, demand_gpu_cpus(demand));
+	return max_of(total, demand->min_cpus) <= times(demand->min_nodes, each);
+}
+
+static void bound_nodes(struct demand *demand, uint64_t named)
+{
+	if (demand->tasks && demand->tasks_per_node)
+		demand->min_nodes =
+			max_of(demand->min_nodes, div_up(demand->tasks, demand->tasks_per_node));
+	for (size_t i = 0; demand->max_nodes && i < demand->gpus.count; i++)
+		demand->max_nodes = min_of(demand->max_nodes,
+					   or_else(demand->gpus.asks[i].count[PER_JOB], UNBOUNDED));
+	demand->one_node_by_request = demand->max_nodes == 1;
+	if (!demand->max_nodes)
+		demand->max_nodes = max_of(named, fewest_nodes_suffice(demand) ? 0 : UNBOUNDED);
+	demand->max_nodes = min_of(demand->max_nodes, or_else(demand->tasks, UNBOUNDED));
+	demand->max_nodes = max_of(demand->max_nodes, demand->min_nodes);
+}
+
+static void bound_tasks(struct demand *demand)
+{
+	uint64_t tasks = demand->tasks, checked = or_else(demand->tasks_per_node, 1);
+
+	uint64_t limit = demand->tasks_per_node;
+
+	demand->tasks_least = demand->tasks_most = checked;
+	/* Older releases deal a plane of tasks to a node, whatever --ntasks-per-node says. */
+	if (demand->request->flags & PARTCAP_PLANE &&
+	    demand->queue->settings->release < RELEASE_DERIVES_CPUS) {
+		tasks = or_else(tasks, narrow(times(limit, demand->max_nodes)));
+		limit = 0;
+	}
+	if (tasks) {
+		demand->tasks_most = min_of(or_else(limit, tasks),
+					    max_of(minus(tasks, demand->min_nodes - 1), 1));
+		demand->tasks_least =
+			minus(tasks, times(demand->max_nodes - 1, demand->tasks_most));
+		/* With more nodes than tasks, a node can hold memory and no CPU at all. */
+		demand->tasks_least = max_of(demand->tasks_least, tasks >= demand->min_nodes);
+	}
+	if (demand->may_overcommit)
+		demand->tasks_least = min_of(demand->tasks_least, 1);
+	if (tasks && demand->one_node_by_request && !demand->tasks_per_node &&
+	    !demand->may_overcommit)
+		checked = tasks;
+	demand->cpus_checked = checked * demand->cpus_per_task;
+	if (demand->one_node_by_request)
+		demand->cpus_checked = max_of(demand->cpus_checked, demand->min_cpus);
+}
+
+bool demand_resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
+		    enum raise raise, struct demand *demand, struct slice *bad)
+{
+	uint64_t named = 0;
+
+	if (!tres_parse_request(request, &demand->gpus, bad))
+		return false;
+	/* Slurm also takes other forms, such as a node set's name: those may be any number. */
+	if (request->nodes && !hostlist_count(request->nodes, &named))
+		named = UNBOUNDED;
+	demand->request = request;
+	demand->queue = queue;
+	demand->origin = origin;
+	demand->min_nodes = or_else(request->min_nodes, 1);
+	demand->max_nodes = request->max_nodes;
+	demand->tasks = request->tasks;
+	demand->tasks_least = 0;
+	demand->tasks_per_node = request->tasks_per_node;
+	demand->tasks_per_core =
+		or_else(request->tasks_per_core, queue->settings->one_task_per_core);
+	demand->cpus_per_task = or_else(request->cpus_per_task, 1);
+	demand->cpus_per_node = or_else(request->cpus_per_node, 1);
+	demand->min_cpus = request->min_cpus;
+	demand->overcommit = request->flags & PARTCAP_OVERCOMMIT;
+	demand->may_overcommit = request->flags & (PARTCAP_OVERCOMMIT | PARTCAP_MAY_OVERCOMMIT);
+	demand->whole_node =
+		request->flags & PARTCAP_EXCLUSIVE ||
+		(request->flags & PARTCAP_CORE_SPEC && queue->settings->allows_core_spec) ||
+		queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE ||
+		queue->defaults.unit == PARTCAP_UNIT_NODE;
+	if (origin == SUBMITTED) {
+		if (!request->min_nodes && named && named < UNBOUNDED)
+			demand->min_nodes = named;
+		derive_from_gpus(demand);
+	}
+	if (request->tasks_per_gpu)
+		derive_from_tasks_per_gpu(demand);
+	if (origin == SUBMITTED)
+		derive_cpus(demand);
+	apply_defaults(demand);
+	apply_max_memory(demand, raise);
+	bound_nodes(demand, min_of(named, UNBOUNDED));
+	demand->only_named = queue->choice && queue->choice->named_count >= demand->max_nodes;
+	bound_tasks(demand);
+	return true;
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A request as slurmctld completes it for one partition, after the submit hook. */
+#ifndef PARTCAP_DEMAND_H
+#define PARTCAP_DEMAND_H
+
+#include "site/site.h"
+
+#define UNBOUNDED UINT32_MAX
+
+/* How Slurm adds CPUs to a job whose --mem exceeds MaxMemPerCPU. */
+enum raise {
+	RAISE_NONE,
+	RAISE_PER_NODE, /* into pn_min_cpus, which MaxCPUsPerNode does not see */
+	RAISE_PER_TASK,
+};
+
+/* A job record has been through Slurm's derivations, and updates may have undone them. */
+enum origin {
+	SUBMITTED,
+	RECORDED,
+};
+
+struct demand {
+	const partcap_request *request;
+	const struct queue *queue;
+	enum origin origin;
+	uint64_t min_nodes, max_nodes;
+	uint64_t tasks, tasks_per_node;	  /* 0 where not given */
+	uint64_t tasks_least, tasks_most; /* on one node */
+	uint64_t tasks_per_core;
+	uint64_t cpus_per_task, cpus_per_node, min_cpus;
+	uint64_t cpus_checked; /* what must be left of MaxCPUsPerNode for a node to be used */
+	uint64_t cpus_per_gpu;
+	partcap_memory memory;
+	uint64_t memory_per_gpu; /* replaces `memory` */
+	uint64_t raise_cpus;	 /* the CPUs that MaxMemPerCPU wants for `memory` */
+	bool raised;
+	bool overcommit, may_overcommit, whole_node;
+	bool only_named; /* --nodelist names all of its nodes */
+	bool one_node_by_request;
+	struct gpu_request gpus;
+};
+
+/* False where the TRES strings cannot be accounted for; `*bad` is then the item. */
+bool demand_resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
+		    enum raise raise, struct demand *demand, struct slice *bad);
+enum raise raise_of_release(const struct queue *queue);
+
+/* The GPUs that each node of the job is sure to have, and those that the job needs in all. */
+uint64_t demand_gpus_each(const struct demand *demand, const struct gpu_ask *ask);
+uint64_t demand_gpus_total(const struct demand *demand, const struct gpu_ask *ask);
+/* The CPUs that --cpus-per-gpu is sure to bring to each node. */
+uint64_t demand_gpu_cpus(const struct demand *demand);
+
+static inline bool demand_wants_all_memory(const struct demand *demand)
+{
+	return !demand->memory_per_gpu && !demand->memory.mb;
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a demand holds on one node of a group. */
+#ifndef PARTCAP_FOOTPRINT_H
+#define PARTCAP_FOOTPRINT_H
+
+#include "footprint/demand.h"
+
+/*
+ * Slurm first gives a job threads, which is what it compares with MaxCPUsPerNode, and then
+ * widens them to whole cores, which is what the job holds.
+ */
+struct load {
+	const struct demand *demand;
+	const struct group *group;
+	uint64_t tasks_least;
+	uint64_t threads_least, threads_most;
+	uint64_t threads_per_core; /* that the job uses */
+	bool cores_per_task;	   /* each task is rounded to whole cores by itself */
+	bool counted;		   /* it never holds more than MaxCPUsPerNode had left */
+	bool lands;
+	partcap_footprint footprint;
+	/* Only from load_first() and load_next(): */
+	const struct group *head;
+	uint64_t node_count; /* that it stands for */
+};
+
+void load_compute(const struct demand *demand, const struct group *group, struct load *load);
+
+/* For a node on which the job has `threads`: the fewest CPUs, and the most of the rest. */
+uint64_t load_cpus(const struct load *load, uint64_t threads);
+uint64_t load_memory(const struct load *load, uint64_t threads);
+uint64_t load_gpus(const struct load *load, uint64_t threads);
+/* What the GPUs that the job is sure to have there allow it under per_gpu. */
+uint64_t load_allowance(const struct load *load, partcap_resource resource, uint64_t threads);
+uint64_t load_cpus_most(const struct load *load, uint64_t threads);
+
+static inline bool load_leaves_threads_idle(const struct load *load)
+{
+	return load->threads_per_core < load->group->shape->first.threads || load->cores_per_task;
+}
+
+#endif

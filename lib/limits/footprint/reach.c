@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "footprint/reach.h"
+
+#include "base/arith.h"
+#include "footprint/choice.h"
+
+static const struct family *family_of(const struct load *load, const struct group *group)
+{
+	return &group->family[load->demand->gpus.count > 0];
+}
+
+/* A node's size only ever cuts a load short, so one that all members have room for is the same. */
+static bool fits_family(const struct load *load)
+{
+	const struct family *family = family_of(load, load->group);
+
+	return !load->demand->whole_node && load->footprint.most[PARTCAP_CPUS] < family->cpus &&
+	       load->footprint.most[PARTCAP_MEMORY] < family->memory;
+}
+
+static void visit(const struct demand *demand, const struct group *group, struct load *load)
+{
+	load_compute(demand, group, load);
+	load->node_count = group == load->head && !demand->queue->choice && fits_family(load)
+				   ? family_of(load, group)->node_count
+				   : group->node_count;
+}
+
+void load_first(const struct demand *demand, struct load *load)
+{
+	load->head = demand->queue->groups;
+	load->group = NULL;
+	if (demand->queue->group_count)
+		visit(demand, load->head, load);
+}
+
+void load_next(struct load *load)
+{
+	const struct group *groups = load->demand->queue->groups, *group = load->group;
+	uint32_t next = family_of(load, group)->next_member;
+
+	if (!next || load->node_count > group->node_count) {
+		next = family_of(load, load->head)->next_head;
+		load->head = &groups[next];
+	}
+	if (next)
+		visit(load->demand, &groups[next], load);
+	else
+		load->group = NULL;
+}
+
+void load_narrow(struct load *load, const struct load *other)
+{
+	if (family_of(load, load->group) != family_of(other, load->group) || !fits_family(other))
+		load->node_count = load->group->node_count;
+}
+
+static void widen(partcap_footprint *range, const partcap_footprint *more)
+{
+	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
+		range->least[r] = min_of(range->least[r], more->least[r]);
+		range->most[r] = max_of(range->most[r], more->most[r]);
+	}
+}
+
+void reach_add(struct reach *reach, const struct load *load)
+{
+	const struct demand *demand = load->demand;
+	const partcap_request *request = demand->request;
+	uint64_t room = div_down(load->group->cpu_cap, demand->cpus_per_task);
+
+	if (load->group == demand->queue->groups || load->lands > reach->lands)
+		reach->footprint = load->footprint;
+	else if (load->lands == reach->lands)
+		widen(&reach->footprint, &load->footprint);
+	reach->lands |= load->lands;
+	if (!load->lands || (!demand->tasks_per_node && !demand->overcommit &&
+			     room < or_else(request->tasks_per_socket, request->tasks_per_core)))
+		return;
+	reach->nodes += load->node_count;
+	reach->tasks += room * load->node_count;
+	reach->fullest = max_of(reach->fullest, room);
+	reach->has_room =
+		reach->nodes >= demand->min_nodes &&
+		(demand->overcommit ||
+		 demand->tasks <= min_of(reach->tasks, times(reach->fullest, demand->max_nodes)));
+}
+
+struct reach reach_of(const struct demand *demand)
+{
+	struct reach reach = {0};
+	struct load load;
+
+	for (load_first(demand, &load); load.group; load_next(&load))
+		reach_add(&reach, &load);
+	return reach;
+}
+
+bool reach_find(const partcap_request *request, const struct queue *queue, enum origin origin,
+		enum raise raise, struct reach *reach)
+{
+	struct chosen chosen;
+	struct demand demand;
+	struct slice bad;
+
+	if (!demand_resolve(request, choice_apply(queue, request, &chosen), origin, raise, &demand,
+			    &bad))
+		return false;
+	*reach = reach_of(&demand);
+	return true;
+}
+
+bool partcap_footprint_of(const partcap_site *site, const char *partition,
+			  const partcap_request *request, partcap_footprint *footprint)
+{
+	const struct queue *queue = site_find(site, slice_of(partition));
+	struct reach reach;
+
+	if (!queue || !reach_find(request, queue, SUBMITTED, raise_of_release(queue), &reach))
+		return false;
+	*footprint = reach.footprint;
+	return true;
+}
+
+bool partcap_place(const partcap_site *site, const char *partition, size_t index,
+		   const partcap_request *request, partcap_placement *placement)
+{
+	const struct queue *queue = site_find(site, slice_of(partition));
+	const struct group *group;
+	struct chosen chosen;
+	struct demand demand;
+	struct load load;
+	struct slice bad;
+
+	if (!queue || index >= queue->group_count ||
+	    !demand_resolve(request, choice_apply(queue, request, &chosen), SUBMITTED,
+			    raise_of_release(queue), &demand, &bad))
+		return false;
+	group = &queue->groups[index];
+	load_compute(&demand, group, &load);
+	*placement = (partcap_placement){.node = group->shape->first,
+					 .node_count = group->node_count,
+					 .lands = load.lands,
+					 .footprint = load.footprint};
+	placement->node.name = site->cluster->nodes[group->first_node].name;
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		placement->share[r] = group->share[r];
+	return true;
+}

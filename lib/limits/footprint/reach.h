@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A demand on all the groups of its partition. */
+#ifndef PARTCAP_REACH_H
+#define PARTCAP_REACH_H
+
+#include "footprint/footprint.h"
+
+/* These visit every group, until `load->group` is NULL. One visit may stand for a whole family. */
+void load_first(const struct demand *demand, struct load *load);
+void load_next(struct load *load);
+/* Makes this visit stand for its own group alone, unless `other` is also the same on all. */
+void load_narrow(struct load *load, const struct load *other);
+
+struct reach {
+	partcap_footprint footprint; /* over the groups that it lands on, or else over all */
+	bool lands;
+	bool has_room; /* the partition's nodes, all idle, could start it */
+	uint64_t nodes, tasks, fullest;
+};
+
+/* Adds the visits in their order to a cleared `reach`. */
+void reach_add(struct reach *reach, const struct load *load);
+struct reach reach_of(const struct demand *demand);
+/* False for unreadable TRES. */
+bool reach_find(const partcap_request *request, const struct queue *queue, enum origin origin,
+		enum raise raise, struct reach *reach);
+
+#endif

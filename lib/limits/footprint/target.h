@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The partitions in which a job may end up. */
+#ifndef PARTCAP_TARGET_H
+#define PARTCAP_TARGET_H
+
+#include "footprint/demand.h"
+
+#define MAX_TARGETS 1024
+#define TOO_MANY_TARGETS "The job names too many partitions to be judged; name fewer"
+
+struct targets {
+	size_t count;
+	unsigned modes; /* a bit for each partcap_mode among them */
+	bool too_many;
+	const struct queue *queues[MAX_TARGETS];
+};
+
+/* A queued job stays in a partition that closes; only a new one moves to its alternate. */
+void targets_resolve(const partcap_site *site, const char *list, enum origin origin,
+		     struct targets *targets);
+
+/* The modes to judge in, as bits, given that a request may bring its own. */
+unsigned targets_modes(const struct targets *targets, const partcap_request *request);
+/* The partition with the rules that bind in `mode`; NULL if none does. */
+const struct queue *target_at(const struct queue *queue, partcap_mode mode,
+			      const partcap_request *request);
+
+#endif

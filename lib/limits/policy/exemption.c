@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "policy/exemption.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <time.h>
+
+#include "policy/policy.h"
+
+const char *const ground_keys[] = {"users", "groups", "accounts", "qos", "reservations"};
+
+void exemption_clear(struct exemption *exemption)
+{
+	json_decref(exemption->names);
+	json_decref(exemption->partitions);
+	free((void *)exemption->sorted_names);
+	free((void *)exemption->sorted_partitions);
+	free(exemption->users.values);
+	free(exemption->groups.values);
+}
+
+static bool names_have(json_t *names, struct slice name, bool any_case)
+{
+	size_t i;
+	json_t *item;
+
+	json_array_foreach(names, i, item) {
+		const char *text = json_string_value(item);
+
+		if (json_string_length(item) == name.length &&
+		    !(any_case ? strncasecmp : strncmp)(text, name.start, name.length))
+			return true;
+	}
+	return false;
+}
+
+static bool ids_have(const struct ids *ids, uint32_t id)
+{
+	size_t low = 0, high = ids->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (ids->values[middle] < id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < ids->count && ids->values[low] == id;
+}
+
+/* A job that lists several may run under any of them. */
+static bool names_have_all(json_t *names, const char *list, bool any_case)
+{
+	struct slice name;
+	bool some = false;
+
+	for (; slice_next(&list, &name); some = true)
+		if (!names_have(names, name, any_case))
+			return false;
+	return some;
+}
+
+static bool covers(const struct exemption *exemption, const partcap_request *request)
+{
+	switch (exemption->ground) {
+	case GROUND_ACCOUNT:
+		return names_have(exemption->names, slice_of(request->account), true);
+	case GROUND_QOS:
+		return names_have_all(exemption->names, request->qos, true);
+	case GROUND_RESERVATION:
+		return names_have_all(exemption->names, request->reservation, false);
+	default:
+		return ids_have(&exemption->users, request->user) ||
+		       (request->has_group && ids_have(&exemption->groups, request->group));
+	}
+}
+
+bool ground_is_checked(enum ground ground, const partcap_settings *settings)
+{
+	if (ground != GROUND_ACCOUNT && ground != GROUND_QOS)
+		return true;
+	return settings && settings->checks_accounts &&
+	       (ground == GROUND_ACCOUNT || settings->checks_qos);
+}
+
+const struct exemption *exemption_find(const partcap_policy *policy,
+				       const partcap_settings *settings,
+				       const partcap_request *request, const char *partition)
+{
+	int64_t now = request->time ? request->time : policy->read_at;
+
+	for (size_t i = 0; i < policy->exemption_count; i++) {
+		const struct exemption *exemption = &policy->exemptions[i];
+
+		if ((!exemption->expires || now < exemption->expires) &&
+		    ground_is_checked(exemption->ground, settings) && covers(exemption, request) &&
+		    (!exemption->partitions ||
+		     names_have(exemption->partitions, slice_of(partition), false)))
+			return exemption;
+	}
+	return NULL;
+}

@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads a policy's exemptions, and refuses those that overlap. */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/arith.h"
+#include "policy/exemption.h"
+#include "policy/policy.h"
+
+/* One name or a list of them, numbers included, as a new list of strings. */
+static bool read_names(const struct place *place, json_t **names)
+{
+	bool is_list = json_is_array(place->value);
+	size_t count = is_list ? json_array_size(place->value) : 1;
+
+	if (!place->value)
+		return true;
+	if (!count)
+		return place_fail(place, "the list is empty");
+	*names = json_array();
+	for (size_t i = 0; i < count; i++) {
+		struct place item = is_list ? place_item(place, i) : *place;
+		const char *text = json_string_value(item.value);
+		json_int_t number = json_integer_value(item.value);
+
+		if (text ? !*text || strchr(text, ',') : !json_is_integer(item.value) || number < 0)
+			return place_expected(&item, "one name");
+		if (json_array_append_new(*names,
+					  text ? json_incref(item.value)
+					       : json_sprintf("%" JSON_INTEGER_FORMAT, number)))
+			return place_fail(&item, "out of memory");
+	}
+	return true;
+}
+
+static bool read_expiry(const struct place *place, int64_t *expires)
+{
+	static const char *const formats[] = {"%Y-%m-%d",	   "%Y-%m-%dT%H:%M:%SZ",
+					      "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S",
+					      "%Y-%m-%dT%H:%M",	   "%Y-%m-%d %H:%M"};
+	const char *text = NULL;
+
+	if (!place_string(place, &text))
+		return false;
+	for (size_t i = 0; text && i < COUNT_OF(formats); i++) {
+		struct tm parts = {0};
+		const char *end = strptime(text, formats[i], &parts);
+		int day = parts.tm_mday;
+
+		if (!end || *end)
+			continue;
+		/* A date alone holds through that day. timegm() moves a day that does not exist. */
+		*expires = timegm(&parts) + (i ? 0 : 86400);
+		if (parts.tm_mday == day && *expires > 0)
+			return true;
+	}
+	return !text ||
+	       place_expected(place,
+			      "a date in UTC, as in \"2027-01-31\" or \"2027-01-31T18:00:00Z\"");
+}
+
+static bool read_exemption(const struct place *object, struct exemption *exemption)
+{
+	static const char *const keys[] = {"users",  "groups",	     "accounts",
+					   "qos",    "reservations", "partitions",
+					   "reason", "expires",	     NULL};
+	struct place partitions = place_member(object, "partitions");
+	struct place reason = place_member(object, "reason"),
+		     expires = place_member(object, "expires");
+
+	exemption->path = place_path(object);
+	if (!place_object(object, keys))
+		return false;
+	for (enum ground ground = 0; ground < GROUNDS; ground++) {
+		struct place place = place_member(object, ground_keys[ground]);
+
+		if (place.value && exemption->names)
+			return place_fail(
+				&place,
+				"contradicts %s.%s; give each ground an exemption of its own",
+				exemption->path.text, ground_keys[exemption->ground]);
+		exemption->ground = place.value ? ground : exemption->ground;
+		if (!read_names(&place, &exemption->names))
+			return false;
+	}
+	if (!exemption->names)
+		return place_fail(object,
+				  "needs one of users, groups, accounts, qos and reservations");
+	if (!place_string(&reason, &exemption->reason))
+		return false;
+	if (!exemption->reason || !*exemption->reason)
+		return place_expected(&reason, "the reason, which is logged at each use");
+	return read_names(&partitions, &exemption->partitions) &&
+	       read_expiry(&expires, &exemption->expires) &&
+	       (exemption_resolve(exemption, false) || place_fail(object, "out of memory"));
+}
+
+static int name_compare(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Ends in NULL. Unsorted lists at their limits would take minutes to compare. */
+static const char **names_sorted(json_t *names)
+{
+	size_t count = json_array_size(names);
+	const char **sorted = calloc(count + 1, sizeof(*sorted));
+
+	for (size_t i = 0; sorted && i < count; i++)
+		sorted[i] = json_string_value(json_array_get(names, i));
+	if (sorted)
+		qsort((void *)sorted, count, sizeof(*sorted), name_compare);
+	return sorted;
+}
+
+static const char *common_name(const char **a, const char **b)
+{
+	while (*a && *b) {
+		int order = strcmp(*a, *b);
+
+		if (!order)
+			return *a;
+		a += order < 0;
+		b += order > 0;
+	}
+	return NULL;
+}
+
+bool exemptions_read(const struct place *list, struct exemption *exemptions)
+{
+	for (size_t i = 0; i < json_array_size(list->value); i++) {
+		struct place object = place_item(list, i);
+		struct exemption *exemption = &exemptions[i];
+
+		if (!read_exemption(&object, exemption))
+			return false;
+		if (json_array_size(exemption->names) > MAX_EXEMPT_NAMES)
+			return place_fail(&object, "more than %d names; use a group",
+					  MAX_EXEMPT_NAMES);
+		exemption->sorted_names = names_sorted(exemption->names);
+		exemption->sorted_partitions = names_sorted(exemption->partitions);
+		if (!exemption->sorted_names || !exemption->sorted_partitions)
+			return place_fail(&object, "out of memory");
+		for (const struct exemption *earlier = exemptions; earlier < exemption; earlier++) {
+			const char *name = earlier->ground == exemption->ground
+						   ? common_name(earlier->sorted_names,
+								 exemption->sorted_names)
+						   : NULL;
+
+			if (name &&
+			    (!earlier->partitions || !exemption->partitions ||
+			     common_name(earlier->sorted_partitions, exemption->sorted_partitions)))
+				return place_fail(&object, "overlaps %s: both exempt %s",
+						  earlier->path.text,
+						  word_safe(slice_of(name)).text);
+		}
+	}
+	return true;
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The policy as it was written, before it meets a cluster. */
+#ifndef PARTCAP_POLICY_H
+#define PARTCAP_POLICY_H
+
+#include "policy/exemption.h"
+#include "policy/terms.h"
+
+#define POLICY_SIZE_LIMIT ((size_t)4 << 20)
+#define MAX_PARTITIONS 4096
+#define MAX_EXEMPTIONS 256
+#define MAX_EXEMPT_NAMES 1024
+#define MESSAGE_LIMIT 400
+
+enum rule {
+	RULE_SHARE,
+	RULE_PER_GPU,
+	RULE_REQUIRE_GPU,
+	RULES,
+};
+
+enum totals {
+	TOTALS_RATIO,
+	TOTALS_GRES,
+	TOTALS_HRES,
+};
+
+extern const char *const totals_names[];
+
+struct rules {
+	enum totals totals;
+	const char *name;
+	partcap_mode mode;
+	partcap_mode rule_modes[RULES]; /* none is stricter than `mode` */
+	bool never_rewrites;
+	bool accepts_on_error;
+	bool require_gpu;
+	bool share_from_slurm;
+	bool has[RULES];
+	const char *message, *help_url;
+	struct terms terms;
+	struct override *overrides;
+	size_t override_count;
+	bool owns_overrides;
+};
+
+struct partcap_policy {
+	json_t *document; /* owns every string */
+	const char *decision_log;
+	int64_t read_at;
+	struct rules defaults;
+	size_t count, exemption_count;
+	struct rules *partitions;
+	struct exemption *exemptions;
+};
+
+const struct rules *policy_find(const partcap_policy *policy, struct slice name);
+/* Whether that Slurm and that route can keep the partition's totals; `release` 0 is any. */
+bool rules_suit(const struct rules *rules, uint32_t release, bool from_lua, partcap_error *error);
+bool policy_needs_lookup(const partcap_policy *policy);
+/* Looks up the users and groups of all exemptions. False if memory ran out. */
+bool policy_look_up(partcap_policy *policy);
+/* Changes with what policy_look_up() found. */
+uint64_t policy_lookup_digest(const partcap_policy *policy);
+
+#endif

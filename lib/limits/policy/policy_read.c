@@ -1,0 +1,274 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads a policy's text. */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/arith.h"
+#include "policy/policy.h"
+
+#define POLICY_VERSION 1
+#define TOKEN_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
+#define CONDUCT_KEYS "mode", "action", "on_error", "message", "help_url"
+
+static const char *const mode_names[] = {"off", "dry-run", "warn", "enforce", NULL};
+const char *const totals_names[] = {"ratio", "gres", "hres", NULL};
+static const char *const rule_keys[] = {"share", "per_gpu", "require_gpu", NULL};
+
+const char *partcap_mode_name(partcap_mode mode)
+{
+	return mode <= PARTCAP_MODE_ENFORCE ? mode_names[mode] : "unknown";
+}
+
+static bool read_mode(const struct place *object, const char *key, partcap_mode *mode)
+{
+	struct place place = place_member(object, key);
+	int index = (int)*mode;
+	bool ok = place_choice(&place, mode_names, &index);
+
+	*mode = (partcap_mode)index;
+	return ok;
+}
+
+/* A choice of two, of which the second sets `flag`. */
+static bool read_switch(const struct place *object, const char *key, const char *const *names,
+			bool *flag)
+{
+	struct place place = place_member(object, key);
+	int index = *flag;
+	bool ok = place_choice(&place, names, &index);
+
+	*flag = index > 0;
+	return ok;
+}
+
+static bool read_text(const struct place *object, const char *key, const char **text)
+{
+	struct place place = place_member(object, key);
+
+	if (json_string_length(place.value) > MESSAGE_LIMIT)
+		return place_fail(&place, "longer than %d bytes", MESSAGE_LIMIT);
+	return place_string(&place, text);
+}
+
+/* The keys that the whole policy sets and a partition can override. */
+static bool read_conduct(const struct place *object, struct rules *rules)
+{
+	static const char *const actions[] = {"rewrite", "reject", NULL};
+	static const char *const on_errors[] = {"reject", "accept", NULL};
+
+	return read_mode(object, "mode", &rules->mode) &&
+	       read_switch(object, "action", actions, &rules->never_rewrites) &&
+	       read_switch(object, "on_error", on_errors, &rules->accepts_on_error) &&
+	       read_text(object, "message", &rules->message) &&
+	       read_text(object, "help_url", &rules->help_url);
+}
+
+/* Room for a list's items, zeroed; NULL after a fault. */
+static void *allocate_list(const struct place *list, size_t limit, size_t size)
+{
+	void *items = NULL;
+
+	if (!json_is_array(list->value))
+		place_expected(list, "a list, [...]");
+	else if (json_array_size(list->value) > limit)
+		place_fail(list, "more than %zu entries", limit);
+	else
+		items = calloc(json_array_size(list->value) + 1, size);
+	if (!items && json_is_array(list->value) && json_array_size(list->value) <= limit)
+		place_fail(list, "out of memory");
+	return items;
+}
+
+static bool read_overrides(const struct place *object, struct rules *rules)
+{
+	struct place list = place_member(object, "overrides");
+
+	if (!list.value)
+		return true;
+	rules->overrides = allocate_list(&list, MAX_OVERRIDES, sizeof(*rules->overrides));
+	rules->override_count = json_array_size(list.value);
+	rules->owns_overrides = true;
+	return rules->overrides && overrides_read(&list, rules->overrides);
+}
+
+/* Reads a partition, or "defaults", over what `rules` has inherited. */
+static bool read_rules(const struct place *object, struct rules *rules)
+{
+	static const char *const keys[] = {"share",	"per_gpu", "require_gpu", "totals",
+					   "overrides", "modes",   CONDUCT_KEYS,  NULL};
+	struct place require_gpu = place_member(object, "require_gpu"),
+		     modes = place_member(object, "modes");
+	struct place totals = place_member(object, "totals");
+	int method = (int)rules->totals;
+	struct terms own;
+
+	rules->owns_overrides = false;
+	if (!place_object(object, keys) || !read_conduct(object, rules) ||
+	    !terms_read(object, &own) || !place_bool(&require_gpu, &rules->require_gpu) ||
+	    !place_object(&modes, rule_keys) || !place_choice(&totals, totals_names, &method) ||
+	    !read_overrides(object, rules))
+		return false;
+	rules->totals = (enum totals)method;
+	terms_merge(&rules->terms, &own);
+	for (enum rule rule = 0; rule < RULES; rule++) {
+		if (!read_mode(&modes, rule_keys[rule], &rules->rule_modes[rule]))
+			return false;
+		rules->has[rule] |= json_object_get(object->value, rule_keys[rule]) != NULL;
+	}
+	rules->has[RULE_REQUIRE_GPU] = rules->require_gpu;
+	return true;
+}
+
+/* The path of a key that a partition has, or inherits. */
+static struct word origin_of(const struct place *partition, const char *key, const char *inner)
+{
+	json_t *value = json_object_get(partition->value, key);
+	struct word path;
+	struct text text = text_open(path.text, sizeof(path.text));
+
+	text_add(&text, "%s.%s%s%s",
+		 (inner ? json_object_get(value, inner) : value) ? place_path(partition).text
+								 : "defaults",
+		 key, inner ? "." : "", inner ? inner : "");
+	return path;
+}
+
+static bool read_partition(const struct place *object, struct rules *rules)
+{
+	const struct limit *gpus = &rules->terms.share[PARTCAP_GPUS];
+
+	rules->name = object->key;
+	rules->owns_overrides = false;
+	if (!*rules->name || strpbrk(rules->name, ", \t\r\n"))
+		return place_fail(object,
+				  "not a partition name; give each partition its own entry");
+	if (!read_rules(object, rules))
+		return false;
+	if (rules->totals &&
+	    (rules->name[strspn(rules->name, TOKEN_LETTERS)] || strlen(rules->name) > 64))
+		return place_fail(object,
+				  "tokens are named after their partition, so with \"totals\": "
+				  "\"%s\" its name can have only "
+				  "letters, digits, _, - and ., up to 64",
+				  totals_names[rules->totals]);
+	for (size_t i = 0; i < rules->override_count; i++) {
+		rules->has[RULE_SHARE] |= terms_have_share(&rules->overrides[i].terms);
+		rules->has[RULE_PER_GPU] |= terms_have_allowance(&rules->overrides[i].terms);
+	}
+	rules->share_from_slurm =
+		!rules->has[RULE_SHARE] && !rules->has[RULE_PER_GPU] && !rules->require_gpu;
+	rules->has[RULE_SHARE] |= rules->share_from_slurm;
+	for (enum rule rule = 0; rule < RULES; rule++)
+		rules->rule_modes[rule] =
+			(partcap_mode)min_of(rules->rule_modes[rule], rules->mode);
+	if (!gpus->kind || gpus->value || rules->override_count ||
+	    (!rules->require_gpu && !rules->has[RULE_PER_GPU]))
+		return true;
+	return place_fail(
+		object, "%s contradicts %s, which is 0: no job could have a GPU",
+		origin_of(object, rules->require_gpu ? "require_gpu" : "per_gpu", NULL).text,
+		origin_of(object, "share", "gpus").text);
+}
+
+static bool read_partitions(const struct place *root, partcap_policy *policy)
+{
+	struct place partitions = place_member(root, "partitions");
+	const char *name;
+	json_t *value;
+
+	if (!json_is_object(partitions.value))
+		return place_expected(&partitions, "an object with an entry for each partition");
+	if (json_object_size(partitions.value) > MAX_PARTITIONS)
+		return place_fail(&partitions, "more than %d partitions", MAX_PARTITIONS);
+	policy->partitions = calloc(json_object_size(partitions.value) + 1, sizeof(struct rules));
+	if (!policy->partitions)
+		return place_fail(root, "out of memory");
+	json_object_foreach(partitions.value, name, value) {
+		struct place partition = place_member(&partitions, name);
+
+		policy->partitions[policy->count] = policy->defaults;
+		if (!read_partition(&partition, &policy->partitions[policy->count++]))
+			return false;
+	}
+	return true;
+}
+
+static bool read_exemptions(const struct place *root, partcap_policy *policy)
+{
+	struct place list = place_member(root, "exemptions");
+
+	if (!list.value)
+		return true;
+	policy->exemptions = allocate_list(&list, MAX_EXEMPTIONS, sizeof(*policy->exemptions));
+	if (!policy->exemptions)
+		return false;
+	policy->exemption_count = json_array_size(list.value);
+	if (!exemptions_read(&list, policy->exemptions))
+		return false;
+	for (size_t i = 0; i < policy->exemption_count; i++) {
+		struct place item = place_item(&list, i),
+			     partitions = place_member(&item, "partitions");
+		size_t at;
+		json_t *name;
+
+		json_array_foreach(policy->exemptions[i].partitions, at, name)
+			if (!policy_find(policy, slice_of(json_string_value(name))))
+				return place_fail(
+					&partitions, "\"%s\" is not under \"partitions\"",
+					word_safe(slice_of(json_string_value(name))).text);
+	}
+	return true;
+}
+
+static bool read_policy(const struct place *root, partcap_policy *policy)
+{
+	static const char *const keys[] = {"version",	   "partitions", "defaults", "exemptions",
+					   "decision_log", CONDUCT_KEYS, NULL};
+	struct place version = place_member(root, "version"),
+		     defaults = place_member(root, "defaults");
+	struct place decision_log = place_member(root, "decision_log");
+
+	policy->defaults.mode = PARTCAP_MODE_ENFORCE;
+	for (enum rule rule = 0; rule < RULES; rule++)
+		policy->defaults.rule_modes[rule] = PARTCAP_MODE_ENFORCE;
+	/* The version comes first: a newer one explains any unknown key. */
+	if (!document_version(root, POLICY_VERSION) || !place_object(root, keys) ||
+	    !read_conduct(root, &policy->defaults) || !read_rules(&defaults, &policy->defaults) ||
+	    !place_string(&decision_log, &policy->decision_log))
+		return false;
+	if (!version.value)
+		return place_fail(&version, "missing; write \"version\": %d", POLICY_VERSION);
+	if (policy->decision_log && *policy->decision_log != '/')
+		return place_expected(&decision_log, "an absolute path");
+	for (const char *const *key = (const char *const[]){CONDUCT_KEYS, NULL}; *key; key++) {
+		struct place inner = place_member(&defaults, *key);
+
+		if (inner.value && json_object_get(root->value, *key))
+			return place_fail(
+				&inner, "overlaps the top-level \"%s\"; give one of the two", *key);
+	}
+	return read_partitions(root, policy) && read_exemptions(root, policy);
+}
+
+partcap_policy *partcap_policy_parse(const char *text, size_t length, const char *source,
+				     partcap_error *error)
+{
+	partcap_policy *policy;
+	struct place root;
+
+	if (!document_parse(text, length, source, error, &root))
+		return NULL;
+	policy = calloc(1, sizeof(*policy));
+	if (!policy) {
+		place_fail(&root, "out of memory");
+		json_decref(root.value);
+		return NULL;
+	}
+	policy->document = root.value;
+	policy->read_at = time(NULL);
+	if (read_policy(&root, policy))
+		return policy;
+	partcap_policy_destroy(policy);
+	return NULL;
+}

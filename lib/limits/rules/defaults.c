@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The edits that do not depend on placement: what a request leaves out, or may not have. */
+#include "base/arith.h"
+#include "footprint/choice.h"
+#include "rules/repair.h"
+
+/* Whether Slurm's own default for the resource gives the job more than `each` a GPU. */
+static bool default_exceeds(const struct load *load, partcap_resource resource, uint64_t each)
+{
+	const uint64_t *most = load->footprint.most;
+
+	if (resource == PARTCAP_CPUS)
+		return load->demand->cpus_per_gpu > each;
+	return most[PARTCAP_MEMORY] > times(each, most[PARTCAP_GPUS]);
+}
+
+/* What each GPU brings a job that names none of the resource; 0 to leave that to Slurm. */
+static uint64_t gpu_default(const struct demand *demand, partcap_resource resource)
+{
+	uint64_t each = UINT64_MAX;
+	bool needed = false;
+	struct load load;
+
+	if (!demand->gpus.count)
+		return 0;
+	for (load_first(demand, &load); load.group; load_next(&load)) {
+		const struct group *group = load.group;
+		uint64_t due = fallback_due(demand, group, resource);
+		if (!due || !load.lands)
+			continue;
+		each = min_of(each, due);
+		needed |= group->fallback.of[resource] || default_exceeds(&load, resource, due);
+	}
+	return needed ? each : 0;
+}
+
+static bool set_gpu_default(const struct demand *demand, partcap_resource resource, char *buffer,
+			    const char **field)
+{
+	uint64_t each = gpu_default(demand, resource);
+	struct text text;
+
+	if (!each)
+		return false;
+	text = text_open(buffer, AMOUNT_SIZE);
+	text_add(&text, "%sgpu:%" PRIu64, gres_prefix(demand->queue->settings->release), each);
+	*field = buffer;
+	return true;
+}
+
+/* Slurm has no memory for each shard, so a job with parts of a GPU gets its allowance whole. */
+static uint64_t memory_for_parts(const struct demand *demand)
+{
+	uint64_t allowed = UINT64_MAX;
+	bool needed = false;
+	struct load load;
+
+	if (!demand->gpus.count || demand->gpus.asks->unit == GPU_WHOLE)
+		return 0;
+	for (load_first(demand, &load); load.group; load_next(&load)) {
+		if (!load.lands || !load.group->rationed[PARTCAP_MEMORY])
+			continue;
+		allowed =
+			min_of(allowed, load_allowance(&load, PARTCAP_MEMORY, load.threads_least));
+		needed |= load.footprint.most[PARTCAP_MEMORY] > allowed;
+	}
+	return needed ? allowed : 0;
+}
+
+static bool set_memory_default(const struct demand *demand, struct draft *draft)
+{
+	partcap_request *request = &draft->request;
+	uint64_t for_parts, paid = fair_memory_per_cpu(demand->queue);
+
+	if (set_gpu_default(demand, PARTCAP_MEMORY, draft->memory_per_tres,
+			    &request->memory_per_tres))
+		return true;
+	if (request->memory.kind || request->memory_per_tres == draft->memory_per_tres)
+		return false;
+	for_parts = memory_for_parts(demand);
+	/* Slurm would give a job with no memory option and no default all of a node's memory. */
+	if (for_parts)
+		request->memory = (partcap_memory){PARTCAP_MEMORY_PER_NODE, for_parts};
+	else if (demand_wants_all_memory(demand) && paid != UINT64_MAX)
+		request->memory = (partcap_memory){
+			PARTCAP_MEMORY_PER_CPU,
+			max_of(min_of(paid, or_else(queue_max_per_cpu(demand->queue), paid)), 1)};
+	return request->memory.kind != PARTCAP_MEMORY_UNSET;
+}
+
+static bool clear_sharing(partcap_request *request, const struct queue *queue)
+{
+	if (!(request->flags & PARTCAP_OVERSUBSCRIBE) || !queue->sums ||
+	    queue->config->oversubscribe != PARTCAP_OVERSUBSCRIBE_YES)
+		return false;
+	request->flags &= ~(uint32_t)PARTCAP_OVERSUBSCRIBE;
+	return true;
+}
+
+bool repair_options(struct draft *draft, const struct queue *queue)
+{
+	partcap_request *request = &draft->request;
+	bool edited = clear_sharing(request, queue);
+	struct chosen chosen;
+	struct demand demand;
+	struct slice bad;
+
+	if (request->memory.kind && tres_is_plain(request))
+		return edited;
+	queue = choice_apply(queue, request, &chosen);
+	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
+		return edited;
+	if (set_gpu_default(&demand, PARTCAP_CPUS, draft->cpus_per_tres, &request->cpus_per_tres)) {
+		edited = true;
+		if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
+			return edited;
+	}
+	return set_memory_default(&demand, draft) || edited;
+}

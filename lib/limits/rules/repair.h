@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the smallest change that makes a request safe and keeps its meaning. */
+#ifndef PARTCAP_REPAIR_H
+#define PARTCAP_REPAIR_H
+
+#include "rules/draft.h"
+#include "rules/rules.h"
+#include "syntax/release.h"
+
+enum repair {
+	REPAIRED,
+	NO_LAYOUT_FITS,
+	STEPS_WOULD_BREAK, /* `out` would be safe, but this client could not use it */
+};
+
+/* A quick test that finds only some such requests: no repair lowers --mem. */
+static inline bool repair_is_hopeless(const partcap_request *request, const struct queue *queue)
+{
+	return request->memory.kind == PARTCAP_MEMORY_PER_NODE &&
+	       request->memory.mb > queue->largest_share[PARTCAP_MEMORY];
+}
+
+/* Makes the edits that do not depend on placement. False if there are none. */
+bool repair_options(struct draft *draft, const struct queue *queue);
+/* Closes the placement of a request that is safe already. False if there is nothing to gain. */
+bool repair_by_tightening(const struct draft *in, const struct queue *queue, struct draft *out);
+enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out);
+/* Whether repair_request() would leave a job that can start. Quicker, since any repair will do. */
+bool repair_would_run(const partcap_request *request, const struct queue *queue);
+
+#endif

@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the settings under which no rewrite can keep the promise. */
+#include "site/audit.h"
+
+#include "base/arith.h"
+#include "site/share.h"
+
+void audit_fix(struct audit *audit, const char *format, ...)
+{
+	struct text text = text_open(audit->fix, sizeof(audit->fix));
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_add_list(&text, format, arguments);
+	va_end(arguments);
+}
+
+void audit_found(struct audit *audit, enum weight weight, const char *code, const char *format, ...)
+{
+	char cause[512];
+	struct text text = text_open(cause, sizeof(cause));
+	partcap_finding finding = {code, audit->partition, weight == BREAKS, cause, audit->fix};
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_add_list(&text, format, arguments);
+	va_end(arguments);
+	audit->broken += finding.breaks;
+	if (audit->report)
+		audit->report(&finding, audit->context);
+}
+
+static void audit_cpu_cap(struct audit *audit, const struct queue *queue)
+{
+	const struct group *worst = NULL;
+	uint64_t cap = queue->config->max_cpus_per_node, wanted = UINT64_MAX, threads = 1;
+
+	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
+	     group++) {
+		uint64_t share = group->share[PARTCAP_CPUS];
+
+		/* No job runs where the share is nothing. */
+		if (!group->priced[PARTCAP_CPUS] || !share)
+			continue;
+		threads = max_of(threads, group->shape->first.threads);
+		wanted = min_of(wanted, share);
+		if (group_cap_leaks(group) && (!worst || share < worst->share[PARTCAP_CPUS]))
+			worst = group;
+	}
+	if (!worst)
+		return;
+	audit_fix(audit, "in slurm.conf set PartitionName=%s MaxCPUsPerNode=%" PRIu64,
+		  audit->partition, max_of(wanted / threads, 1) * threads);
+	if (!cap)
+		audit_found(
+			audit, BREAKS, "cpu-cap-missing",
+			"MaxCPUsPerNode is not set, so Slurm does not add up the jobs of a node");
+	else if (cap > worst->share[PARTCAP_CPUS])
+		audit_found(audit, BREAKS, "cpu-cap-too-high",
+			    "MaxCPUsPerNode=%" PRIu64 " is above the share of %s on nodes like %s",
+			    cap, word_count(worst->share[PARTCAP_CPUS], "CPU").text,
+			    audit->site->cluster->nodes[worst->first_node].name);
+	else
+		audit_found(audit, BREAKS, "cpu-cap-splits-core",
+			    "MaxCPUsPerNode=%" PRIu64 " splits a core of %" PRIu32
+			    " threads, and Slurm hands out the whole core",
+			    cap, worst->shape->first.threads);
+}
+
+static void audit_scheduling(struct audit *audit, const struct queue *queue)
+{
+	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_FORCE &&
+	    queue->totals == TOTALS_RATIO) {
+		audit_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
+			  audit->partition);
+		audit_found(
+			audit, BREAKS, "oversubscribed",
+			"OverSubscribe=FORCE lets jobs share CPUs, which Slurm then counts once");
+	}
+	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE) {
+		audit_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
+			  audit->partition);
+		audit_found(audit, BREAKS, "whole-nodes",
+			    "OverSubscribe=EXCLUSIVE gives every job a whole node");
+	}
+	if (queue->defaults.suspends ||
+	    (queue->settings->gang && queue->config->oversubscribe != PARTCAP_OVERSUBSCRIBE_NO)) {
+		audit_fix(audit,
+			  "take GANG and SUSPEND out of PreemptMode; REQUEUE and CANCEL are safe");
+		audit_found(audit, BREAKS, "suspension",
+			    "a suspended job gives up its CPUs but keeps its memory and GPUs");
+	}
+	if (queue->defaults.unit >= PARTCAP_UNIT_SOCKET) {
+		audit_fix(audit, "in slurm.conf set SelectType=select/cons_tres "
+				 "SelectTypeParameters=CR_Core_Memory");
+		audit_found(audit, BREAKS, "allocation-unit",
+			    "Slurm hands out whole %s, past what MaxCPUsPerNode checks",
+			    queue->defaults.unit == PARTCAP_UNIT_SOCKET ? "sockets" : "nodes");
+	}
+}
+
+static void audit_memory(struct audit *audit, const struct queue *queue, const struct group *group)
+{
+	uint64_t per_cpu = group->memory_per_cpu;
+
+	if (queue->defaults.memory_untracked) {
+		audit_fix(audit, "in slurm.conf set SelectTypeParameters=CR_Core_Memory");
+		audit_found(audit, BREAKS, "memory-not-consumable",
+			    "memory is not a consumable resource, so Slurm allocates none");
+	} else if (!queue->defaults.default_memory.mb) {
+		audit_fix(audit, "in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
+			  audit->partition, per_cpu);
+		audit_found(
+			audit, ADVICE, "memory-default-missing",
+			"there is no default memory, so partcap gives %s a CPU to jobs that name "
+			"none",
+			word_size_rough(per_cpu).text);
+	}
+}
+
+static void audit_queue(struct audit *audit, const struct queue *queue)
+{
+	const struct group *with_memory = NULL;
+
+	if (queue->rules->share_from_slurm && !queue->config->max_cpus_per_node) {
+		audit_fix(audit,
+			  "give it a \"share\", or in slurm.conf set PartitionName=%s "
+			  "MaxCPUsPerNode=COUNT",
+			  audit->partition);
+		audit_found(audit, BREAKS, "cpu-cap-missing",
+			    "it takes its share from MaxCPUsPerNode, which is not set");
+	}
+	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
+	     group++)
+		if (group->priced[PARTCAP_MEMORY] && !with_memory)
+			with_memory = group;
+	if (queue->totals == TOTALS_RATIO)
+		audit_cpu_cap(audit, queue);
+	else
+		audit_tokens(audit, queue);
+	audit_overrides(audit, queue);
+	audit_allowances(audit, queue);
+	if (queue->sums || queue_has_tokens(queue))
+		audit_scheduling(audit, queue);
+	if (with_memory)
+		audit_memory(audit, queue, with_memory);
+}
+
+size_t partcap_site_audit(const partcap_site *site, partcap_finding_fn *report, void *context)
+{
+	struct audit audit = {.site = site, .report = report, .context = context};
+
+	for (size_t i = 0; i < site->policy->count; i++) {
+		const struct rules *rules = &site->policy->partitions[i];
+		const struct queue *queue = site_find(site, slice_of(rules->name));
+
+		audit.partition = rules->name;
+		if (rules->mode == PARTCAP_MODE_OFF)
+			continue;
+		if (queue) {
+			audit_queue(&audit, queue);
+			continue;
+		}
+		audit_fix(&audit, "correct the name in the policy; names are case-sensitive");
+		audit_found(&audit, BREAKS, "partition-unknown", "Slurm has no such partition");
+	}
+	audit_exemptions(&audit);
+	return audit.broken;
+}
+
+struct logger {
+	partcap_log_fn *log;
+	void *context;
+};
+
+static void log_finding(const partcap_finding *finding, void *context)
+{
+	const struct logger *logger = context;
+	char line[1400];
+	struct text text = text_open(line, sizeof(line));
+
+	if (*finding->partition)
+		text_add(&text, "partition %s: ", word_safe(slice_of(finding->partition)).text);
+	text_add(&text, "%s%s; %s [%s]", finding->breaks ? "totals do not hold: " : "",
+		 finding->cause, finding->fix, finding->code);
+	logger->log(finding->breaks ? PARTCAP_LOG_ERROR : PARTCAP_LOG_INFO, line, logger->context);
+}
+
+void partcap_site_log(const partcap_site *site, partcap_log_fn *log, void *context)
+{
+	struct logger logger = {log, context};
+
+	partcap_site_audit(site, log_finding, &logger);
+}

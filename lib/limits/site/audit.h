@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the parts of the audit share. */
+#ifndef PARTCAP_AUDIT_H
+#define PARTCAP_AUDIT_H
+
+#include "site/site.h"
+
+struct audit {
+	const partcap_site *site;
+	const char *partition; /* "" for a finding about the whole policy */
+	partcap_finding_fn *report;
+	void *context;
+	size_t broken;
+	char fix[512];
+};
+
+enum weight {
+	ADVICE,
+	BREAKS,
+};
+
+/* The fix comes first, then the finding. */
+PRINTF_LIKE(2) void audit_fix(struct audit *audit, const char *format, ...);
+PRINTF_LIKE(4)
+void audit_found(struct audit *audit, enum weight weight, const char *code, const char *format,
+		 ...);
+
+/* Faults in the policy itself, which show only on a cluster. */
+void audit_overrides(struct audit *audit, const struct queue *queue);
+void audit_allowances(struct audit *audit, const struct queue *queue);
+void audit_tokens(struct audit *audit, const struct queue *queue);
+void audit_exemptions(struct audit *audit);
+
+/* False where the policy contradicts itself on this cluster's nodes, or its Slurm cannot do it. */
+bool audit_is_sound(const partcap_site *site, partcap_error *error);
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Nodes, sorted into shapes, and partitions. */
+#ifndef PARTCAP_CLUSTER_H
+#define PARTCAP_CLUSTER_H
+
+#include "syntax/hostlist.h"
+#include "syntax/tres.h"
+
+struct shape {
+	partcap_node first; /* its strings belong to that node */
+	uint64_t gpus;
+	size_t stock_count;
+	struct gpu_stock stock[MAX_GPU_KINDS];
+};
+
+struct amounts {
+	uint64_t of[PARTCAP_RESOURCES];
+};
+
+static inline struct amounts shape_has(const struct shape *shape)
+{
+	return (struct amounts){{shape->first.cpus, shape->first.memory, shape->gpus}};
+}
+
+struct node {
+	char *name, *gres, *features;
+	uint32_t shape;
+	bool borrows_features; /* from the node before it, so that like lists compare as pointers */
+	struct name_split split;
+};
+
+struct partition {
+	partcap_partition config; /* owns its strings */
+	uint32_t *nodes;
+	size_t node_count;
+};
+
+struct partcap_cluster {
+	partcap_settings settings;
+	struct node *nodes;
+	struct shape *shapes;
+	struct partition *partitions;
+	size_t node_count, shape_count, partition_count;
+	uint32_t *by_name; /* node numbers plus one, by open addressing */
+	size_t name_mask;
+};
+
+/* The node's number, or -1. */
+int64_t cluster_find_node(const partcap_cluster *cluster, struct slice name);
+/* How many of a unit the shape has; of any type if `type` is empty. */
+uint64_t shape_stock(const struct shape *shape, enum gpu_unit unit, struct slice type);
+bool shape_same_gpus(const struct shape *a, const struct shape *b);
+/* The nodes in `numbers`, or else those from `first` on, as a host list. The caller frees it. */
+char *cluster_name_nodes(const partcap_cluster *cluster, const uint32_t *numbers, size_t first,
+			 size_t count);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Works out each group's share, prices and allowance. */
+#ifndef PARTCAP_SHARE_H
+#define PARTCAP_SHARE_H
+
+#include "site/site.h"
+
+/* By the rules that are in `mode` or a stricter one. */
+void shares_set(struct queue *queue, partcap_mode mode);
+/* Renews what a queue knows of its groups as a whole, for a copy that has fewer. */
+void shares_sum_up(struct queue *queue);
+
+/* Whether MaxCPUsPerNode lets more through than the group's share. */
+bool group_cap_leaks(const struct group *group);
+
+#endif

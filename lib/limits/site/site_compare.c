@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds where a live partition has moved on from a snapshot's. */
+#include <string.h>
+
+#include "site/site.h"
+#include "syntax/hostlist.h"
+
+static bool memory_equal(partcap_memory a, partcap_memory b)
+{
+	return a.mb == b.mb && (!a.mb || a.kind == b.kind);
+}
+
+static bool is_member(const char *name, void *context)
+{
+	const struct queue *queue = context;
+	int64_t number = cluster_find_node(queue->cluster, slice_of(name));
+
+	return number >= 0 && queue->group_of[number] != NO_GROUP;
+}
+
+const char *partcap_site_compare(const partcap_site *site, const partcap_partition *live,
+				 const char *nodes)
+{
+	const struct queue *queue = site_find(site, slice_of(live->name));
+	const partcap_partition *known = queue ? queue->config : NULL;
+	uint64_t count;
+
+	if (!known)
+		return "PartitionName";
+	if (known->max_cpus_per_node != live->max_cpus_per_node)
+		return "MaxCPUsPerNode";
+	if (!memory_equal(known->defaults.default_memory, live->defaults.default_memory))
+		return "the default memory";
+	if (!memory_equal(known->defaults.max_memory, live->defaults.max_memory))
+		return "the memory limit";
+	if (known->oversubscribe != live->oversubscribe)
+		return "OverSubscribe";
+	if (known->is_default != live->is_default)
+		return "Default";
+	/* A closed partition takes no job, so only its alternate matters. */
+	if (!slice_is(slice_of(live->alternate), known->alternate) ||
+	    (known->closed != live->closed && (known->closed || *known->alternate)))
+		return "State or Alternate";
+	if (nodes &&
+	    (!hostlist_count(nodes, &count) || !hostlist_each(nodes, is_member, (void *)queue) ||
+	     count != site->cluster->partitions[queue - site->queues].node_count))
+		return "Nodes";
+	return NULL;
+}

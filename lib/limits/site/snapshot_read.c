@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include <stdlib.h>
+
+#include "base/document.h"
+#include "base/file.h"
+#include "base/size.h"
+#include "site/snapshot.h"
+#include "syntax/hostlist.h"
+
+const char *const unit_words[] = {"inherited", "cpu", "core", "socket", "node", NULL};
+const char *const oversubscribe_words[] = {"no", "yes", "force", "exclusive", NULL};
+
+/* Reads an object's members, and after the first fault does nothing more. */
+struct reader {
+	const struct place *object;
+	bool ok;
+};
+
+static uint64_t get_count(struct reader *reader, const char *key, uint64_t least, uint64_t most)
+{
+	struct place place = place_member(reader->object, key);
+	uint64_t value = 0;
+
+	if (reader->ok && least && !place.value)
+		reader->ok = place_expected(&place, "a number");
+	reader->ok = reader->ok && place_count(&place, least, most, &value);
+	return value;
+}
+
+static uint32_t get_count32(struct reader *reader, const char *key, uint32_t least)
+{
+	return (uint32_t)get_count(reader, key, least, UINT32_MAX);
+}
+
+static bool get_bool(struct reader *reader, const char *key)
+{
+	struct place place = place_member(reader->object, key);
+	bool value = false;
+
+	reader->ok = reader->ok && place_bool(&place, &value);
+	return value;
+}
+
+static const char *get_string(struct reader *reader, const char *key, bool required)
+{
+	struct place place = place_member(reader->object, key);
+	const char *value = "";
+
+	if (reader->ok && required && !place.value)
+		reader->ok = place_expected(&place, "text in quotes");
+	reader->ok = reader->ok && place_string(&place, &value);
+	return value;
+}
+
+static int get_choice(struct reader *reader, const char *key, const char *const *words)
+{
+	struct place place = place_member(reader->object, key);
+	int index = 0;
+
+	reader->ok = reader->ok && place_choice(&place, words, &index);
+	return index;
+}
+
+static partcap_memory get_memory(struct reader *reader, const char *per_cpu_key,
+				 const char *per_node_key)
+{
+	uint64_t per_cpu = get_count(reader, per_cpu_key, 0, INT64_MAX);
+	uint64_t per_node = get_count(reader, per_node_key, 0, INT64_MAX);
+
+	if (per_cpu)
+		return (partcap_memory){PARTCAP_MEMORY_PER_CPU, per_cpu};
+	return (partcap_memory){per_node ? PARTCAP_MEMORY_PER_NODE : PARTCAP_MEMORY_UNSET,
+				per_node};
+}
+
+static void get_defaults(struct reader *reader, partcap_defaults *defaults)
+{
+	defaults->unit = (partcap_unit)get_choice(reader, "unit", unit_words);
+	defaults->memory_untracked = get_bool(reader, "memory_untracked");
+	defaults->suspends = get_bool(reader, "suspends");
+	defaults->default_memory = get_memory(reader, "def_mem_per_cpu", "def_mem_per_node");
+	defaults->max_memory = get_memory(reader, "max_mem_per_cpu", "max_mem_per_node");
+	defaults->cpus_per_gpu = get_count(reader, "def_cpu_per_gpu", 0, INT64_MAX);
+	defaults->memory_per_gpu = get_count(reader, "def_mem_per_gpu", 0, INT64_MAX);
+}
+
+static partcap_cluster *read_settings(const struct place *root)
+{
+	struct place object = place_member(root, "cluster");
+	struct reader reader = {&object, place_object(&object, NULL)};
+	partcap_settings settings = {0};
+	partcap_cluster *cluster;
+
+	if (!object.value) {
+		place_fail(&object, "missing, so this is not the output of `partcap snapshot`");
+		return NULL;
+	}
+	settings.name = get_string(&reader, "name", false);
+	settings.state_dir = get_string(&reader, "state_dir", false);
+	settings.release = get_count32(&reader, "slurm_release", 1);
+	settings.one_task_per_core = get_bool(&reader, "one_task_per_core");
+	settings.allows_core_spec = get_bool(&reader, "allows_core_spec");
+	settings.gang = get_bool(&reader, "gang");
+	settings.checks_accounts = get_bool(&reader, "checks_accounts");
+	settings.masks_tokens = get_bool(&reader, "masks_tokens");
+	settings.lists_hres = get_bool(&reader, "lists_hres");
+	settings.checks_qos = get_bool(&reader, "checks_qos");
+	get_defaults(&reader, &settings.defaults);
+	cluster = reader.ok ? partcap_cluster_create(&settings) : NULL;
+	if (reader.ok && !cluster)
+		place_fail(root, "out of memory");
+	return cluster;
+}
+
+/* The state of one walk over a host list. */
+struct walk {
+	partcap_cluster *cluster;
+	partcap_node node;
+	uint32_t *members;
+	size_t count;
+	partcap_error error;
+};
+
+static bool add_node(const char *name, void *context)
+{
+	struct walk *walk = context;
+
+	walk->node.name = name;
+	return partcap_cluster_add_node(walk->cluster, &walk->node, &walk->error);
+}
+
+static bool add_member(const char *name, void *context)
+{
+	struct walk *walk = context;
+	int64_t number = cluster_find_node(walk->cluster, slice_of(name));
+
+	if (number < 0 || walk->count == walk->cluster->node_count)
+		return error_set(&walk->error, "node %s is %s", word_safe(slice_of(name)).text,
+				 number < 0 ? "not among the snapshot's nodes" : "named twice");
+	walk->members[walk->count++] = (uint32_t)number;
+	return true;
+}
+
+static bool walk_list(const struct place *place, const char *list, hostlist_fn *visit,
+		      struct walk *walk)
+{
+	error_set(&walk->error, "not a host list of at most %u names", HOSTLIST_LIMIT);
+	return hostlist_each(list, visit, walk) || place_fail(place, "%s", walk->error.text);
+}
+
+static bool read_nodes(const struct place *object, struct walk *walk)
+{
+	struct reader reader = {object, place_object(object, NULL)};
+	const char *names = get_string(&reader, "names", true);
+
+	walk->node.sockets = get_count32(&reader, "sockets", 1);
+	walk->node.cores = get_count32(&reader, "cores", 1);
+	walk->node.threads = get_count32(&reader, "threads", 1);
+	walk->node.cpus = get_count32(&reader, "cpus", 0);
+	walk->node.memory = get_count(&reader, "memory_mb", 0, SIZE_LIMIT);
+	walk->node.gres = get_string(&reader, "gres", false);
+	walk->node.features = get_string(&reader, "features", false);
+	return reader.ok && walk_list(object, names, add_node, walk);
+}
+
+static bool read_partition(const struct place *object, struct walk *walk)
+{
+	struct reader reader = {object, place_object(object, NULL)};
+	partcap_partition partition = {0};
+	const char *nodes;
+
+	partition.name = get_string(&reader, "name", true);
+	nodes = get_string(&reader, "nodes", true);
+	partition.alternate = get_string(&reader, "alternate", false);
+	partition.is_default = get_bool(&reader, "default");
+	partition.closed = get_bool(&reader, "closed");
+	partition.max_cpus_per_node = get_count32(&reader, "max_cpus_per_node", 0);
+	partition.min_nodes = get_count32(&reader, "min_nodes", 0);
+	partition.max_nodes = get_count32(&reader, "max_nodes", 0);
+	partition.oversubscribe =
+		(partcap_oversubscribe)get_choice(&reader, "oversubscribe", oversubscribe_words);
+	get_defaults(&reader, &partition.defaults);
+	walk->count = 0;
+	if (!reader.ok || !walk_list(object, nodes, add_member, walk))
+		return false;
+	return partcap_cluster_add_partition(walk->cluster, &partition, walk->members, walk->count,
+					     &walk->error) ||
+	       place_fail(object, "%s", walk->error.text);
+}
+
+static bool read_list(const struct place *root, const char *key,
+		      bool (*read)(const struct place *, struct walk *), struct walk *walk)
+{
+	struct place list = place_member(root, key);
+
+	if (!json_is_array(list.value))
+		return place_expected(&list, "a list");
+	for (size_t i = 0; i < json_array_size(list.value); i++) {
+		struct place item = place_item(&list, i);
+
+		if (!read(&item, walk))
+			return false;
+	}
+	return true;
+}
+
+partcap_cluster *partcap_cluster_parse(const char *text, size_t length, const char *source,
+				       partcap_error *error)
+{
+	struct walk walk = {0};
+	struct place root;
+	bool done = false;
+
+	if (!document_parse(text, length, source, error, &root))
+		return NULL;
+	if (document_version(&root, SNAPSHOT_VERSION))
+		walk.cluster = read_settings(&root);
+	if (walk.cluster && read_list(&root, "nodes", read_nodes, &walk)) {
+		walk.members = calloc(walk.cluster->node_count + 1, sizeof(*walk.members));
+		done = walk.members ? read_list(&root, "partitions", read_partition, &walk)
+				    : place_fail(&root, "out of memory");
+	}
+	free(walk.members);
+	json_decref(root.value);
+	if (done)
+		return walk.cluster;
+	partcap_cluster_destroy(walk.cluster);
+	return NULL;
+}
+
+partcap_cluster *partcap_cluster_load(const char *file, partcap_error *error)
+{
+	size_t length;
+	char *text = file_read(file, SNAPSHOT_SIZE_LIMIT, &length, error);
+	partcap_cluster *cluster = text ? partcap_cluster_parse(text, length, file, error) : NULL;
+
+	free(text);
+	return cluster;
+}

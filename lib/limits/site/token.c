@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "site/token.h"
+
+#include "base/arith.h"
+#include "syntax/release.h"
+
+struct word token_name(const struct queue *queue, partcap_resource resource)
+{
+	static const char *const suffixes[] = {"cpu", "mem", "gpu"};
+	struct word name;
+	struct text text = text_open(name.text, sizeof(name.text));
+
+	text_add(&text, TOKEN_PREFIX "%s_%s", queue->config->name, suffixes[resource]);
+	return name;
+}
+
+uint64_t token_count(const struct group *group, partcap_resource resource)
+{
+	return min_of(group->share[resource], shape_has(group->shape).of[resource]);
+}
+
+const char *token_field(const partcap_request *request, const struct queue *queue)
+{
+	return queue->totals == TOTALS_GRES ? request->tres_per_node : request->licenses;
+}
+
+void tokens_write(struct text *out, const struct queue *queue, const struct charge *charge)
+{
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
+		if (charge->of[r])
+			text_join(out, ",", "%s%s:%" PRIu64,
+				  queue->totals == TOTALS_GRES
+					  ? gres_prefix(queue->settings->release)
+					  : "",
+				  token_name(queue, r).text, charge->of[r]);
+}

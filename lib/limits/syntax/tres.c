@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "syntax/tres.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/size.h"
+
+static const char *const unit_names[] = {"gpu", "shard", "mps"};
+
+struct item {
+	struct slice name, type;
+	uint64_t count;
+	bool prefixed;
+};
+
+bool tres_count(struct slice text, uint64_t *count)
+{
+	static const char units[] = "KMGTP";
+	const char *at = text.start, *end = at + text.length, *unit;
+	uint64_t base = 1024;
+
+	if (!digits_parse(&at, end, count))
+		return false;
+	if (at == end)
+		return true;
+	unit = strchr(units, toupper((unsigned char)*at++));
+	if (end - at == 1 && toupper((unsigned char)*at) == 'B')
+		base = 1000;
+	else if (at != end && !(end - at == 2 && !strncasecmp(at, "ib", 2)))
+		return false;
+	for (const char *power = units; unit && power <= unit; power++)
+		*count = times(*count, base);
+	return unit != NULL;
+}
+
+static struct slice slice_between(const char *start, const char *end)
+{
+	return (struct slice){start, (size_t)(end - start)};
+}
+
+/* Splits NAME[:TYPE][:COUNT], where "=" may stand before the count. */
+static void split_item(struct slice text, struct item *item)
+{
+	const char *end = text.start + text.length, *mark;
+
+	mark = memrchr(text.start, '=', text.length);
+	if (!mark)
+		mark = memrchr(text.start, ':', text.length);
+	if (mark && tres_count(slice_between(mark + 1, end), &item->count))
+		end = mark;
+	else
+		item->count = 1;
+	mark = memchr(text.start, ':', (size_t)(end - text.start));
+	item->name = slice_between(text.start, mark ? mark : end);
+	item->type = slice_between(mark ? mark + 1 : end, end);
+}
+
+static struct item read_item(struct slice text)
+{
+	/* Slurm looks for its prefix anywhere in an item, so this must too. */
+	const char *prefix = memmem(text.start, text.length, "gres", 4);
+	const char *end = text.start + text.length;
+	struct item item = {.prefixed = prefix != NULL};
+
+	if (prefix) {
+		prefix += 4;
+		prefix += prefix < end && (*prefix == '/' || *prefix == ':');
+		text = slice_between(prefix, end);
+	}
+	split_item(text, &item);
+	return item;
+}
+
+static bool read_unit(struct slice name, enum gpu_unit *unit)
+{
+	for (size_t i = 0; i < COUNT_OF(unit_names); i++) {
+		if (slice_is(name, unit_names[i])) {
+			*unit = (enum gpu_unit)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool read_asks(const char *list, enum gpu_scope scope, struct gpu_request *gpus,
+		      struct slice *text)
+{
+	while (list && slice_next(&list, text)) {
+		struct item item = read_item(*text);
+		struct gpu_ask *ask = gpus->asks;
+		enum gpu_unit unit;
+
+		if (!item.count || !read_unit(item.name, &unit))
+			continue;
+		while (ask < gpus->asks + gpus->count &&
+		       !(ask->unit == unit && slice_equal(ask->type, item.type)))
+			ask++;
+		if (ask == gpus->asks + MAX_GPU_KINDS)
+			return false;
+		if (ask == gpus->asks + gpus->count) {
+			*ask = (struct gpu_ask){.unit = unit, .type = item.type};
+			gpus->count++;
+		}
+		/* Of two items for one type Slurm keeps the last. */
+		ask->count[scope] = item.count;
+	}
+	return true;
+}
+
+static bool read_amount(const char *list, uint64_t limit, uint64_t *amount, struct slice *text)
+{
+	while (list && slice_next(&list, text)) {
+		struct item item = read_item(*text);
+
+		/* Slurm shows its own defaults in these fields, without the prefix. */
+		if (!item.prefixed || !item.count)
+			continue;
+		if (!slice_is(item.name, "gpu") || item.type.length || item.count > limit)
+			return false;
+		*amount = item.count;
+	}
+	return true;
+}
+
+/* Newer clients send --cpus-per-task this way too, so it is all that most jobs have. */
+static bool is_cpu_count(const char *list)
+{
+	size_t length = 4;
+
+	if (list[0] != 'c' || list[1] != 'p' || list[2] != 'u' ||
+	    (list[3] != '=' && list[3] != ':'))
+		return false;
+	while (length < 16 && list[length] >= '0' && list[length] <= '9')
+		length++;
+	return !list[length];
+}
+
+bool tres_is_plain(const partcap_request *request)
+{
+	return !request->tres_per_job && !request->tres_per_node && !request->tres_per_socket &&
+	       !request->cpus_per_tres && !request->memory_per_tres &&
+	       (!request->tres_per_task || is_cpu_count(request->tres_per_task));
+}
+
+static bool has_overlong_list(const partcap_request *request, struct slice *bad)
+{
+	const char *lists[] = {request->tres_per_job,	 request->tres_per_node,
+			       request->tres_per_socket, request->tres_per_task,
+			       request->cpus_per_tres,	 request->memory_per_tres};
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		if (lists[i] && strnlen(lists[i], TRES_LIMIT + 1) > TRES_LIMIT) {
+			*bad = (struct slice){lists[i], TRES_LIMIT + 1};
+			return true;
+		}
+	}
+	return false;
+}
+
+bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus, struct slice *bad)
+{
+	gpus->count = gpus->cpus_each = gpus->memory_each = 0;
+	if (tres_is_plain(request))
+		return true;
+	if (has_overlong_list(request, bad))
+		return false;
+	return read_asks(request->tres_per_job, PER_JOB, gpus, bad) &&
+	       read_asks(request->tres_per_node, PER_NODE, gpus, bad) &&
+	       read_asks(request->tres_per_socket, PER_SOCKET, gpus, bad) &&
+	       read_asks(request->tres_per_task, PER_TASK, gpus, bad) &&
+	       /* Slurm keeps 16 bits of this one. */
+	       read_amount(request->cpus_per_tres, UINT16_MAX - 2, &gpus->cpus_each, bad) &&
+	       read_amount(request->memory_per_tres, UINT64_MAX, &gpus->memory_each, bad);
+}
+
+bool tres_next_stock(const char **cursor, struct gpu_stock *stock)
+{
+	struct slice text;
+
+	while (slice_next_nested(cursor, &text)) {
+		const char *sockets = memchr(text.start, '(', text.length);
+		struct item item;
+
+		split_item(sockets ? slice_between(text.start, sockets) : text, &item);
+		if (!item.count || !read_unit(item.name, &stock->unit))
+			continue;
+		stock->type = item.type;
+		stock->count = item.count;
+		return true;
+	}
+	return false;
+}
+
+uint64_t gres_count_gpus(const char *gres, struct slice type)
+{
+	struct gpu_stock stock;
+	uint64_t count = 0;
+
+	while (tres_next_stock(&gres, &stock))
+		if (stock.unit == GPU_WHOLE && (!type.length || slice_equal(type, stock.type)))
+			count = plus(count, stock.count);
+	return count;
+}
+
+void tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out)
+{
+	struct slice text;
+
+	while (slice_next(&tres_per_task, &text)) {
+		bool is_cpu = text.length > 4 && !strncasecmp(text.start, "cpu", 3) &&
+			      (text.start[3] == ':' || text.start[3] == '=');
+
+		if (out->length)
+			text_add(out, ",");
+		text_add_slice(out, (struct slice){text.start, is_cpu ? 4 : text.length});
+		if (is_cpu)
+			text_add_number(out, cpus, 0);
+	}
+}
+
+void tres_add_ask(struct text *out, const struct gpu_ask *ask, uint64_t count)
+{
+	text_add(out, "%s%s%s:%" PRIu64, unit_names[ask->unit], ask->type.length ? ":" : "",
+		 word_safe(ask->type).text, count);
+}

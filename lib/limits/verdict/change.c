@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "verdict/change.h"
+
+#include "base/arith.h"
+
+#define SHARING_FLAGS (PARTCAP_EXCLUSIVE | PARTCAP_OVERSUBSCRIBE | PARTCAP_CORE_SPEC)
+
+static bool set_count(uint32_t *field, uint32_t value)
+{
+	if (value)
+		*field = value == PARTCAP_CLEARED ? 0 : value;
+	return value != 0;
+}
+
+static bool set_text(const char **field, const char *value)
+{
+	if (value)
+		*field = value;
+	return value != NULL;
+}
+
+static unsigned set_texts(const char **first, const char *one, const char **second,
+			  const char *other)
+{
+	bool set = set_text(first, one);
+
+	return set_text(second, other) || set;
+}
+
+static bool set_gpus(partcap_request *job, const partcap_request *change)
+{
+	bool set = set_text(&job->tres_per_job, change->tres_per_job);
+
+	set |= set_text(&job->tres_per_node, change->tres_per_node);
+	set |= set_text(&job->tres_per_socket, change->tres_per_socket);
+	set |= set_text(&job->tres_per_task, change->tres_per_task);
+	set |= set_text(&job->cpus_per_tres, change->cpus_per_tres);
+	set |= set_text(&job->memory_per_tres, change->memory_per_tres);
+	return set;
+}
+
+static bool set_pair(uint32_t *first, uint32_t one, uint32_t *second, uint32_t other)
+{
+	bool set = set_count(first, one);
+
+	return set_count(second, other) || set;
+}
+
+bool change_apply(partcap_request *job, const partcap_request *change, enum stage stage)
+{
+	switch (stage) {
+	case STAGE_PARTITION:
+		return set_texts(&job->partition, change->partition, &job->account,
+				 change->account) |
+		       set_texts(&job->qos, change->qos, &job->reservation, change->reservation);
+	case STAGE_LICENSES:
+		return set_text(&job->licenses, change->licenses);
+	case STAGE_NODE_LISTS:
+		return set_texts(&job->nodes, change->nodes, &job->exclude, change->exclude);
+	case STAGE_CONSTRAINT:
+		return set_texts(&job->constraint, change->constraint, &job->prefer,
+				 change->prefer);
+	case STAGE_TOTAL_CPUS:
+		return set_pair(&job->min_cpus, change->min_cpus, &job->max_cpus, change->max_cpus);
+	case STAGE_CPUS_PER_NODE:
+		return change->cpus_per_node != PARTCAP_CLEARED &&
+		       set_count(&job->cpus_per_node, change->cpus_per_node);
+	case STAGE_CPUS_PER_TASK:
+		return set_count(&job->cpus_per_task, change->cpus_per_task);
+	case STAGE_NODES:
+		return set_pair(&job->min_nodes, change->min_nodes, &job->max_nodes,
+				change->max_nodes);
+	case STAGE_TASKS:
+		return set_pair(&job->tasks, change->tasks, &job->tasks_per_gpu,
+				change->tasks_per_gpu);
+	case STAGE_MEMORY:
+		if (change->memory.kind)
+			job->memory = change->memory;
+		return change->memory.kind;
+	case STAGE_THREADS:
+		return set_pair(&job->sockets_per_node, change->sockets_per_node,
+				&job->threads_per_core, change->threads_per_core);
+	case STAGE_SHARING:
+		job->flags |= change->flags & SHARING_FLAGS;
+		return change->flags & SHARING_FLAGS;
+	case STAGE_GPUS:
+		return set_gpus(job, change);
+	default:
+		return set_pair(&job->tasks_per_node, change->tasks_per_node,
+				&job->tasks_per_socket, change->tasks_per_socket);
+	}
+}
+
+bool partcap_update_matters(const partcap_request *change)
+{
+	partcap_request scratch = {0};
+
+	for (enum stage stage = STAGE_TOTAL_CPUS; stage < STAGE_LICENSES; stage++)
+		if (stage != STAGE_CONSTRAINT && change_apply(&scratch, change, stage))
+			return true;
+	return change->partition != NULL;
+}
+
+partcap_request change_with_side_effects(const partcap_request *job, const partcap_request *change,
+					 const struct queue *queue)
+{
+	partcap_request merged = *job, full = *change;
+	struct demand demand;
+	struct slice bad;
+	uint64_t nodes;
+
+	for (enum stage stage = 0; stage < STAGES; stage++)
+		change_apply(&merged, change, stage);
+	if (set_gpus(&merged, change) &&
+	    demand_resolve(&merged, queue, SUBMITTED, RAISE_NONE, &demand, &bad) &&
+	    demand.gpus.count && demand.gpus.asks->count[PER_JOB] &&
+	    demand.gpus.asks->count[PER_NODE])
+		merged.min_nodes = full.min_nodes = full.max_nodes = narrow(demand.min_nodes);
+	nodes = or_else(merged.min_nodes, 1);
+	if (!change->tasks && (full.min_nodes || change->tasks_per_node || change->tasks_per_gpu)) {
+		uint64_t each = or_else(merged.tasks_per_gpu, merged.tasks_per_node);
+
+		if (each || (merged.tasks && merged.tasks < nodes))
+			merged.tasks = full.tasks = narrow(nodes * or_else(each, 1));
+	}
+	if (change->min_cpus)
+		return full;
+	if (full.min_nodes)
+		full.min_cpus = narrow(
+			max_of(max_of(job->min_cpus, nodes * merged.cpus_per_node),
+			       max_of(merged.tasks, nodes) * or_else(merged.cpus_per_task, 1)));
+	else if (change->cpus_per_node)
+		full.min_cpus = narrow(nodes * merged.cpus_per_node);
+	else
+		full.min_cpus = full.tasks;
+	return full;
+}
+
+bool change_may_stop_midway(const partcap_request *job, const partcap_request *change)
+{
+	uint32_t max_cpus = change->max_cpus ? change->max_cpus : job->max_cpus;
+	uint32_t max_nodes = change->max_nodes ? change->max_nodes : job->max_nodes;
+
+	return change->flags & (PARTCAP_MAY_STOP | SHARING_FLAGS) ||
+	       job->flags & PARTCAP_ARBITRARY || change->min_cpus == PARTCAP_CLEARED ||
+	       change->cpus_per_task == PARTCAP_CLEARED || change->min_nodes == PARTCAP_CLEARED ||
+	       change->tasks == PARTCAP_CLEARED ||
+	       (max_cpus && max_cpus < or_else(change->min_cpus, job->min_cpus)) ||
+	       (max_nodes && max_nodes < or_else(change->min_nodes, job->min_nodes));
+}

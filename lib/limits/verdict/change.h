@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What Slurm does to a job's record when it is updated. */
+#ifndef PARTCAP_CHANGE_H
+#define PARTCAP_CHANGE_H
+
+#include "footprint/demand.h"
+
+/* Slurm applies an update in this order, and keeps what it has applied when a field fails. */
+enum stage {
+	STAGE_NODE_LISTS,
+	STAGE_PARTITION, /* with the account, the QOS and the reservation */
+	STAGE_TOTAL_CPUS,
+	STAGE_CPUS_PER_NODE,
+	STAGE_CPUS_PER_TASK,
+	STAGE_NODES,
+	STAGE_TASKS,
+	STAGE_MEMORY,
+	STAGE_THREADS,
+	STAGE_SHARING,
+	STAGE_CONSTRAINT,
+	STAGE_GPUS,
+	STAGE_TASK_LIMITS, /* for operators only */
+	STAGE_LICENSES,
+	STAGES,
+};
+
+/* Returns whether the update has anything for this stage. */
+bool change_apply(partcap_request *job, const partcap_request *change, enum stage stage);
+/* `change` with the fields that some Slurm releases then set by themselves. */
+partcap_request change_with_side_effects(const partcap_request *job, const partcap_request *change,
+					 const struct queue *queue);
+bool change_may_stop_midway(const partcap_request *job, const partcap_request *change);
+
+#endif

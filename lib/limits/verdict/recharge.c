@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "verdict/recharge.h"
+
+#include "base/arith.h"
+#include "verdict/change.h"
+#include "verdict/verdict.h"
+
+static partcap_request merged(const partcap_request *job, const partcap_request *change)
+{
+	partcap_request after = *job;
+
+	for (enum stage stage = 0; stage < STAGES; stage++)
+		change_apply(&after, change, stage);
+	return after;
+}
+
+static const struct queue *payee_among(const partcap_site *site, const struct targets *targets,
+				       const partcap_request *job)
+{
+	for (size_t i = 0; i < targets->count; i++) {
+		const struct queue *queue =
+			target_at(targets->queues[i], PARTCAP_MODE_ENFORCE, job);
+
+		if (queue && queue_has_tokens(queue) &&
+		    !exemption_find(site->policy, queue->settings, job, queue->config->name))
+			return queue;
+	}
+	return NULL;
+}
+
+/* With and without the fields that Slurm may set by itself. */
+static struct charge charge_after(const partcap_request *job, const partcap_request *change,
+				  const struct queue *payee)
+{
+	partcap_request full = change_with_side_effects(job, change, payee),
+			after = merged(job, change);
+	struct charge charge = charge_of(&after, payee, RECORDED), other;
+
+	after = merged(job, &full);
+	other = charge_of(&after, payee, RECORDED);
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		charge.of[r] = max_of(charge.of[r], other.of[r]);
+	return charge;
+}
+
+/* Slurm sets licenses last, after much that can fail, so these tokens are kept and never raised. */
+static bool keep_licenses(const partcap_request *job, const partcap_request *after, bool stays,
+			  struct recharge *recharge)
+{
+	struct text text = text_open(recharge->draft.licenses, sizeof(recharge->draft.licenses));
+
+	tokens_copy(&text, after->licenses, LICENSE_SEPARATORS, false);
+	if (stays)
+		tokens_copy(&text, job->licenses, LICENSE_SEPARATORS, true);
+	recharge->licenses = recharge->draft.licenses;
+	return !text.cut;
+}
+
+const char *recharge_plan(const partcap_site *site, const struct targets *targets,
+			  const partcap_request *job, partcap_request *change,
+			  struct recharge *recharge)
+{
+	bool pending = !(job->flags & PARTCAP_STARTED), fits = true;
+	bool matters = partcap_update_matters(change) || change->nodes || change->exclude ||
+		       change->constraint || change->prefer || change->account || change->qos ||
+		       change->reservation;
+	partcap_request after;
+	const struct queue *payee;
+	const char *obstacle;
+
+	recharge->tres_per_node = recharge->licenses = NULL;
+	if (site->token_mode != PARTCAP_MODE_ENFORCE || (!matters && !change->licenses))
+		return NULL;
+	after = merged(job, change);
+	payee = payee_among(site, targets, &after);
+	obstacle = charge_obstacle(change, payee);
+	if (obstacle)
+		return obstacle;
+	if (payee && change->partition && targets->count > 1)
+		return "A partition that counts its jobs by tokens cannot be one of several";
+	if (change->licenses ? tokens_in(change->licenses) || tokens_in(job->licenses)
+			     : pending && change->partition && tokens_in(job->licenses))
+		fits = keep_licenses(job, &after, payee || !pending, recharge);
+	if (pending && matters &&
+	    (tokens_in(after.tres_per_node) || (payee && payee->totals == TOTALS_GRES))) {
+		bool charges = payee && payee->totals == TOTALS_GRES;
+		struct charge charge =
+			charges ? charge_after(job, change, payee) : (struct charge){0};
+
+		draft_start(&recharge->draft,
+			    &(partcap_request){.tres_per_node = after.tres_per_node});
+		fits &= charge_write(&recharge->draft, charges ? payee : NULL, &charge);
+		if (change->tres_per_node ||
+		    !slice_is(slice_of(job->tres_per_node), recharge->draft.tres_per_node))
+			recharge->tres_per_node = recharge->draft.tres_per_node;
+	}
+	change->tres_per_node =
+		recharge->tres_per_node ? recharge->tres_per_node : change->tres_per_node;
+	change->licenses = recharge->licenses ? recharge->licenses : change->licenses;
+	return fits ? NULL : "The job's list of resources is too long to add tokens to";
+}
+
+static void record(partcap_verdict *verdict, partcap_field field, const char *given,
+		   const char *wanted)
+{
+	/* An empty text clears the field, and so differs from none. */
+	if (wanted)
+		verdict_edit_text(verdict, field, given ? given : ",", &wanted);
+}
+
+void recharge_record(const struct recharge *recharge, const partcap_request *change,
+		     partcap_verdict *verdict)
+{
+	record(verdict, PARTCAP_FIELD_TRES_PER_NODE, change->tres_per_node,
+	       recharge->tres_per_node);
+	record(verdict, PARTCAP_FIELD_LICENSES, change->licenses, recharge->licenses);
+}
