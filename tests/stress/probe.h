@@ -13,7 +13,7 @@ int job_modify(void);
 	{                                                                                          \
 		return SLURM_SUCCESS;                                                              \
 	}                                                                                          \
-	const char plugin_name[] = name, plugin_type[] = "job_submit/" name;                       \
+	const char plugin_name[] = "partcap " name, plugin_type[] = "job_submit/" name;            \
 	const uint32_t plugin_version = SLURM_VERSION_NUMBER
 
 #endif
