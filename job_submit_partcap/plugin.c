@@ -79,12 +79,11 @@ static int judge_update(const struct view *view, job_desc_msg_t *desc, const job
 	translate_update(desc, fault ? NULL : job, &change);
 	if (!fault && view->site)
 		partcap_decide_update(view->site, &request, &change, &decision);
-	else if (partcap_update_matters(&change) && !(request.flags & PARTCAP_STARTED))
-		partcap_decide_blind(view->policy,
-				     change.partition ? change.partition : request.partition,
-				     &request, fault ? fault : view->fault, &decision);
 	else
-		return SLURM_SUCCESS;
+		partcap_decide_update_blind(view->policy, view->site,
+					    change.partition ? change.partition : request.partition,
+					    &request, &change, fault ? fault : view->fault,
+					    &decision);
 	result = announce(&decision, &decision.verdicts->request, message);
 	edit_descriptor(desc, decision.verdicts);
 	return result;

@@ -84,9 +84,9 @@ static void decide(struct call *call, const char *fault)
 				      &engine->decision);
 	else if (!fault)
 		partcap_decide(engine->site, &call->request, &engine->decision);
-	else if (call->updates &&
-		 (!partcap_update_matters(&call->change) || call->request.flags & PARTCAP_STARTED))
-		partcap_decide_blind(engine->policy, "", &call->request, fault, &engine->decision);
+	else if (call->updates)
+		partcap_decide_update_blind(engine->policy, NULL, names, &call->request,
+					    &call->change, fault, &engine->decision);
 	else
 		partcap_decide_blind(engine->policy, names, &call->request, fault,
 				     &engine->decision);

@@ -48,7 +48,7 @@ faults:
 
 # What measures a real slurmctld. It is built, and runs, in the tree of SUITE.
 PROBE_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,tests/stress/heap tests/faults/starve bench/race)
-$(PROBE_OBJECTS): OBJECT_FLAGS = $(SLURM_FLAGS) -fvisibility=default
+$(PROBE_OBJECTS): OBJECT_FLAGS = $(SLURM_FLAGS)
 $(PROBE_OBJECTS): $(SLURM_STUBS)/source
 STATE_OBJECTS := $(patsubst %,$(BUILD)/obj/job_submit_partcap/%.o,state controller translate)
 $(BUILD)/job_submit_heap.so: $(BUILD)/obj/tests/stress/heap.o

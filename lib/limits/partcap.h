@@ -372,10 +372,18 @@ PARTCAP_API void partcap_decide_update(const partcap_site *site, const partcap_r
 PARTCAP_API void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
 				      const partcap_request *request, const char *cause,
 				      partcap_decision *decision);
+/*
+ * The same for an update, which passes if no rule could object to it. `site` may be NULL; with it,
+ * a closed partition stands for its alternate.
+ */
+PARTCAP_API void partcap_decide_update_blind(const partcap_policy *policy, const partcap_site *site,
+					     const char *partitions, const partcap_request *job,
+					     const partcap_request *change, const char *cause,
+					     partcap_decision *decision);
 /* Turns a decision that would touch the job into an exemption, for a reason of the caller's. */
 PARTCAP_API void partcap_decision_waive(partcap_decision *decision, const partcap_request *request,
 					const char *reason);
-/* False for an update that cannot change what a job holds, and so always passes. */
+/* False for an update that changes neither a job's resources nor its partition. */
 PARTCAP_API bool partcap_update_matters(const partcap_request *change);
 
 /* What a job_submit hook returns for the decision: 0, or one of Slurm's error numbers. */

@@ -97,6 +97,7 @@ def test_a_job_record_of_another_layout_is_never_read(start):
     cluster = start("nomax", "plugin", plugins=folder)
     job = cluster.sbatch("-H -c2").job
     assert not cluster.run(f"scontrol update JobId={job} MinMemoryNode=1000").ok
+    assert not cluster.run(f"scontrol update JobId={job} ExcNodeList=").ok
     assert "code=cannot-judge" in cluster.log and "lays out its job records differently" in cluster.log
     assert cluster.run(f"scontrol release {job}").ok
     cluster.write_policy({**load_site("nomax")[1], "on_error": "accept"})

@@ -5,15 +5,23 @@
 
 #include "../../job_submit_partcap/compat.h"
 
-int job_submit(job_desc_msg_t *desc, uint32_t uid, char **message);
-int job_modify(void);
+EXPORTED int job_submit(job_desc_msg_t *desc, uint32_t uid, char **message);
+EXPORTED int job_modify(void);
 
 #define PROBE(name)                                                                                \
+	PLUGIN("job_submit/" name);                                                                \
+	int init(void)                                                                             \
+	{                                                                                          \
+		return SLURM_SUCCESS;                                                              \
+	}                                                                                          \
+	FINI_TYPE fini(void)                                                                       \
+	{                                                                                          \
+		return FINI_RESULT;                                                                \
+	}                                                                                          \
 	int job_modify(void)                                                                       \
 	{                                                                                          \
 		return SLURM_SUCCESS;                                                              \
 	}                                                                                          \
-	const char plugin_name[] = "partcap " name, plugin_type[] = "job_submit/" name;            \
-	const uint32_t plugin_version = SLURM_VERSION_NUMBER
+	int job_modify(void)
 
 #endif

@@ -163,12 +163,51 @@ START_TEST(a_job_that_cannot_be_judged_is_refused_only_where_that_is_enforced)
 }
 END_TEST
 
+static const struct {
+	partcap_request change;
+	uint32_t flags;
+	partcap_outcome outcome;
+} blind_updates[] = {
+	{{.name = "another"}, 0, PARTCAP_ACCEPT},
+	{{.account = "physics"}, 0, PARTCAP_ACCEPT},
+	{{.licenses = "ansys"}, 0, PARTCAP_ACCEPT},
+	{{.partition = "gpu"}, 0, PARTCAP_ACCEPT},
+	{{.max_nodes = 1}, PARTCAP_STARTED, PARTCAP_ACCEPT},
+	{{.max_nodes = 1}, 0, PARTCAP_REJECT},
+	{{.exclude = ""}, 0, PARTCAP_REJECT},
+	{{.constraint = ""}, 0, PARTCAP_REJECT},
+	{{.reservation = ""}, PARTCAP_STARTED, PARTCAP_REJECT},
+	{{.partition = "old"}, 0, PARTCAP_REJECT},
+};
+
+START_TEST(an_update_that_cannot_be_judged_passes_only_if_no_rule_could_object)
+{
+	struct fixture *fixture = fixture_open(
+		CLUSTER("'cpus': 192, 'memory_mb': 1031530",
+			"'max_cpus_per_node': 152}, {'name': 'gpu', 'nodes': 'n1'}, "
+			"{'name': 'old', 'nodes': 'n1', 'closed': true, 'alternate': 'cpu'"),
+		"{'version': 1, 'partitions': {'cpu': {}}, "
+		"'exemptions': [{'reservations': 'talk', 'reason': 'a talk'}]}",
+		2411);
+	const partcap_request job = {.flags = blind_updates[_i].flags},
+			      *change = &blind_updates[_i].change;
+
+	partcap_decide_update_blind(fixture->policy, fixture->site,
+				    change->partition ? change->partition : "cpu", &job, change,
+				    "the cause", &fixture->decision);
+	ck_assert_int_eq(fixture->decision.verdicts->outcome, blind_updates[_i].outcome);
+}
+END_TEST
+
 TEST_SUITE(verdict)
 {
 	tcase_add_loop_test(tests, a_request_gets_its_verdict, 0, COUNT_OF(cases));
 	tcase_add_loop_test(tests, tres_per_task_follows_cpus_per_task_in_the_releases_spelling, 0,
 			    3);
 	tcase_add_test(tests, an_amount_for_another_gres_is_refused_since_it_cannot_be_counted);
+	tcase_add_loop_test(tests,
+			    an_update_that_cannot_be_judged_passes_only_if_no_rule_could_object, 0,
+			    COUNT_OF(blind_updates));
 	tcase_add_test(tests, each_partition_of_a_list_is_judged_in_its_own_mode);
 	tcase_add_loop_test(
 		tests, a_job_that_cannot_be_judged_is_refused_only_where_that_is_enforced, 0, 6);

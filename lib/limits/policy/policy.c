@@ -60,12 +60,17 @@ const struct rules *policy_find(const partcap_policy *policy, struct slice name)
 	return NULL;
 }
 
-bool partcap_policy_uses_accounts(const partcap_policy *policy)
+bool policy_exempts_by(const partcap_policy *policy, enum ground ground)
 {
 	for (size_t i = 0; i < policy->exemption_count; i++)
-		if (policy->exemptions[i].ground == GROUND_ACCOUNT)
+		if (policy->exemptions[i].ground == ground)
 			return true;
 	return false;
+}
+
+bool partcap_policy_uses_accounts(const partcap_policy *policy)
+{
+	return policy_exempts_by(policy, GROUND_ACCOUNT);
 }
 
 bool rules_suit(const struct rules *rules, uint32_t release, bool from_lua, partcap_error *error)

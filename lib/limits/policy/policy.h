@@ -57,6 +57,7 @@ struct partcap_policy {
 const struct rules *policy_find(const partcap_policy *policy, struct slice name);
 /* Whether that Slurm and that route can keep the partition's totals; `release` 0 is any. */
 bool rules_suit(const struct rules *rules, uint32_t release, bool from_lua, partcap_error *error);
+bool policy_exempts_by(const partcap_policy *policy, enum ground ground);
 bool policy_needs_lookup(const partcap_policy *policy);
 /* Looks up the users and groups of all exemptions. False if memory ran out. */
 bool policy_look_up(partcap_policy *policy);

@@ -10,6 +10,7 @@
 enum {
 	RELEASE_REFUSES_CPU_PAIR = 2311,
 	RELEASE_COUNTS_NODES = 2311, /* from --ntasks and --ntasks-per-node */
+	RELEASE_SOCKETS_BEAT_HINT = 2511,
 };
 
 struct derivation {
@@ -68,6 +69,9 @@ static bool read_hint(struct derivation *job)
 
 	if (!hint || given(job, OPT_TASKS_PER_CORE) || given(job, OPT_THREADS_PER_CORE) ||
 	    given(job, OPT_NODE_INFO))
+		return true;
+	if (job->release >= RELEASE_SOCKETS_BEAT_HINT &&
+	    (given(job, OPT_SOCKETS_PER_NODE) || given(job, OPT_CORES_PER_SOCKET)))
 		return true;
 	/* sbatch clears these along with -B before it applies a hint. */
 	job->request->sockets_per_node = job->cores_per_socket = 0;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Decisions that do not come from the rules: for a job that cannot be judged, or is let off. */
+#include "verdict/change.h"
 #include "verdict/verdict.h"
 
 static int strictness(const struct rules *rules)
@@ -9,25 +10,32 @@ static int strictness(const struct rules *rules)
 	return (int)rules->mode * 2 + (rules->mode && !rules->accepts_on_error);
 }
 
-static const struct rules *strictest(const partcap_policy *policy, const char *partitions)
+static const struct rules *stricter(const struct rules *one, const struct rules *other)
+{
+	return strictness(other) > strictness(one) ? other : one;
+}
+
+static const struct rules *strictest(const partcap_policy *policy, const partcap_site *site,
+				     const char *partitions)
 {
 	const struct rules *found = NULL;
 	struct slice name;
 
 	for (size_t i = 0; !partitions && i < policy->count; i++)
-		if (strictness(&policy->partitions[i]) > strictness(found))
-			found = &policy->partitions[i];
-	while (slice_next(&partitions, &name))
-		if (strictness(policy_find(policy, name)) > strictness(found))
-			found = policy_find(policy, name);
+		found = stricter(found, &policy->partitions[i]);
+	while (slice_next(&partitions, &name)) {
+		const struct queue *queue = site ? site_find(site, name) : NULL;
+
+		found = stricter(found, policy_find(policy, name));
+		if (queue && queue->takes_jobs)
+			found = stricter(found, queue->takes_jobs->rules);
+	}
 	return found;
 }
 
-void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
-			  const partcap_request *request, const char *cause,
-			  partcap_decision *decision)
+static void judge_blind(const struct rules *rules, const partcap_request *request,
+			const char *cause, partcap_decision *decision)
 {
-	const struct rules *rules = strictest(policy, partitions);
 	partcap_verdict *verdict = decision->verdicts;
 	char line[768];
 	struct text text = text_open(line, sizeof(line));
@@ -47,6 +55,36 @@ void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
 	verdict_say(verdict, "%s; please tell the cluster's administrators.",
 		    refuses ? "It is refused" : "It passes unchecked");
 	verdict_close(verdict, refuses ? PARTCAP_REJECT : PARTCAP_ACCEPT, "cannot-judge");
+}
+
+void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
+			  const partcap_request *request, const char *cause,
+			  partcap_decision *decision)
+{
+	judge_blind(strictest(policy, NULL, partitions), request, cause, decision);
+}
+
+static bool could_object(const partcap_policy *policy, const partcap_request *job,
+			 const partcap_request *change)
+{
+	if ((change->account && policy_exempts_by(policy, GROUND_ACCOUNT)) ||
+	    (change->qos && policy_exempts_by(policy, GROUND_QOS)) ||
+	    (change->reservation && policy_exempts_by(policy, GROUND_RESERVATION)))
+		return true;
+	for (size_t i = 0; change->licenses && i < policy->count; i++)
+		if (policy->partitions[i].totals == TOTALS_HRES)
+			return true;
+	return !(job->flags & PARTCAP_STARTED) &&
+	       (partcap_update_matters(change) || change_chooses_nodes(change));
+}
+
+void partcap_decide_update_blind(const partcap_policy *policy, const partcap_site *site,
+				 const char *partitions, const partcap_request *job,
+				 const partcap_request *change, const char *cause,
+				 partcap_decision *decision)
+{
+	judge_blind(could_object(policy, job, change) ? strictest(policy, site, partitions) : NULL,
+		    job, cause, decision);
 }
 
 void partcap_decision_waive(partcap_decision *decision, const partcap_request *request,

@@ -31,4 +31,9 @@ partcap_request change_with_side_effects(const partcap_request *job, const partc
 					 const struct queue *queue);
 bool change_may_stop_midway(const partcap_request *job, const partcap_request *change);
 
+static inline bool change_chooses_nodes(const partcap_request *change)
+{
+	return change->nodes || change->exclude || change->constraint || change->prefer;
+}
+
 #endif

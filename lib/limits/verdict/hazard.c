@@ -22,10 +22,7 @@ static bool loses_exemption(const struct update *update, const struct queue *que
 
 static bool changes_choice_of_nodes(const struct update *update, const struct queue *queue)
 {
-	const partcap_request *change = update->change;
-
-	return queue->group_count > 1 &&
-	       (change->nodes || change->exclude || change->constraint || change->prefer);
+	return queue->group_count > 1 && change_chooses_nodes(update->change);
 }
 
 bool update_concerns(const struct update *update, const struct queue *queue)

@@ -61,9 +61,8 @@ const char *recharge_plan(const partcap_site *site, const struct targets *target
 			  struct recharge *recharge)
 {
 	bool pending = !(job->flags & PARTCAP_STARTED), fits = true;
-	bool matters = partcap_update_matters(change) || change->nodes || change->exclude ||
-		       change->constraint || change->prefer || change->account || change->qos ||
-		       change->reservation;
+	bool matters = partcap_update_matters(change) || change_chooses_nodes(change) ||
+		       change->account || change->qos || change->reservation;
 	partcap_request after;
 	const struct queue *payee;
 	const char *obstacle;
