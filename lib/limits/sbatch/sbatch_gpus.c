@@ -9,6 +9,8 @@
 
 /* tres_per_task says cpu=4,gres/gpu=1, and min_cpus counts --cpus-per-gpu. */
 #define RELEASE_TRES_EQUALS 2405
+/* A GPU job's min_cpus counts all its tasks, those derived from GPUs too. */
+#define RELEASE_GPU_TASKS_COUNT 2505
 
 static void add_items(struct text *text, const char *list, uint32_t release, const char *name)
 {
@@ -183,5 +185,8 @@ bool sbatch_derive_gpus(const struct sbatch_values *values, uint32_t release,
 	}
 	if (release >= RELEASE_TRES_EQUALS)
 		request->min_cpus = narrow(max_of(request->min_cpus, times(total, gpus.cpus_each)));
+	if (release >= RELEASE_GPU_TASKS_COUNT && gpus.count)
+		request->min_cpus = narrow(
+			max_of(request->min_cpus, times(request->tasks, request->cpus_per_task)));
 	return true;
 }
