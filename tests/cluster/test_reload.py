@@ -123,8 +123,9 @@ def test_each_allocation_of_a_load_fails_in_turn(start, monkeypatch):
     # glibc counts the freed blocks that each thread keeps as in use.
     monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
     cluster = start("nomax", None, extra="JobSubmitPlugins=starve\n")
-    sweeps = [{key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", cluster.sbatch("-n1").text)}
-              for _ in range(5)]
+    texts = [cluster.sbatch("-n1").text for _ in range(5)]
+    assert all("turns=" in text for text in texts), texts
+    sweeps = [{key: int(value) for key, value in re.findall(r"(\w+)=(\d+)", text)} for text in texts]
     assert all(sweep["turns"] > 30 and not sweep["wrong"] for sweep in sweeps), sweeps
     # Other threads allocate too, but a leak would show in every sweep.
     assert not all(sweep["leaked"] for sweep in sweeps), sweeps

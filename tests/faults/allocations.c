@@ -123,6 +123,24 @@ static void watch_and_record(struct text *out)
 	partcap_watch_destroy(watch);
 }
 
+/* jansson's buffer grows at certain lengths of a string or a number. */
+static void parse_long_tokens(struct text *out)
+{
+	for (int length = 1; length < 70; length++) {
+		partcap_error error = {.text = "read"};
+		char json[256];
+
+		snprintf(json, sizeof(json), "{\"version\": 1.%0*d, \"partitions\": {}}", length,
+			 0);
+		partcap_policy_destroy(partcap_policy_parse(json, strlen(json), "a", &error));
+		snprintf(json, sizeof(json), "{\"comment\": \"%0*d\"%s", length, 0,
+			 length % 3 ? "}" : "");
+		text_add(out, "%s\n", error.text);
+		partcap_policy_destroy(partcap_policy_parse(json, strlen(json), "b", &error));
+		text_add(out, "%s\n", error.text);
+	}
+}
+
 static bool survives(const char *name, void (*step)(struct text *))
 {
 	static char usual[1 << 16], result[1 << 16];
@@ -158,6 +176,7 @@ int main(int argc, char **argv)
 	watch_heap(on_malloc, on_free);
 	failing_start();
 	return survives("load and judge", load_and_judge) +
-		       survives("watch and record", watch_and_record) !=
-	       2;
+		       survives("watch and record", watch_and_record) +
+		       survives("long tokens", parse_long_tokens) !=
+	       3;
 }

@@ -3,11 +3,14 @@
 #include "base/document.h"
 
 #include "base/file.h"
+#include "base/guard.h"
+#include "base/arith.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define BLANKS " \t\r\n"
 
 /* Returns the position after the string that opens at `at`. */
 static size_t skip_string(const char *text, size_t length, size_t at)
@@ -74,7 +77,7 @@ static bool prepare(const struct place *root, char *text, size_t length)
 			return fail_at(root, text, at, "JSON needs plain double quotes (\") here");
 		if (!strncmp(text + at, "\u00a0", 2))
 			text[at] = text[at + 1] = ' ';
-		if (!strchr(" \t\r\n", text[at])) {
+		if (!strchr(BLANKS, text[at])) {
 			comma = text[at] == ',' ? at : SIZE_MAX;
 			empty = false;
 		}
@@ -101,66 +104,48 @@ static bool fail_syntax(const struct place *root, const char *text, size_t lengt
 	return fail_at(root, text, at < length ? at : length, buffer);
 }
 
-/* json-c, which Slurm may load, exports a json_object_get() that does something else. */
-static bool jansson_is_whole(void)
+static struct outline outline_of(const char *text, size_t length)
 {
-	Dl_info shared, own;
+	struct outline outline = {0};
+	size_t at = strspn(text, BLANKS), end;
+	ptrdiff_t depth = 0;
 
-	return !dladdr((void *)json_object_get, &shared) || !dladdr((void *)json_loadb, &own) ||
-	       shared.dli_fbase == own.dli_fbase;
+	do {
+		depth +=
+			(text[at] == '{' || text[at] == '[') - (text[at] == '}' || text[at] == ']');
+		end = text[at] == '"' ? skip_string(text, length, at)
+				      : at + max_of(strcspn(text + at, BLANKS "\"{}[],:"), 1);
+		outline.longest_token = max_of(outline.longest_token, end - at);
+		at = end < length ? end + strspn(text + end, BLANKS) : length;
+	} while (depth > 0 && at < length);
+	outline.length = at;
+	outline.closed = !depth && end <= length;
+	return outline;
 }
 
-/*
- * Where an allocation fails, jansson drops a character and reads on. Only errno shows that, and
- * only until the next number, so look at it before each byte.
- */
-static size_t feed_byte(void *buffer, size_t size, void *context)
+static void load(struct place *root, const char *text, size_t length)
 {
-	const char **at = context;
+	struct outline outline = outline_of(text, length);
+	json_error_t syntax;
 
-	if (errno == ENOMEM)
-		*at = NULL;
-	if (!*at || !**at || !size)
-		return 0;
-	*(char *)buffer = *(*at)++;
-	return 1;
-}
-
-static json_t *load_whole(const char *text, json_error_t *syntax)
-{
-	json_t *value;
-
-	errno = 0;
-	value = json_load_callback(feed_byte, (void *)&text,
-				   JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, syntax);
-	if (text && errno != ENOMEM)
-		return value;
-	json_decref(value);
-	syntax->text[0] = '\0';
-	return NULL;
-}
-
-char *document_dump(const json_t *value, size_t flags)
-{
-	char *text;
-
-	/* Likewise it can leave out a part of a key. */
-	errno = 0;
-	text = json_dumps(value, flags);
-	if (errno != ENOMEM)
-		return text;
-	free(text);
-	return NULL;
+	root->value = guard_load(text, &outline, &syntax);
+	if (!root->value) {
+		fail_syntax(root, text, length, &syntax);
+	} else if (outline.length < length) {
+		fail_at(root, text, outline.length,
+			"the JSON has ended before this; check its braces");
+		json_decref(root->value);
+		root->value = NULL;
+	}
 }
 
 bool document_parse(const char *text, size_t length, const char *source, partcap_error *error,
 		    struct place *root)
 {
-	json_error_t syntax;
 	char *copy;
 
 	*root = (struct place){.source = source, .error = error};
-	if (!jansson_is_whole())
+	if (!guard_is_jansson())
 		return error_set(
 			error,
 			"%s: cannot be read, since json-c has taken the place of jansson's "
@@ -176,11 +161,8 @@ bool document_parse(const char *text, size_t length, const char *source, partcap
 	copy = strndup(length ? text : "", length);
 	if (!copy)
 		return error_set(error, "%s: out of memory", source);
-	if (prepare(root, copy, length)) {
-		root->value = load_whole(copy, &syntax);
-		if (!root->value)
-			fail_syntax(root, copy, length, &syntax);
-	}
+	if (prepare(root, copy, length))
+		load(root, copy, length);
 	free(copy);
 	return root->value != NULL;
 }

@@ -25,8 +25,6 @@ bool document_load(const char *file, size_t limit, partcap_error *error, struct 
 /* Checks "version" against the newest that this release reads. */
 bool document_version(const struct place *root, uint64_t newest);
 
-/* json_dumps(), but all of the text or NULL. */
-char *document_dump(const json_t *value, size_t flags);
 /* A JSON string of any bytes: where they are not UTF-8, all but ASCII become "?". */
 json_t *document_text(const char *text);
 

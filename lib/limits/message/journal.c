@@ -7,6 +7,7 @@
 #include "base/document.h"
 #include "base/file.h"
 #include "message/fact.h"
+#include "base/guard.h"
 
 static json_t *range_json(const partcap_footprint *footprint, partcap_resource resource)
 {
@@ -58,7 +59,7 @@ bool journal_append(const char *file, const partcap_verdict *verdict,
 		document_text(options), "edits", edits_json(verdict), "footprint",
 		footprint_json(&verdict->footprint), "message", document_text(verdict->message));
 	if (entry)
-		line = document_dump(entry, JSON_COMPACT);
+		line = guard_dump(entry, JSON_COMPACT);
 	json_decref(entry);
 	if (!line)
 		return error_set(error, "%s: out of memory", file);

@@ -4,6 +4,7 @@
 
 #include "base/document.h"
 #include "site/snapshot.h"
+#include "base/guard.h"
 
 /* Fills one object. Values that are zero, false or empty are left out. */
 struct writer {
@@ -156,7 +157,7 @@ char *partcap_cluster_dump(const partcap_cluster *cluster)
 	put(&root, "cluster", settings_json(&cluster->settings));
 	put(&root, "nodes", nodes_json(cluster));
 	put(&root, "partitions", finish(&partitions));
-	text = root.ok ? document_dump(root.object, JSON_INDENT(2)) : NULL;
+	text = root.ok ? guard_dump(root.object, JSON_INDENT(2)) : NULL;
 	json_decref(root.object);
 	return text;
 }
