@@ -13,8 +13,9 @@ static void set_text(char **field, const char *text)
 	*field = text ? xstrdup(text) : NULL;
 }
 
-static void set_variable(job_desc_msg_t *desc, const char *name, uint64_t value)
+static void set_variable(job_desc_msg_t *desc, const partcap_edit *edit)
 {
+	const char *name = partcap_field_name(edit->field);
 	size_t length = strlen(name);
 
 	for (uint32_t i = 0; desc->environment && i < desc->env_size; i++) {
@@ -22,7 +23,8 @@ static void set_variable(job_desc_msg_t *desc, const char *name, uint64_t value)
 
 		if (*entry && !strncmp(*entry, name, length) && (*entry)[length] == '=') {
 			xfree(*entry);
-			*entry = xstrdup_printf("%s=%" PRIu64, name, value);
+			*entry = edit->text ? xstrdup_printf("%s=%s", name, edit->text)
+					    : xstrdup_printf("%s=%" PRIu64, name, edit->number);
 		}
 	}
 }
@@ -98,7 +100,8 @@ static void apply(job_desc_msg_t *desc, const partcap_edit *edit)
 		desc->shared = NO_VAL16;
 		break;
 	case PARTCAP_FIELD_STEP_THREADS:
-		set_variable(desc, partcap_field_name(edit->field), edit->number);
+	case PARTCAP_FIELD_STEP_TRES:
+		set_variable(desc, edit);
 		break;
 	}
 }

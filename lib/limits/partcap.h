@@ -319,6 +319,7 @@ typedef enum {
 	PARTCAP_FIELD_LICENSES,
 	PARTCAP_FIELD_TRES_PER_JOB,
 	PARTCAP_FIELD_TASKS_PER_GPU, /* 0: unset it */
+	PARTCAP_FIELD_STEP_TRES,     /* SLURM_TRES_PER_TASK in a batch job's environment */
 } partcap_field;
 
 typedef struct {

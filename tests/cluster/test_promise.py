@@ -44,6 +44,13 @@ def test_the_escapes_do_exceed_it_without_partcap(start):
     assert breaches(cluster.holdings(), shares_of("nomax"))["cpu", "n1"]["cpus"] == 180
 
 
+def test_an_overcommitted_job_pays_for_its_gpus_memory(start, route):
+    """Older releases give it one core, whatever CPUs its GPUs should bring."""
+    cluster = start("gpudef", route)
+    jobs = [cluster.allocate("-p gpu -w n1 -O --gres=gpu:2 --cpus-per-gpu=11").job for _ in range(2)]
+    assert jobs[0] and not breaches(cluster.holdings(), shares_of("gpudef"))
+
+
 def fill(cluster, rng, partition, share, needs_gpu):
     """Leaves a random part of the share free on each node."""
     for node in cluster.nodes:

@@ -118,6 +118,19 @@ START_TEST(tres_per_task_follows_cpus_per_task_in_the_releases_spelling)
 }
 END_TEST
 
+START_TEST(a_batch_jobs_environment_follows_where_srun_would_die_of_a_stale_one)
+{
+	const uint32_t releases[] = {2302, 2311, 2405, 2411};
+	const char *const wanted[] = {NULL, "SLURM_TRES_PER_TASK=cpu:9",
+				      "SLURM_TRES_PER_TASK=cpu=9", NULL};
+	char note[PARTCAP_REPORT_SIZE];
+
+	fixture_open("nomax", NULL, releases[_i]);
+	partcap_report_note(fixture_decide("-n1 -c2 --mem=40G"), note, sizeof(note));
+	ck_assert_pstr_eq(strstr(note, "SLURM_"), wanted[_i]);
+}
+END_TEST
+
 START_TEST(an_amount_for_another_gres_is_refused_since_it_cannot_be_counted)
 {
 	struct fixture *fixture = fixture_open("nomax", NULL, 2411);
@@ -204,6 +217,8 @@ TEST_SUITE(verdict)
 	tcase_add_loop_test(tests, a_request_gets_its_verdict, 0, COUNT_OF(cases));
 	tcase_add_loop_test(tests, tres_per_task_follows_cpus_per_task_in_the_releases_spelling, 0,
 			    3);
+	tcase_add_loop_test(
+		tests, a_batch_jobs_environment_follows_where_srun_would_die_of_a_stale_one, 0, 4);
 	tcase_add_test(tests, an_amount_for_another_gres_is_refused_since_it_cannot_be_counted);
 	tcase_add_loop_test(tests,
 			    an_update_that_cannot_be_judged_passes_only_if_no_rule_could_object, 0,

@@ -7,6 +7,7 @@ void draft_start(struct draft *draft, const partcap_request *request)
 {
 	draft->request = *request;
 	draft->step_threads = 0;
+	draft->step_tres = false;
 	draft->footprint = (partcap_footprint){0};
 }
 
@@ -19,6 +20,7 @@ void draft_copy(struct draft *to, const struct draft *from)
 {
 	to->request = from->request;
 	to->step_threads = from->step_threads;
+	to->step_tres = from->step_tres;
 	to->footprint = from->footprint;
 	to->request.tres_per_node =
 		adopt(from->request.tres_per_node, from->tres_per_node, to->tres_per_node);

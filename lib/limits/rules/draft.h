@@ -14,6 +14,7 @@
 struct draft {
 	partcap_request request;
 	uint64_t step_threads;	     /* for SLURM_THREADS_PER_CORE; 0 to leave it */
+	bool step_tres;		     /* SLURM_TRES_PER_TASK must follow tres_per_task */
 	partcap_footprint footprint; /* where it was last found safe */
 	char tres_per_node[TRES_SIZE], tres_per_task[TRES_SIZE];
 	char cpus_per_tres[AMOUNT_SIZE], memory_per_tres[AMOUNT_SIZE];

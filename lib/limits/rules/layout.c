@@ -169,6 +169,7 @@ static void set_cpus(const struct attempt *attempt, uint64_t per_task, struct dr
 	partcap_request *request = &draft->request;
 	uint64_t each = placed->overcommit ? 1 : or_else(placed->tasks_per_node, 1);
 	uint64_t tasks = placed->overcommit ? 0 : placed->tasks;
+	uint32_t release = placed->queue->settings->release;
 	struct text text = text_open(draft->tres_per_task, sizeof(draft->tres_per_task));
 
 	if (per_task > 1 || given->cpus_per_task || placed->cpus_per_gpu)
@@ -182,6 +183,8 @@ static void set_cpus(const struct attempt *attempt, uint64_t per_task, struct dr
 		request->cpus_per_tres = "";
 	tres_set_cpus(given->tres_per_task, per_task, &text);
 	request->tres_per_task = given->tres_per_task ? draft->tres_per_task : NULL;
+	draft->step_tres = request->client == PARTCAP_CLIENT_BATCH &&
+			   release >= RELEASE_GRES_SLASH && release < RELEASE_MENDS_STEP_TRES;
 	/* Otherwise srun counts tasks by dividing the CPUs, spare threads included. */
 	if (given->cpus_per_task && !given->tasks && !placed->tasks_per_node &&
 	    placed->min_nodes == placed->max_nodes)

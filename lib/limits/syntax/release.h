@@ -17,6 +17,11 @@ enum {
 	RELEASE_GRES_SLASH = 2311,
 	/* A step inherits -c from its allocation, and with no -n starts as many tasks as fit. */
 	RELEASE_STEPS_INHERIT_CPUS = 2311,
+	/* Before this, --overcommit drops the CPUs that come with GPUs. */
+	RELEASE_OVERCOMMIT_KEEPS_GPU_CPUS = 2411,
+	/* From RELEASE_GRES_SLASH until here srun dies in a batch job whose SLURM_TRES_PER_TASK is
+	 * stale. */
+	RELEASE_MENDS_STEP_TRES = 2411,
 	/* The MaxMemPerCPU raise goes into cpus_per_task, and a missing min_cpus is derived. */
 	RELEASE_DERIVES_CPUS = 2411,
 	/* salloc and srun take cpus_per_task from the allocation, but not threads_per_core. */

@@ -30,6 +30,7 @@ static const char *const field_names[] = {
 	[PARTCAP_FIELD_LICENSES] = "licenses",
 	[PARTCAP_FIELD_TRES_PER_JOB] = "tres_per_job",
 	[PARTCAP_FIELD_TASKS_PER_GPU] = "ntasks_per_tres",
+	[PARTCAP_FIELD_STEP_TRES] = "SLURM_TRES_PER_TASK",
 };
 
 const char *partcap_field_name(partcap_field field)
@@ -152,6 +153,9 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 	edit_number(verdict, PARTCAP_FIELD_OVERSUBSCRIBE, old->flags & PARTCAP_OVERSUBSCRIBE,
 		    new.flags &PARTCAP_OVERSUBSCRIBE);
 	edit_number(verdict, PARTCAP_FIELD_STEP_THREADS, 0, draft->step_threads);
+	if (draft->step_tres && new.tres_per_task != old->tres_per_task)
+		verdict->edits[verdict->edit_count++] =
+			(partcap_edit){PARTCAP_FIELD_STEP_TRES, 0, new.tres_per_task};
 	if (old->memory.kind != new.memory.kind || old->memory.mb != new.memory.mb)
 		edit_number(verdict,
 			    new.memory.kind == PARTCAP_MEMORY_PER_CPU
