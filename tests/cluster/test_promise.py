@@ -51,6 +51,16 @@ def test_an_overcommitted_job_pays_for_its_gpus_memory(start, route):
     assert jobs[0] and not breaches(cluster.holdings(), shares_of("gpudef"))
 
 
+@pytest.mark.parametrize("options", ["-c4", "-n1 -c4", "-n2 -c2"])
+def test_the_cpus_that_memory_for_each_cpu_brings_are_counted(start, route, options):
+    cluster = start("split", route)
+    assert cluster.allocate("-w n1 -c144").job
+    cluster.allocate(f"-x n2 {options} --mem-per-cpu=12G")
+    assert not breaches(cluster.holdings(), shares_of("split"))
+    cluster.cancel()
+    assert cluster.allocate(f"-x n2 {options} --mem-per-cpu=12G").job
+
+
 def fill(cluster, rng, partition, share, needs_gpu):
     """Leaves a random part of the share free on each node."""
     for node in cluster.nodes:

@@ -131,6 +131,13 @@ START_TEST(a_batch_jobs_environment_follows_where_srun_would_die_of_a_stale_one)
 }
 END_TEST
 
+START_TEST(the_cpus_that_24_05_adds_beside_the_tasks_are_counted)
+{
+	fixture_open("split", NULL, _i ? 2405 : 2411);
+	ck_assert_uint_eq(fixture_decide("-c4 --mem-per-cpu=9G")->request.min_cpus, _i ? 12 : 4);
+}
+END_TEST
+
 START_TEST(an_amount_for_another_gres_is_refused_since_it_cannot_be_counted)
 {
 	struct fixture *fixture = fixture_open("nomax", NULL, 2411);
@@ -219,6 +226,7 @@ TEST_SUITE(verdict)
 			    3);
 	tcase_add_loop_test(
 		tests, a_batch_jobs_environment_follows_where_srun_would_die_of_a_stale_one, 0, 4);
+	tcase_add_loop_test(tests, the_cpus_that_24_05_adds_beside_the_tasks_are_counted, 0, 2);
 	tcase_add_test(tests, an_amount_for_another_gres_is_refused_since_it_cannot_be_counted);
 	tcase_add_loop_test(tests,
 			    an_update_that_cannot_be_judged_passes_only_if_no_rule_could_object, 0,

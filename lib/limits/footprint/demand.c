@@ -128,19 +128,24 @@ static void apply_defaults(struct demand *demand)
 					       request->cpus_per_task ? 0 : defaults->cpus_per_gpu);
 }
 
-/* Every release answers too much memory a CPU in the same way: more CPUs a task. */
-static void raise_for_memory_per_cpu(struct demand *demand, uint64_t limit)
+/* Too much memory a CPU gets more CPUs a task. */
+static void raise_for_memory_per_cpu(struct demand *demand, uint64_t limit, enum raise raise)
 {
-	uint64_t factor = div_up(demand->memory.mb, limit), tasks = recorded_tasks(demand);
+	uint64_t factor = div_up(demand->memory.mb, limit), tasks = recorded_tasks(demand),
+		 per_task;
 
 	if (factor < 2)
 		return;
-	demand->cpus_per_task = narrow(times(demand->cpus_per_task, factor));
+	per_task = narrow(times(demand->cpus_per_task, factor));
 	demand->memory.mb = div_up(demand->memory.mb, factor);
+	demand->raised = raise == RAISE_PER_NODE && demand->request->cpus_per_task &&
+			 demand->queue->settings->release == RELEASE_RAISES_BESIDE_TASKS;
+	if (!demand->raised)
+		demand->cpus_per_task = per_task;
 	if (tasks)
-		demand->min_cpus = times(tasks, demand->cpus_per_task);
+		demand->min_cpus = times(tasks, per_task);
 	else
-		demand->cpus_per_node = demand->cpus_per_task;
+		demand->cpus_per_node = per_task;
 }
 
 static void raise_for_memory_per_node(struct demand *demand, enum raise raise)
@@ -177,7 +182,7 @@ static void apply_max_memory(struct demand *demand, enum raise raise)
 	if (!limit)
 		return;
 	if (demand->memory.kind == PARTCAP_MEMORY_PER_CPU) {
-		raise_for_memory_per_cpu(demand, limit);
+		raise_for_memory_per_cpu(demand, limit, raise);
 		return;
 	}
 	demand->raise_cpus =

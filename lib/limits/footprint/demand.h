@@ -7,7 +7,7 @@
 
 #define UNBOUNDED UINT32_MAX
 
-/* How Slurm adds CPUs to a job whose --mem exceeds MaxMemPerCPU. */
+/* How Slurm adds CPUs to a job whose memory exceeds MaxMemPerCPU. */
 enum raise {
 	RAISE_NONE,
 	RAISE_PER_NODE, /* into pn_min_cpus, which MaxCPUsPerNode does not see */
