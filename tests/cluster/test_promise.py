@@ -104,6 +104,13 @@ def test_random_requests_stay_within_share_and_footprint(start, route, site):
     assert ran >= 12 * SCALE
 
 
+@pytest.mark.parametrize("options", ["-n5 --ntasks-per-node=4", "-n9 --ntasks-per-node=8 -x n1"])
+def test_the_footprint_allows_for_nodes_with_wider_cores_taking_more_tasks(start, route, options):
+    cluster = start("mixed", route, {"partitions": {"cpu": {"share": {}}}})
+    holdings = cluster.holdings(cluster.allocate(f"{options} --mem=5000").job)
+    assert len(holdings) == 2 and not outside(cluster.decisions()[-1]["footprint"], holdings)
+
+
 @pytest.mark.parametrize("site", ["split", "onetask", "crcpu", "gpudef", "smt4", "mixed"])
 def test_the_footprint_contains_what_stock_slurm_allocates(start, route, site):
     cluster = start(site, route, {"partitions": {"cpu": {"share": {}}, "gpu": {"share": {}}}})

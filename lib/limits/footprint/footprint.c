@@ -138,7 +138,7 @@ uint64_t load_memory(const struct load *load, uint64_t threads)
 static uint64_t balanced_tasks(const struct load *load)
 {
 	const struct demand *demand = load->demand;
-	uint64_t deal = max_of(div_down(core_size(load), demand->cpus_per_task), 1);
+	uint64_t deal, widest;
 
 	if (!demand->tasks_per_node || demand->may_overcommit ||
 	    demand->request->flags & (PARTCAP_PLANE | PARTCAP_ARBITRARY))
@@ -146,6 +146,11 @@ static uint64_t balanced_tasks(const struct load *load)
 	for (size_t i = 0; i < demand->gpus.count; i++)
 		if (!demand->gpus.asks[i].count[PER_NODE] || demand->cpus_per_gpu)
 			return 0;
+	deal = max_of(div_down(core_size(load), demand->cpus_per_task), 1);
+	widest = max_of(div_down(demand->queue->widest_core, demand->cpus_per_task), 1);
+	/* Nodes with wider cores take more in each round. */
+	if (deal < widest)
+		return div_down(demand->tasks, deal + (demand->max_nodes - 1) * widest) * deal;
 	return minus(div_down(demand->tasks, demand->max_nodes), deal - 1);
 }
 
