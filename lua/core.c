@@ -61,7 +61,7 @@ static bool call_open(lua_State *lua, struct call *call)
 		translate_job(lua, ARG_RECORD, request);
 		translate_update(lua, ARG_DESC, &call->change);
 	} else {
-		translate_submission(lua, ARG_DESC, engine_release(call->engine), request);
+		translate_submission(lua, ARG_DESC, request);
 		if (!request->partition)
 			request->partition = field_string(lua, ARG_CALL, "reservation_partition");
 		if (!request->account && partcap_policy_uses_accounts(call->engine->policy))

@@ -64,11 +64,6 @@ static void follow_snapshot(struct engine *engine, uint64_t now_ms)
 	engine->cluster = partcap_cluster_load(engine->snapshot_file, &engine->fault);
 }
 
-uint32_t engine_release(const struct engine *engine)
-{
-	return engine->cluster ? engine->cluster->settings.release : 0;
-}
-
 static void follow_policy(struct engine *engine, uint64_t now_ms)
 {
 	const char *state_dir =
@@ -84,7 +79,9 @@ static void follow_policy(struct engine *engine, uint64_t now_ms)
 			engine->policy_file, *state_dir ? state_dir : NULL, engine_log, engine);
 	}
 	if (engine->watch)
-		partcap_watch_restrict(engine->watch, engine_release(engine), true);
+		partcap_watch_restrict(engine->watch,
+				       engine->cluster ? engine->cluster->settings.release : 0,
+				       true);
 	policy = engine->watch ? partcap_watch_poll(engine->watch, now_ms) : NULL;
 	if (!policy)
 		return;

@@ -29,8 +29,6 @@ struct engine {
 void engine_open(struct engine *engine, const char *dir);
 void engine_close(struct engine *engine);
 void engine_refresh(struct engine *engine);
-/* Of Slurm, by the snapshot; 0 without one. */
-uint32_t engine_release(const struct engine *engine);
 partcap_log_fn engine_log;
 
 #endif

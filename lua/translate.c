@@ -77,7 +77,7 @@ static const char *read_variable(lua_State *lua, int desc, const char *name)
 	return lua_istable(lua, -1) ? field_string(lua, lua_gettop(lua), name) : NULL;
 }
 
-void translate_submission(lua_State *lua, int desc, uint32_t release, partcap_request *request)
+void translate_submission(lua_State *lua, int desc, partcap_request *request)
 {
 	uint64_t bits = field_number(lua, desc, "bitflags", 0);
 	bool from_client = bits & VALUE_TASKS_SET || field_bool(lua, desc, "cron_job");
@@ -91,7 +91,7 @@ void translate_submission(lua_State *lua, int desc, uint32_t release, partcap_re
 			  (bits & VALUE_BIND_GRES ? PARTCAP_BIND_GPUS : 0U);
 	if (count32(lua, desc, "het_job_offset", 0))
 		request->flags |= PARTCAP_HET_FOLLOWER;
-	clues_add_unseen(request, release, from_client,
+	clues_add_unseen(request, from_client,
 			 request->client == PARTCAP_CLIENT_BATCH
 				 ? read_variable(lua, desc, "SLURM_DISTRIBUTION")
 				 : NULL);

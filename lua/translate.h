@@ -5,7 +5,7 @@
 
 #include "field.h"
 
-void translate_submission(lua_State *lua, int desc, uint32_t release, partcap_request *request);
+void translate_submission(lua_State *lua, int desc, partcap_request *request);
 void translate_update(lua_State *lua, int desc, partcap_request *change);
 void translate_job(lua_State *lua, int record, partcap_request *request);
 

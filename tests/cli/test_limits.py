@@ -27,7 +27,7 @@ def exemptions(count, names):
 
 POLICIES = {
     "size": (4 << 20, lambda n: policy().ljust(n), "larger than the limit of 4 MiB"),
-    "nesting": (2048, lambda n: policy(comment="X").replace('"X"', "[" * (n - 1) + "]" * (n - 1)), "depth"),
+    "nesting": (2047, lambda n: policy(comment="X").replace('"X"', "[" * (n - 1) + "]" * (n - 1)), "depth"),
     "partitions": (4096, lambda n: policy(partitions={f"p{i}": {} for i in range(n)}), "more than 4096"),
     "overrides": (64, lambda n: policy({"overrides": [{"feature": f"f{i}", "share": {"cpus": 1}}
                                                       for i in range(n)]}), "more than 64"),

@@ -61,6 +61,13 @@ def test_the_cpus_that_memory_for_each_cpu_brings_are_counted(start, route, opti
     assert cluster.allocate(f"-x n2 {options} --mem-per-cpu=12G").job
 
 
+@pytest.mark.parametrize("options", ["-O", "-O -N1", "-O -c3", "-N1"])
+def test_mincpus_pays_for_memory_only_where_slurm_gives_them(start, route, options):
+    cluster = start("nomax", route)
+    held, = cluster.holdings(cluster.allocate(f"{options} --mincpus=26 --mem=100G").job)
+    assert held.cpus * 4096 >= held.memory_mb == 102400
+
+
 def fill(cluster, rng, partition, share, needs_gpu):
     """Leaves a random part of the share free on each node."""
     for node in cluster.nodes:

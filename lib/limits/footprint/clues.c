@@ -5,8 +5,6 @@
 
 #include "base/arith.h"
 #include "syntax/hostlist.h"
-#include "syntax/release.h"
-#include "syntax/tres.h"
 
 #define LAYOUT_KEY " layout="
 
@@ -25,18 +23,15 @@ partcap_client clues_client(bool has_script, bool has_command, const char *name,
 }
 
 /* The clients give --overcommit away: min_cpus then counts only nodes. */
-static uint32_t overcommit_flags(const partcap_request *request, uint32_t release, bool from_client)
+static uint32_t overcommit_flags(const partcap_request *request, bool from_client)
 {
 	uint64_t nodes = or_else(request->min_nodes, 1);
 	uint64_t tasks = or_else(request->tasks, nodes * or_else(request->tasks_per_node, 1));
 	bool short_of_tasks = request->min_cpus < times(tasks, or_else(request->cpus_per_task, 1));
 
-	/* With a task for each node nothing gives it away, and it changes only a GPU's CPUs. */
+	/* With a task for each node nothing does. */
 	if (tasks <= nodes)
-		return release < RELEASE_OVERCOMMIT_KEEPS_GPU_CPUS && !request->cpus_per_task &&
-				       !tres_is_plain(request)
-			       ? PARTCAP_MAY_OVERCOMMIT
-			       : 0;
+		return PARTCAP_MAY_OVERCOMMIT;
 	if (short_of_tasks && from_client && request->min_cpus == nodes &&
 	    !request->threads_per_core && !request->tasks_per_core)
 		return PARTCAP_OVERCOMMIT;
@@ -61,10 +56,9 @@ static uint32_t distribution_flags(const partcap_request *request, bool from_cli
 	return flags;
 }
 
-void clues_add_unseen(partcap_request *request, uint32_t release, bool from_client,
-		      const char *distribution)
+void clues_add_unseen(partcap_request *request, bool from_client, const char *distribution)
 {
-	request->flags |= overcommit_flags(request, release, from_client) |
+	request->flags |= overcommit_flags(request, from_client) |
 			  distribution_flags(request, from_client, distribution);
 	/* It could be a list of counts, of which only the ends are known. */
 	if (request->max_nodes > request->min_nodes + 1)

@@ -14,8 +14,7 @@ partcap_client clues_client(bool has_script, bool has_command, const char *name,
  * whether Slurm's own client derived the counts, and `distribution` is SLURM_DISTRIBUTION in the
  * job's environment, or NULL.
  */
-void clues_add_unseen(partcap_request *request, uint32_t release, bool from_client,
-		      const char *distribution);
+void clues_add_unseen(partcap_request *request, bool from_client, const char *distribution);
 
 /* Takes a queued job's tasks from the note that partcap_report_note() left in `comment`. */
 void clues_read_note(partcap_request *request, const char *comment);

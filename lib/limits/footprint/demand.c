@@ -31,6 +31,13 @@ uint64_t demand_gpus_total(const struct demand *demand, const struct gpu_ask *as
 		      max_of(ask->count[PER_JOB], times(ask->count[PER_TASK], demand->tasks)));
 }
 
+static bool may_lose_gpu_cpus(const struct demand *demand)
+{
+	return demand->may_overcommit &&
+	       (demand->overcommit || demand->tasks > 1 ||
+		demand->queue->settings->release < RELEASE_OVERCOMMIT_KEEPS_GPU_CPUS);
+}
+
 uint64_t demand_gpu_cpus(const struct demand *demand)
 {
 	const partcap_request *request = demand->request;
@@ -40,7 +47,7 @@ uint64_t demand_gpu_cpus(const struct demand *demand)
 	if (!demand->cpus_per_gpu || demand->gpus.count != 1 || demand->min_nodes > 1 ||
 	    request->max_nodes > 1 || (demand->tasks > 1 && !request->max_nodes) ||
 	    demand->tasks_per_node || demand->tasks_per_core || request->tasks_per_socket ||
-	    request->tasks_per_gpu || request->threads_per_core || demand->may_overcommit ||
+	    request->tasks_per_gpu || request->threads_per_core || may_lose_gpu_cpus(demand) ||
 	    demand->cpus_per_task > 1 || (!count[PER_NODE] && count[PER_JOB] != 1))
 		return 0;
 	return times(or_else(count[PER_NODE], 1), demand->cpus_per_gpu);

@@ -166,7 +166,7 @@ static uint64_t threads_least(const struct load *load)
 		return min_of(per_task, offered) * (load->tasks_least > 0);
 	if (demand->tasks || demand->tasks_per_node)
 		needed = load->tasks_least * per_task;
-	else if (one_node && offered > per_task && !demand->gpus.count)
+	else if (one_node && offered > per_task && !demand->gpus.count && !demand->may_overcommit)
 		needed = div_down(offered, per_task) * per_task;
 	return max_of(min_of(needed, offered), load->tasks_least ? demand_gpu_cpus(demand) : 0);
 }

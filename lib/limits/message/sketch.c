@@ -52,6 +52,8 @@ static partcap_request sketch_request(const struct sketch *sketch, struct sketch
 	if (tasks > amount[NODES] || given->tasks || sketch->gpu_scope == PER_TASK ||
 	    (request.cpus_per_task && is_interactive(given)))
 		request.tasks = narrow(tasks);
+	if (tasks <= amount[NODES])
+		request.flags |= given->flags & PARTCAP_MAY_OVERCOMMIT;
 	if (given->tasks_per_node)
 		request.tasks_per_node = narrow(div_up(tasks, amount[NODES]));
 	if (amount[GPUS]) {

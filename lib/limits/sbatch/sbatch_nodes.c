@@ -8,6 +8,8 @@
 #include "sbatch/sbatch.h"
 #include "syntax/hostlist.h"
 
+#define RELEASE_KEEPS_ORDER 2311
+
 bool sbatch_next_number(const char **at, uint64_t *count)
 {
 	if (!digits_parse(at, *at + strlen(*at), count))
@@ -93,7 +95,7 @@ bool sbatch_read_node_list(const struct sbatch_values *values, uint32_t release,
 	const char *list = values->of[OPT_NODELIST];
 	struct text folded = text_open(component->nodes, sizeof(component->nodes));
 	bool in_order =
-		release >= RELEASE_KEEPS_COUNTS && component->request.flags & PARTCAP_ARBITRARY;
+		release >= RELEASE_KEEPS_ORDER && component->request.flags & PARTCAP_ARBITRARY;
 	struct names names = {0};
 	bool good;
 
