@@ -241,8 +241,21 @@ START_TEST(partitions_on_the_same_nodes_keep_their_own_shares)
 }
 END_TEST
 
+START_TEST(gpus_by_the_socket_allow_nothing_where_a_node_may_get_none)
+{
+	const partcap_verdict *verdict;
+
+	fixture_open("campus", NULL, _i ? 2411 : 2205);
+	verdict = fixture_decide("-p gpu -N2 --gpus-per-socket=1 --sockets-per-node=2 --mem=8G");
+	ck_assert_int_eq(verdict->outcome == PARTCAP_REJECT, !_i);
+	ck_assert_int_eq(strstr(verdict->message, "--gres=gpu:1") != NULL, !_i);
+}
+END_TEST
+
 TEST_SUITE(campus)
 {
+	tcase_add_loop_test(tests, gpus_by_the_socket_allow_nothing_where_a_node_may_get_none, 0,
+			    2);
 	tcase_add_loop_test(tests, partitions_on_the_same_nodes_keep_their_own_shares, 0, 2);
 	tcase_add_loop_test(tests, a_share_follows_each_shape, 0, COUNT_OF(shares));
 	tcase_add_loop_test(tests, a_request_gets_its_verdict_and_a_rewrite_is_final, 0,

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "site/allowance.h"
+#include "syntax/release.h"
 
 static uint64_t core_size(const struct load *load)
 {
@@ -59,6 +60,9 @@ static uint64_t ask_sure(const struct load *load, const struct gpu_ask *ask, uin
 	/* Each node needs a free GPU to be chosen, but may then be given none. */
 	if (demand->max_nodes > 1 && ask->count[PER_JOB] && !ask->count[PER_NODE] &&
 	    !ask->count[PER_TASK])
+		return 0;
+	if (demand->max_nodes > 1 && ask->count[PER_SOCKET] && !ask->count[PER_NODE] &&
+	    demand->queue->settings->release < RELEASE_FILLS_SOCKETS)
 		return 0;
 	if (demand->cpus_per_gpu || demand->cpus_per_node > demand->cpus_checked)
 		tasks = 0;

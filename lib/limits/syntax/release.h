@@ -19,6 +19,8 @@ enum {
 	RELEASE_STEPS_INHERIT_CPUS = 2311,
 	/* Only here, from .2 on: the CPUs that --mem-per-cpu brings do not go into a given -c. */
 	RELEASE_RAISES_BESIDE_TASKS = 2405,
+	/* Before this, --gpus-per-socket can leave one of a job's several nodes without a GPU. */
+	RELEASE_FILLS_SOCKETS = 2405,
 	/* Before this, --overcommit drops the CPUs that come with GPUs. */
 	RELEASE_OVERCOMMIT_KEEPS_GPU_CPUS = 2411,
 	/* From RELEASE_GRES_SLASH until here srun dies in a batch job whose SLURM_TRES_PER_TASK is
