@@ -17,6 +17,8 @@ BAD_MEMORY = "2044"
 # By the share of memory: the CPUs that each size in MB is raised to, None if it is not, or the error.
 VERDICTS = {"608G": {"1024": None, "102400": 26, "409600": 100, "716800": BAD_MEMORY},
             "304G": {"1024": None, "102400": 50, "409600": BAD_MEMORY, "716800": BAD_MEMORY}}
+# Slurm 22.05 drops connections while it reconfigures, with no plugin too. Those jobs get no verdict.
+DROPPED = {"104", "1013", "5005"} if release() == 2205 else set()
 # Less than the smallest block, 32 bytes, for each submission between the two measurements.
 SLACK = 256 * 1024
 
@@ -102,12 +104,13 @@ def test_no_crash_hang_wrong_verdict_or_growth(tmp_path, monkeypatch):
             if number in (2, ROUNDS - 1):
                 heaps.append(heap_at_rest(cluster))
     judged = [(disturber.shares_during(float(sent), float(answered)), mb, verdict_of(status, message))
-              for sent, answered, mb, status, message in answers]
+              for sent, answered, mb, status, message in answers if status not in DROPPED]
     wrong = collections.Counter((*shares, mb, verdict) for shares, mb, verdict in judged
                                 if verdict not in (VERDICTS[share][mb] for share in shares))
     pinned = sum(len(shares) == 1 for shares, *_ in judged)
-    print(json.dumps({"submissions": len(judged), "under a known policy": pinned,
+    print(json.dumps({"submissions": len(answers), "answered": len(judged), "under a known policy": pinned,
                       "policies": len(disturber.spans), **disturber.counts, "heap": heaps}))
-    assert len(judged) == CLIENTS * ROUNDS * EACH and pinned > len(judged) / 3
+    assert len(answers) == CLIENTS * ROUNDS * EACH and len(judged) > .99 * len(answers)
+    assert pinned > len(judged) / 3
     assert len(disturber.counts) == 5 and not wrong
     assert heaps[1] - heaps[0] < SLACK
