@@ -41,6 +41,9 @@ static const struct {
 	{TWELVE, SPLIT, "-n200 --mem=450G", "cpus-raised",
 	 "min_nodes=3 max_nodes=3 ntasks_per_node=67 cpus_per_task=2"},
 	{"smt4", NULL, "-s -c4 --mem=1G", "sharing-cleared", "shared=0"},
+	/* Slurm gives each of these CPUs a core. */
+	{"onetask", NULL, "-N1 --cpus-per-gpu=40 --gpus=2 --threads-per-core=2 --mem=1G",
+	 "no-layout-fits", ""},
 	{"twoofeight", NULL, "--gres=gpu:1", "cpus-raised", "cpus_per_task=17"},
 	{"twoofeight", NULL, "-n2 --gpus=4", "cpus-raised", "tres_per_node=gres/gpu:2 min_nodes=2"},
 	{"twoofeight", NULL, "--gpus=4", "gpus-over-share", "spread the job: --nodes=2 --gpus=4"},

@@ -289,8 +289,9 @@ __attribute__((flatten)) void load_compute(const struct demand *demand, const st
 
 	if (demand->tasks_per_core)
 		used = min_of(used, demand->tasks_per_core * demand->cpus_per_task);
-	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, and the job's own limits with it. */
-	if (demand->cpus_per_gpu && demand->queue->settings->one_task_per_core)
+	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, unless the job names several threads. */
+	if (demand->cpus_per_gpu && demand->queue->settings->one_task_per_core &&
+	    demand->request->threads_per_core < 2)
 		used = node->threads;
 	load->demand = demand;
 	load->group = group;
