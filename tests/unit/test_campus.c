@@ -252,8 +252,27 @@ START_TEST(gpus_by_the_socket_allow_nothing_where_a_node_may_get_none)
 }
 END_TEST
 
+START_TEST(no_rewrite_sets_more_than_a_field_holds)
+{
+	struct fixture *fixture = fixture_open("campus", NULL, 2411);
+	const partcap_request request = {.partition = "gpu",
+					 .tasks = UINT32_MAX - 2,
+					 .tasks_per_node = 65533,
+					 .threads_per_core = 1,
+					 .memory = {PARTCAP_MEMORY_PER_CPU, 27},
+					 .tres_per_job = "gres/gpu:1",
+					 .tres_per_node = "gres/gpu:1",
+					 .tres_per_task = "gres/gpu:1",
+					 .cpus_per_tres = "gres/gpu:1"};
+
+	partcap_decide(fixture->site, &request, &fixture->decision);
+	ck_assert_uint_lt(fixture->decision.verdicts->request.cpus_per_node, UINT16_MAX - 1);
+}
+END_TEST
+
 TEST_SUITE(campus)
 {
+	tcase_add_test(tests, no_rewrite_sets_more_than_a_field_holds);
 	tcase_add_loop_test(tests, gpus_by_the_socket_allow_nothing_where_a_node_may_get_none, 0,
 			    2);
 	tcase_add_loop_test(tests, partitions_on_the_same_nodes_keep_their_own_shares, 0, 2);

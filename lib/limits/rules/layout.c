@@ -40,12 +40,18 @@ static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
 	pin_gpus(plan, nodes, draft);
 }
 
+/* These travel in 16 bits, of which the last two values are no counts. */
+static bool fits_slurms_fields(const partcap_request *request)
+{
+	return max_of(request->cpus_per_node, request->tasks_per_node) < UINT16_MAX - 1;
+}
+
 static bool passes(const struct plan *plan, struct draft *draft, struct fault *fault)
 {
 	struct reach reach;
 
 	*fault = rules_assess(&draft->request, plan->queue, SUBMITTED, &reach);
-	if (fault->trouble != SAFE)
+	if (fault->trouble != SAFE || !fits_slurms_fields(&draft->request))
 		return false;
 	draft->footprint = reach.footprint;
 	return !plan->lands || reach.has_room;
