@@ -70,6 +70,7 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 	request->client = clues_client(desc->script || desc->env_size, desc->argc, desc->name,
 				       desc->submit_line);
 	request->segment = value_count16(SEGMENT_SIZE(desc), 0);
+	request->plane_size = value_count16(desc->plane_size, 0);
 	/* Slurm makes a job that reboots its nodes exclusive, after this hook. */
 	request->flags |=
 		flag_if(value_count16(desc->reboot, 0), PARTCAP_EXCLUSIVE) |
@@ -126,6 +127,7 @@ static void read_details(const job_record_t *job, partcap_request *request)
 		request->memory = value_memory(details->orig_pn_min_memory);
 	if (!cores)
 		return;
+	request->plane_size = value_count16(cores->plane_size, 0);
 	request->tasks_per_socket = value_count16(cores->ntasks_per_socket, 0);
 	request->tasks_per_core = value_count16(cores->ntasks_per_core, 0);
 	request->sockets_per_node = value_count16(cores->sockets_per_node, 0);

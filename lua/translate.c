@@ -80,7 +80,8 @@ static const char *read_variable(lua_State *lua, int desc, const char *name)
 void translate_submission(lua_State *lua, int desc, partcap_request *request)
 {
 	uint64_t bits = field_number(lua, desc, "bitflags", 0);
-	bool from_client = bits & VALUE_TASKS_SET || field_bool(lua, desc, "cron_job");
+	struct clues clues = {.from_client = bits & VALUE_TASKS_SET,
+			      .from_cron = field_bool(lua, desc, "cron_job")};
 
 	read_descriptor(lua, desc, 0, request);
 	request->client = clues_client(field_string(lua, desc, "script"),
@@ -91,10 +92,11 @@ void translate_submission(lua_State *lua, int desc, partcap_request *request)
 			  (bits & VALUE_BIND_GRES ? PARTCAP_BIND_GPUS : 0U);
 	if (count32(lua, desc, "het_job_offset", 0))
 		request->flags |= PARTCAP_HET_FOLLOWER;
-	clues_add_unseen(request, from_client,
-			 request->client == PARTCAP_CLIENT_BATCH
-				 ? read_variable(lua, desc, "SLURM_DISTRIBUTION")
-				 : NULL);
+	if (request->client == PARTCAP_CLIENT_BATCH)
+		clues.distribution = read_variable(lua, desc, "SLURM_DISTRIBUTION");
+	if (clues.distribution)
+		clues.plane_size = read_variable(lua, desc, "SLURM_DIST_PLANESIZE");
+	clues_add_unseen(request, &clues);
 }
 
 void translate_update(lua_State *lua, int desc, partcap_request *change)

@@ -248,7 +248,8 @@ typedef struct {
 	bool has_group;
 	uint32_t job_id; /* of a job that is being updated */
 	const char *name;
-	uint64_t reserved[16];
+	uint32_t plane_size; /* with PARTCAP_PLANE: the most that it may be, or 0 for any */
+	uint64_t reserved[15];
 } partcap_request;
 
 /* ---- The footprint ---- */

@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "syntax/hostlist.h"
+#include "footprint/spread.h"
 
 #define LAYOUT_KEY " layout="
 
@@ -42,24 +43,29 @@ static uint32_t overcommit_flags(const partcap_request *request, bool from_clien
 }
 
 /* Only sbatch shows --distribution, in the job's environment. Any other job may have a plane. */
-static uint32_t distribution_flags(const partcap_request *request, bool from_client,
-				   const char *distribution)
+static void add_distribution(partcap_request *request, const struct clues *clues)
 {
-	uint32_t flags = PARTCAP_PLANE;
 	uint64_t named;
 
-	if (request->client == PARTCAP_CLIENT_BATCH && (from_client || request->tasks_per_node))
-		flags = distribution && strstr(distribution, "plane") ? PARTCAP_PLANE : 0;
 	if (request->max_nodes && request->nodes && hostlist_count(request->nodes, &named) &&
 	    named > request->max_nodes && named == request->tasks)
-		flags |= PARTCAP_ARBITRARY;
-	return flags;
+		request->flags |= PARTCAP_ARBITRARY;
+	if (request->client == PARTCAP_CLIENT_BATCH && !clues->from_cron &&
+	    (clues->from_client || request->tasks_per_node) &&
+	    !(clues->distribution && strstr(clues->distribution, "plane")))
+		return;
+	request->flags |= PARTCAP_PLANE;
+	if (clues->plane_size)
+		request->plane_size = narrow(strtoull(clues->plane_size, NULL, 10));
+	/* The clients refuse a plane that is too wide for the nodes that they ask for. */
+	if (!request->plane_size && clues->from_client && !clues->from_cron)
+		request->plane_size = spread_widest_plane(request->tasks, request->min_nodes);
 }
 
-void clues_add_unseen(partcap_request *request, bool from_client, const char *distribution)
+void clues_add_unseen(partcap_request *request, const struct clues *clues)
 {
-	request->flags |= overcommit_flags(request, from_client) |
-			  distribution_flags(request, from_client, distribution);
+	request->flags |= overcommit_flags(request, clues->from_client || clues->from_cron);
+	add_distribution(request, clues);
 	/* It could be a list of counts, of which only the ends are known. */
 	if (request->max_nodes > request->min_nodes + 1)
 		request->flags |= PARTCAP_NODE_STEPS;

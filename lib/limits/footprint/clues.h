@@ -9,12 +9,15 @@
 partcap_client clues_client(bool has_script, bool has_command, const char *name,
 			    const char *submit_line);
 
-/*
- * Adds the flags that a new job may have, for a front end that cannot see them. `from_client` is
- * whether Slurm's own client derived the counts, and `distribution` is SLURM_DISTRIBUTION in the
- * job's environment, or NULL.
- */
-void clues_add_unseen(partcap_request *request, bool from_client, const char *distribution);
+struct clues {
+	bool from_client; /* Slurm's own client derived the counts */
+	bool from_cron;	  /* scrontab, which neither checks nor shows a distribution */
+	/* SLURM_DISTRIBUTION and SLURM_DIST_PLANESIZE in a batch job's environment, or NULL */
+	const char *distribution, *plane_size;
+};
+
+/* Adds the flags that a new job may have, for a front end that cannot see them. */
+void clues_add_unseen(partcap_request *request, const struct clues *clues);
 
 /* Takes a queued job's tasks from the note that partcap_report_note() left in `comment`. */
 void clues_read_note(partcap_request *request, const char *comment);

@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "syntax/hostlist.h"
 #include "syntax/release.h"
+#include "footprint/spread.h"
 
 enum raise raise_of_release(const struct queue *queue)
 {
@@ -197,71 +198,6 @@ static void apply_max_memory(struct demand *demand, enum raise raise)
 	raise_for_memory_per_node(demand, raise);
 }
 
-/* With no upper bound Slurm adds nodes only while CPUs or GPUs are missing. */
-static bool fewest_nodes_suffice(const struct demand *demand)
-{
-	uint64_t each = or_else(demand->tasks_per_node, 1) * demand->cpus_per_task;
-	uint64_t total = demand->overcommit ? 0 : times(demand->tasks, demand->cpus_per_task);
-
-	if (demand->request->flags & (PARTCAP_SPREAD | PARTCAP_ARBITRARY))
-		return false;
-	for (size_t i = 0; i < demand->gpus.count; i++) {
-		const uint64_t *count = demand->gpus.asks[i].count;
-		uint64_t tasks = demand->min_nodes * or_else(demand->tasks_per_node, 1);
-
-		if (count[PER_TASK] ? demand->tasks > tasks : count[PER_JOB] > demand->min_nodes)
-			return false;
-	}
-	each = max_of(each, demand_gpu_cpus(demand));
-	return max_of(total, demand->min_cpus) <= times(demand->min_nodes, each);
-}
-
-static void bound_nodes(struct demand *demand, uint64_t named)
-{
-	if (demand->tasks && demand->tasks_per_node)
-		demand->min_nodes =
-			max_of(demand->min_nodes, div_up(demand->tasks, demand->tasks_per_node));
-	for (size_t i = 0; demand->max_nodes && i < demand->gpus.count; i++)
-		demand->max_nodes = min_of(demand->max_nodes,
-					   or_else(demand->gpus.asks[i].count[PER_JOB], UNBOUNDED));
-	demand->one_node_by_request = demand->max_nodes == 1;
-	if (!demand->max_nodes)
-		demand->max_nodes = max_of(named, fewest_nodes_suffice(demand) ? 0 : UNBOUNDED);
-	demand->max_nodes = min_of(demand->max_nodes, or_else(demand->tasks, UNBOUNDED));
-	demand->max_nodes = max_of(demand->max_nodes, demand->min_nodes);
-}
-
-static void bound_tasks(struct demand *demand)
-{
-	uint64_t tasks = demand->tasks, checked = or_else(demand->tasks_per_node, 1);
-
-	uint64_t limit = demand->tasks_per_node;
-
-	demand->tasks_least = demand->tasks_most = checked;
-	/* Older releases deal a plane of tasks to a node, whatever --ntasks-per-node says. */
-	if (demand->request->flags & PARTCAP_PLANE &&
-	    demand->queue->settings->release < RELEASE_DERIVES_CPUS) {
-		tasks = or_else(tasks, narrow(times(limit, demand->max_nodes)));
-		limit = 0;
-	}
-	if (tasks) {
-		demand->tasks_most = min_of(or_else(limit, tasks),
-					    max_of(minus(tasks, demand->min_nodes - 1), 1));
-		demand->tasks_least =
-			minus(tasks, times(demand->max_nodes - 1, demand->tasks_most));
-		/* With more nodes than tasks, a node can hold memory and no CPU at all. */
-		demand->tasks_least = max_of(demand->tasks_least, tasks >= demand->min_nodes);
-	}
-	if (demand->may_overcommit)
-		demand->tasks_least = min_of(demand->tasks_least, 1);
-	if (tasks && demand->one_node_by_request && !demand->tasks_per_node &&
-	    !demand->may_overcommit)
-		checked = tasks;
-	demand->cpus_checked = checked * demand->cpus_per_task;
-	if (demand->one_node_by_request)
-		demand->cpus_checked = max_of(demand->cpus_checked, demand->min_cpus);
-}
-
 bool demand_resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
 		    enum raise raise, struct demand *demand, struct slice *bad)
 {
@@ -303,8 +239,7 @@ bool demand_resolve(const partcap_request *request, const struct queue *queue, e
 		derive_cpus(demand);
 	apply_defaults(demand);
 	apply_max_memory(demand, raise);
-	bound_nodes(demand, min_of(named, UNBOUNDED));
+	spread_bound(demand, min_of(named, UNBOUNDED));
 	demand->only_named = queue->choice && queue->choice->named_count >= demand->max_nodes;
-	bound_tasks(demand);
 	return true;
 }

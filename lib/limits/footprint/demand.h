@@ -25,6 +25,7 @@ struct demand {
 	const struct queue *queue;
 	enum origin origin;
 	uint64_t min_nodes, max_nodes;
+	uint64_t forced_nodes; /* under a plane: the most that it gets without needing their CPUs */
 	uint64_t tasks, tasks_per_node;	  /* 0 where not given */
 	uint64_t tasks_least, tasks_most; /* on one node */
 	uint64_t tasks_per_core;
@@ -35,6 +36,7 @@ struct demand {
 	uint64_t memory_per_gpu; /* replaces `memory` */
 	uint64_t raise_cpus;	 /* the CPUs that MaxMemPerCPU wants for `memory` */
 	bool raised;
+	bool uneven; /* Slurm does not keep to `tasks_per_node` */
 	bool overcommit, may_overcommit, whole_node;
 	bool only_named; /* --nodelist names all of its nodes */
 	bool one_node_by_request;

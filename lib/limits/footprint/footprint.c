@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "site/allowance.h"
 #include "syntax/release.h"
+#include "footprint/spread.h"
 
 static uint64_t core_size(const struct load *load)
 {
@@ -144,7 +145,7 @@ static uint64_t balanced_tasks(const struct load *load)
 	const struct demand *demand = load->demand;
 	uint64_t deal, widest;
 
-	if (!demand->tasks_per_node || demand->may_overcommit ||
+	if (!demand->tasks_per_node || demand->may_overcommit || demand->uneven ||
 	    demand->request->flags & (PARTCAP_PLANE | PARTCAP_ARBITRARY))
 		return 0;
 	for (size_t i = 0; i < demand->gpus.count; i++)
@@ -168,6 +169,9 @@ static uint64_t threads_least(const struct load *load)
 
 	if (demand->overcommit)
 		return min_of(per_task, offered) * (load->tasks_least > 0);
+	/* Slurm deals only the whole tasks that fit, unless --ntasks-per-node makes it squeeze. */
+	if (offered > per_task && (demand->uneven || (demand->tasks && !demand->tasks_per_node)))
+		offered -= offered % per_task;
 	if (demand->tasks || demand->tasks_per_node)
 		needed = load->tasks_least * per_task;
 	else if (one_node && offered > per_task && !demand->gpus.count && !demand->may_overcommit)
@@ -278,6 +282,16 @@ static void set_most(struct load *load)
 		footprint->most[r] = max_of(footprint->most[r], footprint->least[r]);
 }
 
+static void widen_for_no_task(struct load *load)
+{
+	partcap_footprint *footprint = &load->footprint;
+
+	footprint->most[PARTCAP_CPUS] =
+		max_of(footprint->most[PARTCAP_CPUS], load->group->shape->first.cpus);
+	footprint->least[PARTCAP_CPUS] = footprint->least[PARTCAP_GPUS] = 0;
+	footprint->least[PARTCAP_MEMORY] = memory_for(load, 0, 0);
+}
+
 /* Decisions spend most of their time here. */
 __attribute__((flatten)) void load_compute(const struct demand *demand, const struct group *group,
 					   struct load *restrict load)
@@ -310,5 +324,8 @@ __attribute__((flatten)) void load_compute(const struct demand *demand, const st
 	load->threads_most = max_of(min_of(load->threads_most, limit), load->threads_least);
 	set_least(load);
 	set_most(load);
+	load->taskless = spread_may_skip_node(demand, group);
 	load->lands = can_land(load);
+	if (load->taskless)
+		widen_for_no_task(load);
 }

@@ -17,6 +17,7 @@ struct load {
 	uint64_t threads_per_core; /* that the job uses */
 	bool cores_per_task;	   /* each task is rounded to whole cores by itself */
 	bool counted;		   /* it never holds more than MaxCPUsPerNode had left */
+	bool taskless;		   /* it may get such a node with no task, and all its free CPUs */
 	bool lands;
 	partcap_footprint footprint;
 	/* Only from load_first() and load_next(): */

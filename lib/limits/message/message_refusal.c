@@ -156,6 +156,18 @@ static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
 			    file->partition, share_text(group, file->fault.resource).text);
 }
 
+static void say_taskless(partcap_verdict *verdict, const struct case_file *file)
+{
+	verdict->resource = PARTCAP_CPUS;
+	verdict_say(verdict,
+		    "%s one of its nodes could get no task. Slurm would then give it every "
+		    "free CPU there, past what partition %s allows.",
+		    file->demand.tasks < file->demand.min_nodes
+			    ? "The job has more nodes than tasks, so"
+			    : "If the job has --distribution=plane,",
+		    file->partition);
+}
+
 const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
 			  const partcap_request *request, enum origin origin,
 			  const struct fault *known)
@@ -177,6 +189,10 @@ const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
 			verdict_say(verdict, "partition %s cannot account for \"%s\".",
 				    file.partition, word_safe(file.fault.item).text);
 		return "request-unsupported";
+	}
+	if (file.fault.trouble == TASKLESS) {
+		say_taskless(verdict, &file);
+		return NULL;
 	}
 	if (file.fault.trouble == STRANDS)
 		return say_over_allowance(verdict, &file);
@@ -221,10 +237,12 @@ const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
 	}
 	if (code)
 		return code;
-	verdict_say(verdict,
-		    queue_has_tokens(queue)
-			    ? "No even layout of the job fits the partition's nodes."
-			    : "CPUs can only be added to every task alike, and no such layout fits "
-			      "the partition's nodes.");
+	if (fault->trouble != TASKLESS)
+		verdict_say(verdict,
+			    queue_has_tokens(queue)
+				    ? "No even layout of the job fits the partition's nodes."
+				    : "CPUs can only be added to every task alike, and no such "
+				      "layout fits "
+				      "the partition's nodes.");
 	return "no-layout-fits";
 }

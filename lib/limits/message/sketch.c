@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "rules/repair.h"
 #include "rules/steps.h"
+#include "footprint/spread.h"
 
 bool sketch_needs_gpu(const struct queue *queue)
 {
@@ -54,6 +55,8 @@ static partcap_request sketch_request(const struct sketch *sketch, struct sketch
 		request.tasks = narrow(tasks);
 	if (tasks <= amount[NODES])
 		request.flags |= given->flags & PARTCAP_MAY_OVERCOMMIT;
+	/* The clients refuse a wider one. */
+	request.plane_size = spread_widest_plane(tasks, amount[NODES]);
 	if (given->tasks_per_node)
 		request.tasks_per_node = narrow(div_up(tasks, amount[NODES]));
 	if (amount[GPUS]) {

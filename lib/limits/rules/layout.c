@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "rules/steps.h"
+#include "footprint/spread.h"
 
 /* Each round jumps to the CPUs that a shape needs, or steps towards a whole core. */
 #define MAX_ROUNDS 80
@@ -33,9 +34,11 @@ static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
 	bool packs = request->tasks_per_socket > 1 || request->tasks_per_core > 1 ||
 		     request->flags & PARTCAP_BIND_GPUS;
 
+	bool deals_planes = request->flags & PARTCAP_PLANE && request->plane_size != 1;
+
 	request->min_nodes = request->max_nodes = narrow(nodes);
 	if (!stock->tasks_per_node && !stock->overcommit &&
-	    ((nodes > 1 && stock->tasks > nodes) || packs))
+	    ((nodes > 1 && stock->tasks + deals_planes > nodes) || packs))
 		request->tasks_per_node = narrow(div_up(or_else(stock->tasks, nodes), nodes));
 	pin_gpus(plan, nodes, draft);
 }

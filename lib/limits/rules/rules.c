@@ -145,6 +145,8 @@ static bool load_is_safe(const struct load *load, struct fault *fault)
 		if (group->fallback.of[r] && demand->origin == SUBMITTED &&
 		    fallback_due(demand, group, r))
 			return blame(fault, load, UNDEFAULTED, r);
+	if (load->taskless && group_is_limited(group))
+		return blame(fault, load, TASKLESS, PARTCAP_CPUS);
 	if (demand->queue->totals == TOTALS_RATIO && !holds_throughout(load, fault, is_paid_at))
 		return false;
 	if (group->needs_count && !load->counted)

@@ -11,6 +11,7 @@ enum trouble {
 	UNREADABLE,  /* a TRES string that cannot be accounted for */
 	NO_GPU,	     /* require_gpu */
 	SHARES_CPUS, /* --oversubscribe where the partition allows it */
+	TASKLESS,    /* a node on which Slurm may put no task */
 	UNDERPAID,   /* too few CPUs for its memory or GPUs */
 	UNCOUNTED,   /* CPUs that MaxCPUsPerNode does not see */
 	OVER,	     /* more than a share, all by itself */

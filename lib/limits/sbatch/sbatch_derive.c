@@ -230,7 +230,7 @@ static uint64_t derive_tasks(struct derivation *job)
 /* sbatch checks this before it has worked out the tasks. */
 static bool check_plane(const struct derivation *job)
 {
-	const partcap_request *request = job->request;
+	partcap_request *request = job->request;
 	const char *size = strchr(slice_of(job->values->of[OPT_DISTRIBUTION]).start, '=');
 	uint64_t nodes = or_else(request->min_nodes, or_else(job->listed_nodes, 1));
 	uint64_t tasks = request->tasks, plane;
@@ -242,6 +242,7 @@ static bool check_plane(const struct derivation *job)
 	size = size ? size + 1 : "";
 	if (!sbatch_next_number(&size, &plane) || !plane)
 		return sbatch_refuse_value(job->values, OPT_DISTRIBUTION, "plane=SIZE", job->error);
+	request->plane_size = narrow(plane);
 	if (times(nodes - 1, plane) < or_else(tasks, 1))
 		return true;
 	return error_set(job->error, "--distribution=plane leaves a node without a task");

@@ -89,6 +89,13 @@ struct partcap_site {
 
 const struct queue *site_find(const partcap_site *site, struct slice name);
 
+static inline bool group_is_limited(const struct group *group)
+{
+	return group->priced[PARTCAP_CPUS] || group->priced[PARTCAP_MEMORY] ||
+	       group->priced[PARTCAP_GPUS] || group->rationed[PARTCAP_CPUS] ||
+	       group->rationed[PARTCAP_MEMORY];
+}
+
 static inline partcap_mode queue_mode(const struct queue *queue)
 {
 	return queue->rules ? queue->rules->mode : PARTCAP_MODE_OFF;

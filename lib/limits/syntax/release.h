@@ -9,6 +9,8 @@ enum {
 	/* gres.conf can keep a GRES from jobs that take a whole node. */
 	RELEASE_EXPLICIT_GRES = 2302,
 	RELEASE_HRES = 2505,
+	/* --ntasks-per-node limits the CPUs that are set aside on the first of several nodes. */
+	RELEASE_LIMITS_FIRST_NODE = 2302,
 	/* From here until RELEASE_KEEPS_TASKS any update sets tasks to nodes times ntasks_per_node.
 	 */
 	RELEASE_RECOUNTS_TASKS = 2302,

@@ -67,9 +67,7 @@ static bool is_safe_unseen(const struct update *update, const struct queue *queu
 
 	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
 	     group++)
-		limits |= group->priced[PARTCAP_CPUS] || group->priced[PARTCAP_MEMORY] ||
-			  group->priced[PARTCAP_GPUS] || group->rationed[PARTCAP_CPUS] ||
-			  group->rationed[PARTCAP_MEMORY];
+		limits |= group_is_limited(group);
 	if (!limits)
 		return true;
 	if (!list_has(update->job->partition, slice_of(queue->config->name)) ||

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Over how many nodes Slurm can spread a demand, and how it deals the tasks to them. */
+#ifndef PARTCAP_SPREAD_H
+#define PARTCAP_SPREAD_H
+
+#include "footprint/demand.h"
+#include "base/arith.h"
+
+/* Completes a demand with its bounds on nodes and tasks. `named` counts its --nodelist. */
+void spread_bound(struct demand *demand, uint64_t named);
+
+/*
+ * Whether Slurm can choose a node and then deal it no task. The job then holds every CPU that was
+ * free there, whatever MaxCPUsPerNode says.
+ */
+bool spread_may_skip_node(const struct demand *demand, const struct group *group);
+
+/* The largest plane that leaves a task for each of `nodes`; 0 if any does. */
+static inline uint32_t spread_widest_plane(uint64_t tasks, uint64_t nodes)
+{
+	return nodes > 1 ? narrow(max_of(div_down(minus(tasks, 1), nodes - 1), 1)) : 0;
+}
+
+#endif
