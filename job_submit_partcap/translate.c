@@ -37,6 +37,7 @@ static void read_descriptor(const job_desc_msg_t *desc, uint32_t zero, partcap_r
 		.min_cpus = value_count32(desc->min_cpus, zero),
 		.max_cpus = value_count32(desc->max_cpus, zero),
 		.sockets_per_node = value_count16(desc->sockets_per_node, zero),
+		.cores_per_socket = value_count16(desc->cores_per_socket, zero),
 		.threads_per_core = value_amount16(desc->threads_per_core, zero),
 		.memory = value_memory(desc->pn_min_memory),
 		.tres_per_job = desc->tres_per_job,
@@ -131,6 +132,7 @@ static void read_details(const job_record_t *job, partcap_request *request)
 	request->tasks_per_socket = value_count16(cores->ntasks_per_socket, 0);
 	request->tasks_per_core = value_count16(cores->ntasks_per_core, 0);
 	request->sockets_per_node = value_count16(cores->sockets_per_node, 0);
+	request->cores_per_socket = value_count16(cores->cores_per_socket, 0);
 	request->threads_per_core = value_count16(cores->threads_per_core, 0);
 }
 

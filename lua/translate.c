@@ -64,6 +64,7 @@ static void read_descriptor(lua_State *lua, int desc, uint32_t zero, partcap_req
 	request->tasks_per_gpu = value_amount16(raw16(lua, desc, "ntasks_per_tres"), 0);
 	request->cpus_per_task = value_amount16(raw16(lua, desc, "cpus_per_task"), zero);
 	request->sockets_per_node = value_count16(raw16(lua, desc, "sockets_per_node"), zero);
+	request->cores_per_socket = value_count16(raw16(lua, desc, "cores_per_socket"), zero);
 	request->threads_per_core = value_amount16(raw16(lua, desc, "threads_per_core"), zero);
 	request->nodes = field_string(lua, desc, "req_nodes");
 	request->exclude = field_string(lua, desc, "exc_nodes");

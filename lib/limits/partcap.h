@@ -249,6 +249,7 @@ typedef struct {
 	uint32_t job_id; /* of a job that is being updated */
 	const char *name;
 	uint32_t plane_size; /* with PARTCAP_PLANE: the most that it may be, or 0 for any */
+	uint32_t cores_per_socket;
 	uint64_t reserved[15];
 } partcap_request;
 

@@ -33,9 +33,10 @@ static void read_job(struct input *input, struct job *job)
 	static const char *const partitions[] = {NULL, "gpu", "cpu,gpu", "scavenge"};
 	partcap_request *r = &job->request;
 	uint32_t *wide[] = {&r->min_nodes, &r->max_nodes, &r->tasks, &r->min_cpus, &r->max_cpus};
-	uint32_t *slim[] = {&r->segment,	&r->tasks_per_node,   &r->tasks_per_socket,
-			    &r->tasks_per_core, &r->tasks_per_gpu,    &r->cpus_per_task,
-			    &r->cpus_per_node,	&r->sockets_per_node, &r->threads_per_core};
+	uint32_t *slim[] = {&r->segment,	  &r->tasks_per_node,	&r->tasks_per_socket,
+			    &r->tasks_per_core,	  &r->tasks_per_gpu,	&r->cpus_per_task,
+			    &r->cpus_per_node,	  &r->sockets_per_node, &r->threads_per_core,
+			    &r->cores_per_socket, &r->plane_size};
 	const char **tres[] = {&r->tres_per_job,  &r->tres_per_node, &r->tres_per_socket,
 			       &r->tres_per_task, &r->cpus_per_tres, &r->memory_per_tres};
 

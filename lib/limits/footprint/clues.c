@@ -30,8 +30,11 @@ static uint32_t overcommit_flags(const partcap_request *request, bool from_clien
 	uint64_t tasks = or_else(request->tasks, nodes * or_else(request->tasks_per_node, 1));
 	bool short_of_tasks = request->min_cpus < times(tasks, or_else(request->cpus_per_task, 1));
 
-	/* With a task for each node nothing does. */
-	if (tasks <= nodes)
+	/*
+	 * With a task for each node nothing does. Nor with --ntasks-per-gpu, under which any update
+	 * can also cut the job down to a task's CPUs.
+	 */
+	if (tasks <= nodes || request->tasks_per_gpu)
 		return PARTCAP_MAY_OVERCOMMIT;
 	if (short_of_tasks && from_client && request->min_cpus == nodes &&
 	    !request->threads_per_core && !request->tasks_per_core)
@@ -45,20 +48,21 @@ static uint32_t overcommit_flags(const partcap_request *request, bool from_clien
 /* Only sbatch shows --distribution, in the job's environment. Any other job may have a plane. */
 static void add_distribution(partcap_request *request, const struct clues *clues)
 {
+	/* slurmrestd derives no total of CPUs. */
+	bool checked = !clues->from_cron && (clues->from_client || request->min_cpus);
 	uint64_t named;
 
 	if (request->max_nodes && request->nodes && hostlist_count(request->nodes, &named) &&
 	    named > request->max_nodes && named == request->tasks)
 		request->flags |= PARTCAP_ARBITRARY;
-	if (request->client == PARTCAP_CLIENT_BATCH && !clues->from_cron &&
-	    (clues->from_client || request->tasks_per_node) &&
+	if (request->client == PARTCAP_CLIENT_BATCH && checked &&
 	    !(clues->distribution && strstr(clues->distribution, "plane")))
 		return;
 	request->flags |= PARTCAP_PLANE;
 	if (clues->plane_size)
 		request->plane_size = narrow(strtoull(clues->plane_size, NULL, 10));
 	/* The clients refuse a plane that is too wide for the nodes that they ask for. */
-	if (!request->plane_size && clues->from_client && !clues->from_cron)
+	if (!request->plane_size && checked)
 		request->plane_size = spread_widest_plane(request->tasks, request->min_nodes);
 }
 

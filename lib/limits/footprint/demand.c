@@ -36,7 +36,7 @@ static bool may_lose_gpu_cpus(const struct demand *demand)
 {
 	return demand->may_overcommit &&
 	       (demand->overcommit || demand->tasks > 1 ||
-		demand->queue->settings->release < RELEASE_OVERCOMMIT_KEEPS_GPU_CPUS);
+		demand->queue->settings->release < RELEASE_GPU_CPUS_ARE_FLOOR);
 }
 
 uint64_t demand_gpu_cpus(const struct demand *demand)
@@ -198,6 +198,18 @@ static void apply_max_memory(struct demand *demand, enum raise raise)
 	raise_for_memory_per_node(demand, raise);
 }
 
+/* An overcommitted job with a CPU for each node gets one for each thread that -B names. */
+static uint64_t inflated_cpus(const struct demand *demand)
+{
+	const partcap_request *request = demand->request;
+
+	if (!demand->may_overcommit || demand->min_cpus > demand->min_nodes ||
+	    (demand->tasks && !request->tasks_per_gpu))
+		return 0;
+	return times(times(demand->min_nodes, or_else(request->sockets_per_node, 1)),
+		     or_else(request->cores_per_socket, 1) * or_else(request->threads_per_core, 1));
+}
+
 bool demand_resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
 		    enum raise raise, struct demand *demand, struct slice *bad)
 {
@@ -239,6 +251,7 @@ bool demand_resolve(const partcap_request *request, const struct queue *queue, e
 		derive_cpus(demand);
 	apply_defaults(demand);
 	apply_max_memory(demand, raise);
+	demand->cpus_inflated = inflated_cpus(demand);
 	spread_bound(demand, min_of(named, UNBOUNDED));
 	demand->only_named = queue->choice && queue->choice->named_count >= demand->max_nodes;
 	return true;

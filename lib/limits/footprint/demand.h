@@ -30,7 +30,8 @@ struct demand {
 	uint64_t tasks_least, tasks_most; /* on one node */
 	uint64_t tasks_per_core;
 	uint64_t cpus_per_task, cpus_per_node, min_cpus;
-	uint64_t cpus_checked; /* what must be left of MaxCPUsPerNode for a node to be used */
+	uint64_t cpus_checked;	/* what must be left of MaxCPUsPerNode for a node to be used */
+	uint64_t cpus_inflated; /* what --overcommit can turn `min_cpus` into, or 0 */
 	uint64_t cpus_per_gpu;
 	partcap_memory memory;
 	uint64_t memory_per_gpu; /* replaces `memory` */

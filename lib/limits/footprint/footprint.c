@@ -13,16 +13,17 @@ static uint64_t core_size(const struct load *load)
 
 uint64_t load_cpus(const struct load *load, uint64_t threads)
 {
-	return times(div_up(threads, load->threads_per_core), core_size(load));
+	return times(div_up(threads, load->densest), core_size(load));
 }
 
 uint64_t load_cpus_most(const struct load *load, uint64_t threads)
 {
 	uint64_t per_task = load->demand->cpus_per_task;
+	uint64_t cores = load->cores_per_task ? times(div_up(threads, per_task),
+						      div_up(per_task, load->sparsest))
+					      : div_up(threads, load->sparsest);
 
-	if (!load->cores_per_task)
-		return load_cpus(load, threads);
-	return times(div_up(threads, per_task), load_cpus(load, per_task));
+	return times(cores, core_size(load));
 }
 
 /* The CPUs by which --mem-per-cpu is multiplied. */
@@ -149,7 +150,9 @@ static uint64_t balanced_tasks(const struct load *load)
 	    demand->request->flags & (PARTCAP_PLANE | PARTCAP_ARBITRARY))
 		return 0;
 	for (size_t i = 0; i < demand->gpus.count; i++)
-		if (!demand->gpus.asks[i].count[PER_NODE] || demand->cpus_per_gpu)
+		if (!demand->gpus.asks[i].count[PER_NODE] || demand->cpus_per_gpu ||
+		    (demand->gpus.asks[i].count[PER_JOB] &&
+		     demand->queue->settings->release >= RELEASE_FILLS_NODES_FOR_GPUS))
 			return 0;
 	deal = max_of(div_down(core_size(load), demand->cpus_per_task), 1);
 	widest = max_of(div_down(demand->queue->widest_core, demand->cpus_per_task), 1);
@@ -196,6 +199,37 @@ static uint64_t gpus_of_job(const struct load *load)
 	return total;
 }
 
+static bool has_gpu_floor(const struct demand *demand)
+{
+	return demand->cpus_per_gpu &&
+	       demand->queue->settings->release >= RELEASE_GPU_CPUS_ARE_FLOOR;
+}
+
+/* The floor under a job with CPUs for its GPUs includes the fewest tasks that a node must take. */
+static uint64_t floor_for_tasks(const struct demand *demand)
+{
+	const partcap_request *request = demand->request;
+	uint64_t tasks = or_else(
+		or_else(demand->tasks_per_node, request->tasks_per_socket),
+		or_else(request->tasks_per_core, demand->one_node_by_request * demand->tasks));
+
+	return times(tasks, demand->cpus_per_task);
+}
+
+/* The part of that floor which Slurm compares with the free cores, and not with the cap. */
+static uint64_t floor_unchecked(const struct load *load)
+{
+	const struct demand *demand = load->demand;
+	uint64_t sockets = load->group->shape->first.sockets, gpus = 0;
+
+	if (!has_gpu_floor(demand))
+		return 0;
+	for (size_t i = 0; sockets > 1 && i < demand->gpus.count; i++)
+		gpus = plus(gpus, times(demand->gpus.asks[i].count[PER_SOCKET], sockets));
+	return max_of(times(gpus, demand->cpus_per_gpu),
+		      demand->may_overcommit ? floor_for_tasks(demand) : 0);
+}
+
 static uint64_t threads_most(const struct load *load)
 {
 	const struct demand *demand = load->demand;
@@ -203,19 +237,37 @@ static uint64_t threads_most(const struct load *load)
 	uint64_t for_tasks = or_else(demand->tasks, demand->tasks_per_node * demand->min_nodes);
 	const char *tres_per_task = demand->request->tres_per_task;
 
-	if (!demand->overcommit || (tres_per_task && *tres_per_task))
+	bool deals_all = tres_per_task && *tres_per_task;
+
+	if (!demand->overcommit || deals_all)
 		most = demand->tasks_most * per_task;
+	if (deals_all)
+		most = max_of(most, minus(demand->cpus_inflated, demand->min_nodes - 1));
+	/* Older releases then deal a task for each of the job's CPUs. */
+	if (deals_all && demand->overcommit &&
+	    demand->queue->settings->release < RELEASE_DERIVES_CPUS)
+		most = max_of(most, minus(demand->min_cpus, demand->min_nodes - 1));
+	if (spread_outruns_tasks(demand) && demand->tasks > 1 && !demand->tasks_per_node)
+		return UNBOUNDED;
+	/* Slurm deals a second task to a core that the first does not fill, and lets it spill. */
+	if (per_task < core_size(load) &&
+	    (demand->tasks_most > 1 || demand->cpus_inflated > demand->min_nodes))
+		most = max_of(most, 2 * per_task);
 	most = max_of(most, demand->cpus_per_node);
 	if (demand->min_cpus > times(for_tasks, per_task))
 		most = max_of(most, minus(demand->min_cpus, (demand->min_nodes - 1) * per_task));
 	if (demand->cpus_per_gpu)
 		most = max_of(most, times(gpus_of_job(load), demand->cpus_per_gpu));
+	if (has_gpu_floor(demand))
+		most = round_up(max_of(most, floor_for_tasks(demand)), load->sparsest);
 	if (!demand->gpus.count || !(demand->request->flags & PARTCAP_BIND_GPUS))
 		return most;
 	/* Binding takes a core on each GPU's socket, and CPUs for as many tasks as Slurm allows. */
 	if (!demand->tasks_per_node)
 		return UNBOUNDED;
-	return max_of(most, load->group->shape->first.sockets * load->threads_per_core);
+	most = max_of(most, floor_for_tasks(demand));
+	return round_up(max_of(most, load->group->shape->first.sockets * load->densest),
+			load->densest);
 }
 
 static bool is_counted(const struct load *load)
@@ -223,10 +275,12 @@ static bool is_counted(const struct load *load)
 	const struct demand *demand = load->demand;
 	uint64_t checked =
 		round_up(max_of(demand->cpus_checked, demand_gpu_cpus(demand)), core_size(load));
-	bool dense = !load_leaves_threads_idle(load);
-
 	/* pn_min_cpus is allocated without being checked, and so are a core's idle threads. */
-	return load_cpus_most(load, dense ? demand->cpus_per_node : load->threads_most) <= checked;
+	uint64_t unchecked = load_leaves_threads_idle(load)
+				     ? load->threads_most
+				     : max_of(demand->cpus_per_node, floor_unchecked(load));
+
+	return load_cpus_most(load, unchecked) <= checked;
 }
 
 /* False only where Slurm is sure to pass the node over. */
@@ -264,7 +318,10 @@ static void set_least(struct load *load)
 	if (load->demand->whole_node)
 		least[PARTCAP_GPUS] = max_of(least[PARTCAP_GPUS], load->group->shape->gpus);
 	least[PARTCAP_MEMORY] =
-		memory_for(load, billed_for(load, load->threads_least, least[PARTCAP_CPUS]),
+		memory_for(load,
+			   spread_outruns_tasks(load->demand)
+				   ? 0
+				   : billed_for(load, load->threads_least, least[PARTCAP_CPUS]),
 			   least[PARTCAP_GPUS]);
 }
 
@@ -303,13 +360,15 @@ __attribute__((flatten)) void load_compute(const struct demand *demand, const st
 
 	if (demand->tasks_per_core)
 		used = min_of(used, demand->tasks_per_core * demand->cpus_per_task);
-	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, unless the job names several threads. */
-	if (demand->cpus_per_gpu && demand->queue->settings->one_task_per_core &&
-	    demand->request->threads_per_core < 2)
-		used = node->threads;
+	load->densest = load->sparsest = used;
+	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, except for their floor. */
+	if (demand->cpus_per_gpu && demand->queue->settings->one_task_per_core) {
+		load->densest = node->threads;
+		if (!has_gpu_floor(demand) && demand->request->threads_per_core < 2)
+			load->sparsest = used = node->threads;
+	}
 	load->demand = demand;
 	load->group = group;
-	load->threads_per_core = used;
 	load->cores_per_task = demand->tasks_per_core == 1 && demand->cpus_per_task > used &&
 			       round_up(demand->cpus_per_task, used) != demand->cpus_per_task;
 	load->tasks_least = max_of(demand->tasks_least, balanced_tasks(load));
@@ -317,10 +376,12 @@ __attribute__((flatten)) void load_compute(const struct demand *demand, const st
 	load->threads_most = threads_most(load);
 	if (demand->whole_node) {
 		load->cores_per_task = false;
-		load->threads_least = load->threads_most = node->cpus / node->threads * used;
+		load->threads_least = load->threads_most =
+			node->cpus / node->threads * load->densest;
 	}
 	load->counted = demand->whole_node || is_counted(load);
-	limit = max_of(group->cpu_cap, min_of(demand->cpus_per_node, node->cpus));
+	limit = max_of(group->cpu_cap,
+		       min_of(max_of(demand->cpus_per_node, floor_unchecked(load)), node->cpus));
 	load->threads_most = max_of(min_of(load->threads_most, limit), load->threads_least);
 	set_least(load);
 	set_most(load);

@@ -14,10 +14,10 @@ struct load {
 	const struct group *group;
 	uint64_t tasks_least;
 	uint64_t threads_least, threads_most;
-	uint64_t threads_per_core; /* that the job uses */
-	bool cores_per_task;	   /* each task is rounded to whole cores by itself */
-	bool counted;		   /* it never holds more than MaxCPUsPerNode had left */
-	bool taskless;		   /* it may get such a node with no task, and all its free CPUs */
+	uint64_t densest, sparsest; /* the threads that the job uses of each core */
+	bool cores_per_task;	    /* each task is rounded to whole cores by itself */
+	bool counted;		    /* it never holds more than MaxCPUsPerNode had left */
+	bool taskless;		    /* it may get such a node with no task, and all its free CPUs */
 	bool lands;
 	partcap_footprint footprint;
 	/* Only from load_first() and load_next(): */
@@ -37,7 +37,7 @@ uint64_t load_cpus_most(const struct load *load, uint64_t threads);
 
 static inline bool load_leaves_threads_idle(const struct load *load)
 {
-	return load->threads_per_core < load->group->shape->first.threads || load->cores_per_task;
+	return load->sparsest < load->group->shape->first.threads || load->cores_per_task;
 }
 
 #endif

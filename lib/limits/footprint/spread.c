@@ -9,6 +9,8 @@ static bool fewest_nodes_suffice(const struct demand *demand)
 	uint64_t each = or_else(demand->tasks_per_node, 1) * demand->cpus_per_task;
 	uint64_t total = demand->overcommit ? 0 : times(demand->tasks, demand->cpus_per_task);
 
+	total = max_of(total, demand->cpus_inflated);
+
 	if (demand->request->flags & (PARTCAP_SPREAD | PARTCAP_ARBITRARY))
 		return false;
 	for (size_t i = 0; i < demand->gpus.count; i++) {
@@ -22,6 +24,18 @@ static bool fewest_nodes_suffice(const struct demand *demand)
 	return max_of(total, demand->min_cpus) <= times(demand->min_nodes, each);
 }
 
+static uint64_t nodes_for_tasks(const struct demand *demand)
+{
+	uint64_t nodes = or_else(demand->tasks, UNBOUNDED);
+
+	if (demand->queue->settings->release < RELEASE_GPUS_OUTNUMBER_TASKS)
+		return nodes;
+	for (size_t i = 0; i < demand->gpus.count; i++)
+		if (!demand->gpus.asks[i].count[PER_TASK])
+			nodes = max_of(nodes, demand->gpus.asks[i].count[PER_JOB]);
+	return nodes;
+}
+
 static void bound_nodes(struct demand *demand, uint64_t named)
 {
 	if (demand->tasks && demand->tasks_per_node)
@@ -33,22 +47,28 @@ static void bound_nodes(struct demand *demand, uint64_t named)
 	demand->one_node_by_request = demand->max_nodes == 1;
 	if (!demand->max_nodes)
 		demand->max_nodes = max_of(named, fewest_nodes_suffice(demand) ? 0 : UNBOUNDED);
-	demand->max_nodes = min_of(demand->max_nodes, or_else(demand->tasks, UNBOUNDED));
+	demand->max_nodes = min_of(demand->max_nodes, nodes_for_tasks(demand));
 	demand->max_nodes = max_of(demand->max_nodes, demand->min_nodes);
 }
 
-/* 22.05 sets aside all the job's CPUs on its first node, and only pn_min_cpus on the others. */
+/*
+ * Whether Slurm sets aside all the job's CPUs on its first node, and only pn_min_cpus on the
+ * others. 22.05 always does; later releases where --ntasks-per-node alone does not give the CPUs.
+ */
 static bool favours_first_node(const struct demand *demand)
 {
-	return demand->queue->settings->release < RELEASE_LIMITS_FIRST_NODE &&
-	       demand->max_nodes > 1 && demand->tasks_per_node && !demand->overcommit;
+	return demand->max_nodes > 1 && demand->tasks_per_node && !demand->overcommit &&
+	       (demand->queue->settings->release < RELEASE_LIMITS_FIRST_NODE ||
+		demand->cpus_per_gpu || (demand->tasks_per_core == 1 && demand->cpus_per_task > 1));
 }
 
 static bool ignores_tasks_per_node(const struct demand *demand)
 {
+	uint32_t release = demand->queue->settings->release;
+
 	if (demand->request->flags & PARTCAP_PLANE)
-		return demand->queue->settings->release < RELEASE_DERIVES_CPUS;
-	return favours_first_node(demand) &&
+		return release < RELEASE_DERIVES_CPUS || favours_first_node(demand);
+	return release < RELEASE_LIMITS_FIRST_NODE && favours_first_node(demand) &&
 	       demand->cpus_per_node < demand->tasks_per_node * demand->cpus_per_task;
 }
 
@@ -66,6 +86,8 @@ static void bound_tasks(struct demand *demand)
 	if (tasks) {
 		demand->tasks_most = min_of(or_else(limit, tasks),
 					    max_of(minus(tasks, demand->min_nodes - 1), 1));
+		if (demand->uneven && favours_first_node(demand))
+			demand->tasks_most = tasks;
 		demand->tasks_least =
 			minus(tasks, times(demand->max_nodes - 1, demand->tasks_most));
 		/* With more nodes than tasks, a node can hold memory and no CPU at all. */
@@ -81,7 +103,15 @@ static void bound_tasks(struct demand *demand)
 		demand->cpus_checked = max_of(demand->cpus_checked, demand->min_cpus);
 }
 
-/* The most nodes that Slurm takes although fewer have the CPUs. Any further node gets a task. */
+/* Slurm cuts what a node offers down to whole tasks only for a job with memory by the CPU. */
+static bool offers_part_tasks(const struct demand *demand)
+{
+	return demand->cpus_per_task > 1 &&
+	       (demand->memory.kind != PARTCAP_MEMORY_PER_CPU || demand->memory_per_gpu ||
+		demand->queue->defaults.memory_untracked);
+}
+
+/* The most nodes that Slurm takes although fewer would take all tasks. A further one gets some. */
 static uint64_t forced_nodes(const struct demand *demand, uint64_t named)
 {
 	const partcap_request *request = demand->request;
@@ -89,6 +119,7 @@ static uint64_t forced_nodes(const struct demand *demand, uint64_t named)
 		max_of(max_of(request->max_nodes, named), demand->queue->config->min_nodes);
 
 	if (request->flags & PARTCAP_SPREAD ||
+	    (offers_part_tasks(demand) && !demand->tasks_per_node) ||
 	    demand->min_cpus > times(demand->tasks, demand->cpus_per_task))
 		return demand->max_nodes;
 	for (size_t i = 0; i < demand->gpus.count; i++)
@@ -105,27 +136,73 @@ void spread_bound(struct demand *demand, uint64_t named)
 		demand->request->flags & PARTCAP_PLANE ? forced_nodes(demand, named) : 0;
 }
 
+/* Slurm sets aside for the first node all of the job's CPUs but a core for each other that it
+ * needs. */
+static uint64_t first_offer(const struct demand *demand, const struct group *group)
+{
+	uint64_t core = demand->tasks_per_core || demand->request->threads_per_core
+				? 1
+				: group->shape->first.threads;
+
+	return minus(demand->min_cpus, (demand->min_nodes - 1) * core);
+}
+
 /* The most tasks that the nodes before the last can take in the first round of a plane. */
 static uint64_t first_round(const struct demand *demand, const struct group *group)
 {
 	uint64_t others = demand->forced_nodes - 1, per_task = demand->cpus_per_task;
-	uint64_t each = min_of(or_else(demand->request->plane_size, UNBOUNDED),
-			       div_down(demand->queue->largest_cpu_cap, per_task));
+	uint64_t room =
+		plus(demand->queue->largest_cpu_cap, offers_part_tasks(demand) ? per_task - 1 : 0);
+	uint64_t each =
+		min_of(or_else(demand->request->plane_size, UNBOUNDED), div_down(room, per_task));
 	uint64_t limit = min_of(each, or_else(demand->tasks_per_node, UNBOUNDED));
-	uint64_t kept_back = times(others, group->shape->first.threads);
 
 	if (!favours_first_node(demand))
 		return times(others, limit);
 	return times(others - 1, limit) +
-	       min_of(each, max_of(limit, div_up(minus(demand->min_cpus, kept_back), per_task)));
+	       min_of(each, max_of(limit, div_up(first_offer(demand, group), per_task)));
+}
+
+/* Slurm mostly counts tasks by dividing the job's CPUs, and an update can leave too few of those.
+ */
+static bool lacks_cpus_for_tasks(const struct demand *demand)
+{
+	const partcap_request *request = demand->request;
+	bool plane = request->flags & PARTCAP_PLANE, divides = !demand->tasks_per_node;
+
+	if (demand->cpus_per_node >= demand->cpus_per_task || (demand->max_nodes == 1 && !plane))
+		return false;
+	if (demand->queue->settings->release < RELEASE_DERIVES_CPUS)
+		divides |= plane;
+	else if (request->tasks && !request->tasks_per_gpu)
+		divides = false;
+	return divides && div_down(demand->min_cpus, demand->cpus_per_task) < demand->max_nodes;
+}
+
+static bool has_nodes_beyond_tasks(const struct demand *demand)
+{
+	uint64_t nodes = demand->min_nodes;
+
+	/* An update can leave more CPUs than the tasks take, and Slurm adds nodes for them. */
+	if (demand->tasks_per_node && !demand->cpus_per_gpu)
+		nodes = max_of(nodes, min_of(div_up(demand->min_cpus,
+						    demand->tasks_per_node * demand->cpus_per_task),
+					     or_else(demand->request->max_nodes, UNBOUNDED)));
+	return demand->tasks && demand->tasks < nodes;
 }
 
 bool spread_may_skip_node(const struct demand *demand, const struct group *group)
 {
-	if (!demand->tasks || demand->whole_node)
+	if (demand->whole_node)
 		return false;
-	if (demand->tasks < demand->min_nodes)
+	if (lacks_cpus_for_tasks(demand) || has_nodes_beyond_tasks(demand))
 		return true;
-	return demand->forced_nodes > 1 && !demand->overcommit &&
-	       first_round(demand, group) >= demand->tasks;
+	if (demand->forced_nodes < 2 || demand->overcommit)
+		return false;
+	/* Tasks then follow the CPUs, so it is enough that the first node is offered more. */
+	if (!demand->tasks && !demand->tasks_per_node)
+		return demand->request->plane_size != 1 &&
+		       first_offer(demand, group) > demand->cpus_per_node;
+	return first_round(demand, group) >=
+	       or_else(demand->tasks, demand->forced_nodes * demand->tasks_per_node);
 }

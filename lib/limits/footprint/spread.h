@@ -15,6 +15,12 @@ void spread_bound(struct demand *demand, uint64_t named);
  */
 bool spread_may_skip_node(const struct demand *demand, const struct group *group);
 
+/* Whether it can get a node only for its GPUs, and hold there all the CPUs that it is offered. */
+static inline bool spread_outruns_tasks(const struct demand *demand)
+{
+	return demand->tasks && demand->max_nodes > demand->tasks;
+}
+
 /* The largest plane that leaves a task for each of `nodes`; 0 if any does. */
 static inline uint32_t spread_widest_plane(uint64_t tasks, uint64_t nodes)
 {

@@ -162,9 +162,9 @@ static void say_taskless(partcap_verdict *verdict, const struct case_file *file)
 	verdict_say(verdict,
 		    "%s one of its nodes could get no task. Slurm would then give it every "
 		    "free CPU there, past what partition %s allows.",
-		    file->demand.tasks < file->demand.min_nodes
-			    ? "The job has more nodes than tasks, so"
-			    : "If the job has --distribution=plane,",
+		    file->demand.forced_nodes > 1
+			    ? "If the job has --distribution=plane,"
+			    : "The job has too few tasks or CPUs for its nodes, so",
 		    file->partition);
 }
 

@@ -69,6 +69,7 @@ void partcap_report_options(const partcap_request *request, char *buffer, size_t
 	add_count(&text, "cpus-per-task", request->cpus_per_task);
 	add_count(&text, "mincpus", request->cpus_per_node > implied ? request->cpus_per_node : 0);
 	add_count(&text, "sockets-per-node", request->sockets_per_node);
+	add_count(&text, "cores-per-socket", request->cores_per_socket);
 	add_count(&text, "threads-per-core", request->threads_per_core);
 	if (request->memory.kind)
 		text_join(&text, " ", "--mem%s=%s",

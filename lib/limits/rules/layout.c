@@ -38,7 +38,7 @@ static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
 
 	request->min_nodes = request->max_nodes = narrow(nodes);
 	if (!stock->tasks_per_node && !stock->overcommit &&
-	    ((nodes > 1 && stock->tasks + deals_planes > nodes) || packs))
+	    ((nodes > 1 && (stock->tasks > nodes || deals_planes)) || packs))
 		request->tasks_per_node = narrow(div_up(or_else(stock->tasks, nodes), nodes));
 	pin_gpus(plan, nodes, draft);
 }

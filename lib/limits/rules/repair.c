@@ -79,6 +79,7 @@ static bool pin_fewest_nodes(const struct plan *plan, const struct room *room, e
 		max_of(max_of(stock->min_nodes, config->min_nodes), room->gpus_needed_nodes);
 	uint64_t last = min_of(stock->max_nodes, or_else(config->max_nodes, UNBOUNDED));
 
+	last = min_of(last, max_of(or_else(stock->tasks, UNBOUNDED), stock->min_nodes));
 	if (stock->request->flags & PARTCAP_ARBITRARY)
 		return false;
 	/* Where tasks follow from nodes, another node count is another job. */

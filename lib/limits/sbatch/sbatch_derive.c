@@ -18,7 +18,6 @@ struct derivation {
 	uint32_t release;
 	partcap_request *request;
 	partcap_error *error;
-	uint32_t cores_per_socket;
 	uint64_t listed_nodes;
 };
 
@@ -40,7 +39,8 @@ static bool has_item(const char *list, const char *wanted)
 /* -B sockets[:cores[:threads]], where each is a count, a range or "*". */
 static bool read_node_info(struct derivation *job)
 {
-	uint32_t *const fields[] = {&job->request->sockets_per_node, &job->cores_per_socket,
+	uint32_t *const fields[] = {&job->request->sockets_per_node,
+				    &job->request->cores_per_socket,
 				    &job->request->threads_per_core};
 	static const enum sbatch_option rivals[] = {OPT_SOCKETS_PER_NODE, OPT_CORES_PER_SOCKET,
 						    OPT_THREADS_PER_CORE};
@@ -74,9 +74,9 @@ static bool read_hint(struct derivation *job)
 	    (given(job, OPT_SOCKETS_PER_NODE) || given(job, OPT_CORES_PER_SOCKET)))
 		return true;
 	/* sbatch clears these along with -B before it applies a hint. */
-	job->request->sockets_per_node = job->cores_per_socket = 0;
+	job->request->sockets_per_node = job->request->cores_per_socket = 0;
 	if (has_item(hint, "memory_bound"))
-		job->cores_per_socket = 1;
+		job->request->cores_per_socket = 1;
 	else if (!has_item(hint, "compute_bound") && !has_item(hint, "nomultithread"))
 		return has_item(hint, "multithread") ||
 		       sbatch_refuse_value(
@@ -102,7 +102,7 @@ static bool read_counts(struct derivation *job)
 		{OPT_CPUS_PER_TASK, 1, &request->cpus_per_task},
 		{OPT_MINCPUS, 1, &request->cpus_per_node},
 		{OPT_SOCKETS_PER_NODE, 1, &request->sockets_per_node},
-		{OPT_CORES_PER_SOCKET, 1, &job->cores_per_socket},
+		{OPT_CORES_PER_SOCKET, 1, &request->cores_per_socket},
 		{OPT_THREADS_PER_CORE, 1, &request->threads_per_core},
 		{OPT_SEGMENT, 1, &request->segment},
 	};
@@ -218,9 +218,9 @@ static uint64_t derive_tasks(struct derivation *job)
 		return nodes * request->tasks_per_node;
 	}
 	if ((request->min_nodes || given(job, OPT_NODE_INFO)) &&
-	    (request->sockets_per_node || job->cores_per_socket || request->threads_per_core))
+	    (request->sockets_per_node || request->cores_per_socket || request->threads_per_core))
 		request->tasks = narrow(times(times(nodes, or_else(request->sockets_per_node, 1)),
-					      times(or_else(job->cores_per_socket, 1),
+					      times(or_else(request->cores_per_socket, 1),
 						    or_else(request->threads_per_core, 1))));
 	else if (request->flags & PARTCAP_ARBITRARY && hostlist_count(request->nodes, &named))
 		request->tasks = narrow(named);
@@ -267,7 +267,7 @@ static bool derive_counts(struct derivation *job)
 bool sbatch_derive(const struct sbatch_values *values, uint32_t release,
 		   struct sbatch_component *component, partcap_error *error)
 {
-	struct derivation job = {values, release, &component->request, error, 0, 0};
+	struct derivation job = {values, release, &component->request, error, 0};
 
 	component->request = (partcap_request){
 		.partition = values->of[OPT_PARTITION],

@@ -120,6 +120,7 @@ static bool site_fill(partcap_site *site, struct grouping *grouping)
 	for (struct queue *queue = site->queues; queue < site->queues + site->queue_count;
 	     queue++) {
 		queue->takes_jobs = follow_alternates(site, queue);
+		site->enforces |= queue->at[PARTCAP_MODE_ENFORCE] != NULL;
 		if (queue->rules && queue_has_tokens(queue))
 			site->token_mode = (partcap_mode)max_of(
 				site->token_mode, queue->rules->rule_modes[RULE_SHARE]);

@@ -82,6 +82,7 @@ struct partcap_site {
 	struct queue *queues;
 	size_t queue_count;
 	const struct queue *default_queue;
+	bool enforces;		      /* some rule of some partition */
 	partcap_mode token_mode;      /* the strictest in which a partition has tokens */
 	const struct queue **by_name; /* open addressing */
 	size_t name_mask;

@@ -9,22 +9,27 @@ enum {
 	/* gres.conf can keep a GRES from jobs that take a whole node. */
 	RELEASE_EXPLICIT_GRES = 2302,
 	RELEASE_HRES = 2505,
+	/* An update replaces a job's GRES; before, what it leaves out stays in force unseen. */
+	RELEASE_REPLACES_GRES = 2302,
 	/* --ntasks-per-node limits the CPUs that are set aside on the first of several nodes. */
 	RELEASE_LIMITS_FIRST_NODE = 2302,
-	/* From here until RELEASE_KEEPS_TASKS any update sets tasks to nodes times ntasks_per_node.
-	 */
+	/* From here until RELEASE_KEEPS_TASKS any update counts tasks anew, from the nodes. */
 	RELEASE_RECOUNTS_TASKS = 2302,
 	RELEASE_KEEPS_TASKS = 2505,
 	/* TRES strings say gres/gpu; before, gres:gpu. */
 	RELEASE_GRES_SLASH = 2311,
+	/* With --gpus, each node in turn takes all the tasks that it may. */
+	RELEASE_FILLS_NODES_FOR_GPUS = 2311,
 	/* A step inherits -c from its allocation, and with no -n starts as many tasks as fit. */
 	RELEASE_STEPS_INHERIT_CPUS = 2311,
 	/* Only here, from .2 on: the CPUs that --mem-per-cpu brings do not go into a given -c. */
 	RELEASE_RAISES_BESIDE_TASKS = 2405,
+	/* --gpus can spread a job over more nodes than it has tasks. */
+	RELEASE_GPUS_OUTNUMBER_TASKS = 2405,
 	/* Before this, --gpus-per-socket can leave one of a job's several nodes without a GPU. */
 	RELEASE_FILLS_SOCKETS = 2405,
-	/* Before this, --overcommit drops the CPUs that come with GPUs. */
-	RELEASE_OVERCOMMIT_KEEPS_GPU_CPUS = 2411,
+	/* The CPUs that come with GPUs are a floor on each node, even under --overcommit. */
+	RELEASE_GPU_CPUS_ARE_FLOOR = 2411,
 	/* From RELEASE_GRES_SLASH until here srun dies in a batch job whose SLURM_TRES_PER_TASK is
 	 * stale. */
 	RELEASE_MENDS_STEP_TRES = 2411,

@@ -78,7 +78,8 @@ bool change_apply(partcap_request *job, const partcap_request *change, enum stag
 			job->memory = change->memory;
 		return change->memory.kind;
 	case STAGE_THREADS:
-		return set_pair(&job->sockets_per_node, change->sockets_per_node,
+		return set_count(&job->cores_per_socket, change->cores_per_socket) |
+		       set_pair(&job->sockets_per_node, change->sockets_per_node,
 				&job->threads_per_core, change->threads_per_core);
 	case STAGE_SHARING:
 		job->flags |= change->flags & SHARING_FLAGS;
@@ -101,13 +102,14 @@ bool partcap_update_matters(const partcap_request *change)
 	return change->partition != NULL;
 }
 
-partcap_request change_with_side_effects(const partcap_request *job, const partcap_request *change,
-					 const struct queue *queue)
+/* A new node count raises the job's CPUs to what `sized` needs, unless that is NULL. */
+static partcap_request with_side_effects(const partcap_request *job, const partcap_request *change,
+					 const struct queue *queue, const partcap_request *sized)
 {
 	partcap_request merged = *job, full = *change;
 	struct demand demand;
 	struct slice bad;
-	uint64_t nodes;
+	uint64_t nodes, needed = 0;
 
 	for (enum stage stage = 0; stage < STAGES; stage++)
 		change_apply(&merged, change, stage);
@@ -118,22 +120,40 @@ partcap_request change_with_side_effects(const partcap_request *job, const partc
 		merged.min_nodes = full.min_nodes = full.max_nodes = narrow(demand.min_nodes);
 	nodes = or_else(merged.min_nodes, 1);
 	if (!change->tasks && (full.min_nodes || change->tasks_per_node || change->tasks_per_gpu)) {
-		uint64_t each = or_else(merged.tasks_per_gpu, merged.tasks_per_node);
+		uint64_t each = or_else(change->tasks_per_gpu, change_recounts_to(&merged));
 
 		if (each || (merged.tasks && merged.tasks < nodes))
 			merged.tasks = full.tasks = narrow(nodes * or_else(each, 1));
 	}
-	if (change->min_cpus)
-		return full;
-	if (full.min_nodes)
-		full.min_cpus = narrow(
-			max_of(max_of(job->min_cpus, nodes * merged.cpus_per_node),
-			       max_of(merged.tasks, nodes) * or_else(merged.cpus_per_task, 1)));
-	else if (change->cpus_per_node)
-		full.min_cpus = narrow(nodes * merged.cpus_per_node);
-	else
-		full.min_cpus = full.tasks;
+	if (sized && full.min_nodes)
+		needed = max_of(
+			nodes * or_else(change->cpus_per_node, sized->cpus_per_node),
+			max_of(merged.tasks, nodes) *
+				or_else(or_else(change->cpus_per_task, sized->cpus_per_task), 1));
+	if (needed > merged.min_cpus)
+		full.min_cpus = narrow(needed);
+	else if (!change->min_cpus)
+		full.min_cpus =
+			change->cpus_per_node ? narrow(nodes * merged.cpus_per_node) : full.tasks;
 	return full;
+}
+
+void change_outcomes(const partcap_request *job, const partcap_request *change,
+		     const struct queue *queue, partcap_request outcomes[CHANGE_OUTCOMES])
+{
+	partcap_request raised = *job;
+	struct demand demand;
+	struct slice bad;
+
+	/* Slurm works from counts that it may have raised for MaxMemPerCPU. */
+	if (demand_resolve(job, queue, RECORDED, raise_of_release(queue), &demand, &bad)) {
+		raised.cpus_per_task = narrow(demand.cpus_per_task);
+		raised.cpus_per_node = narrow(demand.cpus_per_node);
+	}
+	outcomes[0] = with_side_effects(job, change, queue, job);
+	outcomes[1] = with_side_effects(job, change, queue, &raised);
+	outcomes[2] = with_side_effects(job, change, queue, NULL);
+	outcomes[3] = *change;
 }
 
 bool change_may_stop_midway(const partcap_request *job, const partcap_request *change)

@@ -26,10 +26,21 @@ enum stage {
 
 /* Returns whether the update has anything for this stage. */
 bool change_apply(partcap_request *job, const partcap_request *change, enum stage stage);
-/* `change` with the fields that some Slurm releases then set by themselves. */
-partcap_request change_with_side_effects(const partcap_request *job, const partcap_request *change,
-					 const struct queue *queue);
+#define CHANGE_OUTCOMES 4
+
+/* `change` with each set of fields that Slurm may then set by itself; the likeliest comes first. */
+void change_outcomes(const partcap_request *job, const partcap_request *change,
+		     const struct queue *queue, partcap_request outcomes[CHANGE_OUTCOMES]);
+/* Why the job's record would no longer tell which GPUs it gets, or NULL. */
+const char *change_hides_gpus(const partcap_request *job, const partcap_request *change,
+			      uint32_t release);
 bool change_may_stop_midway(const partcap_request *job, const partcap_request *change);
+
+/* The tasks for each node from which Slurm counts a job's tasks anew, or 0. */
+static inline uint64_t change_recounts_to(const partcap_request *job)
+{
+	return job->tasks_per_node ? job->tasks_per_node : job->tasks_per_gpu;
+}
 
 static inline bool change_chooses_nodes(const partcap_request *change)
 {

@@ -79,11 +79,19 @@ static bool is_safe_unseen(const struct update *update, const struct queue *queu
 	return !partcap_update_matters(&rest);
 }
 
+/* --ntasks-per-gpu ties tasks and GPUs at submission only; afterwards neither tells the other. */
+static bool unties_tasks(const partcap_request *job, const partcap_request *state)
+{
+	return job->tasks_per_gpu &&
+	       (state->tasks != job->tasks || state->tasks_per_gpu != job->tasks_per_gpu);
+}
+
 static bool is_hazard(const struct update *update, const partcap_request *state,
 		      const struct queue *queue, struct hazard *hazard)
 {
 	enum trouble trouble = rules_check(state, queue, RECORDED).trouble;
-	bool unseen = state->flags & PARTCAP_PARTLY_SEEN && trouble != NO_GPU;
+	bool unseen = (state->flags & PARTCAP_PARTLY_SEEN && trouble != NO_GPU) ||
+		      unties_tasks(update->job, state);
 	const struct exemption *exemption;
 
 	if (unseen ? is_safe_unseen(update, queue) : trouble == SAFE)
@@ -128,13 +136,14 @@ bool hazard_find(const struct update *update, partcap_mode mode, struct hazard *
 			change->partition ? SUBMITTED : RECORDED, &targets);
 	for (size_t i = 0; i < targets.count; i++) {
 		const struct queue *queue = target_at(targets.queues[i], mode, job);
-		partcap_request full;
+		partcap_request outcomes[CHANGE_OUTCOMES];
 
 		if (!queue || !update_concerns(update, queue))
 			continue;
-		full = change_with_side_effects(job, change, queue);
-		if (find_in(update, &full, queue, hazard) || find_in(update, change, queue, hazard))
-			return true;
+		change_outcomes(job, change, queue, outcomes);
+		for (size_t k = 0; k < CHANGE_OUTCOMES; k++)
+			if (find_in(update, &outcomes[k], queue, hazard))
+				return true;
 	}
 	/* Slurm sets the node lists before it checks much else, and in the job's old partitions. */
 	if (job->flags & PARTCAP_STARTED || !change_apply(&early, change, STAGE_NODE_LISTS))

@@ -32,14 +32,18 @@ static const struct queue *payee_among(const partcap_site *site, const struct ta
 static struct charge charge_after(const partcap_request *job, const partcap_request *change,
 				  const struct queue *payee)
 {
-	partcap_request full = change_with_side_effects(job, change, payee),
-			after = merged(job, change);
-	struct charge charge = charge_of(&after, payee, RECORDED), other;
+	partcap_request outcomes[CHANGE_OUTCOMES];
+	struct charge charge = {.exact = true};
 
-	after = merged(job, &full);
-	other = charge_of(&after, payee, RECORDED);
-	for (int r = 0; r < PARTCAP_RESOURCES; r++)
-		charge.of[r] = max_of(charge.of[r], other.of[r]);
+	change_outcomes(job, change, payee, outcomes);
+	for (size_t i = 0; i < CHANGE_OUTCOMES; i++) {
+		partcap_request after = merged(job, &outcomes[i]);
+		struct charge other = charge_of(&after, payee, RECORDED);
+
+		for (int r = 0; r < PARTCAP_RESOURCES; r++)
+			charge.of[r] = max_of(charge.of[r], other.of[r]);
+		charge.exact &= other.exact;
+	}
 	return charge;
 }
 

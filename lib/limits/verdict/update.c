@@ -5,6 +5,7 @@
  */
 #include "base/arith.h"
 #include "message/message.h"
+#include "verdict/change.h"
 #include "verdict/hazard.h"
 #include "verdict/recharge.h"
 
@@ -56,9 +57,12 @@ static void refuse(partcap_verdict *verdict, const struct update *update,
 	if (hazard->unseen) {
 		verdict->resource = PARTCAP_CPUS;
 		verdict_say(verdict,
-			    "A job_submit.lua cannot see enough of a queued job to judge this "
-			    "update for partition %s; "
+			    "%s cannot see enough of a queued job to judge this update for "
+			    "partition %s; "
 			    "submit a new job instead.",
+			    hazard->job.flags & PARTCAP_PARTLY_SEEN
+				    ? "A job_submit.lua"
+				    : "Under --ntasks-per-gpu, a plugin",
 			    hazard->queue->config->name);
 	} else {
 		code = message_fault(verdict, hazard->queue, &hazard->job, RECORDED, NULL);
@@ -75,15 +79,17 @@ static void refuse(partcap_verdict *verdict, const struct update *update,
 	verdict_close(verdict, PARTCAP_REJECT, code);
 }
 
-/* Stops Slurm from adding tasks to a job that was pinned with fewer tasks on its last node. */
+/* Some releases count a job's tasks anew at any update, and cut its CPUs to match. This stops that.
+ */
 static void keep_tasks(const partcap_site *site, const partcap_request *job,
 		       const partcap_request *change, partcap_verdict *verdict)
 {
 	uint32_t release = site->cluster->settings.release;
+	uint64_t recount = change_recounts_to(job) * job->min_nodes;
 	struct targets targets;
 
 	if (release < RELEASE_RECOUNTS_TASKS || release >= RELEASE_KEEPS_TASKS || !job->tasks ||
-	    job->tasks >= (uint64_t)job->min_nodes * job->tasks_per_node || change->tasks ||
+	    !recount || recount == job->tasks || job->max_nodes > job->min_nodes || change->tasks ||
 	    change->min_nodes || change->tasks_per_node || change->tasks_per_gpu)
 		return;
 	targets_resolve(site, job->partition, RECORDED, &targets);
@@ -139,7 +145,11 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 	if (news.partition)
 		targets_resolve(site, news.partition, SUBMITTED, &targets);
 	modes |= targets_modes(&targets, job);
-	obstacle = recharge_plan(site, &targets, job, &news, &recharge);
+	/* In any partition, since the job could then be moved. */
+	obstacle = site->enforces ? change_hides_gpus(job, change, site->cluster->settings.release)
+				  : NULL;
+	if (!obstacle)
+		obstacle = recharge_plan(site, &targets, job, &news, &recharge);
 	decision->count = 0;
 	if (obstacle) {
 		verdict_start(&verdict[decision->count++], job, PARTCAP_MODE_ENFORCE);
