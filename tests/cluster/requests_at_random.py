@@ -3,6 +3,8 @@
 import os
 import random
 
+from sites import RELEASE
+
 SCALE = int(os.environ.get("SCALE", 1))
 
 
@@ -30,7 +32,7 @@ def random_options(rng, share, gpu_chance=0.3, gpu_types=()):
     per_task = some(0.45, *[f"-c{rng.choice([1, 2, 3, 4, 5, 8, 15])}"] * 2,
                     *[f"--cpus-per-gpu={cpus(.02, .1, .2, .4)}"] * (3 if gpus else 0))
     return " ".join([
-        *some(0.4, "-N1", "-N2", "-N1-2", "-N1-3", "-w n1"),
+        *some(0.4, "-N1", "-N2", "-N1-2", "-N1-3", "-N3", "-w n1", "-w n[1-2]"),
         *some(0.5, f"-n{rng.choice([1, 2, 3, 4, cpus(.05, .08, .13, .2, .27, .6)])}"),
         *some(0.15, f"--ntasks-per-node={cpus(.01, .02, .07, .16)}"),
         *per_task, *memory, *gpus,
@@ -39,6 +41,27 @@ def random_options(rng, share, gpu_chance=0.3, gpu_types=()):
               "--ntasks-per-core=1", "--ntasks-per-core=2"),
         *some(0.25, "-O", "-s", "--ntasks-per-socket=5", "--cores-per-socket=4", "-B2:3", "-mcyclic",
               "-mblock:block", "-mplane=2", "-mplane=7", "--use-min-nodes", "--contiguous",
+              "-O -B2:3", "--sockets-per-node=2", "-mplane=3 -O", "-mblock,Pack",
               # Slurm 24.11.5 itself can crash on --spread-job with GPUs.
               "--gres-flags=enforce-binding" if gpus else "--spread-job"),
     ])
+
+
+def random_fields(rng, share):
+    """What follows JobId= in `scontrol update`."""
+    def cpus(*parts):
+        return max(1, round(share["cpus"] * rng.choice(parts)))
+
+    rate = share["memory_mb"] // share["cpus"]
+    gpu = "gres/gpu" if RELEASE >= 2311 else "gres:gpu"
+    forms = [f"MinMemoryNode={rate * cpus(0, .05, .3)}",
+             f"MinMemoryCPU={int(rate * rng.choice([.1, 1, 2.2]))}",
+             f"NumCPUs={cpus(0, .03, .1, .4)}", f"NumTasks={rng.choice([1, 2, 3, cpus(.06, .25)])}",
+             f"CPUsPerTask={rng.choice([1, 3, cpus(.1, .3)])}", f"MinCPUsNode={cpus(0, .05, .3)}",
+             f"NumNodes={rng.choice(['1', '2', '1-2', '3'])}", f"TasksPerNode={rng.choice([1, 2, 5])}",
+             rng.choice(["ReqThreads=1", "ReqCores=3", "ReqSockets=2"]),
+             rng.choice(["Gres=gpu:2", "Gres=gpu:1", "Gres=", f"TresPerJob={gpu}:2", f"TresPerTask={gpu}:1",
+                         f"CpusPerTres={gpu}:{cpus(0, .2)}", f"MemPerTres={gpu}:{rate * cpus(0, .2)}"]),
+             "Partition=cpu", "Partition=cpu", rng.choice(["ReqNodeList=n[1-2]", "ReqNodeList="]),
+             "TimeLimit=999"]
+    return " ".join(rng.sample(forms, rng.choice([1, 1, 1, 2, 3])))

@@ -49,3 +49,14 @@ def totals(holdings):
 def breaches(holdings, shares):
     return {place: dict(total) for place, total in totals(holdings).items()
             if any(total[key] > limit for key, limit in shares.get(place[0], {}).items())}
+
+
+def outside(footprint, holdings):
+    return [(key, getattr(held, key), footprint[key]) for held in holdings for key in RESOURCES
+            if not footprint[key]["least"] <= getattr(held, key) <= footprint[key]["most"]]
+
+
+def unpaid(held, share):
+    """The resources of which a job holds more than its CPUs pay for under ratio."""
+    return [key for key in ("memory_mb", "gpus") if key in share and getattr(held, key)
+            and getattr(held, key) * share["cpus"] >= held.cpus * (share[key] + 1)]

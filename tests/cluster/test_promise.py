@@ -5,7 +5,7 @@ import re
 import pytest
 
 from requests_at_random import SCALE, random_options, seeded
-from sites import RESOURCES, breaches, load_cases, load_site, shares_of
+from sites import breaches, load_cases, load_site, outside, shares_of
 from throwaway import wait_until
 
 SITES = ["split", "nomax", "nosmt", "onetask", "crcpu", "gpudef", "gpumax", "twoofeight", "smt4", "mixed"]
@@ -76,11 +76,6 @@ def fill(cluster, rng, partition, share, needs_gpu):
         if cpus:
             gpu = "--gres=gpu:1" if needs_gpu or (share.get("gpus") and rng.random() < .4) else ""
             cluster.allocate(f"-p {partition} -w {node} -n1 -c{cpus} --mem={memory} {gpu}")
-
-
-def outside(footprint, holdings):
-    return [(key, getattr(held, key), footprint[key]) for held in holdings for key in RESOURCES
-            if not footprint[key]["least"] <= getattr(held, key) <= footprint[key]["most"]]
 
 
 def random_rounds(cluster, site, rounds):

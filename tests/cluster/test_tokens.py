@@ -5,10 +5,9 @@ import re
 
 import pytest
 
-from requests_at_random import SCALE, random_options, seeded
+from requests_at_random import SCALE, random_fields, random_options, seeded
 from sites import RELEASE, ROUTES, breaches, load_site
 from test_meaning import STEPS, got_less, held_by, launch, suggestions
-from test_update import random_fields
 from throwaway import wait_until
 
 METHOD, ROUTE = ("gres", "plugin") if "plugin" in ROUTES else ("hres", "lua")
@@ -192,7 +191,7 @@ def test_random_requests_and_updates_are_never_undercharged(tokens):
     for _ in range(70 * SCALE):
         options = random_options(rng, SHARES["cpu"])
         if rng.random() < .3 and (job := cluster.sbatch(f"-H -t9 -o /dev/null {options}").job):
-            fields = random_fields(rng)
+            fields = random_fields(rng, SHARES["cpu"])
             options += f"; {fields} {cluster.run(f'scontrol update JobId={job} {fields}').ok}"
             cluster.run(f"scontrol release {job}")
             wait_until(lambda: cluster.holdings(job), .3)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from requests_at_random import SCALE, random_options, seeded
+from requests_at_random import SCALE, random_fields, random_options, seeded
 from sites import breaches, needs_plugin, shares_of
 from throwaway import wait_until
 
@@ -69,16 +69,6 @@ def test_updates_that_touch_no_resource_pass_and_change_none(start, route):
     assert cluster.job(job)["NumTasks"] == "3"
 
 
-def random_fields(rng):
-    forms = [f"MinMemoryNode={rng.choice([1000, 30000, 200000])}",
-             f"MinMemoryCPU={rng.choice([500, 4096, 9000])}",
-             f"NumCPUs={rng.choice([1, 4, 60])}", f"NumTasks={rng.choice([1, 2, 9, 40])}",
-             f"CPUsPerTask={rng.choice([1, 3, 50])}", f"MinCPUsNode={rng.choice([1, 8, 50])}",
-             f"NumNodes={rng.choice(['1', '2', '1-2'])}", "ReqThreads=1", "Gres=gpu:2", "Partition=cpu",
-             "Partition=cpu", "ReqNodeList=n[1-2]", "TimeLimit=999", "TasksPerNode=2"]
-    return " ".join(rng.sample(forms, rng.choice([1, 1, 2, 3])))
-
-
 @pytest.mark.parametrize("site", ["split", "nomax"])
 def test_random_updates_leave_every_job_paying_for_its_memory(start, route, site):
     cluster, share, rng = start(site, route), shares_of(site)["cpu"], seeded(site, "updates")
@@ -92,7 +82,7 @@ def test_random_updates_leave_every_job_paying_for_its_memory(start, route, site
             options = f"-p {rng.choice(['cpu', 'cpu', 'gpu'])} {random_options(rng, small)}"
             if job := cluster.sbatch(f"-H -t9 -o /dev/null {options}").job:
                 story[job] = [options]
-                for fields in (random_fields(rng), random_fields(rng)):
+                for fields in (random_fields(rng, share), random_fields(rng, share)):
                     passed = update(cluster, job, fields).ok
                     story[job].append(f"{fields} ({passed})")
                     changed += passed

@@ -69,7 +69,9 @@ static void derive_from_gpus(struct demand *demand)
 			demand->tasks = narrow(count[PER_JOB] / count[PER_TASK]);
 		if (!demand->tasks_per_node)
 			demand->tasks_per_node = narrow(count[PER_NODE] / count[PER_TASK]);
-		if (demand->gpus.cpus_each && !demand->request->cpus_per_task)
+		if (demand->gpus.cpus_each && !demand->request->cpus_per_task &&
+		    (!demand->gpus.asks[i].type.length ||
+		     demand->queue->settings->release >= RELEASE_TYPED_GPUS_SIZE_TASKS))
 			demand->cpus_per_task =
 				narrow(times(count[PER_TASK], demand->gpus.cpus_each));
 	}
@@ -194,7 +196,7 @@ static void apply_max_memory(struct demand *demand, enum raise raise)
 		return;
 	}
 	demand->raise_cpus =
-		narrow(div_up(or_else(demand->memory.mb, demand->queue->largest_memory), limit));
+		narrow(div_up(or_else(demand->memory.mb, demand->queue->first_memory), limit));
 	raise_for_memory_per_node(demand, raise);
 }
 

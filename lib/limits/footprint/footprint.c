@@ -104,7 +104,8 @@ static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uin
 				       div_down(load_cpus(load, threads), demand->cpus_per_task));
 		most = min_of(most, times(count[PER_TASK], tasks));
 	} else if (count[PER_JOB]) {
-		most = min_of(most, count[PER_JOB]);
+		if (!spread_outruns_gpus(demand, ask))
+			most = min_of(most, count[PER_JOB]);
 	} else {
 		most = min_of(most, times(count[PER_SOCKET], load->group->shape->first.sockets));
 	}

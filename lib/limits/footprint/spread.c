@@ -3,6 +3,13 @@
 
 #include "syntax/release.h"
 
+/* Older releases fit a node's offer to the tasks of a job with GRES, but by whole cores. */
+static bool offers_by_cores(const struct demand *demand)
+{
+	return demand->queue->settings->release < RELEASE_LIMITS_FIRST_NODE &&
+	       (demand->gpus.count || demand->queue->totals == TOTALS_GRES);
+}
+
 /* With no upper bound Slurm adds nodes only while CPUs or GPUs are missing. */
 static bool fewest_nodes_suffice(const struct demand *demand)
 {
@@ -20,6 +27,8 @@ static bool fewest_nodes_suffice(const struct demand *demand)
 		if (count[PER_TASK] ? demand->tasks > tasks : count[PER_JOB] > demand->min_nodes)
 			return false;
 	}
+	if (offers_by_cores(demand))
+		each = min_of(each, demand->cpus_per_node);
 	each = max_of(each, demand_gpu_cpus(demand));
 	return max_of(total, demand->min_cpus) <= times(demand->min_nodes, each);
 }
@@ -38,6 +47,9 @@ static uint64_t nodes_for_tasks(const struct demand *demand)
 
 static void bound_nodes(struct demand *demand, uint64_t named)
 {
+	if (demand->queue->settings->release < RELEASE_NODELIST_CHOOSES &&
+	    named <= or_else(demand->max_nodes, UNBOUNDED - 1))
+		demand->min_nodes = max_of(demand->min_nodes, named);
 	if (demand->tasks && demand->tasks_per_node)
 		demand->min_nodes =
 			max_of(demand->min_nodes, div_up(demand->tasks, demand->tasks_per_node));
@@ -136,8 +148,14 @@ void spread_bound(struct demand *demand, uint64_t named)
 		demand->request->flags & PARTCAP_PLANE ? forced_nodes(demand, named) : 0;
 }
 
-/* Slurm sets aside for the first node all of the job's CPUs but a core for each other that it
- * needs. */
+bool spread_outruns_gpus(const struct demand *demand, const struct gpu_ask *ask)
+{
+	return demand->may_overcommit && demand->max_nodes > ask->count[PER_JOB] &&
+	       demand->min_cpus > demand->min_nodes &&
+	       demand->queue->settings->release < RELEASE_LIMITS_SPARE_GPUS;
+}
+
+/* Slurm sets aside for the first node all of the job's CPUs but a core for each other node. */
 static uint64_t first_offer(const struct demand *demand, const struct group *group)
 {
 	uint64_t core = demand->tasks_per_core || demand->request->threads_per_core
@@ -157,14 +175,16 @@ static uint64_t first_round(const struct demand *demand, const struct group *gro
 		min_of(or_else(demand->request->plane_size, UNBOUNDED), div_down(room, per_task));
 	uint64_t limit = min_of(each, or_else(demand->tasks_per_node, UNBOUNDED));
 
+	if (offers_by_cores(demand) &&
+	    (demand->request->threads_per_core || demand->tasks_per_core))
+		limit = min_of(each, times(limit, demand->queue->widest_core));
 	if (!favours_first_node(demand))
 		return times(others, limit);
 	return times(others - 1, limit) +
 	       min_of(each, max_of(limit, div_up(first_offer(demand, group), per_task)));
 }
 
-/* Slurm mostly counts tasks by dividing the job's CPUs, and an update can leave too few of those.
- */
+/* Slurm mostly counts tasks by dividing the job's CPUs, of which an update can leave too few. */
 static bool lacks_cpus_for_tasks(const struct demand *demand)
 {
 	const partcap_request *request = demand->request;
@@ -191,11 +211,24 @@ static bool has_nodes_beyond_tasks(const struct demand *demand)
 	return demand->tasks && demand->tasks < nodes;
 }
 
+/* Older releases then deal as few as one task a node, and a plane gives two to the first. */
+static bool overcommits_plane(const struct demand *demand)
+{
+	const partcap_request *request = demand->request;
+
+	return request->flags & PARTCAP_PLANE && request->plane_size != 1 &&
+	       demand->may_overcommit && demand->max_nodes > 1 &&
+	       slice_of(request->tres_per_task).length &&
+	       demand->min_cpus < times(demand->tasks, demand->cpus_per_task) &&
+	       demand->queue->settings->release < RELEASE_DERIVES_CPUS;
+}
+
 bool spread_may_skip_node(const struct demand *demand, const struct group *group)
 {
 	if (demand->whole_node)
 		return false;
-	if (lacks_cpus_for_tasks(demand) || has_nodes_beyond_tasks(demand))
+	if (lacks_cpus_for_tasks(demand) || has_nodes_beyond_tasks(demand) ||
+	    overcommits_plane(demand))
 		return true;
 	if (demand->forced_nodes < 2 || demand->overcommit)
 		return false;

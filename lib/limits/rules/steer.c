@@ -26,8 +26,7 @@ static enum fit fit_in(const struct draft *in, const struct queue *queue, const 
 	alone.group_count = 1;
 	alone.choice = NULL;
 	shares_sum_up(&alone);
-	/* Slurm raises the CPUs of --mem=0 for the largest node of the whole partition. */
-	alone.largest_memory = queue->largest_memory;
+	alone.first_memory = queue->first_memory;
 	fault = rules_check(&in->request, &alone, SUBMITTED);
 	if (!fault.lands)
 		return ELSEWHERE;

@@ -113,7 +113,7 @@ static bool settle(uint64_t whole, uint64_t part, uint32_t *count)
 }
 
 static const char *settle_ask(partcap_request *request, const struct gpu_ask *ask,
-			      uint64_t cpus_each)
+			      uint64_t cpus_each, uint32_t release)
 {
 	const uint64_t *count = ask->count;
 	uint64_t total = or_else(count[PER_JOB], times(count[PER_TASK], request->tasks));
@@ -135,7 +135,8 @@ static const char *settle_ask(partcap_request *request, const struct gpu_ask *as
 		return "the GPU counts do not agree with each other or with the tasks";
 	if (count[PER_TASK] && !request->tasks)
 		return "--gpus-per-task needs --ntasks or --gpus";
-	if (cpus_each && count[PER_TASK])
+	if (cpus_each && count[PER_TASK] &&
+	    (!ask->type.length || release >= RELEASE_TYPED_GPUS_SIZE_TASKS))
 		request->cpus_per_task = narrow(times(cpus_each, count[PER_TASK]));
 	if (total && total < request->min_nodes)
 		return "the job has fewer GPUs than nodes";
@@ -178,7 +179,7 @@ bool sbatch_derive_gpus(const struct sbatch_values *values, uint32_t release,
 	if (!total && gpus.cpus_each && release >= RELEASE_GRES_SLASH)
 		return error_set(error, "--cpus-per-gpu needs a request for GPUs");
 	for (size_t i = 0; i < gpus.count; i++) {
-		const char *fault = settle_ask(request, &gpus.asks[i], gpus.cpus_each);
+		const char *fault = settle_ask(request, &gpus.asks[i], gpus.cpus_each, release);
 
 		if (fault)
 			return error_set(error, "%s", fault);

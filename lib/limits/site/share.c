@@ -102,6 +102,9 @@ bool group_cap_leaks(const struct group *group)
 
 void shares_sum_up(struct queue *queue)
 {
+	const struct group *first = queue->groups;
+
+	queue->first_memory = 0;
 	queue->node_count = queue->largest_memory = queue->largest_cpu_cap = queue->largest_gpus =
 		0;
 	queue->widest_core = 1;
@@ -112,6 +115,10 @@ void shares_sum_up(struct queue *queue)
 	for (size_t i = 0; i < queue->group_count; i++) {
 		const struct group *group = &queue->groups[i];
 
+		if (group->first_node <= first->first_node) {
+			first = group;
+			queue->first_memory = group->shape->first.memory;
+		}
 		queue->node_count += group->node_count;
 		queue->largest_memory = max_of(queue->largest_memory, group->shape->first.memory);
 		queue->largest_cpu_cap = max_of(queue->largest_cpu_cap, group->cpu_cap);

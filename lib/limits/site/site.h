@@ -65,9 +65,10 @@ struct queue {
 	bool borrows_nodes; /* `group_of` and the groups' lists are an earlier partition's */
 	/* Over its groups: */
 	uint64_t node_count, largest_memory, largest_cpu_cap, largest_gpus, widest_core;
-	uint64_t memory_per_cpu;		   /* the least */
-	bool sums;				   /* on any of them */
-	bool keeps_all_for_gpus;		   /* per_gpu leaves a job with no GPU no node */
+	uint64_t first_memory;	 /* of its first node, which Slurm takes --mem=0 to mean */
+	uint64_t memory_per_cpu; /* the least */
+	bool sums;		 /* on any of them */
+	bool keeps_all_for_gpus; /* per_gpu leaves a job with no GPU no node */
 	uint64_t largest_share[PARTCAP_RESOURCES]; /* PARTCAP_UNCAPPED if one may fill a node */
 	unsigned modes; /* a bit for each mode that one of its rules is in */
 	/* The partition with only the rules in that mode or a stricter one; NULL if there are none.

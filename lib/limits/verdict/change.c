@@ -2,6 +2,8 @@
 #include "verdict/change.h"
 
 #include "base/arith.h"
+#include "syntax/hostlist.h"
+#include "syntax/release.h"
 
 #define SHARING_FLAGS (PARTCAP_EXCLUSIVE | PARTCAP_OVERSUBSCRIBE | PARTCAP_CORE_SPEC)
 
@@ -154,6 +156,14 @@ void change_outcomes(const partcap_request *job, const partcap_request *change,
 	outcomes[1] = with_side_effects(job, change, queue, &raised);
 	outcomes[2] = with_side_effects(job, change, queue, NULL);
 	outcomes[3] = *change;
+}
+
+bool change_adds_nodes(const partcap_request *job, const partcap_request *change, uint32_t release)
+{
+	uint64_t named;
+
+	return release < RELEASE_NODELIST_CHOOSES && change->nodes &&
+	       hostlist_count(change->nodes, &named) && named > or_else(job->min_nodes, 1);
 }
 
 bool change_may_stop_midway(const partcap_request *job, const partcap_request *change)

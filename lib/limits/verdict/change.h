@@ -34,6 +34,8 @@ void change_outcomes(const partcap_request *job, const partcap_request *change,
 /* Why the job's record would no longer tell which GPUs it gets, or NULL. */
 const char *change_hides_gpus(const partcap_request *job, const partcap_request *change,
 			      uint32_t release);
+/* Whether its node list gives the job more nodes than it needs. */
+bool change_adds_nodes(const partcap_request *job, const partcap_request *change, uint32_t release);
 bool change_may_stop_midway(const partcap_request *job, const partcap_request *change);
 
 /* The tasks for each node from which Slurm counts a job's tasks anew, or 0. */

@@ -20,30 +20,52 @@ static bool keeps_ask(const struct gpu_request *gpus, const struct gpu_ask *old)
 	return false;
 }
 
-const char *change_hides_gpus(const partcap_request *job, const partcap_request *change,
-			      uint32_t release)
+/* Where an update is merged into the old request, which keeps what the update leaves out. */
+static bool keeps_all(const struct gpu_request *before, const struct gpu_request *after)
+{
+	bool typed = false;
+
+	for (const struct gpu_ask *ask = before->asks; ask < before->asks + before->count; ask++) {
+		if (!keeps_ask(after, ask))
+			return false;
+		typed |= ask->type.length > 0;
+	}
+	/* GPUs of a named type keep even the amounts that the update replaces. */
+	return (!before->cpus_each ||
+		(typed ? after->cpus_each == before->cpus_each : after->cpus_each)) &&
+	       (!before->memory_each ||
+		(typed ? after->memory_each == before->memory_each : after->memory_each));
+}
+
+static bool has_newer_spelling(const partcap_request *change)
 {
 	const char *given[] = {change->tres_per_job,	change->tres_per_node,
 			       change->tres_per_socket, change->tres_per_task,
 			       change->cpus_per_tres,	change->memory_per_tres};
+
+	for (size_t i = 0; i < COUNT_OF(given); i++)
+		if (given[i] && strstr(given[i], "gres/"))
+			return true;
+	return false;
+}
+
+const char *change_hides_gpus(const partcap_request *job, const partcap_request *change,
+			      uint32_t release)
+{
 	partcap_request merged = *job;
 	struct gpu_request before, after;
 	struct slice bad;
-	bool kept;
 
-	if (job->flags & PARTCAP_STARTED || release >= RELEASE_GRES_SLASH ||
+	if (job->flags & PARTCAP_STARTED || release >= RELEASE_CLEARS_GRES ||
 	    !change_apply(&merged, change, STAGE_GPUS))
 		return NULL;
-	for (size_t i = 0; i < COUNT_OF(given); i++)
-		if (given[i] && strstr(given[i], "gres/"))
-			return "This Slurm release ignores gres/NAME; write gres:NAME";
-	if (release >= RELEASE_REPLACES_GRES || !tres_parse_request(job, &before, &bad))
+	if (release < RELEASE_GRES_SLASH && has_newer_spelling(change))
+		return "This Slurm release ignores gres/NAME; write gres:NAME";
+	if (!tres_parse_request(job, &before, &bad) || !before.count)
 		return NULL;
-	kept = tres_parse_request(&merged, &after, &bad) &&
-	       (after.cpus_each || !before.cpus_each) && (after.memory_each || !before.memory_each);
-	for (size_t i = 0; kept && i < before.count; i++)
-		kept = keeps_ask(&after, &before.asks[i]);
-	return kept || !before.count ? NULL
-				     : "This Slurm release would still give the job the GPUs that "
-				       "the update takes away; submit a new job instead";
+	if (tres_parse_request(&merged, &after, &bad) && after.count &&
+	    (release >= RELEASE_REPLACES_GRES || keeps_all(&before, &after)))
+		return NULL;
+	return "This Slurm release would still give the job the GPUs, or their CPUs and memory, "
+	       "that the update takes away; submit a new job instead";
 }

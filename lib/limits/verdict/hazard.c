@@ -22,7 +22,8 @@ static bool loses_exemption(const struct update *update, const struct queue *que
 
 static bool changes_choice_of_nodes(const struct update *update, const struct queue *queue)
 {
-	return queue->group_count > 1 && change_chooses_nodes(update->change);
+	return (queue->group_count > 1 && change_chooses_nodes(update->change)) ||
+	       change_adds_nodes(update->job, update->change, queue->settings->release);
 }
 
 bool update_concerns(const struct update *update, const struct queue *queue)
@@ -153,7 +154,8 @@ bool hazard_find(const struct update *update, partcap_mode mode, struct hazard *
 	for (size_t i = 0; i < targets.count; i++) {
 		const struct queue *queue = target_at(targets.queues[i], mode, job);
 
-		if (queue && queue->group_count > 1 && is_hazard(update, &early, queue, hazard))
+		if (queue && changes_choice_of_nodes(update, queue) &&
+		    is_hazard(update, &early, queue, hazard))
 			return true;
 	}
 	return false;

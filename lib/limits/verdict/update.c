@@ -79,8 +79,7 @@ static void refuse(partcap_verdict *verdict, const struct update *update,
 	verdict_close(verdict, PARTCAP_REJECT, code);
 }
 
-/* Some releases count a job's tasks anew at any update, and cut its CPUs to match. This stops that.
- */
+/* Stops the releases that count a job's tasks anew at any update, and cut its CPUs to match. */
 static void keep_tasks(const partcap_site *site, const partcap_request *job,
 		       const partcap_request *change, partcap_verdict *verdict)
 {

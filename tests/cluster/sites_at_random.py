@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Seeded sites of three nodes, with partition cpu under one of partcap's methods."""
+from dataclasses import dataclass, field
+
+from sites import RELEASE
+
+TOKENS = {"cpus": "partcap_cpu_cpu", "memory_mb": "partcap_cpu_mem", "gpus": "partcap_cpu_gpu"}
+
+
+@dataclass
+class Site:
+    method: str
+    conf: str
+    share: dict
+    policy: dict
+    allowance: dict
+    files: dict = field(default_factory=dict)
+
+
+def random_shape(rng, threads, gpus):
+    sockets = rng.choice([1, 2, 2, 2, 4])
+    cores = rng.choice([16, 24, 32, 48, 64]) // sockets
+    spare = rng.choice([0, 0, 0, 2])
+    memory = cores * sockets * threads * rng.choice([2000, 3900, 4096, 8000]) + rng.randrange(999)
+    line = f"Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore={threads} RealMemory={memory}"
+    line += f" CoreSpecCount={spare}" * bool(spare) + f" Gres=gpu:a100:{gpus}"
+    return line, (cores * sockets - spare) * threads, memory
+
+
+def random_settings(rng, rate):
+    unit = rng.choice(["CR_Core_Memory"] * 3 + ["CR_CPU_Memory", "CR_Core_Memory,CR_ONE_TASK_PER_CORE"])
+    unit += rng.choice(["", "", "", ",CR_LLN", ",CR_Pack_Nodes", ",CR_CORE_DEFAULT_DIST_BLOCK"])
+    return [
+        f"SelectTypeParameters={unit}",
+        rng.choice(["", f"DefMemPerCPU={rate}", f"DefMemPerCPU={rate // 2}", f"DefMemPerNode={rate}"]),
+        rng.choice(["", "", "", "DefCpuPerGPU=4", f"DefMemPerGPU={rate * 3}"]),
+    ], rng.choice(["", "", f"MaxMemPerCPU={rate}", f"MaxMemPerCPU={rate * 2}"])
+
+
+def add_tokens(site):
+    amounts = {TOKENS[key]: amount for key, amount in site.share.items() if amount}
+    if site.method == "gres":
+        tokens = "".join(f"{name}:{amount}," for name, amount in amounts.items())
+        site.conf = (f"GresTypes=gpu,{','.join(amounts)}\nPrEpPlugins=script,partcap\n"
+                     + site.conf.replace("Gres=", f"Gres={tokens}"))
+        return
+    layers = "".join(f'    - nodes: ["n{number}"]\n      count: {{0}}\n' for number in (1, 2, 3))
+    site.files["resources.yaml"] = "---\n" + "".join(
+        f"- resource: {name}\n  mode: MODE_2\n  layers:\n{layers.format(amount)}"
+        for name, amount in amounts.items())
+    site.conf += "SchedulerParameters=bf_licenses,batch_sched_delay=0,sched_min_interval=0,bf_interval=2\n"
+
+
+def random_site(rng, method):
+    """`method` is ratio, gres, hres or per_gpu. Partition stock is cpu's twin outside the policy."""
+    threads, gpus = rng.choice([1, 2, 2, 2, 4]), rng.choice([2, 4, 8])
+    shapes = [random_shape(rng, threads, gpus)] * 2
+    if rng.random() < .3:
+        shapes[1] = random_shape(rng, rng.choice([1, threads]), gpus)
+    least_cpus, least_memory = (min(shape[index] for shape in shapes) for index in (1, 2))
+    cpus = max(int(least_cpus * rng.uniform(.3, .9)) // 4, 2) * 4
+    share = {"cpus": cpus, "memory_mb": int(least_memory * rng.uniform(.3, .8)),
+             "gpus": rng.choice([0, gpus // 2, gpus // 2, gpus - 1])}
+    settings, limit = random_settings(rng, share["memory_mb"] // cpus)
+    cap = f"MaxCPUsPerNode={cpus}" * (method == "ratio")
+    conf = "\n".join([*settings, f"NodeName=n[1-2] {shapes[0][0]}", f"NodeName=n3 {shapes[1][0]}",
+                      f"PartitionName=cpu Default=YES Nodes=ALL {cap} {limit}",
+                      f"PartitionName=stock Nodes=ALL {cap} {limit}\n"])
+    if method == "per_gpu":
+        each = {"cpus": max(least_cpus // gpus // 4, 1) * 4, "memory_mb": least_memory // gpus}
+        rules = {"per_gpu": {"cpus": each["cpus"], "memory": f"{each['memory_mb']}M"}}
+        return Site(method, conf, {"cpus": least_cpus, "memory_mb": least_memory, "gpus": gpus},
+                    {"partitions": {"cpu": rules}}, each)
+    rules = {"totals": method,
+             "share": {"cpus": cpus, "memory": f"{share['memory_mb']}M", "gpus": share["gpus"]}}
+    site = Site(method, conf, share, {"partitions": {"cpu": rules}}, {})
+    if method != "ratio":
+        add_tokens(site)
+    return site
+
+
+def works_here(method, route):
+    return {"gres": route == "plugin", "hres": RELEASE >= 2505}.get(method, True)

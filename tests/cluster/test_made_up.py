@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The promise on sites that are made up from the seed, under each method."""
+import re
+
+import pytest
+
+from requests_at_random import SCALE, random_fields, random_options, seeded
+from sites import breaches, outside, unpaid
+from sites_at_random import TOKENS, random_site, works_here
+from throwaway import Cluster, wait_until
+
+METHODS = ["ratio", "gres", "hres", "per_gpu"]
+
+
+def made_up_clusters(method, route, purpose):
+    """Yields (site, cluster, rng, a name for the site in messages)."""
+    if not works_here(method, route):
+        pytest.skip("not a method of this route and release")
+    for number in range(SCALE):
+        rng = seeded(method, purpose, number)
+        site = random_site(rng, method)
+        with Cluster(site.conf, site.policy, route, site.files) as cluster:
+            yield site, cluster, rng, f"site {number}"
+
+
+def fill(cluster, site, rng):
+    """Leaves a random part of the share free on each node. Returns the CPUs that it took."""
+    for node in cluster.nodes:
+        if cpus := int(site.share["cpus"] * rng.choice([0, 0, .3, .5, .7, .9])) // 4 * 4:
+            partition = "stock" if site.allowance else "cpu"
+            cluster.allocate(f"-p {partition} -w {node} -n1 -c{cpus} --mem={cpus * 100}")
+    return {held.node: held.cpus for held in cluster.holdings()}
+
+
+def options_for(site, rng):
+    return random_options(rng, site.share, 1 if site.allowance else .4 if site.share["gpus"] else .03,
+                          ["a100"])
+
+
+def excess(cluster, site, held):
+    """What a job holds of a node beyond what its GPUs allow, its tokens cover or its CPUs pay for."""
+    if site.allowance:
+        return [key for key, each in site.allowance.items() if getattr(held, key) > held.gpus * each]
+    if site.method == "ratio":
+        return unpaid(held, site.share)
+    record = cluster.job(held.job)["TresPerNode" if site.method == "gres" else "Licenses"]
+    charged = dict(re.findall(r"(partcap_\w+)[:=](\d+)", record))
+    return [key for key, name in TOKENS.items() if getattr(held, key) > int(charged.get(name, 0))]
+
+
+def over_share(site, holdings):
+    return {} if site.allowance else breaches(holdings, {"cpu": site.share})
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_random_requests_keep_the_promise(route, method):
+    faults, ran = [], 0
+    for site, cluster, rng, name in made_up_clusters(method, route, "requests"):
+        for _ in range(6):
+            busy = fill(cluster, site, rng)
+            for _ in range(20):
+                options = options_for(site, rng)
+                if not (job := cluster.allocate(options).job):
+                    continue
+                ran += 1
+                holdings, decision = cluster.holdings(), cluster.decisions()[-1]
+                mine = [held for held in holdings if held.job == job]
+                if wrong := (over_share(site, holdings) or outside(decision["footprint"], mine)
+                             or [key for held in mine for key in excess(cluster, site, held)]):
+                    faults.append(f"{name} {busy}: {options}: {wrong} {mine} after {decision['edits']}")
+                cluster.cancel(job)
+            cluster.cancel()
+    assert not faults, "\n".join(faults)
+    assert ran >= 3 * SCALE
+
+
+def submit_and_update(cluster, site, rng):
+    """Returns a held job and what was done to it, if an update of it passed."""
+    story = [options_for(site, rng).replace("--spread-job", "")]  # With GPUs it can crash Slurm 24.11.5.
+    job = cluster.sbatch(f"-H -t9 -o /dev/null -p {rng.choice(['cpu', 'cpu', 'stock'])} {story[0]}").job
+    if not job:
+        return None
+    story[0] += f" -p {cluster.job(job)['Partition']}"
+    for _ in range(3):
+        fields = random_fields(rng, site.share)
+        refusals = cluster.log.count("verdict=reject")
+        cluster.run(f"scontrol update JobId={job} {fields}")
+        # One that Slurm itself refuses can be applied in part.
+        if cluster.log.count("verdict=reject") == refusals:
+            story.append(fields)
+    if len(story) > 1 and cluster.job(job)["Partition"] == "cpu":
+        return job, story
+    cluster.run(f"scancel {job}")
+    return None
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_random_updates_keep_the_promise(route, method):
+    faults, ran = [], 0
+    for site, cluster, rng, name in made_up_clusters(method, route, "updates"):
+        name += f" {fill(cluster, site, rng)}"
+        stories = dict(filter(None, (submit_and_update(cluster, site, rng) for _ in range(60))))
+        cluster.run(f"scontrol release {','.join(stories)}")
+        # Jobs that have been seen make room for the next.
+        while wait_until(lambda: any(held.job in stories for held in cluster.holdings()), 2.5):
+            holdings = cluster.holdings()
+            mine = [held for held in holdings if held.job in stories]
+            faults += [f"{name}: {'; '.join(stories[held.job])}: {wrong} {held}" for held in mine
+                       if (wrong := excess(cluster, site, held))]
+            if over := over_share(site, holdings):
+                faults.append(f"{name}: {over} {[(stories[held.job], held) for held in mine]}")
+            for job in {held.job for held in mine}:
+                ran += 1
+                del stories[job]
+                cluster.run(f"scancel {job}")
+    assert not faults, "\n".join(faults)
+    assert ran >= SCALE

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The verdicts on what tests/cluster/test_placement.py runs on real controllers. */
+#include "support.h"
+
+#define TWO_SIZES                                                                                  \
+	"{'version': 1, 'cluster': {'slurm_release': 2411, 'unit': 'core'}, 'nodes': ["            \
+	"{'names': 'a', 'sockets': 1, 'cores': 64, 'threads': 1, 'cpus': 64, 'memory_mb': 26000}," \
+	"{'names': 'b', 'sockets': 1, 'cores': 64, 'threads': 1, 'cpus': 64, 'memory_mb': "        \
+	"50000}],"                                                                                 \
+	" 'partitions': [{'name': 'cpu', 'nodes': 'b,a', 'default': true, 'max_mem_per_cpu': "     \
+	"1000}]}"
+
+/* `seen` is what that release allocated on one node. */
+static const struct {
+	const char *site;
+	uint32_t release;
+	const char *options;
+	partcap_resource resource;
+	uint64_t seen;
+} allocations[] = {
+	{"split", 2411, "-N1-2 -n4 -mplane=7", PARTCAP_CPUS, 192},
+	{"split", 2411, "-n4 --spread-job -mplane=7", PARTCAP_CPUS, 192},
+	{"split", 2411, "-n4 -c3 --gpus=8 -mplane=7", PARTCAP_CPUS, 150},
+	{"split", 2205, "-n2 --ntasks-per-node=1 -c5 -mplane=2", PARTCAP_CPUS, 192},
+	{"split", 2205, "-N2 --ntasks-per-node=2 -c2 --mem-per-cpu=6000", PARTCAP_CPUS, 12},
+	{"split", 2205, "--ntasks-per-node=2 --mem-per-cpu=9000 --gpus-per-node=1", PARTCAP_CPUS,
+	 2},
+	{"nosmt", 2205, "-N2 --ntasks-per-node=11 --mem-per-cpu=8G", PARTCAP_CPUS, 28},
+	{"twoofeight", 2205, "-n2 --cpus-per-gpu=6 --gpus-per-task=a100:1", PARTCAP_GPUS, 8},
+	{"twoofeight", 2205, "-n8 --ntasks-per-node=4 -mplane=9 --gres=gpu:1 --ntasks-per-core=1",
+	 PARTCAP_GPUS, 0},
+	{"twoofeight", 2205, "-n4 --gpus-per-task=1 -mplane=3 -O", PARTCAP_GPUS, 0},
+	{"twoofeight", 2411, "--gpus=1 --cpus-per-gpu=2 --ntasks-per-socket=5", PARTCAP_CPUS, 6},
+	{"onetask", 2411, "-n2 -N1 --gres=gpu:2 --cpus-per-gpu=3", PARTCAP_CPUS, 12},
+	{"crcpu", 2411, "--gres=gpu:1 --cpus-per-gpu=3", PARTCAP_MEMORY, GB(16)},
+	{TWO_SIZES, 2411, "-w a --mem=0", PARTCAP_CPUS, 26},
+};
+
+START_TEST(the_footprint_contains_an_unlikely_allocation)
+{
+	const struct fixture *fixture = fixture_open(allocations[_i].site, "{'cpu': {'share': {}}}",
+						     allocations[_i].release);
+	partcap_placement placement;
+
+	ck_assert(partcap_place(fixture->site, "cpu", 0, fixture_request(allocations[_i].options),
+				&placement));
+	ck_assert_uint_le(placement.footprint.least[allocations[_i].resource],
+			  allocations[_i].seen);
+	ck_assert_uint_ge(placement.footprint.most[allocations[_i].resource], allocations[_i].seen);
+}
+END_TEST
+
+/* On site twoofeight, where a GPU costs 17 CPUs. */
+static const struct {
+	uint32_t release;
+	const char *options;
+	partcap_request change;
+	const char *code;
+} updates[] = {
+	{2411, "-mplane=3 -c3", {.cpus_per_task = 10}, "update-unsafe"},
+	{2411, "-c3", {.cpus_per_task = 10}, "ok"},
+	{2411, "-c5 -mplane=3", {.min_nodes = 2}, "update-unsafe"},
+	{2205, "-N1 -n2 -c6 --mem=49485", {.min_cpus = 11}, "update-unsafe"},
+	{2205, "-N1 -n2 -c6 --mem=49485", {.min_cpus = 12}, "ok"},
+	{2411, "-n10 -c17 -O --gpus=1", {.min_cpus = 100}, "update-unsafe"},
+	{2411, "-p cpu -N1 -c17 --gpus=2 --ntasks-per-gpu=1", {.tasks = 1}, "update-unseen"},
+	{2205, "-n1", {.nodes = "n[1-2]"}, "update-unsafe"},
+	{2205, "-n2", {.nodes = "n[1-2]"}, "ok"},
+	{2411, "-n1", {.nodes = "n[1-2]"}, "ok"},
+	{2205, "-p gpu --gres=gpu:4", {.tres_per_node = "gres:"}, "request-unsupported"},
+	{2411, "-p gpu --gres=gpu:4", {.tres_per_node = "gres/gpu:0"}, "request-unsupported"},
+	{2605, "-p gpu --gres=gpu:4", {.tres_per_node = "gres/gpu:0"}, "ok"},
+	{2411, "-p gpu --gres=gpu:4", {.tres_per_node = "gres/gpu:1"}, "ok"},
+	{2205, "-p gpu --gres=gpu:4", {.tres_per_node = "gres/gpu:1"}, "request-unsupported"},
+	{2205,
+	 "-p gpu --gpus=4",
+	 {.tres_per_job = "", .tres_per_node = "gres:gpu:1"},
+	 "request-unsupported"},
+	{2411, "-p gpu --gpus=4", {.tres_per_job = "", .tres_per_node = "gres/gpu:1"}, "ok"},
+	{2205,
+	 "-p gpu --gpus=a100:1 --mem-per-gpu=9G",
+	 {.memory_per_tres = "gres:gpu:1"},
+	 "request-unsupported"},
+	{2205, "-p gpu --gpus=1 --mem-per-gpu=9G", {.memory_per_tres = "gres:gpu:1"}, "ok"},
+};
+
+START_TEST(an_update_gets_its_verdict)
+{
+	struct fixture *fixture = fixture_open("twoofeight", NULL, updates[_i].release);
+	partcap_request job = *fixture_request(updates[_i].options);
+	const partcap_verdict *verdict = fixture->decision.verdicts;
+
+	job.partition = job.partition ? job.partition : "cpu";
+	partcap_decide_update(fixture->site, &job, &updates[_i].change, &fixture->decision);
+	ck_assert_msg(!strcmp(verdict->code, updates[_i].code), "%s: %s %s", updates[_i].options,
+		      verdict->code, verdict->message);
+}
+END_TEST
+
+TEST_SUITE(placement)
+{
+	tcase_add_loop_test(tests, the_footprint_contains_an_unlikely_allocation, 0,
+			    COUNT_OF(allocations));
+	tcase_add_loop_test(tests, an_update_gets_its_verdict, 0, COUNT_OF(updates));
+}
