@@ -27,13 +27,13 @@ def random_shape(rng, threads, gpus):
     return line, (cores * sockets - spare) * threads, memory
 
 
-def random_settings(rng, rate):
+def random_settings(rng, rate, per_gpu):
     unit = rng.choice(["CR_Core_Memory"] * 3 + ["CR_CPU_Memory", "CR_Core_Memory,CR_ONE_TASK_PER_CORE"])
     unit += rng.choice(["", "", "", ",CR_LLN", ",CR_Pack_Nodes", ",CR_CORE_DEFAULT_DIST_BLOCK"])
     return [
         f"SelectTypeParameters={unit}",
         rng.choice(["", f"DefMemPerCPU={rate}", f"DefMemPerCPU={rate // 2}", f"DefMemPerNode={rate}"]),
-        rng.choice(["", "", "", "DefCpuPerGPU=4", f"DefMemPerGPU={rate * 3}"]),
+        rng.choice(["", "", "", "DefCpuPerGPU=4", f"DefMemPerGPU={min(rate * 3, per_gpu)}"]),
     ], rng.choice(["", "", f"MaxMemPerCPU={rate}", f"MaxMemPerCPU={rate * 2}"])
 
 
@@ -61,7 +61,7 @@ def random_site(rng, method):
     cpus = max(int(least_cpus * rng.uniform(.3, .9)) // 4, 2) * 4
     share = {"cpus": cpus, "memory_mb": int(least_memory * rng.uniform(.3, .8)),
              "gpus": rng.choice([0, gpus // 2, gpus // 2, gpus - 1])}
-    settings, limit = random_settings(rng, share["memory_mb"] // cpus)
+    settings, limit = random_settings(rng, share["memory_mb"] // cpus, least_memory // gpus)
     cap = f"MaxCPUsPerNode={cpus}" * (method == "ratio")
     conf = "\n".join([*settings, f"NodeName=n[1-2] {shapes[0][0]}", f"NodeName=n3 {shapes[1][0]}",
                       f"PartitionName=cpu Default=YES Nodes=ALL {cap} {limit}",

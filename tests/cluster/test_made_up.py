@@ -7,6 +7,7 @@ import pytest
 from requests_at_random import SCALE, random_fields, random_options, seeded
 from sites import breaches, outside, unpaid
 from sites_at_random import TOKENS, random_site, works_here
+from test_meaning import changes_of_meaning
 from throwaway import Cluster, wait_until
 
 METHODS = ["ratio", "gres", "hres", "per_gpu"]
@@ -72,6 +73,17 @@ def test_random_requests_keep_the_promise(route, method):
             cluster.cancel()
     assert not faults, "\n".join(faults)
     assert ran >= 3 * SCALE
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_random_rewrites_and_suggestions_start(route, method):
+    faults, seen = [], 0
+    for site, cluster, rng, name in made_up_clusters(method, route, "meaning"):
+        found, count = changes_of_meaning(cluster, [options_for(site, rng) for _ in range(40)])
+        faults += [f"{name}: {fault}" for fault in found]
+        seen += count
+    assert not faults, "\n".join(faults)
+    assert seen >= 5 * SCALE
 
 
 def submit_and_update(cluster, site, rng):

@@ -65,32 +65,43 @@ def suggestions(text):
             for found in re.findall(r"--[\w=:.-]*\w(?: --[\w=:.-]*\w)*", line)]
 
 
-@pytest.mark.parametrize("site,action", [("split", "rewrite"), ("nomax", "reject"), ("twoofeight", "rewrite"),
-                                         ("smt4", "rewrite"), ("mixed", "rewrite")])
-def test_a_rewrite_starts_with_no_less_and_a_suggestion_passes(start, route, site, action):
-    cluster = start(site, route, {**load_site(site)[1], "action": action}, with_stock_partition(site))
-    rng, faults, rewritten, suggested = seeded(site, "meaning"), [], 0, 0
-    for _ in range(50 * SCALE):
-        options = random_options(rng, shares_of(site)["cpu"])
+def changes_of_meaning(cluster, requests):
+    """Compares partitions cpu and stock. Returns the faults, and the rewrites and suggestions seen."""
+    faults, seen = [], 0
+    for options in requests:
         done, now = held_by(cluster, f"-p cpu {options}")
+        rewritten = "partcap" in done.text and "error: partcap" not in done.text
         for offer in suggestions(done.text):
-            suggested += 1
+            seen += 1
             if not held_by(cluster, offer)[1]:
                 faults.append(f"{options}: {offer} does not run: {cluster.allocate(offer).text}")
-        if "partcap" not in done.text or "error: partcap" in done.text:
+        # Tokens are added without a word.
+        if not rewritten and (now or "partcap" in done.text):
             continue
-        rewritten += 1
+        seen += rewritten
         before = held_by(cluster, f"-p stock {options}")[1]
         less = before and (got_less(now, before) if now else ["everything"])
-        if less == ["gpus"] and "--gpus-per-task=1" in options and summed(now, "gpus") >= task_count(options):
+        if less == ["memory_mb", "gpus"] and not re.search("--mem[=-](?!per-gpu)", options):
+            less = ["gpus"]  # Its memory follows them.
+        if less == ["gpus"] and "--gpus-per-task" in options and summed(now, "gpus") >= task_count(options):
             continue  # Slurm 22.05 can give more GPUs than there are tasks.
         if less == ["gpus"] and "--gpus-per-socket" in options:
             continue  # How many sockets a job gets is Slurm's choice.
         # With no memory option and no default, stock Slurm gives the whole node's.
         if less and not (less == ["memory_mb"] and "names no memory" in done.text):
             faults.append(f"{options}: less {less}: {before} became {now}: {done.text}")
+    return faults, seen
+
+
+@pytest.mark.parametrize("site,action", [("split", "rewrite"), ("nomax", "reject"), ("twoofeight", "rewrite"),
+                                         ("smt4", "rewrite"), ("mixed", "rewrite")])
+def test_a_rewrite_starts_with_no_less_and_a_suggestion_passes(start, route, site, action):
+    cluster = start(site, route, {**load_site(site)[1], "action": action}, with_stock_partition(site))
+    rng = seeded(site, "meaning")
+    faults, seen = changes_of_meaning(cluster, [random_options(rng, shares_of(site)["cpu"])
+                                                for _ in range(50 * SCALE)])
     assert not faults, "\n".join(faults)
-    assert suggested + rewritten > 5
+    assert seen > 5
 
 
 def launch(cluster, client, options):

@@ -7,7 +7,7 @@ import pytest
 
 from requests_at_random import SCALE, random_fields, random_options, seeded
 from sites import RELEASE, ROUTES, breaches, load_site
-from test_meaning import STEPS, got_less, held_by, launch, suggestions
+from test_meaning import STEPS, got_less, held_by, launch, suggestions, summed
 from throwaway import wait_until
 
 METHOD, ROUTE = ("gres", "plugin") if "plugin" in ROUTES else ("hres", "lua")
@@ -224,6 +224,21 @@ def test_a_request_that_fits_runs_with_no_less_or_is_offered_one(tokens):
                 faults.append(f"{options}: {before} became {now}: {done.text}")
     assert not faults, "\n".join(faults)
     assert compared > 20
+
+
+@pytest.mark.parametrize("threads", [2, 4])
+def test_tasks_that_end_within_a_core_start_with_no_fewer_cores(start, threads):
+    conf, files = token_site()
+    conf = conf.replace("CoresPerSocket=48 ThreadsPerCore=2", f"CoresPerSocket=40 ThreadsPerCore={threads}")
+    cluster, faults = start(conf, ROUTE, policy(), files=files), []
+    requests = [f"{layout} -c{cpus}" for cpus in (3, 5, 7, 9)
+                for layout in ("-n1", "-n2", "-N1 -n3", "-N2 --ntasks-per-node=2")]
+    for options in [*requests, "-n4 --ntasks-per-core=2", "--ntasks-per-node=9 --ntasks-per-core=2",
+                    "-N2 -n3 --gpus-per-task=1"]:
+        before, now = (held_by(cluster, f"-p{name} --mem-per-cpu=99 {options}")[1] for name in ("gpu", "cpu"))
+        if not before or summed(now, "cpus") < summed(before, "cpus"):
+            faults.append(f"{options}: {before} became {now}")
+    assert not faults, "\n".join(faults)
 
 
 def test_a_method_that_cannot_work_here_is_refused_with_the_reason(start):

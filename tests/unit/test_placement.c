@@ -10,6 +10,11 @@
 	" 'partitions': [{'name': 'cpu', 'nodes': 'b,a', 'default': true, 'max_mem_per_cpu': "     \
 	"1000}]}"
 
+#define FOUR_THREADS                                                                               \
+	"{'version': 1, 'cluster': {'slurm_release': 2411, 'unit': 'cpu'}, 'nodes': ["             \
+	"{'names': 'a', 'sockets': 2, 'cores': 8, 'threads': 4, 'cpus': 64, 'memory_mb': 26000,"   \
+	" 'gres': 'gpu:2'}], 'partitions': [{'name': 'cpu', 'nodes': 'a', 'default': true}]}"
+
 /* `seen` is what that release allocated on one node. */
 static const struct {
 	const char *site;
@@ -33,6 +38,8 @@ static const struct {
 	{"twoofeight", 2411, "--gpus=1 --cpus-per-gpu=2 --ntasks-per-socket=5", PARTCAP_CPUS, 6},
 	{"onetask", 2411, "-n2 -N1 --gres=gpu:2 --cpus-per-gpu=3", PARTCAP_CPUS, 12},
 	{"crcpu", 2411, "--gres=gpu:1 --cpus-per-gpu=3", PARTCAP_MEMORY, GB(16)},
+	{FOUR_THREADS, 2411, "-N1 --ntasks-per-node=9 --ntasks-per-core=2 --gres=gpu:1",
+	 PARTCAP_CPUS, 12},
 	{TWO_SIZES, 2411, "-w a --mem=0", PARTCAP_CPUS, 26},
 };
 

@@ -55,6 +55,19 @@ uint64_t demand_gpus_total(const struct demand *demand, const struct gpu_ask *as
 /* The CPUs that --cpus-per-gpu is sure to bring to each node. */
 uint64_t demand_gpu_cpus(const struct demand *demand);
 
+static inline bool demand_has_gres(const struct demand *demand)
+{
+	return demand->gpus.count || demand->queue->totals == TOTALS_GRES;
+}
+
+/* Slurm offers such a job only the cores that its tasks would fill, forgetting --ntasks-per-core.
+ */
+static inline bool demand_is_crowded(const struct demand *demand, uint64_t core)
+{
+	return demand->tasks_per_core > 1 && demand->tasks_per_node && demand_has_gres(demand) &&
+	       demand->tasks_per_core * demand->cpus_per_task < core;
+}
+
 static inline bool demand_wants_all_memory(const struct demand *demand)
 {
 	return !demand->memory_per_gpu && !demand->memory.mb;

@@ -362,6 +362,8 @@ __attribute__((flatten)) void load_compute(const struct demand *demand, const st
 	if (demand->tasks_per_core)
 		used = min_of(used, demand->tasks_per_core * demand->cpus_per_task);
 	load->densest = load->sparsest = used;
+	if (demand_is_crowded(demand, node->threads))
+		load->densest = node->threads;
 	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, except for their floor. */
 	if (demand->cpus_per_gpu && demand->queue->settings->one_task_per_core) {
 		load->densest = node->threads;

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "footprint/choice.h"
+#include "footprint/spread.h"
 
 static const struct family *family_of(const struct load *load, const struct group *group)
 {
@@ -68,6 +69,7 @@ void reach_add(struct reach *reach, const struct load *load)
 	const struct demand *demand = load->demand;
 	const partcap_request *request = demand->request;
 	uint64_t room = div_down(load->group->cpu_cap, demand->cpus_per_task);
+	const struct gpu_request *gpus = &demand->gpus;
 
 	if (load->group == demand->queue->groups || load->lands > reach->lands)
 		reach->footprint = load->footprint;
@@ -77,6 +79,12 @@ void reach_add(struct reach *reach, const struct load *load)
 	if (!load->lands || (!demand->tasks_per_node && !demand->overcommit &&
 			     room < or_else(request->tasks_per_socket, request->tasks_per_core)))
 		return;
+	if (spread_is_shorted(demand, load->group))
+		return;
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
+		if (ask->count[PER_TASK])
+			room = min_of(room, shape_stock(load->group->shape, ask->unit, ask->type) /
+						    ask->count[PER_TASK]);
 	reach->nodes += load->node_count;
 	reach->tasks += room * load->node_count;
 	reach->fullest = max_of(reach->fullest, room);

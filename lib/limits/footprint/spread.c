@@ -7,7 +7,7 @@
 static bool offers_by_cores(const struct demand *demand)
 {
 	return demand->queue->settings->release < RELEASE_LIMITS_FIRST_NODE &&
-	       (demand->gpus.count || demand->queue->totals == TOTALS_GRES);
+	       demand_has_gres(demand);
 }
 
 /* With no upper bound Slurm adds nodes only while CPUs or GPUs are missing. */
@@ -153,6 +153,38 @@ bool spread_outruns_gpus(const struct demand *demand, const struct gpu_ask *ask)
 	return demand->may_overcommit && demand->max_nodes > ask->count[PER_JOB] &&
 	       demand->min_cpus > demand->min_nodes &&
 	       demand->queue->settings->release < RELEASE_LIMITS_SPARE_GPUS;
+}
+
+/* Newer releases fill each node to --ntasks-per-node, but allow no CPU more for tasks of one. */
+static bool lacks_cpus_for_gpu_tasks(const struct demand *demand)
+{
+	return demand->gpus.count && demand->gpus.asks->count[PER_TASK] && demand->tasks &&
+	       demand->tasks < demand->tasks_per_node * demand->min_nodes &&
+	       demand->cpus_per_task == 1 &&
+	       demand->queue->settings->release >= RELEASE_FILLS_NODES_WITH_GPU_TASKS;
+}
+
+bool spread_is_shorted(const struct demand *demand, const struct group *group)
+{
+	const partcap_node *node = &group->shape->first;
+	uint64_t core = node->threads, needed, offer;
+
+	if (!demand_has_gres(demand))
+		return false;
+	if (demand_is_crowded(demand, core) || lacks_cpus_for_gpu_tasks(demand))
+		return true;
+	if (!offers_by_cores(demand) || demand->memory.kind != PARTCAP_MEMORY_PER_CPU ||
+	    demand->memory_per_gpu || demand->tasks_per_core || demand->request->threads_per_core ||
+	    demand->overcommit || (!demand->tasks_per_node && demand->max_nodes > 1))
+		return false;
+	/* The offer is cut to whole tasks first, so its last core stays a part of one. */
+	offer = div_down(node->memory, demand->memory.mb);
+	if (demand->queue->defaults.unit != PARTCAP_UNIT_CPU)
+		offer -= offer % core;
+	offer = min_of(offer, group->cpu_cap);
+	offer -= offer % demand->cpus_per_task;
+	needed = or_else(demand->tasks_per_node, demand->tasks) * demand->cpus_per_task;
+	return needed && offer % core && offer % core < or_else(needed % core, core);
 }
 
 /* Slurm sets aside for the first node all of the job's CPUs but a core for each other node. */

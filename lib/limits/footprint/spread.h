@@ -24,6 +24,10 @@ static inline bool spread_outruns_tasks(const struct demand *demand)
 /* Whether it can get a node only for its CPUs, and hold there all the GPUs that are free. */
 bool spread_outruns_gpus(const struct demand *demand, const struct gpu_ask *ask);
 
+/* Whether its GRES make Slurm offer it fewer CPUs of such a node, when idle, than its tasks need.
+ */
+bool spread_is_shorted(const struct demand *demand, const struct group *group);
+
 /* The largest plane that leaves a task for each of `nodes`; 0 if any does. */
 static inline uint32_t spread_widest_plane(uint64_t tasks, uint64_t nodes)
 {

@@ -23,8 +23,11 @@ struct word case_memory_source(const struct demand *demand)
 struct word case_rate(const struct queue *queue, const struct group *group,
 		      partcap_resource resource)
 {
-	uint64_t per_cpu =
-		min_of(or_else(queue_max_per_cpu(queue), UINT64_MAX), group->memory_per_cpu);
+	uint64_t limit = or_else(queue_max_per_cpu(queue), UINT64_MAX);
+	/* Under tokens only Slurm's own limit ties memory to CPUs. */
+	uint64_t per_cpu = queue->totals != TOTALS_RATIO && limit != UINT64_MAX
+				   ? limit
+				   : min_of(limit, group->memory_per_cpu);
 	struct word word;
 	struct text text = text_open(word.text, sizeof(word.text));
 

@@ -59,7 +59,8 @@ static partcap_resource resource_over_share(const struct case_file *file, uint64
 	const uint64_t *share = load->group->share;
 
 	if (!demand->tasks || demand->min_nodes == demand->max_nodes) {
-		needs[PARTCAP_GPUS] = load->footprint.most[PARTCAP_GPUS];
+		if (needs[PARTCAP_GPUS] <= share[PARTCAP_GPUS])
+			needs[PARTCAP_GPUS] = load->footprint.most[PARTCAP_GPUS];
 		needs[PARTCAP_MEMORY] = load_memory(load, threads);
 	}
 	/* Memory that merely follows the CPUs is not the cause. */

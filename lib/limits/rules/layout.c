@@ -256,14 +256,18 @@ static bool raise_cpus(const struct attempt *attempt, uint64_t unit, struct draf
 	uint64_t per_task = round_up(first_cpus_per_task(attempt), unit);
 	struct fault fault;
 
-	for (int round = 0; round < MAX_ROUNDS && per_task < UINT16_MAX - 1; round++) {
+	for (uint64_t round = 0; round < MAX_ROUNDS && per_task < UINT16_MAX - 1; round++) {
+		bool shorted;
 		draft_copy(draft, &attempt->pinned);
 		set_cpus(attempt, per_task, draft);
 		if (!set_memory(attempt, per_task, &draft->request))
 			return false;
 		if (passes(attempt->plan, draft, &fault))
 			return true;
-		if ((fault.trouble != UNDERPAID && fault.trouble != UNCOUNTED) ||
+		/* With GRES, some sizes of task find no node where the next size does. */
+		shorted = fault.trouble == SAFE && demand_has_gres(&attempt->placed) &&
+			  round < attempt->plan->widest_core;
+		if ((fault.trouble != UNDERPAID && fault.trouble != UNCOUNTED && !shorted) ||
 		    (attempt->plan->lands && !fault.lands))
 			return false;
 		per_task = round_up(

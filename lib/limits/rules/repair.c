@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "footprint/choice.h"
+#include "footprint/spread.h"
 #include "rules/layout.h"
 #include "rules/steps.h"
 
@@ -178,6 +179,16 @@ enum repair repair_in_place(const struct draft *in, const struct queue *queue, s
 	return steps_survive(&in->request, &out->request, queue) ? REPAIRED : STEPS_WOULD_BREAK;
 }
 
+static bool is_shorted(const struct demand *demand)
+{
+	const struct queue *queue = demand->queue;
+
+	for (size_t i = 0; i < queue->group_count; i++)
+		if (spread_is_shorted(demand, &queue->groups[i]))
+			return true;
+	return false;
+}
+
 bool repair_by_tightening(const struct draft *in, const struct queue *queue, struct draft *out)
 {
 	struct chosen chosen;
@@ -194,7 +205,8 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 	for_tasks = stock->cpus_per_task * or_else(stock->tasks_per_node, 1);
 	/* Beside a second GRES Slurm drops --mincpus and spreads --cpus-per-gpu over nodes. */
 	respells = (queue->totals == TOTALS_GRES &&
-		    (stock->cpus_per_node > for_tasks || stock->raised || stock->cpus_per_gpu)) ||
+		    (stock->cpus_per_node > for_tasks || stock->raised || stock->cpus_per_gpu ||
+		     is_shorted(stock))) ||
 		   (stock->cpus_per_gpu && !demand_gpu_cpus(stock));
 	open = (stock->tasks_least < stock->tasks_most && !stock->overcommit &&
 		!stock->tasks_per_node) ||

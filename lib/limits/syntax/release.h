@@ -41,6 +41,9 @@ enum {
 	RELEASE_DERIVES_CPUS = 2411,
 	/* salloc and srun take cpus_per_task from the allocation, but not threads_per_core. */
 	RELEASE_CLIENT_ADOPTS_CPUS = 2505,
+	/* With --gpus-per-task, each node gets all of --ntasks-per-node. Seen on 26.05, not 24.11.
+	 */
+	RELEASE_FILLS_NODES_WITH_GPU_TASKS = 2505,
 	/* An update can take away all of a job's GRES; before, they stay in force unseen. */
 	RELEASE_CLEARS_GRES = 2605,
 	/* Before this, an overcommitted job with more nodes than --gpus can get all GPUs of one. */
