@@ -9,6 +9,7 @@
 
 #include "base/arith.h"
 #include "cli.h"
+#include "footprint/clues.h"
 #include "live.h"
 #include "syntax/hostlist.h"
 #include "syntax/slurm_values.h"
@@ -132,9 +133,7 @@ static json_t *request_json(const slurm_job_info_t *job)
 		request.tasks = 0;
 	if (job->bitflags & JOB_MEM_SET)
 		request.memory = value_memory(job->pn_min_memory);
-	/* Slurm does not show --overcommit, but nothing else leaves fewer CPUs than tasks. */
-	if (request.tasks > request.min_cpus)
-		request.flags |= PARTCAP_OVERCOMMIT;
+	clues_add_unlisted(&request);
 	return activity_request_json(&request);
 }
 

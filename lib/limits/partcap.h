@@ -217,7 +217,8 @@ enum {
 	PARTCAP_HET_FOLLOWER = 1 << 13, /* a het job's component after the first */
 	/* For a front end that cannot see everything: */
 	PARTCAP_MAY_OVERCOMMIT = 1 << 11,
-	PARTCAP_PARTLY_SEEN = 1 << 12, /* a job whose tasks, threads and sharing are unknown */
+	PARTCAP_PARTLY_SEEN = 1 << 12,	 /* a job whose tasks, threads and sharing are unknown */
+	PARTCAP_FLAGS_GUESSED = 1 << 14, /* and so they will be for any request that is suggested */
 };
 
 /* In an update, where 0 means "unchanged": a count that is set to 0. */

@@ -104,6 +104,21 @@ def test_a_rewrite_starts_with_no_less_and_a_suggestion_passes(start, route, sit
     assert seen > 5
 
 
+AWKWARD = {
+    "onetask": ["-N2 -n4 --ntasks-per-node=2 --mem=40G", "-N2 -n17 --gpus-per-task=1 --mem=700G"],
+    "twoofeight": ["-N3 -n3 --gpus-per-task=1", "-N3 -n5 --mem=900G --gpus-per-task=1"],
+}
+
+
+@pytest.mark.every_release
+@pytest.mark.parametrize("site", AWKWARD)
+def test_awkward_requests_are_rewritten_or_offered_one_that_starts(start, route, site):
+    cluster = start(site, route, extra=with_stock_partition(site))
+    faults, seen = changes_of_meaning(cluster, AWKWARD[site])
+    assert not faults, "\n".join(faults)
+    assert seen >= len(AWKWARD[site]) and held_by(cluster, AWKWARD[site][0])[1]
+
+
 def launch(cluster, client, options):
     """The output of one step that inherits the job's options."""
     task = "sh -c 'echo task'"

@@ -68,11 +68,19 @@ static void add_distribution(partcap_request *request, const struct clues *clues
 
 void clues_add_unseen(partcap_request *request, const struct clues *clues)
 {
-	request->flags |= overcommit_flags(request, clues->from_client || clues->from_cron);
+	request->flags |= PARTCAP_FLAGS_GUESSED |
+			  overcommit_flags(request, clues->from_client || clues->from_cron);
 	add_distribution(request, clues);
 	/* It could be a list of counts, of which only the ends are known. */
 	if (request->max_nodes > request->min_nodes + 1)
 		request->flags |= PARTCAP_NODE_STEPS;
+}
+
+void clues_add_unlisted(partcap_request *request)
+{
+	/* Nothing but --overcommit leaves fewer CPUs than tasks. */
+	if (request->tasks > request->min_cpus)
+		request->flags |= PARTCAP_OVERCOMMIT;
 }
 
 /* Lua cannot read a job's task count, and needs this one to keep it. */

@@ -19,6 +19,9 @@ struct clues {
 /* Adds the flags that a new job may have, for a front end that cannot see them. */
 void clues_add_unseen(partcap_request *request, const struct clues *clues);
 
+/* Adds the flags that libslurm's list of jobs leaves out. */
+void clues_add_unlisted(partcap_request *request);
+
 /* Takes a queued job's tasks from the note that partcap_report_note() left in `comment`. */
 void clues_read_note(partcap_request *request, const char *comment);
 /* The part of the note that is for clues_read_note(), if the request needs one. */

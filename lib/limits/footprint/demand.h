@@ -4,6 +4,7 @@
 #define PARTCAP_DEMAND_H
 
 #include "site/site.h"
+#include "syntax/release.h"
 
 #define UNBOUNDED UINT32_MAX
 
@@ -54,6 +55,12 @@ uint64_t demand_gpus_each(const struct demand *demand, const struct gpu_ask *ask
 uint64_t demand_gpus_total(const struct demand *demand, const struct gpu_ask *ask);
 /* The CPUs that --cpus-per-gpu is sure to bring to each node. */
 uint64_t demand_gpu_cpus(const struct demand *demand);
+
+static inline bool demand_has_gpu_floor(const struct demand *demand)
+{
+	return demand->cpus_per_gpu &&
+	       demand->queue->settings->release >= RELEASE_GPU_CPUS_ARE_FLOOR;
+}
 
 static inline bool demand_has_gres(const struct demand *demand)
 {

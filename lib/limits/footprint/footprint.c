@@ -200,12 +200,6 @@ static uint64_t gpus_of_job(const struct load *load)
 	return total;
 }
 
-static bool has_gpu_floor(const struct demand *demand)
-{
-	return demand->cpus_per_gpu &&
-	       demand->queue->settings->release >= RELEASE_GPU_CPUS_ARE_FLOOR;
-}
-
 /* The floor under a job with CPUs for its GPUs includes the fewest tasks that a node must take. */
 static uint64_t floor_for_tasks(const struct demand *demand)
 {
@@ -223,7 +217,7 @@ static uint64_t floor_unchecked(const struct load *load)
 	const struct demand *demand = load->demand;
 	uint64_t sockets = load->group->shape->first.sockets, gpus = 0;
 
-	if (!has_gpu_floor(demand))
+	if (!demand_has_gpu_floor(demand))
 		return 0;
 	for (size_t i = 0; sockets > 1 && i < demand->gpus.count; i++)
 		gpus = plus(gpus, times(demand->gpus.asks[i].count[PER_SOCKET], sockets));
@@ -259,7 +253,7 @@ static uint64_t threads_most(const struct load *load)
 		most = max_of(most, minus(demand->min_cpus, (demand->min_nodes - 1) * per_task));
 	if (demand->cpus_per_gpu)
 		most = max_of(most, times(gpus_of_job(load), demand->cpus_per_gpu));
-	if (has_gpu_floor(demand))
+	if (demand_has_gpu_floor(demand))
 		most = round_up(max_of(most, floor_for_tasks(demand)), load->sparsest);
 	if (!demand->gpus.count || !(demand->request->flags & PARTCAP_BIND_GPUS))
 		return most;
@@ -367,7 +361,7 @@ __attribute__((flatten)) void load_compute(const struct demand *demand, const st
 	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, except for their floor. */
 	if (demand->cpus_per_gpu && demand->queue->settings->one_task_per_core) {
 		load->densest = node->threads;
-		if (!has_gpu_floor(demand) && demand->request->threads_per_core < 2)
+		if (!demand_has_gpu_floor(demand) && demand->request->threads_per_core < 2)
 			load->sparsest = used = node->threads;
 	}
 	load->demand = demand;

@@ -16,7 +16,8 @@ static bool fits_family(const struct load *load)
 	const struct family *family = family_of(load, load->group);
 
 	return !load->demand->whole_node && load->footprint.most[PARTCAP_CPUS] < family->cpus &&
-	       load->footprint.most[PARTCAP_MEMORY] < family->memory;
+	       load->footprint.most[PARTCAP_MEMORY] < family->memory &&
+	       load->demand->raise_cpus <= family->cpus;
 }
 
 static void visit(const struct demand *demand, const struct group *group, struct load *load)
@@ -64,27 +65,44 @@ static void widen(partcap_footprint *range, const partcap_footprint *more)
 	}
 }
 
-void reach_add(struct reach *reach, const struct load *load)
+/* The tasks that such a node, when idle, has room for; 0 if the job cannot start there. */
+static uint64_t room_for_tasks(const struct load *load)
 {
 	const struct demand *demand = load->demand;
 	const partcap_request *request = demand->request;
-	uint64_t room = div_down(load->group->cpu_cap, demand->cpus_per_task);
+	const struct shape *shape = load->group->shape;
 	const struct gpu_request *gpus = &demand->gpus;
+	uint64_t room = div_down(load->group->cpu_cap, demand->cpus_per_task), gpu_cpus = 0;
+
+	if (max_of(demand->cpus_per_node, demand->raise_cpus) > shape->first.cpus ||
+	    (!demand->tasks_per_node && !demand->overcommit &&
+	     room < or_else(request->tasks_per_socket, request->tasks_per_core)) ||
+	    spread_is_shorted(demand, load->group))
+		return 0;
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++) {
+		gpu_cpus = plus(gpu_cpus, times(ask->count[PER_NODE], demand->cpus_per_gpu));
+		if (ask->count[PER_TASK])
+			room = min_of(room, shape_stock(shape, ask->unit, ask->type) /
+						    ask->count[PER_TASK]);
+	}
+	if (gpu_cpus && demand_has_gpu_floor(demand) &&
+	    load_memory(load, gpu_cpus) > shape->first.memory)
+		return 0;
+	return room;
+}
+
+void reach_add(struct reach *reach, const struct load *load)
+{
+	const struct demand *demand = load->demand;
+	uint64_t room = load->lands ? room_for_tasks(load) : 0;
 
 	if (load->group == demand->queue->groups || load->lands > reach->lands)
 		reach->footprint = load->footprint;
 	else if (load->lands == reach->lands)
 		widen(&reach->footprint, &load->footprint);
 	reach->lands |= load->lands;
-	if (!load->lands || (!demand->tasks_per_node && !demand->overcommit &&
-			     room < or_else(request->tasks_per_socket, request->tasks_per_core)))
+	if (!room)
 		return;
-	if (spread_is_shorted(demand, load->group))
-		return;
-	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
-		if (ask->count[PER_TASK])
-			room = min_of(room, shape_stock(load->group->shape, ask->unit, ask->type) /
-						    ask->count[PER_TASK]);
 	reach->nodes += load->node_count;
 	reach->tasks += room * load->node_count;
 	reach->fullest = max_of(reach->fullest, room);

@@ -53,8 +53,9 @@ static partcap_request sketch_request(const struct sketch *sketch, struct sketch
 	if (tasks > amount[NODES] || given->tasks || sketch->gpu_scope == PER_TASK ||
 	    (request.cpus_per_task && is_interactive(given)))
 		request.tasks = narrow(tasks);
-	if (tasks <= amount[NODES])
-		request.flags |= given->flags & PARTCAP_MAY_OVERCOMMIT;
+	if (tasks <= amount[NODES] &&
+	    given->flags & (PARTCAP_MAY_OVERCOMMIT | PARTCAP_FLAGS_GUESSED))
+		request.flags |= PARTCAP_MAY_OVERCOMMIT;
 	/* The clients refuse a wider one. */
 	request.plane_size = spread_widest_plane(tasks, amount[NODES]);
 	if (given->tasks_per_node)

@@ -35,10 +35,13 @@ static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
 		     request->flags & PARTCAP_BIND_GPUS;
 
 	bool deals_planes = request->flags & PARTCAP_PLANE && request->plane_size != 1;
+	/* An overcommitted job can get the GPUs of all its tasks on one node. */
+	bool gathers_gpus =
+		stock->may_overcommit && stock->gpus.count && stock->gpus.asks->count[PER_TASK];
 
 	request->min_nodes = request->max_nodes = narrow(nodes);
 	if (!stock->tasks_per_node && !stock->overcommit &&
-	    ((nodes > 1 && (stock->tasks > nodes || deals_planes)) || packs))
+	    ((nodes > 1 && (stock->tasks > nodes || deals_planes || gathers_gpus)) || packs))
 		request->tasks_per_node = narrow(div_up(or_else(stock->tasks, nodes), nodes));
 	pin_gpus(plan, nodes, draft);
 }
@@ -238,8 +241,9 @@ static bool pin_suffices(const struct attempt *attempt, bool pinned, struct draf
 
 	draft_copy(draft, &attempt->pinned);
 	/* Slurm finds no node for --mincpus above what tasks counted by core and by node take. */
-	if (pinned && request->tasks_per_core && placed->tasks_per_node &&
-	    placed->cpus_per_node > placed->cpus_per_task * placed->tasks_per_node)
+	if (placed->tasks_per_core && placed->tasks_per_node &&
+	    (placed->raised ||
+	     (pinned && placed->cpus_per_node > placed->cpus_per_task * placed->tasks_per_node)))
 		return false;
 	/* On one node Slurm does check the job's total. */
 	if (pinned && placed->max_nodes == 1 && !placed->tasks && !placed->tasks_per_node &&
