@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+import shlex
 import statistics
 import subprocess
 import sys
@@ -38,7 +39,7 @@ def site(shapes: int, each: int, partitions: int, mixed: bool, memory: str) -> t
     names = ["cpu", *(f"p{number}" for number in range(1, partitions))]
     # In lower case the harness starts no slurmd for a node.
     lines = [f"nodename=s{shape}n[1-{each}] Sockets=2 CoresPerSocket={48 + shape} ThreadsPerCore=2 "
-             f"RealMemory={1031530 + 10 * shape} State=CLOUD" for shape in range(shapes)]
+             f"RealMemory={1031530 + 10 * shape} Gres=gpu:h100:4 State=CLOUD" for shape in range(shapes)]
     for number, name in enumerate(names):
         nodes = "ALL" if mixed else f"s{number % shapes}n[1-{each}]"
         lines.append(f"PartitionName={name} Nodes={nodes} MaxCPUsPerNode=152 MaxMemPerCPU=4096 "
@@ -48,11 +49,30 @@ def site(shapes: int, each: int, partitions: int, mixed: bool, memory: str) -> t
             json.dumps({"version": 1, "partitions": dict.fromkeys(names, rules)}))
 
 
-def race(cluster: Cluster, options: str) -> dict[str, float]:
+def race(cluster: Cluster, options: str, agree: bool = True) -> dict[str, float]:
     said = cluster.run(f"sbatch {options} --wrap true", seconds=120).text
     found = {key: float(value) for key, value in re.findall(r"(\w+)=(\d+)", said)}
-    assert "lua" in found and found["partcap_rejects"] == found["lua_rejects"], said
+    assert "lua" in found and (not agree or found["partcap_rejects"] == found["lua_rejects"]), said
     return found
+
+
+def recorded_requests() -> list[str]:
+    """Those that stock Slurm ran in partition cpu of site split, whose shape the first size has."""
+    cases = map(json.loads, Path("tests/cases/observed.jsonl").read_text().splitlines())
+    return [shlex.join(case["args"]) for case in cases
+            if (case["site"], case.get("partition"), case["slurm"][:5]) == ("split", "cpu", "24.11")]
+
+
+def print_row(request: str, verdict: str, ns: dict[str, float]) -> None:
+    print(f"| {request} | {verdict} | {ns['decision'] / 1e3:.2f} | {ns['partcap'] / 1e3:.2f} | "
+          f"{ns['lua'] / 1e3:.1f} | {ns['lua'] / ns['decision']:.1f} | {ns['lua'] / ns['partcap']:.1f} |")
+
+
+def time_recorded(cluster: Cluster) -> None:
+    races = [race(cluster, options, agree=False) for options in recorded_requests()]
+    mean = {key: statistics.mean(ns[key] for ns in races) for key in races[0]}
+    print_row(f"mean of {len(races)} recorded requests",
+              f"{mean['rewrites']:.0%} rewritten, {mean['partcap_rejects']:.0%} rejected", mean)
 
 
 def time_reloads(cluster: Cluster, policy: str) -> None:
@@ -80,9 +100,9 @@ def hooks() -> None:
             for options in REQUESTS:
                 ns = race(cluster, options)
                 verdict = "reject" if ns["partcap_rejects"] else "rewrite" if ns["rewrites"] else "accept"
-                print(f"| `{options}` | {verdict} | {ns['decision'] / 1e3:.2f} | "
-                      f"{ns['partcap'] / 1e3:.2f} | {ns['lua'] / 1e3:.1f} | "
-                      f"{ns['lua'] / ns['decision']:.1f} | {ns['lua'] / ns['partcap']:.1f} |")
+                print_row(f"`{options}`", verdict, ns)
+            if partitions == 2:
+                time_recorded(cluster)
             time_reloads(cluster, policy)
 
 

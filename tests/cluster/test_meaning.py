@@ -65,7 +65,7 @@ def suggestions(text):
             for found in re.findall(r"--[\w=:.-]*\w(?: --[\w=:.-]*\w)*", line)]
 
 
-def changes_of_meaning(cluster, requests):
+def changes_of_meaning(cluster, requests, compare=got_less):
     """Compares partitions cpu and stock. Returns the faults, and the rewrites and suggestions seen."""
     faults, seen = [], 0
     for options in requests:
@@ -80,10 +80,8 @@ def changes_of_meaning(cluster, requests):
             continue
         seen += rewritten
         before = held_by(cluster, f"-p stock {options}")[1]
-        less = before and (got_less(now, before) if now else ["everything"])
-        if less == ["memory_mb", "gpus"] and not re.search("--mem[=-](?!per-gpu)", options):
-            less = ["gpus"]  # Its memory follows them.
-        if less == ["gpus"] and "--gpus-per-task" in options and summed(now, "gpus") >= task_count(options):
+        less = before and (compare(now, before) if now else ["everything"])
+        if less == ["gpus"] and "--gpus-per-task=1" in options and summed(now, "gpus") >= task_count(options):
             continue  # Slurm 22.05 can give more GPUs than there are tasks.
         if less == ["gpus"] and "--gpus-per-socket" in options:
             continue  # How many sockets a job gets is Slurm's choice.
@@ -104,19 +102,23 @@ def test_a_rewrite_starts_with_no_less_and_a_suggestion_passes(start, route, sit
     assert seen > 5
 
 
+ALLOWANCES = {"partitions": {"cpu": {"per_gpu": {"cpus": 8, "memory": "30G"}}}}
+# A policy other than the site's own, and requests, of which the first must start.
 AWKWARD = {
-    "onetask": ["-N2 -n4 --ntasks-per-node=2 --mem=40G", "-N2 -n17 --gpus-per-task=1 --mem=700G"],
-    "twoofeight": ["-N3 -n3 --gpus-per-task=1", "-N3 -n5 --mem=900G --gpus-per-task=1"],
+    "split": (ALLOWANCES, ["-N2 -n6 --gpus=4 --mem=22G", "-N2 -n4 --gpus=2 --mem=25G",
+                           "-N2 -n17 --gpus-per-task=1 --mem=700G", "-n1 --gpus=1 --mem=900G"]),
+    "twoofeight": (None, ["-N3 -n3 --gpus-per-task=1", "-N3 -n5 --mem=900G --gpus-per-task=1"]),
 }
 
 
 @pytest.mark.every_release
 @pytest.mark.parametrize("site", AWKWARD)
 def test_awkward_requests_are_rewritten_or_offered_one_that_starts(start, route, site):
-    cluster = start(site, route, extra=with_stock_partition(site))
-    faults, seen = changes_of_meaning(cluster, AWKWARD[site])
+    policy, requests = AWKWARD[site]
+    cluster = start(site, route, policy, with_stock_partition(site))
+    faults, seen = changes_of_meaning(cluster, requests)
     assert not faults, "\n".join(faults)
-    assert seen >= len(AWKWARD[site]) and held_by(cluster, AWKWARD[site][0])[1]
+    assert seen >= len(requests) and held_by(cluster, requests[0])[1]
 
 
 def launch(cluster, client, options):

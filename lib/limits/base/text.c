@@ -67,6 +67,13 @@ void text_add_list(struct text *text, const char *format, va_list arguments)
 			start = start ? start : "";
 			add_start(text, start, strlen(start));
 			format += 2;
+		} else if (!strncmp(format, "%.*s", 4)) {
+			size_t most = (size_t)va_arg(arguments, int);
+
+			start = va_arg(arguments, const char *);
+			start = start ? start : "";
+			add_start(text, start, strnlen(start, most));
+			format += 4;
 		} else if (format[1] == 'u' || (format[1] == 'l' && format[2] == 'u')) {
 			start = write_digits(end, format[1] == 'l'
 							  ? va_arg(arguments, unsigned long)

@@ -128,6 +128,17 @@ bool choice_open(const struct queue *queue, const partcap_request *request, stru
 	return true;
 }
 
+const struct queue *choice_renew(const struct queue *queue, const partcap_request *request,
+				 struct chosen *chosen)
+{
+	struct queue open = *queue;
+
+	open.choice = NULL;
+	chosen->queue = open;
+	choice_apply(&open, request, chosen);
+	return &chosen->queue;
+}
+
 const struct queue *choice_apply(const struct queue *queue, const partcap_request *request,
 				 struct chosen *chosen)
 {

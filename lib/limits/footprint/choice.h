@@ -13,6 +13,9 @@ struct chosen {
 /* Returns `queue` itself, or its copy in `chosen`. */
 const struct queue *choice_apply(const struct queue *queue, const partcap_request *request,
 				 struct chosen *chosen);
+/* The same, whatever choice `queue` has. */
+const struct queue *choice_renew(const struct queue *queue, const partcap_request *request,
+				 struct chosen *chosen);
 /* Always makes the copy. False for a partition whose groups cannot be told apart. */
 bool choice_open(const struct queue *queue, const partcap_request *request, struct chosen *chosen);
 

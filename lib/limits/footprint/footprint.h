@@ -3,6 +3,7 @@
 #ifndef PARTCAP_FOOTPRINT_H
 #define PARTCAP_FOOTPRINT_H
 
+#include "base/arith.h"
 #include "footprint/demand.h"
 
 /*
@@ -27,13 +28,27 @@ struct load {
 
 void load_compute(const struct demand *demand, const struct group *group, struct load *load);
 
-/* For a node on which the job has `threads`: the fewest CPUs, and the most of the rest. */
-uint64_t load_cpus(const struct load *load, uint64_t threads);
+/* The fewest CPUs that the job holds on a node where it has `threads`. */
+static inline uint64_t load_cpus(const struct load *load, uint64_t threads)
+{
+	return times(div_up(threads, load->densest), load->group->shape->first.threads);
+}
+
+static inline uint64_t load_cpus_most(const struct load *load, uint64_t threads)
+{
+	uint64_t per_task = load->demand->cpus_per_task;
+	uint64_t cores = load->cores_per_task ? times(div_up(threads, per_task),
+						      div_up(per_task, load->sparsest))
+					      : div_up(threads, load->sparsest);
+
+	return times(cores, load->group->shape->first.threads);
+}
+
+/* The most that it holds there. */
 uint64_t load_memory(const struct load *load, uint64_t threads);
 uint64_t load_gpus(const struct load *load, uint64_t threads);
 /* What the GPUs that the job is sure to have there allow it under per_gpu. */
 uint64_t load_allowance(const struct load *load, partcap_resource resource, uint64_t threads);
-uint64_t load_cpus_most(const struct load *load, uint64_t threads);
 
 static inline bool load_leaves_threads_idle(const struct load *load)
 {

@@ -136,6 +136,13 @@ bool reach_find(const partcap_request *request, const struct queue *queue, enum 
 	return true;
 }
 
+bool reach_has_room(const partcap_request *request, const struct queue *queue)
+{
+	struct reach reach;
+
+	return reach_find(request, queue, SUBMITTED, RAISE_NONE, &reach) && reach.has_room;
+}
+
 bool partcap_footprint_of(const partcap_site *site, const char *partition,
 			  const partcap_request *request, partcap_footprint *footprint)
 {

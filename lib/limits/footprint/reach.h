@@ -24,5 +24,7 @@ struct reach reach_of(const struct demand *demand);
 /* False for unreadable TRES. */
 bool reach_find(const partcap_request *request, const struct queue *queue, enum origin origin,
 		enum raise raise, struct reach *reach);
+/* For a new job. */
+bool reach_has_room(const partcap_request *request, const struct queue *queue);
 
 #endif

@@ -2,9 +2,10 @@
 #include "message/sketch.h"
 
 #include "base/arith.h"
+#include "footprint/choice.h"
+#include "footprint/spread.h"
 #include "rules/repair.h"
 #include "rules/steps.h"
-#include "footprint/spread.h"
 
 bool sketch_needs_gpu(const struct queue *queue)
 {
@@ -81,7 +82,7 @@ static partcap_request sketch_request(const struct sketch *sketch, struct sketch
 bool request_passes(const partcap_request *request, const struct queue *queue, char *options)
 {
 	struct draft draft, repaired;
-	struct queue open;
+	struct chosen steered;
 	struct reach reach;
 
 	if (repair_is_hopeless(request, queue))
@@ -98,11 +99,8 @@ bool request_passes(const partcap_request *request, const struct queue *queue, c
 		    slice_of(repaired.request.exclude).length > 100)
 			return false;
 		derive_as_client(&repaired.request);
-		/* Steering has made another choice of nodes. */
-		open = *queue;
-		open.choice = NULL;
 		if (repaired.request.exclude != request->exclude)
-			queue = &open;
+			queue = choice_renew(queue, &repaired.request, &steered);
 		request = &repaired.request;
 		if (rules_assess(request, queue, SUBMITTED, &reach).trouble != SAFE ||
 		    !reach.has_room)

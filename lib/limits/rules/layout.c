@@ -97,8 +97,9 @@ static void debt_add(struct debt *debt, const struct load *load)
 /* One try at a layout: the stock demand in that layout, and what follows from it. */
 struct attempt {
 	const struct plan *plan;
-	struct draft pinned;
-	struct demand placed;
+	/* With no pin these are the plan's own. */
+	const struct draft *pinned;
+	const struct demand *placed;
 	bool closed;	  /* the tasks of each node are known, to within one deal */
 	bool whole_cores; /* threads_per_core must go */
 	struct debt fewest, most;
@@ -109,7 +110,7 @@ static bool stock_lands(const struct plan *plan, struct load *load)
 {
 	struct load stock;
 
-	if (!plan->lands || plan->lands_anywhere)
+	if (!plan->lands || plan->lands_everywhere)
 		return true;
 	load_compute(&plan->stock, load->group, &stock);
 	load_narrow(load, &stock);
@@ -119,15 +120,19 @@ static bool stock_lands(const struct plan *plan, struct load *load)
 static void count_debts(struct attempt *attempt)
 {
 	const struct plan *plan = attempt->plan;
-	const struct demand *placed = &attempt->placed;
+	const struct demand *placed = attempt->placed;
 	/* Given a range, Slurm takes the most nodes that it can. */
 	uint64_t even =
 		div_up(placed->tasks, or_else(placed->request->max_nodes, placed->min_nodes));
 	uint64_t fewest = placed->tasks_most;
-	struct load load;
+	struct load first, load;
 
+	if (placed == &plan->stock)
+		first = plan->first;
+	else
+		load_first(placed, &first);
 	if (placed->tasks_least < fewest)
-		for (load_first(placed, &load); load.group; load_next(&load))
+		for (load = first; load.group; load_next(&load))
 			if (load.lands || !plan->lands)
 				fewest = min_of(fewest, load.tasks_least);
 	attempt->closed = placed->overcommit || fewest == placed->tasks_most ||
@@ -137,7 +142,7 @@ static void count_debts(struct attempt *attempt)
 		.tasks = placed->overcommit
 				 ? 1
 				 : max_of(attempt->closed ? placed->tasks_most : even, 1)};
-	for (load_first(placed, &load); load.group; load_next(&load)) {
+	for (load = first; load.group; load_next(&load)) {
 		if (!stock_lands(plan, &load))
 			continue;
 		debt_add(&attempt->fewest, &load);
@@ -162,7 +167,7 @@ static uint64_t memory_per_task(const struct attempt *attempt)
 
 static uint64_t first_cpus_per_task(const struct attempt *attempt)
 {
-	const struct demand *placed = &attempt->placed;
+	const struct demand *placed = attempt->placed;
 	uint64_t cpus = max_of(div_up(attempt->fewest.threads, attempt->fewest.tasks),
 			       div_up(attempt->most.threads, attempt->most.tasks));
 	uint64_t checked = div_down(placed->cpus_checked, placed->cpus_per_task);
@@ -176,7 +181,7 @@ static uint64_t first_cpus_per_task(const struct attempt *attempt)
 
 static void set_cpus(const struct attempt *attempt, uint64_t per_task, struct draft *draft)
 {
-	const struct demand *placed = &attempt->placed;
+	const struct demand *placed = attempt->placed;
 	const partcap_request *given = placed->request;
 	partcap_request *request = &draft->request;
 	uint64_t each = placed->overcommit ? 1 : or_else(placed->tasks_per_node, 1);
@@ -211,7 +216,7 @@ static void set_cpus(const struct attempt *attempt, uint64_t per_task, struct dr
 /* Spreads the memory of a --mem-per-cpu job over its new CPUs. False if it cannot be spelled. */
 static bool set_memory(const struct attempt *attempt, uint64_t per_task, partcap_request *request)
 {
-	const struct demand *placed = &attempt->placed;
+	const struct demand *placed = attempt->placed;
 	uint64_t old = placed->memory.mb, paid = paid_memory_per_cpu(placed->queue);
 	uint64_t spread = div_up(memory_per_task(attempt), per_task);
 	/* These steps ask for their old CPUs, and so would get less of the memory. */
@@ -232,24 +237,30 @@ static bool set_memory(const struct attempt *attempt, uint64_t per_task, partcap
 	return true;
 }
 
+/* Slurm then drops a --mincpus above what the tasks take, or finds no node for it. */
+static bool limits_cpus_to_tasks(const struct demand *demand)
+{
+	return demand->gpus.count ? demand->tasks || demand->tasks_per_node
+				  : demand->tasks_per_core && demand->tasks_per_node;
+}
+
 /* A pin can be enough, and then tasks keep their CPUs. */
 static bool pin_suffices(const struct attempt *attempt, bool pinned, struct draft *draft)
 {
-	const struct demand *placed = &attempt->placed;
+	const struct demand *placed = attempt->placed;
 	partcap_request *request = &draft->request;
 	struct fault fault;
 
-	draft_copy(draft, &attempt->pinned);
-	/* Slurm finds no node for --mincpus above what tasks counted by core and by node take. */
-	if (placed->tasks_per_core && placed->tasks_per_node &&
-	    (placed->raised ||
-	     (pinned && placed->cpus_per_node > placed->cpus_per_task * placed->tasks_per_node)))
+	draft_copy(draft, attempt->pinned);
+	if (pinned && limits_cpus_to_tasks(placed) &&
+	    placed->cpus_per_node >
+		    placed->cpus_per_task * or_else(placed->tasks_per_node, placed->tasks_most))
 		return false;
 	/* On one node Slurm does check the job's total. */
 	if (pinned && placed->max_nodes == 1 && !placed->tasks && !placed->tasks_per_node &&
 	    !placed->overcommit && !request->max_cpus)
 		request->min_cpus = narrow(max_of(placed->min_cpus, placed->cpus_per_node));
-	if (placed->raised)
+	if (placed->raised && !limits_cpus_to_tasks(placed))
 		request->cpus_per_node = narrow(placed->raise_cpus);
 	return passes(attempt->plan, draft, &fault);
 }
@@ -262,14 +273,14 @@ static bool raise_cpus(const struct attempt *attempt, uint64_t unit, struct draf
 
 	for (uint64_t round = 0; round < MAX_ROUNDS && per_task < UINT16_MAX - 1; round++) {
 		bool shorted;
-		draft_copy(draft, &attempt->pinned);
+		draft_copy(draft, attempt->pinned);
 		set_cpus(attempt, per_task, draft);
 		if (!set_memory(attempt, per_task, &draft->request))
 			return false;
 		if (passes(attempt->plan, draft, &fault))
 			return true;
 		/* With GRES, some sizes of task find no node where the next size does. */
-		shorted = fault.trouble == SAFE && demand_has_gres(&attempt->placed) &&
+		shorted = fault.trouble == SAFE && demand_has_gres(attempt->placed) &&
 			  round < attempt->plan->widest_core;
 		if ((fault.trouble != UNDERPAID && fault.trouble != UNCOUNTED && !shorted) ||
 		    (attempt->plan->lands && !fault.lands))
@@ -285,15 +296,20 @@ bool layout_fit(const struct plan *plan, uint64_t nodes, enum means means, struc
 {
 	struct attempt attempt;
 	uint64_t threads_per_core = plan->base->request.threads_per_core;
-	struct fault fault;
+	struct draft pinned;
+	struct demand placed;
+	struct slice bad;
 
 	attempt.plan = plan;
-	draft_copy(&attempt.pinned, plan->base);
-	if (nodes)
-		pin(plan, nodes, &attempt.pinned);
-	if (!demand_resolve(&attempt.pinned.request, plan->queue, SUBMITTED, RAISE_NONE,
-			    &attempt.placed, &fault.item))
-		return false;
+	attempt.pinned = nodes ? &pinned : plan->base;
+	attempt.placed = nodes ? &placed : &plan->stock;
+	if (nodes) {
+		draft_copy(&pinned, plan->base);
+		pin(plan, nodes, &pinned);
+		if (!demand_resolve(&pinned.request, plan->queue, SUBMITTED, RAISE_NONE, &placed,
+				    &bad))
+			return false;
+	}
 	if (means & BY_PIN && pin_suffices(&attempt, nodes > 0, draft))
 		return true;
 	if (!(means & BY_CPUS))
@@ -301,7 +317,7 @@ bool layout_fit(const struct plan *plan, uint64_t nodes, enum means means, struc
 	attempt.whole_cores = threads_per_core && threads_per_core < plan->widest_core;
 	count_debts(&attempt);
 	/* Older releases can find no node for several GPU tasks that each end within a core. */
-	if (plan->queue->settings->release < RELEASE_DERIVES_CPUS && attempt.placed.gpus.count &&
+	if (plan->queue->settings->release < RELEASE_DERIVES_CPUS && attempt.placed->gpus.count &&
 	    attempt.most.tasks > 1 && raise_cpus(&attempt, plan->widest_core, draft))
 		return true;
 	return raise_cpus(&attempt, 1, draft);

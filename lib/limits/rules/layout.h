@@ -9,9 +9,8 @@ struct plan {
 	const struct draft *base;
 	const struct queue *queue;
 	struct demand stock; /* of `base`, without the raise of --mem */
-	bool lands;
-	bool lands_anywhere;
-
+	struct load first;   /* the first visit of `stock` */
+	bool lands, lands_everywhere;
 	uint64_t widest_core; /* among the shapes that it lands on */
 };
 

@@ -31,13 +31,14 @@ static struct room survey(struct plan *plan)
 	struct load load;
 
 	plan->lands = false;
-	plan->lands_anywhere = true;
+	plan->lands_everywhere = true;
 	plan->widest_core = 1;
-	for (load_first(&plan->stock, &load); load.group; load_next(&load)) {
+	load_first(&plan->stock, &plan->first);
+	for (load = plan->first; load.group; load_next(&load)) {
 		const struct shape *shape = load.group->shape;
 		uint64_t nodes = 1;
 
-		plan->lands_anywhere &= load.lands;
+		plan->lands_everywhere &= load.lands;
 		if (plan->lands && !load.lands)
 			continue;
 		/* The shapes so far counted only for want of one that it lands on. */
@@ -236,11 +237,9 @@ enum repair repair_request(const struct draft *in, const struct queue *queue, st
 
 bool repair_would_run(const partcap_request *request, const struct queue *queue)
 {
-	struct queue open;
 	struct draft in, out;
-	struct chosen chosen;
+	struct chosen chosen, steered;
 	struct plan plan;
-	struct reach reach;
 	struct room room;
 
 	draft_start(&in, request);
@@ -258,10 +257,7 @@ bool repair_would_run(const partcap_request *request, const struct queue *queue)
 		if (repair_by_steering(&in, queue, &out) != REPAIRED)
 			return false;
 	}
-	/* Steering has made another choice of nodes. */
-	open = *queue;
-	open.choice = NULL;
-	return reach_find(&out.request, out.request.exclude == request->exclude ? queue : &open,
-			  SUBMITTED, RAISE_NONE, &reach) &&
-	       reach.has_room;
+	if (out.request.exclude != request->exclude)
+		queue = choice_renew(queue, &out.request, &steered);
+	return reach_has_room(&out.request, queue);
 }

@@ -40,7 +40,6 @@ static enum repair repair_without(const struct draft *in, const struct queue *qu
 				  const enum fit *fits, const struct group *only, struct draft *out)
 {
 	const char *given = in->request.exclude;
-	struct queue open = *queue;
 	struct chosen chosen;
 	struct draft steered;
 	struct text list;
@@ -58,8 +57,7 @@ static enum repair repair_without(const struct draft *in, const struct queue *qu
 	if (list.cut || slice_is(slice_of(given), steered.exclude))
 		return NO_LAYOUT_FITS;
 	steered.request.exclude = steered.exclude;
-	open.choice = NULL;
-	return repair_in_place(&steered, choice_apply(&open, &steered.request, &chosen), out);
+	return repair_in_place(&steered, choice_renew(queue, &steered.request, &chosen), out);
 }
 
 enum repair repair_by_steering(const struct draft *in, const struct queue *queue, struct draft *out)

@@ -27,13 +27,6 @@ static bool footprint_in(const partcap_request *request, const struct queue *que
 	return true;
 }
 
-static bool has_room(const partcap_request *request, const struct queue *queue)
-{
-	struct reach reach;
-
-	return reach_find(request, queue, SUBMITTED, RAISE_NONE, &reach) && reach.has_room;
-}
-
 /* One job serves all its partitions, and an edit for one can override another's defaults. */
 static bool harms(const partcap_request *before, const partcap_request *after,
 		  const struct queue *queue)
@@ -46,7 +39,7 @@ static bool harms(const partcap_request *before, const partcap_request *after,
 		return false;
 	return now.least[PARTCAP_CPUS] < was.least[PARTCAP_CPUS] ||
 	       (!took_all && now.least[PARTCAP_MEMORY] < was.least[PARTCAP_MEMORY]) ||
-	       (has_room(before, queue) && !has_room(after, queue));
+	       (reach_has_room(before, queue) && !reach_has_room(after, queue));
 }
 
 static bool suits_the_others(const struct pass *pass, size_t index, const partcap_request *repaired)
@@ -72,6 +65,7 @@ static void judge_in(struct pass *pass, size_t index)
 	struct draft repaired;
 	struct reach reach;
 	struct fault fault;
+	enum repair repair;
 	const char *code;
 
 	if (!queue)
@@ -88,8 +82,10 @@ static void judge_in(struct pass *pass, size_t index)
 		pass->exempted = pass->exempted ? pass->exempted : queue;
 		return;
 	}
-	if (queue->rules->never_rewrites ||
-	    repair_request(&pass->draft, queue, &repaired) != REPAIRED ||
+	repair = repair_request(&pass->draft, queue, &repaired);
+	if (!index)
+		pass->first_repair = repair;
+	if (queue->rules->never_rewrites || repair != REPAIRED ||
 	    !suits_the_others(pass, index, &repaired.request)) {
 		pass->dropped[index] = true;
 		pass->kept--;
@@ -123,6 +119,7 @@ static void judge(const partcap_site *site, const partcap_request *request,
 	pass.policy = site->policy;
 	pass.decider = pass.exempted = pass.placed = NULL;
 	pass.first_fault = (struct fault){0};
+	pass.first_repair = NO_LAYOUT_FITS;
 	pass.kept = targets->count;
 	draft_start(&pass.draft, request);
 	for (size_t i = 0; i < targets->count; i++)

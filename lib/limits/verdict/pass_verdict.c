@@ -17,7 +17,8 @@ static const char *say_refusal(struct pass *pass, size_t index)
 	if (fault.trouble == SAFE)
 		return "no-layout-fits";
 	return message_refusal(pass->verdict, queue, pass->request, &fault,
-			       repair_request(&given, queue, &repaired));
+			       index ? repair_request(&given, queue, &repaired)
+				     : pass->first_repair);
 }
 
 #define MAX_EXPLAINED 3
