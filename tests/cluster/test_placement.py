@@ -30,7 +30,8 @@ REQUESTS = {
 # A request, and then its updates.
 UPDATES = {
     "split": ["-mplane=3 -c3; CPUsPerTask=10", "-c5 -mplane=3; NumNodes=2"],
-    "crcpu": ["-N2 -c9; NumCPUs=4; MinCPUsNode=1"],
+    "crcpu": ["-N2 -c9; NumCPUs=4; MinCPUsNode=1",
+              "-p gpu -N2 -c2 --mem=1G; TasksPerNode=5; MinCPUsNode=1; Partition=cpu"],
     "twoofeight": [
         "-n2 -N1 -c6 --mem=49485; NumCPUs=7", "-n2 -N1 --mem=49485; NumCPUs=4",
         "-n2 -c2 -mplane=2; ReqNodeList=n[1-2]", "-n10 -c11 -O --gpus=1; CPUsPerTask=17 NumCPUs=100",

@@ -91,6 +91,18 @@ static const struct {
 	{2205, "-p gpu --gpus=1 --mem-per-gpu=9G", {.memory_per_tres = "gres:gpu:1"}, "ok"},
 };
 
+START_TEST(gpus_for_an_uncounted_task_bring_the_cpus_of_all_gpus)
+{
+	const struct fixture *fixture = fixture_open("split", NULL, 2411);
+	const partcap_request job = {
+		.tres_per_task = "gres/gpu:1", .cpus_per_tres = "gres/gpu:4", .cpus_per_task = 1};
+	partcap_footprint footprint;
+
+	ck_assert(partcap_footprint_of(fixture->site, "cpu", &job, &footprint));
+	ck_assert_uint_ge(footprint.most[PARTCAP_CPUS], 16);
+}
+END_TEST
+
 START_TEST(an_update_gets_its_verdict)
 {
 	struct fixture *fixture = fixture_open("twoofeight", NULL, updates[_i].release);
@@ -108,5 +120,6 @@ TEST_SUITE(placement)
 {
 	tcase_add_loop_test(tests, the_footprint_contains_an_unlikely_allocation, 0,
 			    COUNT_OF(allocations));
+	tcase_add_test(tests, gpus_for_an_uncounted_task_bring_the_cpus_of_all_gpus);
 	tcase_add_loop_test(tests, an_update_gets_its_verdict, 0, COUNT_OF(updates));
 }

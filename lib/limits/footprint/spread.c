@@ -226,8 +226,6 @@ static bool lacks_cpus_for_tasks(const struct demand *demand)
 		return false;
 	if (demand->queue->settings->release < RELEASE_DERIVES_CPUS)
 		divides |= plane;
-	else if (request->tasks && !request->tasks_per_gpu)
-		divides = false;
 	return divides && div_down(demand->min_cpus, demand->cpus_per_task) < demand->max_nodes;
 }
 

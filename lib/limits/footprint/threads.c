@@ -63,6 +63,10 @@ static uint64_t gpus_of_job(const struct load *load)
 			or_else(count[PER_NODE], count[PER_SOCKET] ? load->group->shape->gpus : 0);
 
 		each = max_of(each, times(count[PER_TASK], demand->tasks_most));
+		/* With no task count, which an update can leave, Slurm reckons with all of a
+		 * node's. */
+		if (count[PER_TASK] && !demand->tasks && !demand->tasks_per_node)
+			each = max_of(each, load->group->shape->gpus);
 		total = plus(total, or_else(count[PER_JOB], times(each, demand->max_nodes)));
 	}
 	return total;
