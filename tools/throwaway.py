@@ -126,13 +126,18 @@ class Cluster:
             settings["JobSubmitPlugins"] = routes[self.route]
         return settings
 
-    def _gres_lines(self, node: str, gres: str) -> Iterator[str]:
+    def _gres_lines(self, node: str, gres: str, cores: Sequence[str]) -> Iterator[str]:
+        """GPUs are dealt out in turn to the ranges in `cores`, if there are any."""
         device = 0
         for name, *kind, count in (item.split(":") for item in gres.split(",")):
             line = f"NodeName={node} Name={name}" + "".join(f" Type={k}" for k in kind)
             if name == "gpu":
-                files = (f"{self.dir}/dev/gpu{device + i}" for i in range(int(count)))
-                yield f"{line} File={','.join(files)}"
+                files = [f"{self.dir}/dev/gpu{device + i}" for i in range(int(count))]
+                if cores:
+                    yield from (f"{line} File={file} Cores={cores[i * len(cores) // len(files)]}"
+                                for i, file in enumerate(files))
+                else:
+                    yield f"{line} File={','.join(files)}"
                 device += int(count)
             elif name in ("shard", "mps"):
                 yield f"{line} Count={count}"
@@ -140,7 +145,10 @@ class Cluster:
                 yield f"{line} Count={count} Flags=CountOnly" + ",Explicit" * (release() > 2205)
 
     def configure(self, conf: str) -> None:
-        """Writes slurm.conf and gres.conf. Every node is a slurmd on loopback."""
+        """Writes slurm.conf and gres.conf. Every node is a slurmd on loopback.
+
+        A node's line that ends in "# GPUs by socket" binds them to its sockets.
+        """
         lines = [f"{key}={value}" for key, value in self._settings().items()
                  if not re.search(rf"(?mi)^\s*{key}=", conf)]
         gres: list[str] = []
@@ -150,12 +158,15 @@ class Cluster:
             if not found:
                 lines.append(line)
                 continue
+            bound = re.search(r"Sockets=(\d+) CoresPerSocket=(\d+).* # GPUs by socket", line)
+            sockets, each = map(int, bound.groups()) if bound else (0, 0)
+            cores = [f"{socket * each}-{socket * each + each - 1}" for socket in range(sockets)]
             for node in expand(found[1]):
                 self.nodes.append(node)
                 lines.append(f"NodeName={node} NodeHostname=localhost NodeAddr=127.0.0.1 "
                              f"Port={self.port + len(self.nodes)}{found[2]}")
                 for given in re.findall(r"\bGres=(\S+)", line):
-                    gres += self._gres_lines(node, given)
+                    gres += self._gres_lines(node, given, cores)
         (self.dir / "slurm.conf").write_text("\n".join(lines) + "\n")
         (self.dir / "gres.conf").write_text("\n".join(gres) + "\n")
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Seeded sites of three nodes, with partition cpu under one of partcap's methods."""
+import re
 from dataclasses import dataclass, field
 
 from sites import RELEASE
@@ -37,6 +38,20 @@ def random_settings(rng, rate, per_gpu):
     ], rng.choice(["", "", f"MaxMemPerCPU={rate}", f"MaxMemPerCPU={rate * 2}"])
 
 
+def add_layout(rng, conf):
+    """Settings that partcap does not read, but that send Slurm's placement down other paths."""
+    files = {}
+    if rng.random() < .4:
+        conf += "TopologyPlugin=topology/tree\n"
+        files["topology.conf"] = ("SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n3\n"
+                                  "SwitchName=top Switches=a,b\n")
+    if rng.random() < .2:
+        conf = conf.replace("NodeName=n[1-2]", "NodeName=n[1-2] Weight=9")
+    if rng.random() < .5:
+        conf = re.sub(r"(?m)^NodeName=.*", r"\g<0> # GPUs by socket", conf)
+    return conf, files
+
+
 def add_tokens(site):
     amounts = {TOKENS[key]: amount for key, amount in site.share.items() if amount}
     if site.method == "gres":
@@ -66,14 +81,15 @@ def random_site(rng, method):
     conf = "\n".join([*settings, f"NodeName=n[1-2] {shapes[0][0]}", f"NodeName=n3 {shapes[1][0]}",
                       f"PartitionName=cpu Default=YES Nodes=ALL {cap} {limit}",
                       f"PartitionName=stock Nodes=ALL {cap} {limit}\n"])
+    conf, files = add_layout(rng, conf)
     if method == "per_gpu":
         each = {"cpus": max(least_cpus // gpus // 4, 1) * 4, "memory_mb": least_memory // gpus}
         rules = {"per_gpu": {"cpus": each["cpus"], "memory": f"{each['memory_mb']}M"}}
         return Site(method, conf, {"cpus": least_cpus, "memory_mb": least_memory, "gpus": gpus},
-                    {"partitions": {"cpu": rules}}, each)
+                    {"partitions": {"cpu": rules}}, each, files)
     rules = {"totals": method,
              "share": {"cpus": cpus, "memory": f"{share['memory_mb']}M", "gpus": share["gpus"]}}
-    site = Site(method, conf, share, {"partitions": {"cpu": rules}}, {})
+    site = Site(method, conf, share, {"partitions": {"cpu": rules}}, {}, files)
     if method != "ratio":
         add_tokens(site)
     return site

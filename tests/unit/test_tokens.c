@@ -37,6 +37,19 @@ START_TEST(a_job_is_charged_its_footprint)
 }
 END_TEST
 
+START_TEST(a_suggestion_can_be_given_its_tokens)
+{
+	const partcap_verdict *verdict;
+
+	fixture_open("gpudef", "{'gpu': {'totals': 'gres', 'share': {'cpus': 16, 'gpus': 2}}}",
+		     2411);
+	/* The 16 CPUs of two GPUs cannot be spelled for three tasks. */
+	ck_assert_int_eq(fixture_decide("-p gpu -N1 -n3 --gres=gpu:2")->outcome, PARTCAP_REJECT);
+	verdict = fixture_decide("-p gpu -n3 --gres=gpu:3");
+	assert_has(verdict->message, "--ntasks=2 --gres=gpu:2");
+}
+END_TEST
+
 START_TEST(hres_tokens_go_after_the_jobs_own_licenses)
 {
 	fixture_open("tokens", WITH_GPUS("hres"), 2605);
@@ -93,6 +106,7 @@ END_TEST
 TEST_SUITE(tokens)
 {
 	tcase_add_loop_test(tests, a_job_is_charged_its_footprint, 0, COUNT_OF(charges));
+	tcase_add_test(tests, a_suggestion_can_be_given_its_tokens);
 	tcase_add_test(tests, hres_tokens_go_after_the_jobs_own_licenses);
 	tcase_add_test(tests, a_semicolon_separates_licenses_but_no_gres);
 	tcase_add_test(tests, tasks_per_gpu_is_respelled_for_good);

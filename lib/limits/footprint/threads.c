@@ -18,10 +18,11 @@ static uint64_t balanced_tasks(const struct load *load)
 	if (!demand->tasks_per_node || demand->may_overcommit || demand->uneven ||
 	    demand->request->flags & (PARTCAP_PLANE | PARTCAP_ARBITRARY))
 		return 0;
+	if (demand_has_gres(demand) &&
+	    demand->queue->settings->release >= RELEASE_FILLS_NODES_FOR_GPUS)
+		return 0;
 	for (size_t i = 0; i < demand->gpus.count; i++)
-		if (!demand->gpus.asks[i].count[PER_NODE] || demand->cpus_per_gpu ||
-		    (demand->gpus.asks[i].count[PER_JOB] &&
-		     demand->queue->settings->release >= RELEASE_FILLS_NODES_FOR_GPUS))
+		if (!demand->gpus.asks[i].count[PER_NODE] || demand->cpus_per_gpu)
 			return 0;
 	deal = max_of(div_down(core_size(load), demand->cpus_per_task), 1);
 	widest = max_of(div_down(demand->queue->widest_core, demand->cpus_per_task), 1);

@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "footprint/choice.h"
 #include "footprint/spread.h"
+#include "rules/charge.h"
 #include "rules/repair.h"
 #include "rules/steps.h"
 
@@ -88,7 +89,9 @@ bool request_passes(const partcap_request *request, const struct queue *queue, c
 	if (repair_is_hopeless(request, queue))
 		return false;
 	if (rules_assess(request, queue, SUBMITTED, &reach).trouble == SAFE) {
-		if (!reach.has_room)
+		draft_start(&draft, request);
+		if (!reach.has_room || (queue->totals == TOTALS_GRES && !tres_is_plain(request) &&
+					charge_prepare(&draft, queue)))
 			return false;
 	} else if (!queue->rules->never_rewrites) {
 		if (!repair_would_run(request, queue))

@@ -22,7 +22,7 @@ enum {
 	RELEASE_GRES_SLASH = 2311,
 	/* --cpus-per-gpu gives a task its CPUs also where --gpus-per-task names a type. */
 	RELEASE_TYPED_GPUS_SIZE_TASKS = 2311,
-	/* With --gpus, each node in turn takes all the tasks that it may. */
+	/* With --gpus, or any GRES under LLN, each node in turn takes all the tasks that it may. */
 	RELEASE_FILLS_NODES_FOR_GPUS = 2311,
 	/* A step inherits -c from its allocation, and with no -n starts as many tasks as fit. */
 	RELEASE_STEPS_INHERIT_CPUS = 2311,
