@@ -35,7 +35,8 @@ static const struct {
 	{"twoofeight", 2205, "-n8 --ntasks-per-node=4 -mplane=9 --gres=gpu:1 --ntasks-per-core=1",
 	 PARTCAP_GPUS, 0},
 	{"twoofeight", 2205, "-n4 --gpus-per-task=1 -mplane=3 -O", PARTCAP_GPUS, 0},
-	/* With CR_LLN. */
+	/* These two with CR_LLN. */
+	{"nomax", 2205, "-N2 -n2 -c4 --mincpus=10 --gpus-per-task=1", PARTCAP_GPUS, 3},
 	{"split", 2411, "-N2 -n10 --ntasks-per-node=8 --gres=gpu:1", PARTCAP_CPUS, 2},
 	{"twoofeight", 2411, "--gpus=1 --cpus-per-gpu=2 --ntasks-per-socket=5", PARTCAP_CPUS, 6},
 	{"onetask", 2411, "-n2 -N1 --gres=gpu:2 --cpus-per-gpu=3", PARTCAP_CPUS, 12},

@@ -77,9 +77,16 @@ static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uin
 		/* GPUs go to as many tasks as the node's CPUs could run, not as it got. */
 		uint64_t tasks =
 			max_of(demand->tasks, div_down(load->threads_most, demand->cpus_per_task));
+		/* Older releases deal tasks for all nodes' pn_min_cpus, even where they drop those
+		 * CPUs. */
+		bool spare = demand->max_nodes > 1 &&
+			     demand->cpus_per_node > demand->tasks_most * demand->cpus_per_task &&
+			     demand->queue->settings->release < RELEASE_DERIVES_CPUS;
 
+		if (spare)
+			tasks = max_of(tasks, div_up(load->threads_most, demand->cpus_per_task));
 		tasks = min_of(tasks, or_else(demand->tasks_per_node, UNBOUNDED));
-		if (!demand->may_overcommit &&
+		if (!spare && !demand->may_overcommit &&
 		    demand->min_cpus >= times(demand->tasks, demand->cpus_per_task))
 			tasks = min_of(tasks,
 				       div_down(load_cpus(load, threads), demand->cpus_per_task));
