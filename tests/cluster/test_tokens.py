@@ -160,6 +160,16 @@ def test_users_cannot_write_lower_or_drop_a_token(tokens):
         in cluster.job(cluster.sbatch(f"-H -p gpu {option}=partcap_cpu_mem:9").job).get(FIELD, "")
 
 
+@pytest.mark.skipif(METHOD != "gres", reason="Lua cannot take a job's licenses away")
+def test_a_job_that_is_moved_out_leaves_the_share_to_others(tokens):
+    cluster = tokens()
+    job = cluster.sbatch("-H -o /dev/null -w n1 -n1 --mem=400G").job
+    assert cluster.run(f"scontrol update JobId={job} Partition=gpu").ok
+    cluster.run(f"scontrol release {job}")
+    assert wait_until(lambda: cluster.holdings(job))
+    assert cluster.allocate("-w n1 -n1 -c152 --mem=600G").job
+
+
 def test_lists_and_het_jobs_are_charged_where_they_run(tokens):
     cluster = tokens()
     for given, kept in (("cpu,gpu", "cpu"), ("gpu,cpu", "gpu")):

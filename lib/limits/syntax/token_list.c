@@ -34,6 +34,23 @@ uint64_t token_amount(const char *list, const char *name)
 	return amount;
 }
 
+void tokens_copy_least(struct text *out, const char *list)
+{
+	struct slice item, chosen = {0};
+
+	while (slice_next(&list, &item)) {
+		const char *start = token_start(item);
+		const char *colon =
+			start ? memchr(start, ':', (size_t)(item.start + item.length - start))
+			      : NULL;
+
+		if (colon && (!chosen.length || !memcmp(colon - 4, "_mem", 4)))
+			chosen = (struct slice){item.start, (size_t)(colon - item.start)};
+	}
+	if (chosen.length)
+		text_add(out, "%.*s:1", (int)chosen.length, chosen.start);
+}
+
 void tokens_copy(struct text *out, const char *list, const char *separators, bool tokens)
 {
 	struct slice item;

@@ -15,6 +15,8 @@ uint64_t token_amount(const char *list, const char *name);
 bool tokens_in(const char *list);
 /* Adds the items of `list` that are tokens, or those that are not. */
 void tokens_copy(struct text *out, const char *list, const char *separators, bool tokens);
+/* Adds one of a list's GRES tokens with a count of 1: of memory, if it has that one. */
+void tokens_copy_least(struct text *out, const char *list);
 
 /*
  * A step inherits its job's GRES, and would hold the tokens against the job's other steps. While

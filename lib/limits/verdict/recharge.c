@@ -2,6 +2,7 @@
 #include "verdict/recharge.h"
 
 #include "base/arith.h"
+#include "syntax/release.h"
 #include "verdict/change.h"
 #include "verdict/verdict.h"
 
@@ -60,6 +61,21 @@ static bool keep_licenses(const partcap_request *job, const partcap_request *aft
 	return !text.cut;
 }
 
+/* Where a job cannot lose all its GRES, the least that can replace its tokens is one of them. */
+static void keep_one_token(const partcap_request *job, const partcap_request *after,
+			   uint32_t release, struct draft *draft)
+{
+	struct gpu_request gpus;
+	struct slice bad;
+	struct text text;
+
+	if (release < RELEASE_REPLACES_GRES || release >= RELEASE_CLEARS_GRES ||
+	    *draft->tres_per_node || (tres_parse_request(after, &gpus, &bad) && gpus.count))
+		return;
+	text = text_open(draft->tres_per_node, sizeof(draft->tres_per_node));
+	tokens_copy_least(&text, job->tres_per_node);
+}
+
 const char *recharge_plan(const partcap_site *site, const struct targets *targets,
 			  const partcap_request *job, partcap_request *change,
 			  struct recharge *recharge)
@@ -93,6 +109,9 @@ const char *recharge_plan(const partcap_site *site, const struct targets *target
 		draft_start(&recharge->draft,
 			    &(partcap_request){.tres_per_node = after.tres_per_node});
 		fits &= charge_write(&recharge->draft, charges ? payee : NULL, &charge);
+		if (!charges)
+			keep_one_token(job, &after, site->cluster->settings.release,
+				       &recharge->draft);
 		if (change->tres_per_node ||
 		    !slice_is(slice_of(job->tres_per_node), recharge->draft.tres_per_node))
 			recharge->tres_per_node = recharge->draft.tres_per_node;
