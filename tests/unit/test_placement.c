@@ -35,6 +35,8 @@ static const struct {
 	{"twoofeight", 2205, "-n8 --ntasks-per-node=4 -mplane=9 --gres=gpu:1 --ntasks-per-core=1",
 	 PARTCAP_GPUS, 0},
 	{"twoofeight", 2205, "-n4 --gpus-per-task=1 -mplane=3 -O", PARTCAP_GPUS, 0},
+	/* With GPUs bound to sockets. */
+	{"twoofeight", 2205, "-N1 -n3 --gpus-per-task=a100:1 --cpus-per-gpu=1", PARTCAP_GPUS, 1},
 	/* These two with CR_LLN. */
 	{"nomax", 2205, "-N2 -n2 -c4 --mincpus=10 --gpus-per-task=1", PARTCAP_GPUS, 3},
 	{"split", 2411, "-N2 -n10 --ntasks-per-node=8 --gres=gpu:1", PARTCAP_CPUS, 2},

@@ -56,6 +56,13 @@ uint64_t demand_gpus_total(const struct demand *demand, const struct gpu_ask *as
 /* The CPUs that --cpus-per-gpu is sure to bring to each node. */
 uint64_t demand_gpu_cpus(const struct demand *demand);
 
+/* Whether --cpus-per-gpu beside this --gpus-per-task sets the CPUs of a task. */
+static inline bool demand_sizes_tasks(const struct demand *demand, const struct gpu_ask *ask)
+{
+	return !ask->type.length ||
+	       demand->queue->settings->release >= RELEASE_TYPED_GPUS_SIZE_TASKS;
+}
+
 static inline bool demand_has_gpu_floor(const struct demand *demand)
 {
 	return demand->cpus_per_gpu &&

@@ -47,6 +47,10 @@ static uint64_t ask_sure(const struct load *load, const struct gpu_ask *ask, uin
 	if (demand->max_nodes > 1 && ask->count[PER_SOCKET] && !ask->count[PER_NODE] &&
 	    demand->queue->settings->release < RELEASE_FILLS_SOCKETS)
 		return 0;
+	/* Tasks that have no size can all get the GPUs of one. */
+	if (ask->count[PER_TASK] && !ask->count[PER_NODE] && demand->gpus.cpus_each &&
+	    !demand_sizes_tasks(demand, ask))
+		return ask->count[PER_TASK];
 	if (demand->cpus_per_gpu || demand->cpus_per_node > demand->cpus_checked)
 		tasks = 0;
 	return max_of(ask_least(load, ask), times(ask->count[PER_TASK], tasks));
