@@ -19,6 +19,7 @@ REQUESTS = {
         "-w n1 -c20; -w n1 --gpus-per-socket=1 --sockets-per-node=2 --cpus-per-gpu=20",
         "-w n1 -c12; -w n1 -O -N1 -n40 --gpus=1 --cpus-per-gpu=18",
         "--gpus=1 --cpus-per-gpu=2 --ntasks-per-socket=5",
+        "-x n3 -n3 --gpus-per-task=1",
         "-O -B2:3", "-O -n5 -c3 --gpus-per-task=1", "-N2 -n5 --ntasks-per-node=4 --gpus=2 --gpus-per-node=1",
         "-n2 --cpus-per-gpu=17 --gpus-per-task=a100:1", "-n10 --gpus=1 --threads-per-core=1 -O",
         "-p gpu -w n1 --gpus=6; -p gpu -w n2 --gpus=6; -x n3 -n4 --gpus-per-task=1 -mplane=3 -O",

@@ -45,6 +45,10 @@ static const struct {
 	{"crcpu", 2411, "--gres=gpu:1 --cpus-per-gpu=3", PARTCAP_MEMORY, GB(16)},
 	{FOUR_THREADS, 2411, "-N1 --ntasks-per-node=9 --ntasks-per-core=2 --gres=gpu:1",
 	 PARTCAP_CPUS, 12},
+	{FOUR_THREADS, 2411,
+	 "-N1 --ntasks-per-node=2 -c15 --ntasks-per-core=1 --gres=gpu:1 "
+	 "--gres-flags=enforce-binding --mem-per-cpu=10",
+	 PARTCAP_MEMORY, 320},
 	{TWO_SIZES, 2411, "-w a --mem=0", PARTCAP_CPUS, 26},
 };
 
@@ -108,6 +112,30 @@ START_TEST(gpus_for_an_uncounted_task_bring_the_cpus_of_all_gpus)
 }
 END_TEST
 
+START_TEST(a_task_pays_for_the_gpus_that_it_can_get)
+{
+	fixture_open("twoofeight", NULL, 2411);
+	/* The lone task of the second node gets two where its cores lie on two sockets. */
+	ck_assert_str_eq(fixture_decide("-N2 -n3 --ntasks-per-node=2 -c17 --gpus-per-task=1")->code,
+			 "no-layout-fits");
+	ck_assert_uint_le(fixture_decide("-n3 --gpus-per-task=1")->request.cpus_per_task, 18);
+}
+END_TEST
+
+START_TEST(an_update_cannot_take_the_cpus_that_a_nodes_gpus_depend_on)
+{
+	struct fixture *fixture =
+		fixture_open("nomax", "{'cpu': {'per_gpu': {'memory': '20G'}}}", 2205);
+	partcap_request job = *fixture_request("-p cpu -N1 -n4 -c3 --mem=30G --gpus-per-task=1");
+	partcap_decide_update(fixture->site, &job, &(partcap_request){.min_cpus = 13},
+			      &fixture->decision);
+	ck_assert_str_eq(fixture->decision.verdicts->code, "ok");
+	partcap_decide_update(fixture->site, &job, &(partcap_request){.min_cpus = 5},
+			      &fixture->decision);
+	ck_assert_str_eq(fixture->decision.verdicts->code, "memory-over-allowance");
+}
+END_TEST
+
 START_TEST(an_update_gets_its_verdict)
 {
 	struct fixture *fixture = fixture_open("twoofeight", NULL, updates[_i].release);
@@ -126,5 +154,7 @@ TEST_SUITE(placement)
 	tcase_add_loop_test(tests, the_footprint_contains_an_unlikely_allocation, 0,
 			    COUNT_OF(allocations));
 	tcase_add_test(tests, gpus_for_an_uncounted_task_bring_the_cpus_of_all_gpus);
+	tcase_add_test(tests, a_task_pays_for_the_gpus_that_it_can_get);
+	tcase_add_test(tests, an_update_cannot_take_the_cpus_that_a_nodes_gpus_depend_on);
 	tcase_add_loop_test(tests, an_update_gets_its_verdict, 0, COUNT_OF(updates));
 }

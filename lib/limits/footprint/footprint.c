@@ -34,6 +34,14 @@ static uint64_t ask_least(const struct load *load, const struct gpu_ask *ask)
 		      times(ask->count[PER_TASK], load->tasks_least));
 }
 
+/* Tasks that have no size, or that an update has left too few CPUs, can get the GPUs of one. */
+static bool may_count_one_task(const struct demand *demand, const struct gpu_ask *ask)
+{
+	return (demand->gpus.cpus_each && !demand_sizes_tasks(demand, ask)) ||
+	       (demand->origin == RECORDED &&
+		demand->min_cpus < times(demand->tasks, demand->cpus_per_task));
+}
+
 /* How many the job is sure to have on a node where it has `threads`. */
 static uint64_t ask_sure(const struct load *load, const struct gpu_ask *ask, uint64_t threads)
 {
@@ -47,9 +55,7 @@ static uint64_t ask_sure(const struct load *load, const struct gpu_ask *ask, uin
 	if (demand->max_nodes > 1 && ask->count[PER_SOCKET] && !ask->count[PER_NODE] &&
 	    demand->queue->settings->release < RELEASE_FILLS_SOCKETS)
 		return 0;
-	/* Tasks that have no size can all get the GPUs of one. */
-	if (ask->count[PER_TASK] && !ask->count[PER_NODE] && demand->gpus.cpus_each &&
-	    !demand_sizes_tasks(demand, ask))
+	if (ask->count[PER_TASK] && !ask->count[PER_NODE] && may_count_one_task(demand, ask))
 		return ask->count[PER_TASK];
 	if (demand->cpus_per_gpu || demand->cpus_per_node > demand->cpus_checked)
 		tasks = 0;
@@ -69,6 +75,29 @@ uint64_t load_allowance(const struct load *load, partcap_resource resource, uint
 	return parts / ALLOWANCE_PARTS;
 }
 
+/* GPUs go to as many tasks as the node's CPUs could run, not as it got. */
+static uint64_t tasks_given_gpus(const struct load *load, uint64_t threads)
+{
+	const struct demand *demand = load->demand;
+	uint64_t per_task = demand->cpus_per_task, core = load->group->shape->first.threads;
+	uint64_t limit = or_else(demand->tasks_per_node, UNBOUNDED),
+		 cpus = load_cpus(load, threads);
+	uint64_t tasks =
+		min_of(max_of(demand->tasks, div_down(load->threads_most, per_task)), limit);
+
+	/* Older releases deal tasks for every node's pn_min_cpus, even where they drop it. */
+	if (demand->max_nodes > 1 && demand->cpus_per_node > demand->tasks_most * per_task &&
+	    demand->queue->settings->release < RELEASE_DERIVES_CPUS)
+		return max_of(tasks, min_of(div_up(load->threads_most, per_task), limit));
+	if (demand->may_overcommit || demand->min_cpus < times(demand->tasks, per_task))
+		return tasks;
+	/* Up to --ntasks-per-node Slurm counts them by the core, and anew on each socket. */
+	if (demand->tasks_per_node)
+		return min_of(tasks, times(div_down(cpus, core),
+					   max_of(demand->tasks_per_core, div_up(core, per_task))));
+	return min_of(tasks, div_down(cpus, per_task));
+}
+
 static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uint64_t threads)
 {
 	const struct demand *demand = load->demand;
@@ -78,23 +107,7 @@ static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uin
 	if (count[PER_NODE])
 		return count[PER_NODE];
 	if (count[PER_TASK]) {
-		/* GPUs go to as many tasks as the node's CPUs could run, not as it got. */
-		uint64_t tasks =
-			max_of(demand->tasks, div_down(load->threads_most, demand->cpus_per_task));
-		/* Older releases deal tasks for all nodes' pn_min_cpus, even where they drop those
-		 * CPUs. */
-		bool spare = demand->max_nodes > 1 &&
-			     demand->cpus_per_node > demand->tasks_most * demand->cpus_per_task &&
-			     demand->queue->settings->release < RELEASE_DERIVES_CPUS;
-
-		if (spare)
-			tasks = max_of(tasks, div_up(load->threads_most, demand->cpus_per_task));
-		tasks = min_of(tasks, or_else(demand->tasks_per_node, UNBOUNDED));
-		if (!spare && !demand->may_overcommit &&
-		    demand->min_cpus >= times(demand->tasks, demand->cpus_per_task))
-			tasks = min_of(tasks,
-				       div_down(load_cpus(load, threads), demand->cpus_per_task));
-		most = min_of(most, times(count[PER_TASK], tasks));
+		most = min_of(most, times(count[PER_TASK], tasks_given_gpus(load, threads)));
 	} else if (count[PER_JOB]) {
 		if (!spread_outruns_gpus(demand, ask))
 			most = min_of(most, count[PER_JOB]);
@@ -129,7 +142,12 @@ static uint64_t memory_for(const struct load *load, uint64_t billed, uint64_t gp
 
 uint64_t load_memory(const struct load *load, uint64_t threads)
 {
-	return memory_for(load, billed_for(load, threads, load_cpus_most(load, threads)),
+	uint64_t cpus = load_cpus_most(load, threads);
+
+	/* Binding to GPUs fills up the last core of each task. */
+	if (load->cores_per_task && load->demand->request->flags & PARTCAP_BIND_GPUS)
+		threads = cpus;
+	return memory_for(load, billed_for(load, threads, cpus),
 			  load->demand->memory_per_gpu ? load_gpus(load, threads) : 0);
 }
 

@@ -33,15 +33,19 @@ static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
 	/* Without --ntasks-per-node these make Slurm want room for more tasks than there are. */
 	bool packs = request->tasks_per_socket > 1 || request->tasks_per_core > 1 ||
 		     request->flags & PARTCAP_BIND_GPUS;
-
 	bool deals_planes = request->flags & PARTCAP_PLANE && request->plane_size != 1;
-	/* An overcommitted job can get the GPUs of all its tasks on one node. */
-	bool gathers_gpus =
-		stock->may_overcommit && stock->gpus.count && stock->gpus.asks->count[PER_TASK];
+	bool uneven = stock->tasks > nodes;
+
+	/*
+	 * An overcommitted job can get the GPUs of all its tasks on one node. Any other gets those
+	 * of --ntasks-per-node on each, so it is better off without where that bounds nothing.
+	 */
+	if (stock->gpus.count && stock->gpus.asks->count[PER_TASK])
+		uneven = stock->may_overcommit || stock->tasks > nodes + 1;
 
 	request->min_nodes = request->max_nodes = narrow(nodes);
 	if (!stock->tasks_per_node && !stock->overcommit &&
-	    ((nodes > 1 && (stock->tasks > nodes || deals_planes || gathers_gpus)) || packs))
+	    ((nodes > 1 && (uneven || deals_planes)) || packs))
 		request->tasks_per_node = narrow(div_up(or_else(stock->tasks, nodes), nodes));
 	pin_gpus(plan, nodes, draft);
 }

@@ -102,6 +102,9 @@ static bool is_paid_at(const struct load *load, uint64_t threads, struct fault *
 	if (load->demand->tasks_per_node && !load->demand->overcommit)
 		tasks = max_of(tasks, load->demand->tasks / load->demand->max_nodes);
 	fault->cpus_per_task = div_up(round_up(price, core) - core + 1, tasks);
+	/* Tasks that share a core can each get GPUs on it, which longer ones need not pay for. */
+	if (for_gpus > for_memory && load->demand->cpus_per_task < core)
+		fault->cpus_per_task = min_of(fault->cpus_per_task, core);
 	return blame(fault, load, UNDERPAID, for_gpus > for_memory ? PARTCAP_GPUS : PARTCAP_MEMORY);
 }
 
