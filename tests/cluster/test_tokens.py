@@ -249,6 +249,7 @@ def test_tasks_that_end_within_a_core_start_with_no_fewer_cores(start, threads):
         if not before or summed(now, "cpus") < summed(before, "cpus"):
             faults.append(f"{options}: {before} became {now}")
     assert not faults, "\n".join(faults)
+    assert held_by(cluster, "-n4 --ntasks-per-node=24 --mem-per-cpu=6G")[1]
 
 
 def test_a_method_that_cannot_work_here_is_refused_with_the_reason(start):

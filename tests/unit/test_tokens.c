@@ -50,6 +50,17 @@ START_TEST(a_suggestion_can_be_given_its_tokens)
 }
 END_TEST
 
+START_TEST(a_node_is_not_asked_for_more_tasks_than_the_job_has)
+{
+	const partcap_verdict *verdict;
+
+	fixture_open("tokens", WITH_GPUS("gres"), 2511);
+	verdict = fixture_decide("-n4 --ntasks-per-node=24 --mem-per-cpu=6G");
+	ck_assert_uint_eq(verdict->request.tasks_per_node, 4);
+	ck_assert_str_eq(verdict->code, "charged");
+}
+END_TEST
+
 START_TEST(hres_tokens_go_after_the_jobs_own_licenses)
 {
 	fixture_open("tokens", WITH_GPUS("hres"), 2605);
@@ -107,6 +118,7 @@ TEST_SUITE(tokens)
 {
 	tcase_add_loop_test(tests, a_job_is_charged_its_footprint, 0, COUNT_OF(charges));
 	tcase_add_test(tests, a_suggestion_can_be_given_its_tokens);
+	tcase_add_test(tests, a_node_is_not_asked_for_more_tasks_than_the_job_has);
 	tcase_add_test(tests, hres_tokens_go_after_the_jobs_own_licenses);
 	tcase_add_test(tests, a_semicolon_separates_licenses_but_no_gres);
 	tcase_add_test(tests, tasks_per_gpu_is_respelled_for_good);

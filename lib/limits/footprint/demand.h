@@ -78,7 +78,9 @@ static inline bool demand_has_gres(const struct demand *demand)
  */
 static inline bool demand_is_crowded(const struct demand *demand, uint64_t core)
 {
-	return demand->tasks_per_core > 1 && demand->tasks_per_node && demand_has_gres(demand) &&
+	return demand->tasks_per_core > 1 && demand_has_gres(demand) &&
+	       (demand->tasks_per_node ||
+		(demand->tasks && demand->queue->settings->release >= RELEASE_OFFERS_FOR_TASKS)) &&
 	       demand->tasks_per_core * demand->cpus_per_task < core;
 }
 

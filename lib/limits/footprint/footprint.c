@@ -34,12 +34,11 @@ static uint64_t ask_least(const struct load *load, const struct gpu_ask *ask)
 		      times(ask->count[PER_TASK], load->tasks_least));
 }
 
-/* Tasks that have no size, or that an update has left too few CPUs, can get the GPUs of one. */
-static bool may_count_one_task(const struct demand *demand, const struct gpu_ask *ask)
+/* As an update can leave it. Slurm then places fewer tasks. */
+static bool lacks_cpus(const struct demand *demand)
 {
-	return (demand->gpus.cpus_each && !demand_sizes_tasks(demand, ask)) ||
-	       (demand->origin == RECORDED &&
-		demand->min_cpus < times(demand->tasks, demand->cpus_per_task));
+	return demand->origin == RECORDED &&
+	       demand->min_cpus < times(demand->tasks, demand->cpus_per_task);
 }
 
 /* How many the job is sure to have on a node where it has `threads`. */
@@ -52,10 +51,12 @@ static uint64_t ask_sure(const struct load *load, const struct gpu_ask *ask, uin
 	if (demand->max_nodes > 1 && ask->count[PER_JOB] && !ask->count[PER_NODE] &&
 	    !ask->count[PER_TASK])
 		return 0;
-	if (demand->max_nodes > 1 && ask->count[PER_SOCKET] && !ask->count[PER_NODE] &&
-	    demand->queue->settings->release < RELEASE_FILLS_SOCKETS)
+	if ((demand->max_nodes > 1 || lacks_cpus(demand)) && ask->count[PER_SOCKET] &&
+	    !ask->count[PER_NODE] && demand->queue->settings->release < RELEASE_FILLS_SOCKETS)
 		return 0;
-	if (ask->count[PER_TASK] && !ask->count[PER_NODE] && may_count_one_task(demand, ask))
+	/* Tasks that have no size can all get the GPUs of one. */
+	if (ask->count[PER_TASK] && !ask->count[PER_NODE] &&
+	    (lacks_cpus(demand) || (demand->gpus.cpus_each && !demand_sizes_tasks(demand, ask))))
 		return ask->count[PER_TASK];
 	if (demand->cpus_per_gpu || demand->cpus_per_node > demand->cpus_checked)
 		tasks = 0;

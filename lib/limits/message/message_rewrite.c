@@ -57,7 +57,7 @@ static const char *say_pin(partcap_verdict *verdict, const struct case_file *fil
 	struct text text = text_open(each.text, sizeof(each.text));
 
 	if (after->max_nodes == before->max_nodes && after->min_nodes == before->min_nodes &&
-	    after->tasks_per_node == before->tasks_per_node &&
+	    (after->tasks_per_node == before->tasks_per_node || before->tasks_per_node) &&
 	    (tokens_in(after->tres_per_node) ||
 	     slice_is(slice_of(after->tres_per_node), before->tres_per_node)))
 		return NULL;

@@ -119,6 +119,17 @@ static void spell_tasks_per_gpu(struct draft *draft, const struct queue *queue)
 	request->tasks_per_gpu = 0;
 }
 
+/* Slurm would want room for tasks that the job does not have, and offer none. */
+static void trim_tasks_per_node(partcap_request *request, const struct queue *queue)
+{
+	partcap_request trimmed = *request;
+
+	trimmed.tasks_per_node = request->tasks;
+	if (request->tasks && request->tasks_per_node > request->tasks &&
+	    rules_check(&trimmed, queue, SUBMITTED).trouble == SAFE)
+		*request = trimmed;
+}
+
 const char *charge_prepare(struct draft *draft, const struct queue *queue)
 {
 	struct draft pinned;
@@ -127,6 +138,8 @@ const char *charge_prepare(struct draft *draft, const struct queue *queue)
 
 	if (queue->totals == TOTALS_GRES && draft->request.tasks_per_gpu)
 		spell_tasks_per_gpu(draft, queue);
+	if (queue->totals == TOTALS_GRES && queue->settings->release >= RELEASE_OFFERS_FOR_TASKS)
+		trim_tasks_per_node(&draft->request, queue);
 	if (repair_by_tightening(draft, queue, &pinned))
 		draft_copy(draft, &pinned);
 	if (queue->totals == TOTALS_GRES &&

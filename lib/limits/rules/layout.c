@@ -38,10 +38,11 @@ static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
 
 	/*
 	 * An overcommitted job can get the GPUs of all its tasks on one node. Any other gets those
-	 * of --ntasks-per-node on each, so it is better off without where that bounds nothing.
+	 * of --ntasks-per-node on each, and is better off without it where it must pay for them.
 	 */
 	if (stock->gpus.count && stock->gpus.asks->count[PER_TASK])
-		uneven = stock->may_overcommit || stock->tasks > nodes + 1;
+		uneven = stock->may_overcommit ||
+			 stock->tasks > nodes + (plan->queue->totals == TOTALS_RATIO);
 
 	request->min_nodes = request->max_nodes = narrow(nodes);
 	if (!stock->tasks_per_node && !stock->overcommit &&

@@ -20,8 +20,6 @@ enum {
 	RELEASE_KEEPS_TASKS = 2505,
 	/* TRES strings say gres/gpu; before, gres:gpu. */
 	RELEASE_GRES_SLASH = 2311,
-	/* --cpus-per-gpu gives a task its CPUs also where --gpus-per-task names a type. */
-	RELEASE_TYPED_GPUS_SIZE_TASKS = 2311,
 	/* With --gpus, or any GRES under LLN, each node in turn takes all the tasks that it may. */
 	RELEASE_FILLS_NODES_FOR_GPUS = 2311,
 	/* A step inherits -c from its allocation, and with no -n starts as many tasks as fit. */
@@ -39,11 +37,15 @@ enum {
 	RELEASE_MENDS_STEP_TRES = 2411,
 	/* The MaxMemPerCPU raise goes into cpus_per_task, and a missing min_cpus is derived. */
 	RELEASE_DERIVES_CPUS = 2411,
+	/* --cpus-per-gpu gives a task its CPUs also where --gpus-per-task names a type. */
+	RELEASE_TYPED_GPUS_SIZE_TASKS = 2411,
 	/* salloc and srun take cpus_per_task from the allocation, but not threads_per_core. */
 	RELEASE_CLIENT_ADOPTS_CPUS = 2505,
-	/* With --gpus-per-task, each node gets all of --ntasks-per-node. Seen on 26.05, not 24.11.
+	/* With --gpus-per-task, each node gets all of --ntasks-per-node. Seen from 25.11.
 	 */
 	RELEASE_FILLS_NODES_WITH_GPU_TASKS = 2505,
+	/* A job with GRES is offered no more cores of a node than all of its tasks would fill. */
+	RELEASE_OFFERS_FOR_TASKS = 2511,
 	/* An update can take away all of a job's GRES; before, they stay in force unseen. */
 	RELEASE_CLEARS_GRES = 2605,
 	/* Before this, an overcommitted job with more nodes than --gpus can get all GPUs of one. */
