@@ -65,7 +65,8 @@ static void bound_nodes(struct demand *demand, uint64_t named)
 
 /*
  * Whether Slurm sets aside all the job's CPUs on its first node, and only pn_min_cpus on the
- * others. 22.05 always does; later releases where --ntasks-per-node alone does not give the CPUs.
+ * others. Older releases always do; later ones where --ntasks-per-node alone does not give the
+ * CPUs.
  */
 static bool favours_first_node(const struct demand *demand)
 {
@@ -241,16 +242,21 @@ static bool has_nodes_beyond_tasks(const struct demand *demand)
 	return demand->tasks && demand->tasks < nodes;
 }
 
-/* Older releases then deal as few as one task a node, and a plane gives two to the first. */
+/* Older releases then take the job's tasks for its CPUs, and divide those to count its tasks. */
 static bool overcommits_plane(const struct demand *demand)
 {
 	const partcap_request *request = demand->request;
+	bool short_of_tasks;
 
-	return request->flags & PARTCAP_PLANE && request->plane_size != 1 &&
-	       demand->may_overcommit && demand->max_nodes > 1 &&
-	       slice_of(request->tres_per_task).length &&
-	       demand->min_cpus < times(demand->tasks, demand->cpus_per_task) &&
-	       demand->queue->settings->release < RELEASE_DERIVES_CPUS;
+	if (!(request->flags & PARTCAP_PLANE) || !demand->may_overcommit || !demand->tasks ||
+	    !slice_of(request->tres_per_task).length ||
+	    demand->queue->settings->release >= RELEASE_DERIVES_CPUS)
+		return false;
+	short_of_tasks = demand->min_cpus < times(demand->tasks, demand->cpus_per_task);
+	if (short_of_tasks && demand->max_nodes > 1 && request->plane_size != 1)
+		return true;
+	return (short_of_tasks || demand->overcommit) &&
+	       demand->tasks < times(demand->cpus_per_task, demand->max_nodes);
 }
 
 bool spread_may_skip_node(const struct demand *demand, const struct group *group)

@@ -126,7 +126,7 @@ static uint64_t threads_most(const struct load *load)
 		most = max_of(most, minus(demand->min_cpus, (demand->min_nodes - 1) * per_task));
 	if (demand->cpus_per_gpu)
 		most = max_of(most, times(gpus_of_job(load), demand->cpus_per_gpu));
-	if (demand_has_gpu_floor(demand))
+	if (demand->cpus_per_gpu && demand->queue->settings->release >= RELEASE_GPU_CPUS_FILL_TASKS)
 		most = round_up(max_of(most, floor_for_tasks(demand)), load->sparsest);
 	if (!demand->gpus.count || !(demand->request->flags & PARTCAP_BIND_GPUS))
 		return most;

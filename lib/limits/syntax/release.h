@@ -13,13 +13,13 @@ enum {
 	RELEASE_REPLACES_GRES = 2302,
 	/* A list of more nodes than a job needs is a choice; before, the job gets them all. */
 	RELEASE_NODELIST_CHOOSES = 2302,
-	/* --ntasks-per-node limits the CPUs that are set aside on the first of several nodes. */
-	RELEASE_LIMITS_FIRST_NODE = 2302,
 	/* From here until RELEASE_KEEPS_TASKS any update counts tasks anew, from the nodes. */
 	RELEASE_RECOUNTS_TASKS = 2302,
 	RELEASE_KEEPS_TASKS = 2505,
 	/* TRES strings say gres/gpu; before, gres:gpu. */
 	RELEASE_GRES_SLASH = 2311,
+	/* --ntasks-per-node limits the CPUs that are set aside on the first of several nodes. */
+	RELEASE_LIMITS_FIRST_NODE = 2311,
 	/* With --gpus, or any GRES under LLN, each node in turn takes all the tasks that it may. */
 	RELEASE_FILLS_NODES_FOR_GPUS = 2311,
 	/* A step inherits -c from its allocation, and with no -n starts as many tasks as fit. */
@@ -37,6 +37,8 @@ enum {
 	RELEASE_MENDS_STEP_TRES = 2411,
 	/* The MaxMemPerCPU raise goes into cpus_per_task, and a missing min_cpus is derived. */
 	RELEASE_DERIVES_CPUS = 2411,
+	/* Beside --cpus-per-gpu, a node gets CPUs for all of --ntasks-per-node. */
+	RELEASE_GPU_CPUS_FILL_TASKS = 2405,
 	/* --cpus-per-gpu gives a task its CPUs also where --gpus-per-task names a type. */
 	RELEASE_TYPED_GPUS_SIZE_TASKS = 2411,
 	/* salloc and srun take cpus_per_task from the allocation, but not threads_per_core. */
@@ -46,8 +48,6 @@ enum {
 	RELEASE_FILLS_NODES_WITH_GPU_TASKS = 2505,
 	/* A job with GRES is offered no more cores of a node than all of its tasks would fill. */
 	RELEASE_OFFERS_FOR_TASKS = 2511,
-	/* An update can take away all of a job's GRES; before, they stay in force unseen. */
-	RELEASE_CLEARS_GRES = 2605,
 	/* Before this, an overcommitted job with more nodes than --gpus can get all GPUs of one. */
 	RELEASE_LIMITS_SPARE_GPUS = 2605,
 };

@@ -56,8 +56,7 @@ const char *change_hides_gpus(const partcap_request *job, const partcap_request 
 	struct gpu_request before, after;
 	struct slice bad;
 
-	if (job->flags & PARTCAP_STARTED || release >= RELEASE_CLEARS_GRES ||
-	    !change_apply(&merged, change, STAGE_GPUS))
+	if (job->flags & PARTCAP_STARTED || !change_apply(&merged, change, STAGE_GPUS))
 		return NULL;
 	if (release < RELEASE_GRES_SLASH && has_newer_spelling(change))
 		return "This Slurm release ignores gres/NAME; write gres:NAME";

@@ -69,8 +69,8 @@ static void keep_one_token(const partcap_request *job, const partcap_request *af
 	struct slice bad;
 	struct text text;
 
-	if (release < RELEASE_REPLACES_GRES || release >= RELEASE_CLEARS_GRES ||
-	    *draft->tres_per_node || (tres_parse_request(after, &gpus, &bad) && gpus.count))
+	if (release < RELEASE_REPLACES_GRES || *draft->tres_per_node ||
+	    (tres_parse_request(after, &gpus, &bad) && gpus.count))
 		return;
 	text = text_open(draft->tres_per_node, sizeof(draft->tres_per_node));
 	tokens_copy_least(&text, job->tres_per_node);
