@@ -81,7 +81,7 @@ static bool ignores_tasks_per_node(const struct demand *demand)
 
 	if (demand->request->flags & PARTCAP_PLANE)
 		return release < RELEASE_DERIVES_CPUS || favours_first_node(demand);
-	return release < RELEASE_LIMITS_FIRST_NODE && favours_first_node(demand) &&
+	return release < RELEASE_DERIVES_CPUS && favours_first_node(demand) &&
 	       demand->cpus_per_node < demand->tasks_per_node * demand->cpus_per_task;
 }
 
@@ -253,7 +253,8 @@ static bool overcommits_plane(const struct demand *demand)
 	    demand->queue->settings->release >= RELEASE_DERIVES_CPUS)
 		return false;
 	short_of_tasks = demand->min_cpus < times(demand->tasks, demand->cpus_per_task);
-	if (short_of_tasks && demand->max_nodes > 1 && request->plane_size != 1)
+	if ((short_of_tasks && demand->max_nodes > 1 && request->plane_size != 1) ||
+	    (demand->overcommit && (demand->cpus_per_gpu || demand->raised)))
 		return true;
 	return (short_of_tasks || demand->overcommit) &&
 	       demand->tasks < times(demand->cpus_per_task, demand->max_nodes);

@@ -18,6 +18,8 @@ enum {
 	RELEASE_KEEPS_TASKS = 2505,
 	/* TRES strings say gres/gpu; before, gres:gpu. */
 	RELEASE_GRES_SLASH = 2311,
+	/* Beside --cpus-per-gpu, a node gets CPUs for all of --ntasks-per-node. */
+	RELEASE_GPU_CPUS_FILL_TASKS = 2311,
 	/* --ntasks-per-node limits the CPUs that are set aside on the first of several nodes. */
 	RELEASE_LIMITS_FIRST_NODE = 2311,
 	/* With --gpus, or any GRES under LLN, each node in turn takes all the tasks that it may. */
@@ -37,8 +39,6 @@ enum {
 	RELEASE_MENDS_STEP_TRES = 2411,
 	/* The MaxMemPerCPU raise goes into cpus_per_task, and a missing min_cpus is derived. */
 	RELEASE_DERIVES_CPUS = 2411,
-	/* Beside --cpus-per-gpu, a node gets CPUs for all of --ntasks-per-node. */
-	RELEASE_GPU_CPUS_FILL_TASKS = 2405,
 	/* --cpus-per-gpu gives a task its CPUs also where --gpus-per-task names a type. */
 	RELEASE_TYPED_GPUS_SIZE_TASKS = 2411,
 	/* salloc and srun take cpus_per_task from the allocation, but not threads_per_core. */
