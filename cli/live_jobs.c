@@ -129,7 +129,9 @@ static json_t *request_json(const slurm_job_info_t *job)
 	 */
 	if (tres_list_parse(slice_of(job->tres_req_str), &asked) && asked.nodes)
 		request.min_nodes = narrow(asked.nodes);
-	if (request.tasks_per_node && !(job->bitflags & JOB_NTASKS_SET))
+	if ((request.tasks_per_node ||
+	     (request.tasks == 1 && request.min_cpus > request.cpus_per_task)) &&
+	    !(job->bitflags & JOB_NTASKS_SET))
 		request.tasks = 0;
 	if (job->bitflags & JOB_MEM_SET)
 		request.memory = value_memory(job->pn_min_memory);

@@ -114,6 +114,7 @@ def test_only_jobs_from_before_the_policy_are_flagged(start):
     old = [cluster.sbatch(f"-H {options}").job
            for options in ("--mincpus=80", "-c4", "-c48 --hint=nomultithread")]
     cluster.write_policy(policy)
+    assert cluster.sbatch("-H -c1 --mem=188749 --mincpus=50").ok
     rng = seeded("queued")
     assert sum(cluster.sbatch("-H " + random_options(rng, shares_of("split")["cpu"])).ok
                for _ in range(80 * SCALE)) > 30

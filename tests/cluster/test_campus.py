@@ -57,7 +57,10 @@ def over_allowance(held):
 def test_random_requests_breach_no_share_and_strand_no_gpu(start, route):
     cluster, rng, faults, ran = start("campus", route), seeded("campus"), [], dict.fromkeys(["cpu", "gpu",
                                                                                              "scavenge"], 0)
-    for _ in range(6 * SCALE):
+    for turn in range(24 * SCALE):
+        # With some seeds the overlay seldom finds a free GPU.
+        if turn >= 6 * SCALE and min(ran.values()) >= 4 * SCALE:
+            break
         for _ in range(30):
             partition = rng.choice(["cpu", "gpu", "gpu", "scavenge"])
             options = random_options(rng, {"cpus": 16, "memory_mb": 120 * GB}, partition != "cpu",

@@ -16,6 +16,7 @@ static uint64_t balanced_tasks(const struct load *load)
 	uint64_t deal, widest;
 
 	if (!demand->tasks_per_node || demand->may_overcommit || demand->uneven ||
+	    load_leaves_threads_idle(load) ||
 	    demand->request->flags & (PARTCAP_PLANE | PARTCAP_ARBITRARY))
 		return 0;
 	if (demand_has_gres(demand) &&
@@ -90,12 +91,14 @@ static uint64_t floor_unchecked(const struct load *load)
 	const struct demand *demand = load->demand;
 	uint64_t sockets = load->group->shape->first.sockets, gpus = 0;
 
-	if (!demand_has_gpu_floor(demand))
+	if (!demand->cpus_per_gpu)
 		return 0;
 	for (size_t i = 0; sockets > 1 && i < demand->gpus.count; i++)
 		gpus = plus(gpus, times(demand->gpus.asks[i].count[PER_SOCKET], sockets));
 	return max_of(times(gpus, demand->cpus_per_gpu),
-		      demand->may_overcommit ? floor_for_tasks(demand) : 0);
+		      demand->may_overcommit && demand_has_gpu_floor(demand)
+			      ? floor_for_tasks(demand)
+			      : 0);
 }
 
 static uint64_t threads_most(const struct load *load)

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "footprint/choice.h"
+#include "footprint/spread.h"
 #include "message/sketch.h"
 #include "rules/steps.h"
 
@@ -103,6 +104,8 @@ static bool suggest_task_count(const struct demand *demand, char *options)
 	request.min_nodes = request.max_nodes =
 		(uint32_t)max_of(request.min_nodes, request.max_nodes);
 	request.tasks = narrow(or_else(request.max_nodes, 1));
+	/* The clients refuse a wider one. */
+	request.plane_size = spread_widest_plane(request.tasks, request.max_nodes);
 	request.nodes = request.exclude = request.constraint = NULL;
 	return request_passes(&request, demand->queue, options);
 }

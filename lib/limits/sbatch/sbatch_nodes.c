@@ -7,6 +7,7 @@
 #include "base/size.h"
 #include "sbatch/sbatch.h"
 #include "syntax/hostlist.h"
+#include "syntax/release.h"
 
 #define RELEASE_KEEPS_ORDER 2311
 
@@ -88,6 +89,19 @@ static uint64_t fold(const struct names *names, bool with_repeats, struct text *
 	return written;
 }
 
+/* Older releases cut the sorted list down to a node for each task. */
+static void keep_first(struct names *names, uint64_t most)
+{
+	size_t kept = 0;
+
+	for (uint64_t distinct = 0; kept < names->count; kept++)
+		if ((!kept || strcmp(names->all[kept], names->all[kept - 1]) != 0) &&
+		    distinct++ == most)
+			break;
+	while (names->count > kept)
+		free(names->all[--names->count]);
+}
+
 bool sbatch_read_node_list(const struct sbatch_values *values, uint32_t release,
 			   struct sbatch_component *component, uint64_t *count,
 			   partcap_error *error)
@@ -110,6 +124,8 @@ bool sbatch_read_node_list(const struct sbatch_values *values, uint32_t release,
 		fold(&names, true, &folded);
 	if (names.count)
 		qsort(names.all, names.count, sizeof(*names.all), by_name);
+	if (release < RELEASE_NODELIST_CHOOSES && !(component->request.flags & PARTCAP_ARBITRARY))
+		keep_first(&names, or_else(component->request.tasks, UINT64_MAX));
 	*count = fold(&names, false, in_order ? &(struct text){0} : &folded);
 	component->request.nodes = folded.cut ? list : component->nodes;
 	while (names.count)
