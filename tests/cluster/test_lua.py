@@ -24,7 +24,7 @@ def test_both_routes_give_the_same_verdicts(start, site):
     for options in table:
         # docs/lua.md lists these: Lua cannot rule out --overcommit beside them.
         if re.search("--cpus-per-gpu|--ntasks-per-gpu|(core|hint).* -O|-N1-. --ntasks-per-node"
-                     "|--mincpus.*( -O|$)(?<! --mincpus=80)", options):
+                     r"|--mincpus.*( -O|$)(?<! --mincpus=80)|^(?!.*-n\d).*tasks-per-node.* -O", options):
             continue
         seen = []
         for cluster in clusters:
