@@ -18,7 +18,7 @@
 /* `seen` is what that release allocated on one node. */
 static const struct {
 	const char *site;
-	uint32_t release;
+	uint64_t release;
 	const char *options;
 	partcap_resource resource;
 	uint64_t seen;
