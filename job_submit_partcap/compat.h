@@ -45,7 +45,10 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 #define MODIFY_MESSAGE err_msg
 #define PREP_HEADER "src/interfaces/prep.h"
 #define LISTS_NODE_COUNTS(desc) ((desc)->job_size_str != NULL)
+/* Changes when a node is added. node_record_count does not, where MaxNodeCount is set. */
+#define NODE_TALLY active_node_record_count
 #else
+#define NODE_TALLY (config_list ? list_count(config_list) : 0)
 #define MODIFY_MESSAGE_PARAMETER
 #define MODIFY_MESSAGE NULL
 #define PREP_HEADER "src/common/prep.h"

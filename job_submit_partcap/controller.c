@@ -164,6 +164,7 @@ bool controller_changed(struct controller_mark *mark)
 {
 	const struct controller_mark old = *mark;
 	time_t now = time(NULL);
+	int tally = node_record_count + NODE_TALLY;
 
 	/* Slurm's update times are whole seconds, so one that equals ours may be the later. */
 	if (now != mark->partitions_seen || last_part_update >= mark->partitions_seen ||
@@ -172,12 +173,12 @@ bool controller_changed(struct controller_mark *mark)
 		mark->partitions_seen = now;
 	}
 	/* Every job start counts as a node update, so walk the nodes once a second at most. */
-	if (mark->partitions != old.partitions || node_record_count != mark->node_count ||
+	if (mark->partitions != old.partitions || tally != mark->node_tally ||
 	    now < mark->nodes_seen ||
 	    (now > mark->nodes_seen && last_node_update >= mark->nodes_seen)) {
 		mark->nodes = fingerprint_nodes();
 		mark->nodes_seen = now;
-		mark->node_count = node_record_count;
+		mark->node_tally = tally;
 	}
 	return mark->partitions != old.partitions || mark->nodes != old.nodes;
 }

@@ -8,7 +8,7 @@
 struct controller_mark {
 	uint64_t partitions, nodes; /* fingerprints */
 	time_t partitions_seen, nodes_seen;
-	int node_count;
+	int node_tally;
 };
 
 /* Whether anything that a verdict depends on has changed since `mark` was last passed in. */

@@ -71,6 +71,7 @@ def test_the_plugin_judges_a_job_on_a_node_that_was_added(start):
     cluster = start("MaxNodeCount=8\nTreeWidth=65533\nDefMemPerCPU=100\nNodeName=n1 CPUs=8 RealMemory=8000\n"
                     "PartitionName=cpu Default=YES Nodes=ALL MaxCPUsPerNode=8\n", "plugin",
                     {"partitions": {"cpu": {"share": {"memory": 8000}}}})
+    time.sleep(2 - time.time() % 1)  # So that both jobs come in one second, after that of the start.
     assert "partcap" not in cluster.sbatch("--test-only --mem=4000").text
     assert cluster.run("scontrol create NodeName=big CPUs=8 RealMemory=64000 State=CLOUD", "root").ok
     assert "now holds 4 CPUs" in cluster.sbatch("--test-only --mem=4000").text

@@ -45,6 +45,7 @@ static const struct {
 	{"twoofeight", 2405, "-n2 --cpus-per-gpu=17 --gpus-per-task=a100:1", PARTCAP_GPUS, 8},
 	{"crcpu", 2411, "-n4 --ntasks-per-node=3 --mem-per-cpu=6144 --hint=nomultithread",
 	 PARTCAP_CPUS, 4},
+	{"onetask", 2205, "-N2 -c6 --mem=1 --mincpus=9 --hint=nomultithread", PARTCAP_CPUS, 22},
 	{"crcpu", 2311, "-n1 --ntasks-per-node=11 --cpus-per-gpu=3 --gres=gpu:3", PARTCAP_CPUS, 12},
 	{"onetask", 2311, "-n3 --ntasks-per-node=2 -c2 --mem-per-cpu=8192", PARTCAP_CPUS, 10},
 	{"onetask", 2411, "-n2 -N1 --gres=gpu:2 --cpus-per-gpu=3", PARTCAP_CPUS, 12},

@@ -125,6 +125,13 @@ static uint64_t threads_most(const struct load *load)
 	    (demand->tasks_most > 1 || demand->cpus_inflated > demand->min_nodes))
 		most = max_of(most, 2 * per_task);
 	most = max_of(most, demand->cpus_per_node);
+	/* Older releases can move to the first node what the tasks of the others leave of theirs.
+	 */
+	if (demand->cpus_per_node > per_task && !demand->tasks_per_node &&
+	    load_leaves_threads_idle(load) &&
+	    demand->queue->settings->release < RELEASE_LIMITS_FIRST_NODE)
+		most = max_of(most, plus(per_task, times(demand->min_nodes,
+							 demand->cpus_per_node - per_task)));
 	if (demand->min_cpus > times(for_tasks, per_task))
 		most = max_of(most, minus(demand->min_cpus, (demand->min_nodes - 1) * per_task));
 	if (demand->cpus_per_gpu)
