@@ -125,17 +125,12 @@ static json_t *request_json(const slurm_job_info_t *job)
 	};
 	struct tres_list asked;
 
-	/* For a waiting job num_nodes is Slurm's estimate, and so is num_tasks unless it was given.
-	 */
+	/* For a waiting job num_nodes is Slurm's estimate. */
 	if (tres_list_parse(slice_of(job->tres_req_str), &asked) && asked.nodes)
 		request.min_nodes = narrow(asked.nodes);
-	if ((request.tasks_per_node ||
-	     (request.tasks == 1 && request.min_cpus > request.cpus_per_task)) &&
-	    !(job->bitflags & JOB_NTASKS_SET))
-		request.tasks = 0;
 	if (job->bitflags & JOB_MEM_SET)
 		request.memory = value_memory(job->pn_min_memory);
-	clues_add_unlisted(&request);
+	clues_mend_listed(&request, job->bitflags & JOB_NTASKS_SET);
 	return activity_request_json(&request);
 }
 

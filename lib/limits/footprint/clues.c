@@ -76,8 +76,12 @@ void clues_add_unseen(partcap_request *request, const struct clues *clues)
 		request->flags |= PARTCAP_NODE_STEPS;
 }
 
-void clues_add_unlisted(partcap_request *request)
+void clues_mend_listed(partcap_request *request, bool tasks_given)
 {
+	/* A count that was not given is Slurm's estimate. */
+	if (!tasks_given && (request->tasks_per_node ||
+			     (request->tasks == 1 && request->min_cpus > request->cpus_per_task)))
+		request->tasks = 0;
 	/* Nothing but --overcommit leaves fewer CPUs than tasks. */
 	if (request->tasks > request->min_cpus)
 		request->flags |= PARTCAP_OVERCOMMIT;

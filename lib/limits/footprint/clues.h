@@ -19,8 +19,8 @@ struct clues {
 /* Adds the flags that a new job may have, for a front end that cannot see them. */
 void clues_add_unseen(partcap_request *request, const struct clues *clues);
 
-/* Adds the flags that libslurm's list of jobs leaves out. */
-void clues_add_unlisted(partcap_request *request);
+/* Makes a request from libslurm's list of jobs into the one that was submitted. */
+void clues_mend_listed(partcap_request *request, bool tasks_given);
 
 /* Takes a queued job's tasks from the note that partcap_report_note() left in `comment`. */
 void clues_read_note(partcap_request *request, const char *comment);

@@ -70,7 +70,7 @@ static void derive_from_gpus(struct demand *demand)
 		if (!demand->tasks_per_node)
 			demand->tasks_per_node = narrow(count[PER_NODE] / count[PER_TASK]);
 		if (demand->gpus.cpus_each && !demand->request->cpus_per_task &&
-		    demand_sizes_tasks(demand, &demand->gpus.asks[i]))
+		    ask_sizes_tasks(&demand->gpus.asks[i], demand->queue->settings->release))
 			demand->cpus_per_task =
 				narrow(times(count[PER_TASK], demand->gpus.cpus_each));
 	}

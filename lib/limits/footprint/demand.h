@@ -3,6 +3,7 @@
 #ifndef PARTCAP_DEMAND_H
 #define PARTCAP_DEMAND_H
 
+#include "base/arith.h"
 #include "site/site.h"
 #include "syntax/release.h"
 
@@ -56,11 +57,10 @@ uint64_t demand_gpus_total(const struct demand *demand, const struct gpu_ask *as
 /* The CPUs that --cpus-per-gpu is sure to bring to each node. */
 uint64_t demand_gpu_cpus(const struct demand *demand);
 
-/* Whether --cpus-per-gpu beside this --gpus-per-task sets the CPUs of a task. */
-static inline bool demand_sizes_tasks(const struct demand *demand, const struct gpu_ask *ask)
+/* As --overcommit or an update can leave it. */
+static inline bool demand_is_short_of_cpus(const struct demand *demand)
 {
-	return !ask->type.length ||
-	       demand->queue->settings->release >= RELEASE_TYPED_GPUS_SIZE_TASKS;
+	return demand->min_cpus < times(demand->tasks, demand->cpus_per_task);
 }
 
 static inline bool demand_has_gpu_floor(const struct demand *demand)

@@ -37,8 +37,7 @@ static uint64_t ask_least(const struct load *load, const struct gpu_ask *ask)
 /* As an update can leave it. Slurm then places fewer tasks. */
 static bool lacks_cpus(const struct demand *demand)
 {
-	return demand->origin == RECORDED &&
-	       demand->min_cpus < times(demand->tasks, demand->cpus_per_task);
+	return demand->origin == RECORDED && demand_is_short_of_cpus(demand);
 }
 
 /* How many the job is sure to have on a node where it has `threads`. */
@@ -56,7 +55,8 @@ static uint64_t ask_sure(const struct load *load, const struct gpu_ask *ask, uin
 		return 0;
 	/* Tasks that have no size can all get the GPUs of one. */
 	if (ask->count[PER_TASK] && !ask->count[PER_NODE] &&
-	    (lacks_cpus(demand) || (demand->gpus.cpus_each && !demand_sizes_tasks(demand, ask))))
+	    (lacks_cpus(demand) ||
+	     (demand->gpus.cpus_each && !ask_sizes_tasks(ask, demand->queue->settings->release))))
 		return ask->count[PER_TASK];
 	if (demand->cpus_per_gpu || demand->cpus_per_node > demand->cpus_checked)
 		tasks = 0;
@@ -90,7 +90,7 @@ static uint64_t tasks_given_gpus(const struct load *load, uint64_t threads)
 	if (demand->max_nodes > 1 && demand->cpus_per_node > demand->tasks_most * per_task &&
 	    demand->queue->settings->release < RELEASE_DERIVES_CPUS)
 		return max_of(tasks, min_of(div_up(load->threads_most, per_task), limit));
-	if (demand->may_overcommit || demand->min_cpus < times(demand->tasks, per_task))
+	if (demand->may_overcommit || demand_is_short_of_cpus(demand))
 		return tasks;
 	/* Up to --ntasks-per-node Slurm counts them by the core, and anew on each socket. */
 	if (demand->tasks_per_node)

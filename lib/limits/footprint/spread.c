@@ -252,7 +252,7 @@ static bool overcommits_plane(const struct demand *demand)
 	    !slice_of(request->tres_per_task).length ||
 	    demand->queue->settings->release >= RELEASE_DERIVES_CPUS)
 		return false;
-	short_of_tasks = demand->min_cpus < times(demand->tasks, demand->cpus_per_task);
+	short_of_tasks = demand_is_short_of_cpus(demand);
 	if ((short_of_tasks && demand->max_nodes > 1 && request->plane_size != 1) ||
 	    (demand->overcommit && (demand->cpus_per_gpu || demand->raised)))
 		return true;

@@ -135,8 +135,7 @@ static const char *settle_ask(partcap_request *request, const struct gpu_ask *as
 		return "the GPU counts do not agree with each other or with the tasks";
 	if (count[PER_TASK] && !request->tasks)
 		return "--gpus-per-task needs --ntasks or --gpus";
-	if (cpus_each && count[PER_TASK] &&
-	    (!ask->type.length || release >= RELEASE_TYPED_GPUS_SIZE_TASKS))
+	if (cpus_each && count[PER_TASK] && ask_sizes_tasks(ask, release))
 		request->cpus_per_task = narrow(times(cpus_each, count[PER_TASK]));
 	if (total && total < request->min_nodes)
 		return "the job has fewer GPUs than nodes";

@@ -4,6 +4,7 @@
 #define PARTCAP_TRES_H
 
 #include "base/text.h"
+#include "syntax/release.h"
 
 #define MAX_GPU_KINDS 16
 /* Of each of a request's lists, which one decision may read thousands of times. */
@@ -41,6 +42,12 @@ struct gpu_stock {
 	struct slice type;
 	uint64_t count;
 };
+
+/* Whether --cpus-per-gpu beside this --gpus-per-task sets the CPUs of a task. */
+static inline bool ask_sizes_tasks(const struct gpu_ask *ask, uint32_t release)
+{
+	return !ask->type.length || release >= RELEASE_TYPED_GPUS_SIZE_TASKS;
+}
 
 /* True only for a request that names no GRES at all. */
 bool tres_is_plain(const partcap_request *request);
