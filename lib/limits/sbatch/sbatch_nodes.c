@@ -124,9 +124,12 @@ bool sbatch_read_node_list(const struct sbatch_values *values, uint32_t release,
 		fold(&names, true, &folded);
 	if (names.count)
 		qsort(names.all, names.count, sizeof(*names.all), by_name);
+	/* sbatch checks a plane against the whole list. */
+	*count = fold(&names, false, &(struct text){0});
 	if (release < RELEASE_NODELIST_CHOOSES && !(component->request.flags & PARTCAP_ARBITRARY))
 		keep_first(&names, or_else(component->request.tasks, UINT64_MAX));
-	*count = fold(&names, false, in_order ? &(struct text){0} : &folded);
+	if (!in_order)
+		fold(&names, false, &folded);
 	component->request.nodes = folded.cut ? list : component->nodes;
 	while (names.count)
 		free(names.all[--names.count]);
