@@ -16,7 +16,14 @@ struct text {
 	bool cut;
 };
 
-struct text text_open(char *buffer, size_t size);
+static inline struct text text_open(char *buffer, size_t size)
+{
+	if (size)
+		buffer[0] = '\0';
+	return (struct text){.buffer = buffer, .size = size};
+}
+
+/* base/pen.h has quicker ones. */
 PRINTF_LIKE(2) void text_add(struct text *text, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void text_add_list(struct text *text, const char *format,
 							 va_list arguments);

@@ -3,39 +3,47 @@
 
 #include <string.h>
 
-#include "base/text.h"
-
-PRINTF_LIKE(1) static struct word word_format(const char *format, ...)
-{
-	struct word word;
-	struct text text = text_open(word.text, sizeof(word.text));
-	va_list arguments;
-
-	va_start(arguments, format);
-	text_add_list(&text, format, arguments);
-	va_end(arguments);
-	return word;
-}
+#include "base/pen.h"
 
 struct word word_size(uint64_t mb)
 {
-	if (!mb)
-		return word_format("0");
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+
 	if (mb % 1024)
-		return word_format("%" PRIu64 "M", mb);
-	return word_format("%" PRIu64 "G", mb / 1024);
+		text_put(&text, "%" PRIu64 "M", mb);
+	else if (mb)
+		text_put(&text, "%" PRIu64 "G", mb / 1024);
+	else
+		text_put(&text, "0");
+	return word;
+}
+
+static struct word word_gigabytes(uint64_t whole, uint64_t hundredths)
+{
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+
+	text_put(&text, "%" PRIu64 ".%" PRIu64 "%" PRIu64 "G", whole, hundredths / 10, hundredths % 10);
+	return word;
 }
 
 struct word word_size_rough(uint64_t mb)
 {
 	if (mb < 1024 || mb % 1024 == 0)
 		return word_size(mb);
-	return word_format("%" PRIu64 ".%02" PRIu64 "G", mb / 1024, mb % 1024 * 100 / 1024);
+	return word_gigabytes(mb / 1024, mb % 1024 * 100 / 1024);
 }
 
 struct word word_count(uint64_t count, const char *noun)
 {
-	return word_format("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+
+	text_put(&text, "%" PRIu64 " %s", count, noun);
+	if (count != 1)
+		text_put(&text, "s");
+	return word;
 }
 
 struct word word_amount(partcap_resource resource, uint64_t amount)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/pen.h"
 #include "syntax/hostlist.h"
 #include "footprint/spread.h"
 
@@ -92,7 +93,7 @@ void clues_write_note(struct text *text, const partcap_request *request)
 {
 	if (request->tasks &&
 	    request->tasks < (uint64_t)request->tasks_per_node * request->min_nodes)
-		text_add(text, LAYOUT_KEY "%" PRIu32 "/%" PRIu32, request->tasks,
+		text_put(text, LAYOUT_KEY "%" PRIu32 "/%" PRIu32, request->tasks,
 			 request->tasks_per_node);
 }
 

@@ -2,6 +2,7 @@
 #include "message/case_file.h"
 
 #include "base/arith.h"
+#include "base/pen.h"
 
 struct word case_memory_source(const struct demand *demand)
 {
@@ -12,7 +13,7 @@ struct word case_memory_source(const struct demand *demand)
 	struct text text = text_open(word.text, sizeof(word.text));
 	bool given = request->memory.kind || demand->gpus.memory_each;
 
-	text_add(&text, "%s--mem%s=%s", given ? "" : "the default ",
+	text_put(&text, "%s--mem%s=%s", given ? "" : "the default ",
 		 demand->memory_per_gpu			 ? "-per-gpu"
 		 : memory.kind == PARTCAP_MEMORY_PER_CPU ? "-per-cpu"
 							 : "",
@@ -32,11 +33,11 @@ struct word case_rate(const struct queue *queue, const struct group *group,
 	struct text text = text_open(word.text, sizeof(word.text));
 
 	if (resource == PARTCAP_GPUS)
-		text_add(&text, "keeps to %s of a node by charging %s a GPU",
+		text_put(&text, "keeps to %s of a node by charging %s a GPU",
 			 word_count(group->share[resource], "GPU").text,
 			 word_count(price_of(group, resource, 1), "CPU").text);
 	else
-		text_add(&text, "gives %s a CPU", word_size_rough(per_cpu).text);
+		text_put(&text, "gives %s a CPU", word_size_rough(per_cpu).text);
 	return word;
 }
 
@@ -67,7 +68,7 @@ struct word case_goods(const struct case_file *file)
 
 	if (file->bought == PARTCAP_MEMORY)
 		return case_memory_source(&file->demand);
-	text_add(&text, "a job with %s",
+	text_put(&text, "a job with %s",
 		 word_count(file->load.footprint.most[PARTCAP_GPUS], "GPU").text);
 	return word;
 }

@@ -3,6 +3,7 @@
 #include "message/message.h"
 
 #include "base/arith.h"
+#include "base/pen.h"
 #include "message/case_file.h"
 
 static const char *const over_share_codes[] = {"cpus-over-share", "memory-over-share",
@@ -14,10 +15,10 @@ static struct word share_text(const struct group *group, partcap_resource first)
 	struct word word;
 	struct text text = text_open(word.text, sizeof(word.text));
 
-	text_add(&text, "%s", word_amount(first, group->share[first]).text);
+	text_put(&text, "%s", word_amount(first, group->share[first]).text);
 	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
 		if (r != first && group->share[r] != PARTCAP_UNCAPPED)
-			text_add(&text, ", %s", word_amount(r, group->share[r]).text);
+			text_put(&text, ", %s", word_amount(r, group->share[r]).text);
 	return word;
 }
 
@@ -85,17 +86,17 @@ static void say_over_share(partcap_verdict *verdict, const struct case_file *fil
 	struct text text = text_open(subject, sizeof(subject));
 
 	if (demand->whole_node)
-		text_add(&text, "A whole node (--exclusive) has %s, which", held.text);
+		text_put(&text, "A whole node (--exclusive) has %s, which", held.text);
 	else if (resource != PARTCAP_MEMORY)
-		text_add(&text, "The job would hold %s of a node%s, which", held.text,
+		text_put(&text, "The job would hold %s of a node%s, which", held.text,
 			 resource == PARTCAP_CPUS && load_leaves_threads_idle(&file->load)
 				 ? " with the idle threads of its cores"
 				 : "");
 	else if (demand->memory_per_gpu || demand->memory.mb != amount)
-		text_add(&text, "%s comes to %s on a node, which", case_memory_source(demand).text,
+		text_put(&text, "%s comes to %s on a node, which", case_memory_source(demand).text,
 			 held.text);
 	else
-		text_add(&text, "%s", case_memory_source(demand).text);
+		text_put(&text, "%s", case_memory_source(demand).text);
 	verdict_say(verdict, "%s is more than partition %s may hold of %s%s (%s).", subject,
 		    file->partition, demand->queue->group_count > 1 ? "a node like " : "one node",
 		    demand->queue->group_count > 1
@@ -184,8 +185,8 @@ const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
 			return "gpu-required";
 		}
 		if (file.fault.item.length > TRES_LIMIT)
-			verdict_say(verdict, "a list of GRES may have at most %d bytes.",
-				    TRES_LIMIT);
+			verdict_say(verdict, "a list of GRES may have at most %u bytes.",
+				    (unsigned)TRES_LIMIT);
 		else
 			verdict_say(verdict, "partition %s cannot account for \"%s\".",
 				    file.partition, word_safe(file.fault.item).text);
@@ -239,7 +240,7 @@ const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
 	if (code)
 		return code;
 	if (fault->trouble != TASKLESS)
-		verdict_say(verdict,
+		verdict_say(verdict, "%s",
 			    queue_has_tokens(queue)
 				    ? "No even layout of the job fits the partition's nodes."
 				    : "CPUs can only be added to every task alike, and no such "

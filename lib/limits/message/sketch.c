@@ -2,6 +2,7 @@
 #include "message/sketch.h"
 
 #include "base/arith.h"
+#include "base/pen.h"
 #include "footprint/choice.h"
 #include "footprint/spread.h"
 #include "rules/charge.h"
@@ -63,7 +64,7 @@ static partcap_request sketch_request(const struct sketch *sketch, struct sketch
 	if (given->tasks_per_node)
 		request.tasks_per_node = narrow(div_up(tasks, amount[NODES]));
 	if (amount[GPUS]) {
-		text_add(&gpus, "gres/");
+		text_put(&gpus, "gres/");
 		tres_add_ask(&gpus, &sketch->gpu,
 			     times(amount[GPUS], sketch->gpu_scope == PER_JOB ? amount[NODES] : 1));
 		*(sketch->gpu_scope == PER_JOB	  ? &request.tres_per_job
@@ -71,7 +72,7 @@ static partcap_request sketch_request(const struct sketch *sketch, struct sketch
 						  : &request.tres_per_node) = strings->gpus;
 	}
 	if (sketch->memory_per_gpu && amount[GPUS]) {
-		text_add(&memory, "gres/gpu:%" PRIu64, amount[MEMORY]);
+		text_put(&memory, "gres/gpu:%" PRIu64, amount[MEMORY]);
 		request.memory_per_tres = strings->memory;
 	} else if (sketch->memory_kind) {
 		request.memory = (partcap_memory){sketch->memory_kind, amount[MEMORY]};

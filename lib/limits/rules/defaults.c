@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The edits that do not depend on placement: what a request leaves out, or may not have. */
 #include "base/arith.h"
+#include "base/pen.h"
 #include "footprint/choice.h"
 #include "rules/repair.h"
 
@@ -43,7 +44,7 @@ static bool set_gpu_default(const struct demand *demand, partcap_resource resour
 	if (!each)
 		return false;
 	text = text_open(buffer, AMOUNT_SIZE);
-	text_add(&text, "%sgpu:%" PRIu64, gres_prefix(demand->queue->settings->release), each);
+	text_put(&text, "%sgpu:%" PRIu64, gres_prefix(demand->queue->settings->release), each);
 	*field = buffer;
 	return true;
 }

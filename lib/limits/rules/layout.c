@@ -2,6 +2,7 @@
 #include "rules/layout.h"
 
 #include "base/arith.h"
+#include "base/pen.h"
 #include "rules/steps.h"
 #include "footprint/spread.h"
 
@@ -20,8 +21,8 @@ static void pin_gpus(const struct plan *plan, uint64_t nodes, struct draft *draf
 	    ask->count[PER_TASK] || !plan->base->request.tres_per_job)
 		return;
 	text = text_open(draft->tres_per_node, sizeof(draft->tres_per_node));
-	text_add(&text, "%s", given ? given : "");
-	text_join(&text, ",", "%s", gres_prefix(plan->queue->settings->release));
+	text_put(&text, "%s", given ? given : "");
+	text_put_joined(&text, ",", "%s", gres_prefix(plan->queue->settings->release));
 	tres_add_ask(&text, ask, ask->count[PER_JOB] / nodes);
 	draft->request.tres_per_node = draft->tres_per_node;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/pen.h"
 #include "base/size.h"
 
 static const char *const unit_names[] = {"gpu", "shard", "mps"};
@@ -213,7 +214,7 @@ void tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out)
 			      (text.start[3] == ':' || text.start[3] == '=');
 
 		if (out->length)
-			text_add(out, ",");
+			text_put(out, ",");
 		text_add_slice(out, (struct slice){text.start, is_cpu ? 4 : text.length});
 		if (is_cpu)
 			text_add_number(out, cpus, 0);
@@ -222,6 +223,6 @@ void tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out)
 
 void tres_add_ask(struct text *out, const struct gpu_ask *ask, uint64_t count)
 {
-	text_add(out, "%s%s%s:%" PRIu64, unit_names[ask->unit], ask->type.length ? ":" : "",
+	text_put(out, "%s%s%s:%" PRIu64, unit_names[ask->unit], ask->type.length ? ":" : "",
 		 word_safe(ask->type).text, count);
 }

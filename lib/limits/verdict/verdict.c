@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/pen.h"
 
 #include "syntax/slurm_values.h"
 
@@ -166,25 +167,6 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 	return true;
 }
 
-/* Keeps room for the code at the end. */
-static struct text message_of(partcap_verdict *verdict, size_t spare)
-{
-	return (struct text){verdict->message, sizeof(verdict->message) - spare,
-			     strlen(verdict->message), false};
-}
-
-void verdict_say(partcap_verdict *verdict, const char *format, ...)
-{
-	struct text text = message_of(verdict, 48);
-	va_list arguments;
-
-	if (text.length)
-		text_add(&text, "\n");
-	va_start(arguments, format);
-	text_add_list(&text, format, arguments);
-	va_end(arguments);
-}
-
 void verdict_advise(partcap_verdict *verdict, const struct rules *rules)
 {
 	char line[MESSAGE_LIMIT + 1];
@@ -203,11 +185,11 @@ void verdict_advise(partcap_verdict *verdict, const struct rules *rules)
 
 void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, const char *code)
 {
-	struct text text = message_of(verdict, 0);
+	struct text text = verdict_text(verdict, 0);
 
 	verdict->outcome = outcome;
 	verdict->code = code;
-	text_add(&text, " [%s]", code);
+	text_put(&text, " [%s]", code);
 }
 
 void verdict_refuse_unsupported(partcap_verdict *verdict, const char *cause)
