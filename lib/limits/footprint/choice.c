@@ -138,11 +138,3 @@ const struct queue *choice_renew(const struct queue *queue, const partcap_reques
 	choice_apply(&open, request, chosen);
 	return &chosen->queue;
 }
-
-const struct queue *choice_apply(const struct queue *queue, const partcap_request *request,
-				 struct chosen *chosen)
-{
-	if (queue->choice || (!request->nodes && !request->exclude && !request->constraint))
-		return queue;
-	return choice_open(queue, request, chosen) ? &chosen->queue : queue;
-}

@@ -10,13 +10,19 @@ struct chosen {
 	struct choice choice;
 };
 
-/* Returns `queue` itself, or its copy in `chosen`. */
-const struct queue *choice_apply(const struct queue *queue, const partcap_request *request,
-				 struct chosen *chosen);
-/* The same, whatever choice `queue` has. */
+/* As choice_apply(), whatever choice `queue` has. */
 const struct queue *choice_renew(const struct queue *queue, const partcap_request *request,
 				 struct chosen *chosen);
 /* Always makes the copy. False for a partition whose groups cannot be told apart. */
 bool choice_open(const struct queue *queue, const partcap_request *request, struct chosen *chosen);
+
+/* Returns `queue` itself, or its copy in `chosen`. */
+static inline const struct queue *
+choice_apply(const struct queue *queue, const partcap_request *request, struct chosen *chosen)
+{
+	if (queue->choice || (!request->nodes && !request->exclude && !request->constraint))
+		return queue;
+	return choice_open(queue, request, chosen) ? &chosen->queue : queue;
+}
 
 #endif

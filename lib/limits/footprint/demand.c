@@ -147,8 +147,9 @@ static void raise_for_memory_per_cpu(struct demand *demand, uint64_t limit, enum
 		return;
 	per_task = narrow(times(demand->cpus_per_task, factor));
 	demand->memory.mb = div_up(demand->memory.mb, factor);
-	demand->raised = raise == RAISE_PER_NODE && demand->request->cpus_per_task &&
-			 demand->queue->settings->release == RELEASE_RAISES_BESIDE_TASKS;
+	demand->depends_on_raise = demand->request->cpus_per_task &&
+				   demand->queue->settings->release == RELEASE_RAISES_BESIDE_TASKS;
+	demand->raised = demand->depends_on_raise && raise == RAISE_PER_NODE;
 	if (!demand->raised)
 		demand->cpus_per_task = per_task;
 	if (tasks)
@@ -161,7 +162,7 @@ static void raise_for_memory_per_node(struct demand *demand, enum raise raise)
 {
 	uint64_t wanted = demand->raise_cpus, tasks = recorded_tasks(demand);
 
-	demand->raised = wanted > demand->cpus_per_node;
+	demand->raised = demand->depends_on_raise = wanted > demand->cpus_per_node;
 	if (!demand->raised || raise == RAISE_NONE)
 		return;
 	demand->cpus_per_node = wanted;
@@ -187,7 +188,7 @@ static void apply_max_memory(struct demand *demand, enum raise raise)
 	uint64_t limit = queue_max_per_cpu(demand->queue);
 
 	demand->raise_cpus = 0;
-	demand->raised = false;
+	demand->raised = demand->depends_on_raise = false;
 	if (!limit)
 		return;
 	if (demand->memory.kind == PARTCAP_MEMORY_PER_CPU) {

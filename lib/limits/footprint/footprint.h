@@ -24,6 +24,7 @@ struct load {
 	/* Only from load_first() and load_next(): */
 	const struct group *head;
 	uint64_t node_count; /* that it stands for */
+	bool is_last;
 };
 
 void load_compute(const struct demand *demand, const struct group *group, struct load *load);

@@ -20,41 +20,55 @@ static bool fits_family(const struct load *load)
 	       load->demand->raise_cpus <= family->cpus;
 }
 
-static void visit(const struct demand *demand, const struct group *group, struct load *load)
+static const struct load *visit(const struct demand *demand, const struct group *head,
+				const struct group *group, struct load *load)
 {
+	const struct family *family;
+
 	load_compute(demand, group, load);
-	load->node_count = group == load->head && !demand->queue->choice && fits_family(load)
-				   ? family_of(load, group)->node_count
-				   : group->node_count;
-}
-
-void load_first(const struct demand *demand, struct load *load)
-{
-	load->head = demand->queue->groups;
-	load->group = NULL;
-	if (demand->queue->group_count)
-		visit(demand, load->head, load);
-}
-
-void load_next(struct load *load)
-{
-	const struct group *groups = load->demand->queue->groups, *group = load->group;
-	uint32_t next = family_of(load, group)->next_member;
-
-	if (!next || load->node_count > group->node_count) {
-		next = family_of(load, load->head)->next_head;
-		load->head = &groups[next];
+	load->head = head;
+	load->node_count = group->node_count;
+	family = family_of(load, group);
+	load->is_last = family->next_member == NO_GROUP;
+	if (!load->is_last && group == head && !demand->queue->choice && fits_family(load)) {
+		load->node_count = family->node_count;
+		load->is_last = true;
 	}
-	if (next)
-		visit(load->demand, &groups[next], load);
-	else
-		load->group = NULL;
+	load->is_last &= family_of(load, head)->next_head == NO_GROUP;
+	return load;
+}
+
+const struct load *load_first(const struct demand *demand, struct load *space)
+{
+	const struct queue *queue = demand->queue;
+	const struct group *head;
+
+	if (!queue->group_count)
+		return NULL;
+	head = &queue->groups[queue->first_head[demand->gpus.count > 0]];
+	return visit(demand, head, head, space);
+}
+
+const struct load *load_visit_next(const struct load *load, struct load *space)
+{
+	const struct group *groups = load->demand->queue->groups, *head = load->head;
+	uint32_t next = family_of(load, load->group)->next_member;
+
+	if (next == NO_GROUP || load->node_count > load->group->node_count) {
+		next = family_of(load, head)->next_head;
+		if (next == NO_GROUP)
+			return NULL;
+		head = &groups[next];
+	}
+	return visit(load->demand, head, &groups[next], space);
 }
 
 void load_narrow(struct load *load, const struct load *other)
 {
-	if (family_of(load, load->group) != family_of(other, load->group) || !fits_family(other))
-		load->node_count = load->group->node_count;
+	if (family_of(load, load->group) == family_of(other, load->group) && fits_family(other))
+		return;
+	load->node_count = load->group->node_count;
+	load->is_last = false;
 }
 
 static void widen(partcap_footprint *range, const partcap_footprint *more)
@@ -96,10 +110,11 @@ void reach_add(struct reach *reach, const struct load *load)
 	const struct demand *demand = load->demand;
 	uint64_t room = load->lands ? room_for_tasks(load) : 0;
 
-	if (load->group == demand->queue->groups || load->lands > reach->lands)
+	if (!reach->visited || load->lands > reach->lands)
 		reach->footprint = load->footprint;
 	else if (load->lands == reach->lands)
 		widen(&reach->footprint, &load->footprint);
+	reach->visited = true;
 	reach->lands |= load->lands;
 	if (!room)
 		return;
@@ -112,14 +127,21 @@ void reach_add(struct reach *reach, const struct load *load)
 		 demand->tasks <= min_of(reach->tasks, times(reach->fullest, demand->max_nodes)));
 }
 
-struct reach reach_of(const struct demand *demand)
+struct reach reach_from(const struct load *first)
 {
 	struct reach reach = {0};
-	struct load load;
+	struct load space;
 
-	for (load_first(demand, &load); load.group; load_next(&load))
-		reach_add(&reach, &load);
+	for (const struct load *load = first; load; load = load_next(load, &space))
+		reach_add(&reach, load);
 	return reach;
+}
+
+struct reach reach_of(const struct demand *demand)
+{
+	struct load space;
+
+	return reach_from(load_first(demand, &space));
 }
 
 bool reach_find(const partcap_request *request, const struct queue *queue, enum origin origin,

@@ -41,22 +41,28 @@ struct word case_rate(const struct queue *queue, const struct group *group,
 	return word;
 }
 
-bool case_open(struct case_file *file, const struct queue *queue, const partcap_request *request,
-	       enum origin origin, const struct fault *known)
+bool case_open(struct case_file *file, const struct assessment *found)
 {
+	const struct queue *queue = found->queue;
+
 	file->partition = queue->config->name;
-	file->fault = known ? *known : rules_check(request, queue, origin);
-	if (!file->fault.group ||
-	    !demand_resolve(request, queue, origin, RAISE_NONE, &file->demand, &file->fault.item))
+	file->fault = &found->fault;
+	if (!found->fault.group)
 		return false;
-	load_compute(&file->demand, file->fault.group, &file->load);
-	file->bought = file->fault.trouble == UNDERPAID ? file->fault.resource
-		       : file->demand.raised		? PARTCAP_MEMORY
-							: PARTCAP_CPUS;
+	file->demand = &found->stock;
+	file->load = found->first;
+	if (found->first->group != found->fault.group) {
+		load_compute(file->demand, found->fault.group, &file->space);
+		file->load = &file->space;
+	}
+	file->bought = file->fault->trouble == UNDERPAID ? file->fault->resource
+		       : file->demand->raised		 ? PARTCAP_MEMORY
+							 : PARTCAP_CPUS;
 	/* Memory that is paid for by the CPU falls short only because idle threads are not. */
-	if (file->bought == PARTCAP_MEMORY && !file->demand.memory_per_gpu &&
-	    file->demand.memory.kind == PARTCAP_MEMORY_PER_CPU &&
-	    file->demand.memory.mb <= paid_memory_per_cpu(queue))
+	if (file->bought == PARTCAP_MEMORY && !file->demand->memory_per_gpu &&
+	    file->demand->memory.kind == PARTCAP_MEMORY_PER_CPU &&
+	    (queue->totals != TOTALS_RATIO ||
+	     file->demand->memory.mb <= found->fault.group->memory_per_cpu))
 		file->bought = PARTCAP_CPUS;
 	return true;
 }
@@ -67,8 +73,8 @@ struct word case_goods(const struct case_file *file)
 	struct text text = text_open(word.text, sizeof(word.text));
 
 	if (file->bought == PARTCAP_MEMORY)
-		return case_memory_source(&file->demand);
+		return case_memory_source(file->demand);
 	text_put(&text, "a job with %s",
-		 word_count(file->load.footprint.most[PARTCAP_GPUS], "GPU").text);
+		 word_count(file->load->footprint.most[PARTCAP_GPUS], "GPU").text);
 	return word;
 }

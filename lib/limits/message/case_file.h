@@ -4,19 +4,19 @@
 #define PARTCAP_CASE_FILE_H
 
 #include "base/text.h"
-#include "rules/rules.h"
+#include "rules/assess.h"
 
 struct case_file {
 	const char *partition;
-	struct fault fault;
-	struct demand demand;
-	struct load load;	 /* on the group at fault, without Slurm's raise */
+	const struct fault *fault;
+	const struct demand *demand;
+	const struct load *load; /* on the group at fault, without Slurm's raise */
 	partcap_resource bought; /* what the missing CPUs are for; PARTCAP_CPUS for nothing else */
+	struct load space;
 };
 
-/* `known` is the request's fault, or NULL to look for it. False where it is on no node. */
-bool case_open(struct case_file *file, const struct queue *queue, const partcap_request *request,
-	       enum origin origin, const struct fault *known);
+/* False where the fault is on no node. */
+bool case_open(struct case_file *file, const struct assessment *found);
 
 /* The option, or the default, that sets the job's memory. */
 struct word case_memory_source(const struct demand *demand);

@@ -6,17 +6,14 @@
 #include "site/token.h"
 #include "verdict/verdict.h"
 
-const char *message_rewrite(partcap_verdict *verdict, const struct queue *queue,
-			    const partcap_request *before, const struct fault *fault,
-			    const partcap_request *after);
+/* Where there is a draft, `found` is its assessment. */
+const char *message_rewrite(partcap_verdict *verdict, const struct draft *given,
+			    const struct assessment *found, const partcap_request *after);
 /* Why the request is not safe as it stands. NULL where only its form is at fault. */
-const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
-			  const partcap_request *request, enum origin origin,
-			  const struct fault *known);
+const char *message_fault(partcap_verdict *verdict, const struct assessment *found);
 /* Why it is refused, given how the repair went. */
-const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
-			    const partcap_request *request, const struct fault *fault,
-			    enum repair repair);
+const char *message_refusal(partcap_verdict *verdict, const struct draft *given,
+			    const struct assessment *found, enum repair repair);
 
 const char *message_charge(partcap_verdict *verdict, const struct queue *queue,
 			   const partcap_request *before, const partcap_request *after,

@@ -24,8 +24,8 @@ static struct word share_text(const struct group *group, partcap_resource first)
 
 static const char *say_over_allowance(partcap_verdict *verdict, const struct case_file *file)
 {
-	const struct fault *fault = &file->fault;
-	const struct demand *demand = &file->demand;
+	const struct fault *fault = file->fault;
+	const struct demand *demand = file->demand;
 	const char *node = demand->queue->cluster->nodes[fault->group->first_node].name;
 
 	verdict->resource = demand->gpus.count ? fault->resource : PARTCAP_GPUS;
@@ -50,8 +50,8 @@ static const char *say_over_allowance(partcap_verdict *verdict, const struct cas
 static partcap_resource resource_over_share(const struct case_file *file, uint64_t *amount)
 {
 	static const partcap_resource order[] = {PARTCAP_GPUS, PARTCAP_MEMORY, PARTCAP_CPUS};
-	const struct demand *demand = &file->demand;
-	const struct load *load = &file->load;
+	const struct demand *demand = file->demand;
+	const struct load *load = file->load;
 	uint64_t tasks = demand->overcommit ? 1 : div_up(demand->tasks, demand->max_nodes);
 	uint64_t threads = max_of(max_of(load->threads_least, demand->cpus_per_node),
 				  times(tasks, demand->cpus_per_task));
@@ -79,7 +79,7 @@ static partcap_resource resource_over_share(const struct case_file *file, uint64
 
 static void say_over_share(partcap_verdict *verdict, const struct case_file *file, uint64_t amount)
 {
-	const struct demand *demand = &file->demand;
+	const struct demand *demand = file->demand;
 	partcap_resource resource = verdict->resource;
 	struct word held = word_amount(resource, amount);
 	char subject[400];
@@ -89,7 +89,7 @@ static void say_over_share(partcap_verdict *verdict, const struct case_file *fil
 		text_put(&text, "A whole node (--exclusive) has %s, which", held.text);
 	else if (resource != PARTCAP_MEMORY)
 		text_put(&text, "The job would hold %s of a node%s, which", held.text,
-			 resource == PARTCAP_CPUS && load_leaves_threads_idle(&file->load)
+			 resource == PARTCAP_CPUS && load_leaves_threads_idle(file->load)
 				 ? " with the idle threads of its cores"
 				 : "");
 	else if (demand->memory_per_gpu || demand->memory.mb != amount)
@@ -100,38 +100,54 @@ static void say_over_share(partcap_verdict *verdict, const struct case_file *fil
 	verdict_say(verdict, "%s is more than partition %s may hold of %s%s (%s).", subject,
 		    file->partition, demand->queue->group_count > 1 ? "a node like " : "one node",
 		    demand->queue->group_count > 1
-			    ? demand->queue->cluster->nodes[file->load.group->first_node].name
+			    ? demand->queue->cluster->nodes[file->load->group->first_node].name
 			    : "",
-		    share_text(file->load.group, resource).text);
+		    share_text(file->load->group, resource).text);
+}
+
+/* A job that is too large even for the largest share is told that one. */
+static void prefer_roomiest(struct case_file *file, struct load *space)
+{
+	const struct queue *queue = file->demand->queue;
+	const struct load *at_fault = file->load;
+	uint64_t amount;
+
+	if (at_fault->group == &queue->groups[queue->roomiest])
+		return;
+	load_compute(file->demand, &queue->groups[queue->roomiest], space);
+	file->load = space;
+	if (space->lands != at_fault->lands ||
+	    resource_over_share(file, &amount) == PARTCAP_RESOURCES)
+		file->load = at_fault;
 }
 
 static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
 {
-	const struct load *load = &file->load;
+	const struct load *load = file->load;
 	const struct group *group = load->group;
 	partcap_resource bought = file->bought;
 	uint64_t threads = load->threads_least;
 
-	if (file->fault.trouble == SHARES_CPUS)
+	if (file->fault->trouble == SHARES_CPUS)
 		verdict_say(verdict,
 			    "partition %s cannot count CPUs that jobs share (--oversubscribe).",
 			    file->partition);
-	else if (file->fault.trouble == UNCHARGED)
+	else if (file->fault->trouble == UNCHARGED)
 		verdict_say(verdict,
 			    "The job could hold more of a node than the tokens by which partition "
 			    "%s counts it.",
 			    file->partition);
-	else if (file->fault.trouble == UNDEFAULTED)
+	else if (file->fault->trouble == UNDEFAULTED)
 		verdict_say(verdict, "partition %s wants a GPU job to name its %s.",
 			    file->partition,
-			    file->fault.resource == PARTCAP_CPUS ? "CPUs" : "memory");
+			    file->fault->resource == PARTCAP_CPUS ? "CPUs" : "memory");
 	else if (bought != PARTCAP_CPUS)
 		verdict_say(verdict,
 			    "partition %s %s, so %s needs %s on a node where the job may hold only "
 			    "%" PRIu64 ".",
-			    file->partition, case_rate(file->demand.queue, group, bought).text,
+			    file->partition, case_rate(file->demand->queue, group, bought).text,
 			    case_goods(file).text,
-			    word_count(max_of(max_of(file->demand.raise_cpus,
+			    word_count(max_of(max_of(file->demand->raise_cpus,
 						     load_cpus(load, threads) + 1),
 					      price_of(group, bought,
 						       bought == PARTCAP_GPUS
@@ -140,7 +156,7 @@ static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
 				       "CPU")
 				    .text,
 			    load_cpus(load, threads));
-	else if (file->fault.trouble == UNCOUNTED)
+	else if (file->fault->trouble == UNCOUNTED)
 		verdict_say(verdict,
 			    "Slurm would not count %s towards the %s that partition %s may hold of "
 			    "one node.",
@@ -152,10 +168,10 @@ static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
 		verdict_say(verdict,
 			    "The job may get %s of a node, which is more than partition %s may "
 			    "hold (%s).",
-			    word_amount(file->fault.resource,
-					load->footprint.most[file->fault.resource])
+			    word_amount(file->fault->resource,
+					load->footprint.most[file->fault->resource])
 				    .text,
-			    file->partition, share_text(group, file->fault.resource).text);
+			    file->partition, share_text(group, file->fault->resource).text);
 }
 
 static void say_taskless(partcap_verdict *verdict, const struct case_file *file)
@@ -164,40 +180,40 @@ static void say_taskless(partcap_verdict *verdict, const struct case_file *file)
 	verdict_say(verdict,
 		    "%s one of its nodes could get no task. Slurm would then give it every "
 		    "free CPU there, past what partition %s allows.",
-		    file->demand.forced_nodes > 1
+		    file->demand->forced_nodes > 1
 			    ? "If the job has --distribution=plane,"
 			    : "The job has too few tasks or CPUs for its nodes, so",
 		    file->partition);
 }
 
-const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
-			  const partcap_request *request, enum origin origin,
-			  const struct fault *known)
+const char *message_fault(partcap_verdict *verdict, const struct assessment *found)
 {
 	struct case_file file;
+	struct load roomiest;
 	uint64_t amount;
 
-	if (!case_open(&file, queue, request, origin, known)) {
+	if (!case_open(&file, found)) {
 		verdict->resource = PARTCAP_GPUS;
-		if (file.fault.trouble == NO_GPU) {
+		if (file.fault->trouble == NO_GPU) {
 			verdict_say(verdict, "partition %s is for jobs that ask for a GPU.",
 				    file.partition);
 			return "gpu-required";
 		}
-		if (file.fault.item.length > TRES_LIMIT)
+		if (file.fault->item.length > TRES_LIMIT)
 			verdict_say(verdict, "a list of GRES may have at most %u bytes.",
 				    (unsigned)TRES_LIMIT);
 		else
 			verdict_say(verdict, "partition %s cannot account for \"%s\".",
-				    file.partition, word_safe(file.fault.item).text);
+				    file.partition, word_safe(file.fault->item).text);
 		return "request-unsupported";
 	}
-	if (file.fault.trouble == TASKLESS) {
+	if (file.fault->trouble == TASKLESS) {
 		say_taskless(verdict, &file);
 		return NULL;
 	}
-	if (file.fault.trouble == STRANDS)
+	if (file.fault->trouble == STRANDS)
 		return say_over_allowance(verdict, &file);
+	prefer_roomiest(&file, &roomiest);
 	verdict->resource = resource_over_share(&file, &amount);
 	if (verdict->resource != PARTCAP_RESOURCES) {
 		say_over_share(verdict, &file, amount);
@@ -208,17 +224,16 @@ const char *message_fault(partcap_verdict *verdict, const struct queue *queue,
 	return NULL;
 }
 
-const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
-			    const partcap_request *request, const struct fault *fault,
-			    enum repair repair)
+const char *message_refusal(partcap_verdict *verdict, const struct draft *given,
+			    const struct assessment *found, enum repair repair)
 {
+	const struct queue *queue = found->queue;
+	struct assessment anew;
 	struct draft mended;
+	bool edited = repair_options(given, found, &mended);
 	const char *code;
-	bool edited;
 
-	draft_start(&mended, request);
-	edited = repair_options(&mended, queue);
-	if (repair == REPAIRED && !request->memory.kind &&
+	if (edited && repair == REPAIRED && !given->request.memory.kind &&
 	    mended.request.memory.kind == PARTCAP_MEMORY_PER_CPU) {
 		verdict->resource = PARTCAP_MEMORY;
 		verdict_say(verdict,
@@ -227,9 +242,10 @@ const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
 			    queue->config->name);
 		return "rewrite-needed";
 	}
-	code = edited && repair != REPAIRED
-		       ? message_fault(verdict, queue, &mended.request, SUBMITTED, NULL)
-		       : message_fault(verdict, queue, request, SUBMITTED, fault);
+	edited &= repair != REPAIRED;
+	if (edited)
+		rules_assess(&mended.request, queue, SUBMITTED, &anew);
+	code = message_fault(verdict, edited ? &anew : found);
 	if (repair == REPAIRED)
 		return "rewrite-needed";
 	if (repair == STEPS_WOULD_BREAK) {
@@ -239,7 +255,7 @@ const char *message_refusal(partcap_verdict *verdict, const struct queue *queue,
 	}
 	if (code)
 		return code;
-	if (fault->trouble != TASKLESS)
+	if (found->fault.trouble != TASKLESS)
 		verdict_say(verdict, "%s",
 			    queue_has_tokens(queue)
 				    ? "No even layout of the job fits the partition's nodes."

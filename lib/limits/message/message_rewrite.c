@@ -9,10 +9,10 @@
 static const char *say_cause_of_rewrite(partcap_verdict *verdict, const struct case_file *file,
 					const struct demand *after, const struct load *load)
 {
-	const struct demand *before = &file->demand;
+	const struct demand *before = file->demand;
 	uint64_t tasks = after->overcommit ? 1 : after->tasks_most;
 	uint64_t now = load->footprint.most[PARTCAP_CPUS];
-	uint64_t was = load_cpus(&file->load,
+	uint64_t was = load_cpus(file->load,
 				 max_of(tasks * before->cpus_per_task,
 					max_of(before->cpus_per_node, demand_gpu_cpus(before))));
 	bool open = after->tasks_least < tasks && !after->tasks_per_node;
@@ -38,22 +38,21 @@ static const char *say_cause_of_rewrite(partcap_verdict *verdict, const struct c
 	}
 	/* CPUs that came with its GPUs are only spelled differently. */
 	if (after->cpus_per_task <= before->cpus_per_task ||
-	    (before->cpus_per_gpu && file->fault.trouble == STRANDS))
+	    (before->cpus_per_gpu && file->fault->trouble == STRANDS))
 		return NULL;
 	verdict_say(verdict,
 		    "partition %s must count %s, so each task now asks for %s instead of %" PRIu64
 		    ".",
 		    file->partition,
-		    load_leaves_threads_idle(&file->load) ? "the idle threads of the job's cores"
-							  : "all of the job's CPUs",
+		    load_leaves_threads_idle(file->load) ? "the idle threads of the job's cores"
+							 : "all of the job's CPUs",
 		    word_count(after->cpus_per_task, "CPU").text, before->cpus_per_task);
-	return load_leaves_threads_idle(&file->load) ? "whole-cores" : "cpus-raised";
+	return load_leaves_threads_idle(file->load) ? "whole-cores" : "cpus-raised";
 }
 
-static const char *say_pin(partcap_verdict *verdict, const struct case_file *file,
-			   const partcap_request *after)
+static const char *say_pin(partcap_verdict *verdict, const struct queue *queue,
+			   const partcap_request *before, const partcap_request *after)
 {
-	const partcap_request *before = file->demand.request;
 	struct word each = {""};
 	struct text text = text_open(each.text, sizeof(each.text));
 
@@ -68,7 +67,7 @@ static const char *say_pin(partcap_verdict *verdict, const struct case_file *fil
 	verdict_say(verdict,
 		    "The job now runs on exactly %s%s, so that partition %s can count what it "
 		    "holds of %s.",
-		    word_count(after->max_nodes, "node").text, each.text, file->partition,
+		    word_count(after->max_nodes, "node").text, each.text, queue->config->name,
 		    after->max_nodes > 1 ? "each" : "it");
 	return "nodes-pinned";
 }
@@ -124,8 +123,7 @@ const char *message_charge(partcap_verdict *verdict, const struct queue *queue,
 			   const partcap_request *before, const partcap_request *after,
 			   const struct charge *charge)
 {
-	struct case_file file = {.partition = queue->config->name, .demand.request = before};
-	const char *code = say_pin(verdict, &file, after);
+	const char *code = say_pin(verdict, queue, before, after);
 	char amounts[200];
 	struct text text = text_open(amounts, sizeof(amounts));
 
@@ -139,7 +137,7 @@ const char *message_charge(partcap_verdict *verdict, const struct queue *queue,
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (charge->of[r])
 			text_put_joined(&text, ", ", "%s", word_amount(r, charge->of[r]).text);
-	verdict_say(verdict, "partition %s charges the job %s on each node%s.", file.partition,
+	verdict_say(verdict, "partition %s charges the job %s on each node%s.", queue->config->name,
 		    text.length ? amounts : "nothing",
 		    charge->exact ? "" : ", the most that it can hold of one");
 	return first_code(code, charge->exact ? "charged" : "charged-worst-case");
@@ -160,27 +158,48 @@ static const char *say_steering(partcap_verdict *verdict, const struct queue *qu
 	return "nodes-excluded";
 }
 
-const char *message_rewrite(partcap_verdict *verdict, const struct queue *queue,
-			    const partcap_request *before, const struct fault *fault,
-			    const partcap_request *after)
+static const char *say_layout(partcap_verdict *verdict, const struct assessment *found,
+			      const partcap_request *after)
 {
-	const char *code = say_steering(verdict, queue, before, after);
 	struct case_file file;
 	struct demand demand;
-	struct draft mended;
 	struct load load;
+	struct slice bad;
+	const char *code;
 
-	draft_start(&mended, before);
-	mended.request.exclude = after->exclude;
-	if (repair_options(&mended, queue))
-		code = first_code(code, say_options(verdict, queue, before, &mended.request));
-	if (case_open(&file, queue, &mended.request, SUBMITTED, code ? NULL : fault) &&
-	    demand_resolve(after, queue, SUBMITTED, RAISE_NONE, &demand, &file.fault.item)) {
-		load_compute(&demand, file.fault.group, &load);
-		verdict->resource = file.bought;
-		code = first_code(code, say_cause_of_rewrite(verdict, &file, &demand, &load));
-		code = first_code(code, say_pin(verdict, &file, after));
+	if (!case_open(&file, found) ||
+	    !demand_resolve(after, found->queue, SUBMITTED, RAISE_NONE, &demand, &bad))
+		return NULL;
+	load_compute(&demand, file.fault->group, &load);
+	verdict->resource = file.bought;
+	code = say_cause_of_rewrite(verdict, &file, &demand, &load);
+	return first_code(code, say_pin(verdict, found->queue, found->request, after));
+}
+
+const char *message_rewrite(partcap_verdict *verdict, const struct draft *given,
+			    const struct assessment *found, const partcap_request *after)
+{
+	const partcap_request *before = &given->request;
+	const struct queue *queue = found->queue;
+	const char *code = say_steering(verdict, queue, before, after);
+	struct assessment anew, steered_found;
+	struct draft mended, steered;
+	struct chosen chosen;
+
+	if (code) {
+		draft_copy(&steered, given);
+		steered.request.exclude = after->exclude;
+		queue = choice_renew(queue, &steered.request, &chosen);
+		rules_assess(&steered.request, queue, SUBMITTED, &steered_found);
+		given = &steered;
+		found = &steered_found;
 	}
+	if (repair_options(given, found, &mended)) {
+		code = first_code(code, say_options(verdict, queue, before, &mended.request));
+		rules_assess(&mended.request, queue, SUBMITTED, &anew);
+		found = &anew;
+	}
+	code = first_code(code, say_layout(verdict, found, after));
 	if (before->threads_per_core != after->threads_per_core &&
 	    before->client == PARTCAP_CLIENT_BATCH)
 		verdict_say(verdict,

@@ -33,81 +33,82 @@ struct sketch_text {
 	char gpus[200], memory[48];
 };
 
-static partcap_request sketch_request(const struct sketch *sketch, struct sketch_text *strings)
+static void sketch_request(const struct sketch *sketch, struct sketch_text *strings,
+			   partcap_request *request)
 {
 	const uint64_t *amount = sketch->amount;
 	const partcap_request *given = sketch->given;
 	uint64_t tasks = max_of(min_of(times(amount[TASKS], amount[NODES]), sketch->all_tasks),
 				amount[NODES]);
-	partcap_request request = {
-		.partition = given->partition ? sketch->queue->config->name : NULL,
-		/* The user is likely to keep this, and under Lua every srun may have it. */
-		.flags = given->flags & PARTCAP_PLANE,
-		.client = given->client,
-		.user = given->user};
 	struct text gpus = text_open(strings->gpus, sizeof(strings->gpus));
 	struct text memory = text_open(strings->memory, sizeof(strings->memory));
 
+	request->partition = given->partition ? sketch->queue->config->name : NULL;
+	/* The user is likely to keep this, and under Lua every srun may have it. */
+	request->flags = given->flags & PARTCAP_PLANE;
+	request->client = given->client;
+	request->user = given->user;
 	if (amount[NODES] > 1 || tasks > 1 || given->min_nodes || sketch->gpu_scope == PER_JOB)
-		request.min_nodes = request.max_nodes = narrow(amount[NODES]);
+		request->min_nodes = request->max_nodes = narrow(amount[NODES]);
 	if (amount[CPUS] > 1 || given->cpus_per_task)
-		request.cpus_per_task = narrow(amount[CPUS]);
+		request->cpus_per_task = narrow(amount[CPUS]);
 	/* A task count keeps srun from dividing a rewritten allocation by -c. */
 	if (tasks > amount[NODES] || given->tasks || sketch->gpu_scope == PER_TASK ||
-	    (request.cpus_per_task && is_interactive(given)))
-		request.tasks = narrow(tasks);
+	    (request->cpus_per_task && is_interactive(given)))
+		request->tasks = narrow(tasks);
 	if (tasks <= amount[NODES] &&
 	    given->flags & (PARTCAP_MAY_OVERCOMMIT | PARTCAP_FLAGS_GUESSED))
-		request.flags |= PARTCAP_MAY_OVERCOMMIT;
+		request->flags |= PARTCAP_MAY_OVERCOMMIT;
 	/* The clients refuse a wider one. */
-	request.plane_size = spread_widest_plane(tasks, amount[NODES]);
+	request->plane_size = spread_widest_plane(tasks, amount[NODES]);
 	if (given->tasks_per_node)
-		request.tasks_per_node = narrow(div_up(tasks, amount[NODES]));
+		request->tasks_per_node = narrow(div_up(tasks, amount[NODES]));
 	if (amount[GPUS]) {
 		text_put(&gpus, "gres/");
 		tres_add_ask(&gpus, &sketch->gpu,
 			     times(amount[GPUS], sketch->gpu_scope == PER_JOB ? amount[NODES] : 1));
-		*(sketch->gpu_scope == PER_JOB	  ? &request.tres_per_job
-		  : sketch->gpu_scope == PER_TASK ? &request.tres_per_task
-						  : &request.tres_per_node) = strings->gpus;
+		*(sketch->gpu_scope == PER_JOB	  ? &request->tres_per_job
+		  : sketch->gpu_scope == PER_TASK ? &request->tres_per_task
+						  : &request->tres_per_node) = strings->gpus;
 	}
 	if (sketch->memory_per_gpu && amount[GPUS]) {
 		text_put(&memory, "gres/gpu:%" PRIu64, amount[MEMORY]);
-		request.memory_per_tres = strings->memory;
+		request->memory_per_tres = strings->memory;
 	} else if (sketch->memory_kind) {
-		request.memory = (partcap_memory){sketch->memory_kind, amount[MEMORY]};
+		request->memory = (partcap_memory){sketch->memory_kind, amount[MEMORY]};
 	}
-	derive_as_client(&request);
-	return request;
+	derive_as_client(request);
 }
 
-bool request_passes(const partcap_request *request, const struct queue *queue, char *options)
+bool draft_passes(const struct draft *draft, const struct queue *queue, char *options)
 {
-	struct draft draft, repaired;
+	const partcap_request *request = &draft->request;
+	struct assessment found;
+	struct draft repaired;
 	struct chosen steered;
-	struct reach reach;
 
 	if (repair_is_hopeless(request, queue))
 		return false;
-	if (rules_assess(request, queue, SUBMITTED, &reach).trouble == SAFE) {
-		draft_start(&draft, request);
-		if (!reach.has_room || (queue->totals == TOTALS_GRES && !tres_is_plain(request) &&
-					charge_prepare(&draft, queue)))
+	if (rules_assess(request, queue, SUBMITTED, &found)) {
+		if (!found.reach.has_room)
 			return false;
+		if (queue->totals == TOTALS_GRES && !tres_is_plain(request)) {
+			draft_copy(&repaired, draft);
+			if (charge_prepare(&repaired, queue))
+				return false;
+		}
 	} else if (!queue->rules->never_rewrites) {
-		if (!repair_would_run(request, queue))
+		if (!repair_would_run(draft, &found))
 			return false;
 	} else {
-		draft_start(&draft, request);
-		if (repair_request(&draft, queue, &repaired) != REPAIRED ||
+		if (repair_request(draft, &found, &repaired) != REPAIRED ||
 		    slice_of(repaired.request.exclude).length > 100)
 			return false;
 		derive_as_client(&repaired.request);
 		if (repaired.request.exclude != request->exclude)
 			queue = choice_renew(queue, &repaired.request, &steered);
 		request = &repaired.request;
-		if (rules_assess(request, queue, SUBMITTED, &reach).trouble != SAFE ||
-		    !reach.has_room)
+		if (!rules_assess(request, queue, SUBMITTED, &found) || !found.reach.has_room)
 			return false;
 	}
 	if (options)
@@ -142,30 +143,39 @@ uint64_t sketch_ceiling(const struct sketch *sketch, enum amount which)
 	}
 }
 
+/* It must pass with the user's own choice of nodes kept, as well as without it. */
+static bool passes_as_chosen(const struct sketch *sketch, const struct draft *draft)
+{
+	const partcap_request *given = sketch->given;
+	bool same_choice = sketch->amount[NODES] >= given->min_nodes || !given->nodes;
+	const char *nodes = same_choice ? given->nodes : NULL;
+	struct draft narrowed;
+
+	if (sketch->queue->group_count < 2 || !(given->exclude || given->constraint || nodes))
+		return true;
+	draft_copy(&narrowed, draft);
+	narrowed.request.exclude = given->exclude;
+	narrowed.request.constraint = given->constraint;
+	narrowed.request.nodes = nodes;
+	return draft_passes(&narrowed, same_choice ? sketch->narrowed : sketch->queue, NULL);
+}
+
 bool sketch_passes(const struct sketch *sketch, char *options)
 {
+	static const partcap_request blank;
 	struct sketch_text strings;
-	partcap_request request = sketch_request(sketch, &strings);
-
-	partcap_request narrowed = request;
-	bool same_choice =
-		sketch->amount[NODES] >= sketch->given->min_nodes || !sketch->given->nodes;
+	struct draft draft;
 
 	/* A count for the whole job can be safe, and yet more than its nodes have. */
-	if (sketch->amount[GPUS] > sketch_ceiling(sketch, GPUS))
+	if (sketch->amount[GPUS] > sketch_ceiling(sketch, GPUS) ||
+	    (sketch->memory_kind == PARTCAP_MEMORY_PER_NODE &&
+	     times(sketch->amount[MEMORY],
+		   sketch->memory_per_gpu ? or_else(sketch->amount[GPUS], 1) : 1) >
+		     sketch->queue->largest_share[PARTCAP_MEMORY]))
 		return false;
-	/* It must pass with the user's own choice of nodes kept, and without it. */
-	narrowed.exclude = sketch->given->exclude;
-	narrowed.constraint = sketch->given->constraint;
-	if (same_choice)
-		narrowed.nodes = sketch->given->nodes;
-	if (sketch->queue->group_count > 1 &&
-	    (narrowed.exclude || narrowed.constraint || narrowed.nodes) &&
-	    !request_passes(&narrowed,
-			    same_choice && sketch->narrowed ? sketch->narrowed : sketch->queue,
-			    NULL))
-		return false;
-	return request_passes(&request, sketch->queue, options);
+	draft_start(&draft, &blank);
+	sketch_request(sketch, &strings, &draft.request);
+	return passes_as_chosen(sketch, &draft) && draft_passes(&draft, sketch->queue, options);
 }
 
 static void sketch_gpus(struct sketch *sketch, const struct demand *demand, uint64_t nodes)
@@ -174,8 +184,10 @@ static void sketch_gpus(struct sketch *sketch, const struct demand *demand, uint
 
 	sketch->gpu_scope = PER_NODE;
 	sketch->amount[GPUS] = sketch_needs_gpu(sketch->queue);
-	if (!demand->gpus.count)
+	if (!demand->gpus.count) {
+		sketch->gpu = (struct gpu_ask){0};
 		return;
+	}
 	sketch->gpu = *ask;
 	sketch->amount[GPUS] = div_up(demand_gpus_total(demand, ask), nodes);
 	if (ask->unit != GPU_WHOLE || ask->count[PER_NODE] || ask->count[PER_SOCKET])
@@ -184,13 +196,15 @@ static void sketch_gpus(struct sketch *sketch, const struct demand *demand, uint
 	sketch->amount[GPUS] = or_else(ask->count[PER_TASK], sketch->amount[GPUS]);
 }
 
-struct sketch sketch_of(const struct demand *demand, uint64_t nodes)
+struct sketch sketch_of(const struct queue *queue, const struct demand *demand, uint64_t nodes)
 {
 	const partcap_request *given = demand->request;
-	struct sketch sketch = {.queue = demand->queue, .given = given};
+	struct sketch sketch;
 	uint64_t *amount = sketch.amount, per_task = or_else(given->cpus_per_task, 1);
 	uint64_t core = demand->queue->widest_core;
 
+	sketch.queue = sketch.narrowed = queue;
+	sketch.given = given;
 	sketch.all_tasks =
 		or_else(demand->tasks, demand->min_nodes * or_else(demand->tasks_per_node, 1));
 	amount[NODES] = nodes;

@@ -3,7 +3,8 @@
 #ifndef PARTCAP_SKETCH_H
 #define PARTCAP_SKETCH_H
 
-#include "footprint/demand.h"
+#include "rules/assess.h"
+#include "rules/draft.h"
 
 #define OPTIONS_SIZE 400
 
@@ -28,14 +29,14 @@ struct sketch {
 	enum gpu_scope gpu_scope;
 };
 
-/* The same totals as `demand`, on `nodes` nodes. */
-struct sketch sketch_of(const struct demand *demand, uint64_t nodes);
+/* The same totals as `demand`, on `nodes` nodes of the whole partition. */
+struct sketch sketch_of(const struct queue *queue, const struct demand *demand, uint64_t nodes);
 bool sketch_needs_gpu(const struct queue *queue);
 /* No more of one amount than this can pass, with those before it as they are. */
 uint64_t sketch_ceiling(const struct sketch *sketch, enum amount which);
 
 /* Whether the request would run. If so, `options`, unless NULL, spells it for the user. */
-bool request_passes(const partcap_request *request, const struct queue *queue, char *options);
+bool draft_passes(const struct draft *draft, const struct queue *queue, char *options);
 bool sketch_passes(const struct sketch *sketch, char *options);
 
 #endif

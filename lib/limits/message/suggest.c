@@ -2,7 +2,6 @@
 #include "message/suggest.h"
 
 #include "base/arith.h"
-#include "footprint/choice.h"
 #include "footprint/spread.h"
 #include "message/sketch.h"
 #include "rules/steps.h"
@@ -62,14 +61,14 @@ static bool suggest_smaller(const struct sketch *wanted, char *options)
 	return sketch_passes(&sketch, options);
 }
 
-static bool suggest_spread(const struct demand *demand, char *options)
+static bool suggest_spread(const struct queue *queue, const struct demand *demand, char *options)
 {
 	uint64_t nodes = demand->min_nodes;
 
 	if (demand->whole_node || demand_wants_all_memory(demand) || demand->request->nodes)
 		return false;
 	for (int tried = 0; tried < 16 && nodes < demand->queue->node_count; tried++) {
-		struct sketch sketch = sketch_of(demand, nodes += max_of(nodes / 4, 1));
+		struct sketch sketch = sketch_of(queue, demand, nodes += max_of(nodes / 4, 1));
 
 		/* More nodes than tasks help only where --mem or GPUs are split among them. */
 		if (nodes > sketch.all_tasks && (demand->tasks || demand->request->cpus_per_task))
@@ -80,9 +79,9 @@ static bool suggest_spread(const struct demand *demand, char *options)
 	return false;
 }
 
-static bool suggest_more_gpus(const struct demand *demand, char *options)
+static bool suggest_more_gpus(const struct queue *queue, const struct demand *demand, char *options)
 {
-	struct sketch sketch = sketch_of(demand, demand->min_nodes);
+	struct sketch sketch = sketch_of(queue, demand, demand->min_nodes);
 
 	for (int tried = 0; tried < 24 && !demand->whole_node; tried++) {
 		sketch.amount[GPUS] = plus(sketch.amount[GPUS], max_of(sketch.amount[GPUS] / 4, 1));
@@ -94,45 +93,46 @@ static bool suggest_more_gpus(const struct demand *demand, char *options)
 }
 
 /* All that some requests lack is a task count, which srun would otherwise guess. */
-static bool suggest_task_count(const struct demand *demand, char *options)
+static bool suggest_task_count(const struct queue *queue, const struct demand *demand,
+			       char *options)
 {
-	partcap_request request = *demand->request;
+	struct draft draft;
+	partcap_request *request = &draft.request;
 
-	if (!is_interactive(&request) || !request.cpus_per_task || demand->tasks ||
+	if (!is_interactive(demand->request) || !demand->request->cpus_per_task || demand->tasks ||
 	    demand->tasks_per_node)
 		return false;
-	request.min_nodes = request.max_nodes =
-		(uint32_t)max_of(request.min_nodes, request.max_nodes);
-	request.tasks = narrow(or_else(request.max_nodes, 1));
+	draft_start(&draft, demand->request);
+	request->min_nodes = request->max_nodes =
+		(uint32_t)max_of(request->min_nodes, request->max_nodes);
+	request->tasks = narrow(or_else(request->max_nodes, 1));
 	/* The clients refuse a wider one. */
-	request.plane_size = spread_widest_plane(request.tasks, request.max_nodes);
-	request.nodes = request.exclude = request.constraint = NULL;
-	return request_passes(&request, demand->queue, options);
+	request->plane_size = spread_widest_plane(request->tasks, request->max_nodes);
+	request->nodes = request->exclude = request->constraint = NULL;
+	return draft_passes(&draft, queue, options);
 }
 
 void suggest_request(partcap_verdict *verdict, const struct queue *queue,
-		     const partcap_request *request, enum trouble trouble)
+		     const struct assessment *found)
 {
+	const struct demand *demand = &found->stock;
 	char smaller[OPTIONS_SIZE], spread[OPTIONS_SIZE];
 	struct sketch same;
-	struct chosen chosen;
-	struct demand demand;
-	struct slice bad;
 	bool has_smaller, has_spread;
 
-	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
+	if (found->fault.trouble == UNREADABLE)
 		return;
-	same = sketch_of(&demand, demand.min_nodes);
+	same = sketch_of(queue, demand, demand->min_nodes);
 	/* Once for the whole search: a long --exclude takes milliseconds to expand. */
-	if (!request->prefer)
-		same.narrowed = choice_apply(queue, request, &chosen);
-	if (suggest_task_count(&demand, smaller) ||
-	    (!demand.whole_node && sketch_passes(&same, smaller) && *smaller)) {
+	if (!found->request->prefer)
+		same.narrowed = found->queue;
+	if (suggest_task_count(queue, demand, smaller) ||
+	    (!demand->whole_node && sketch_passes(&same, smaller) && *smaller)) {
 		verdict_say(verdict, "Ask for %s instead.", smaller);
 		return;
 	}
 	has_smaller = suggest_smaller(&same, smaller) && *smaller;
-	if (trouble == STRANDS && suggest_more_gpus(&demand, spread)) {
+	if (found->fault.trouble == STRANDS && suggest_more_gpus(queue, demand, spread)) {
 		if (has_smaller)
 			verdict_say(verdict, "Ask for %s or less, or for more GPUs: %s.", smaller,
 				    spread);
@@ -140,7 +140,7 @@ void suggest_request(partcap_verdict *verdict, const struct queue *queue,
 			verdict_say(verdict, "Ask for %s instead.", spread);
 		return;
 	}
-	has_spread = suggest_spread(&demand, spread);
+	has_spread = suggest_spread(queue, demand, spread);
 	if (has_smaller && has_spread)
 		verdict_say(verdict, "Ask for %s or less, or spread the job: %s.", smaller, spread);
 	else if (has_smaller)

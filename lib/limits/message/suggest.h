@@ -6,6 +6,6 @@
 #include "verdict/verdict.h"
 
 void suggest_request(partcap_verdict *verdict, const struct queue *queue,
-		     const partcap_request *request, enum trouble trouble);
+		     const struct assessment *found);
 
 #endif

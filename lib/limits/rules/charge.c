@@ -5,7 +5,7 @@
 
 #include "base/arith.h"
 #include "base/pen.h"
-#include "footprint/choice.h"
+#include "rules/assess.h"
 
 struct charge charge_of(const partcap_request *request, const struct queue *queue,
 			enum origin origin)

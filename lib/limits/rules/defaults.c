@@ -2,7 +2,6 @@
 /* The edits that do not depend on placement: what a request leaves out, or may not have. */
 #include "base/arith.h"
 #include "base/pen.h"
-#include "footprint/choice.h"
 #include "rules/repair.h"
 
 /* Whether Slurm's own default for the resource gives the job more than `each` a GPU. */
@@ -20,17 +19,18 @@ static uint64_t gpu_default(const struct demand *demand, partcap_resource resour
 {
 	uint64_t each = UINT64_MAX;
 	bool needed = false;
-	struct load load;
+	struct load space;
 
 	if (!demand->gpus.count)
 		return 0;
-	for (load_first(demand, &load); load.group; load_next(&load)) {
-		const struct group *group = load.group;
+	for (const struct load *load = load_first(demand, &space); load;
+	     load = load_next(load, &space)) {
+		const struct group *group = load->group;
 		uint64_t due = fallback_due(demand, group, resource);
-		if (!due || !load.lands)
+		if (!due || !load->lands)
 			continue;
 		each = min_of(each, due);
-		needed |= group->fallback.of[resource] || default_exceeds(&load, resource, due);
+		needed |= group->fallback.of[resource] || default_exceeds(load, resource, due);
 	}
 	return needed ? each : 0;
 }
@@ -54,16 +54,17 @@ static uint64_t memory_for_parts(const struct demand *demand)
 {
 	uint64_t allowed = UINT64_MAX;
 	bool needed = false;
-	struct load load;
+	struct load space;
 
 	if (!demand->gpus.count || demand->gpus.asks->unit == GPU_WHOLE)
 		return 0;
-	for (load_first(demand, &load); load.group; load_next(&load)) {
-		if (!load.lands || !load.group->rationed[PARTCAP_MEMORY])
+	for (const struct load *load = load_first(demand, &space); load;
+	     load = load_next(load, &space)) {
+		if (!load->lands || !load->group->rationed[PARTCAP_MEMORY])
 			continue;
 		allowed =
-			min_of(allowed, load_allowance(&load, PARTCAP_MEMORY, load.threads_least));
-		needed |= load.footprint.most[PARTCAP_MEMORY] > allowed;
+			min_of(allowed, load_allowance(load, PARTCAP_MEMORY, load->threads_least));
+		needed |= load->footprint.most[PARTCAP_MEMORY] > allowed;
 	}
 	return needed ? allowed : 0;
 }
@@ -98,23 +99,26 @@ static bool clear_sharing(partcap_request *request, const struct queue *queue)
 	return true;
 }
 
-bool repair_options(struct draft *draft, const struct queue *queue)
+bool repair_options(const struct draft *in, const struct assessment *found, struct draft *out)
 {
-	partcap_request *request = &draft->request;
-	bool edited = clear_sharing(request, queue);
-	struct chosen chosen;
-	struct demand demand;
+	const struct demand *demand = &found->stock;
+	const struct queue *queue = found->queue;
+	struct demand with_cpus;
 	struct slice bad;
+	bool edited;
 
-	if (request->memory.kind && tres_is_plain(request))
-		return edited;
-	queue = choice_apply(queue, request, &chosen);
-	if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
-		return edited;
-	if (set_gpu_default(&demand, PARTCAP_CPUS, draft->cpus_per_tres, &request->cpus_per_tres)) {
+	if (found->fault.trouble == UNREADABLE ||
+	    !(in->request.flags & PARTCAP_OVERSUBSCRIBE || demand_wants_all_memory(demand) ||
+	      (demand->gpus.count && queue->knows_gpu_jobs)))
+		return false;
+	draft_copy(out, in);
+	edited = clear_sharing(&out->request, queue);
+	if (set_gpu_default(demand, PARTCAP_CPUS, out->cpus_per_tres,
+			    &out->request.cpus_per_tres)) {
 		edited = true;
-		if (!demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
-			return edited;
+		if (!demand_resolve(&out->request, queue, SUBMITTED, RAISE_NONE, &with_cpus, &bad))
+			return true;
+		demand = &with_cpus;
 	}
-	return set_memory_default(&demand, draft) || edited;
+	return set_memory_default(demand, out) || edited;
 }

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "rules/draft.h"
 
-#include <string.h>
-
 void draft_start(struct draft *draft, const partcap_request *request)
 {
-	draft->request = *request;
-	draft->step_threads = 0;
+	request_copy(&draft->request, request);
+	draft->step_threads = draft->total_cpus = 0;
 	draft->step_tres = false;
 	draft->footprint = (partcap_footprint){0};
 }
@@ -18,10 +16,11 @@ static const char *adopt(const char *string, const char *from, char *to)
 
 void draft_copy(struct draft *to, const struct draft *from)
 {
-	to->request = from->request;
+	request_copy(&to->request, &from->request);
 	to->step_threads = from->step_threads;
 	to->step_tres = from->step_tres;
 	to->footprint = from->footprint;
+	to->total_cpus = from->total_cpus;
 	to->request.tres_per_node =
 		adopt(from->request.tres_per_node, from->tres_per_node, to->tres_per_node);
 	to->request.cpus_per_tres =

@@ -3,6 +3,8 @@
 #ifndef PARTCAP_DRAFT_H
 #define PARTCAP_DRAFT_H
 
+#include <string.h>
+
 #include "partcap.h"
 
 /* Slurm refuses longer ones. */
@@ -13,13 +15,21 @@
 /* Copy it with draft_copy(). */
 struct draft {
 	partcap_request request;
-	uint64_t step_threads;	     /* for SLURM_THREADS_PER_CORE; 0 to leave it */
-	bool step_tres;		     /* SLURM_TRES_PER_TASK must follow tres_per_task */
-	partcap_footprint footprint; /* where it was last found safe */
+	uint64_t step_threads; /* for SLURM_THREADS_PER_CORE; 0 to leave it */
+	bool step_tres;	       /* SLURM_TRES_PER_TASK must follow tres_per_task */
+	/* Where it was last found safe: */
+	partcap_footprint footprint;
+	uint64_t total_cpus;
 	char tres_per_node[TRES_SIZE], tres_per_task[TRES_SIZE];
 	char cpus_per_tres[AMOUNT_SIZE], memory_per_tres[AMOUNT_SIZE];
 	char exclude[EXCLUDE_SIZE], licenses[TRES_SIZE], tres_per_job[AMOUNT_SIZE];
 };
+
+/* Leaves out `reserved`, which is a third of a request. */
+static inline void request_copy(partcap_request *to, const partcap_request *from)
+{
+	memcpy(to, from, offsetof(partcap_request, reserved));
+}
 
 void draft_start(struct draft *draft, const partcap_request *request);
 void draft_copy(struct draft *to, const struct draft *from);

@@ -12,11 +12,11 @@
 /* Gives every node the same GPUs, where a count for the whole job divides evenly. */
 static void pin_gpus(const struct plan *plan, uint64_t nodes, struct draft *draft)
 {
-	const struct gpu_ask *ask = plan->stock.gpus.asks;
+	const struct gpu_ask *ask = plan->stock->gpus.asks;
 	const char *given = plan->base->request.tres_per_node;
 	struct text text;
 
-	if (nodes < 2 || plan->stock.gpus.count != 1 || !ask->count[PER_JOB] ||
+	if (nodes < 2 || plan->stock->gpus.count != 1 || !ask->count[PER_JOB] ||
 	    ask->count[PER_JOB] % nodes || ask->count[PER_NODE] || ask->count[PER_SOCKET] ||
 	    ask->count[PER_TASK] || !plan->base->request.tres_per_job)
 		return;
@@ -29,7 +29,7 @@ static void pin_gpus(const struct plan *plan, uint64_t nodes, struct draft *draf
 
 static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)
 {
-	const struct demand *stock = &plan->stock;
+	const struct demand *stock = plan->stock;
 	partcap_request *request = &draft->request;
 	/* Without --ntasks-per-node these make Slurm want room for more tasks than there are. */
 	bool packs = request->tasks_per_socket > 1 || request->tasks_per_core > 1 ||
@@ -58,15 +58,23 @@ static bool fits_slurms_fields(const partcap_request *request)
 	return max_of(request->cpus_per_node, request->tasks_per_node) < UINT16_MAX - 1;
 }
 
-static bool passes(const struct plan *plan, struct draft *draft, struct fault *fault)
+static uint64_t total_cpus(const struct demand *demand, uint64_t most_nodes)
 {
-	struct reach reach;
+	uint64_t nodes = min_of(demand->max_nodes, max_of(most_nodes, demand->min_nodes));
+	uint64_t tasks = or_else(demand->overcommit ? 0 : demand->tasks,
+				 nodes * or_else(demand->tasks_per_node, 1));
 
-	*fault = rules_assess(&draft->request, plan->queue, SUBMITTED, &reach);
-	if (fault->trouble != SAFE || !fits_slurms_fields(&draft->request))
+	return max_of(demand->min_cpus, times(tasks, demand->cpus_per_task));
+}
+
+static bool passes(const struct plan *plan, struct draft *draft, struct assessment *found)
+{
+	if (!rules_assess(&draft->request, plan->queue, SUBMITTED, found) ||
+	    !fits_slurms_fields(&draft->request))
 		return false;
-	draft->footprint = reach.footprint;
-	return !plan->lands || reach.has_room;
+	draft->footprint = found->reach.footprint;
+	draft->total_cpus = total_cpus(&found->stock, plan->nodes);
+	return !plan->lands || found->reach.has_room;
 }
 
 /* The threads that stock Slurm gives, or that the user asked for, on a node with `tasks`. */
@@ -112,14 +120,16 @@ struct attempt {
 };
 
 /* Whether the job as it came could use the nodes of this visit, or else could use none. */
-static bool stock_lands(const struct plan *plan, struct load *load)
+static bool stock_lands(const struct plan *plan, const struct load **load, struct load *space)
 {
 	struct load stock;
 
 	if (!plan->lands || plan->lands_everywhere)
 		return true;
-	load_compute(&plan->stock, load->group, &stock);
-	load_narrow(load, &stock);
+	load_compute(plan->stock, (*load)->group, &stock);
+	*space = **load;
+	*load = space;
+	load_narrow(space, &stock);
 	return stock.lands;
 }
 
@@ -131,16 +141,14 @@ static void count_debts(struct attempt *attempt)
 	uint64_t even =
 		div_up(placed->tasks, or_else(placed->request->max_nodes, placed->min_nodes));
 	uint64_t fewest = placed->tasks_most;
-	struct load first, load;
+	struct load first_space, space;
+	const struct load *first =
+		placed == plan->stock ? plan->found->first : load_first(placed, &first_space);
 
-	if (placed == &plan->stock)
-		first = plan->first;
-	else
-		load_first(placed, &first);
 	if (placed->tasks_least < fewest)
-		for (load = first; load.group; load_next(&load))
-			if (load.lands || !plan->lands)
-				fewest = min_of(fewest, load.tasks_least);
+		for (const struct load *load = first; load; load = load_next(load, &space))
+			if (load->lands || !plan->lands)
+				fewest = min_of(fewest, load->tasks_least);
 	attempt->closed = placed->overcommit || fewest == placed->tasks_most ||
 			  (placed->tasks_most <= placed->tasks_per_node && !placed->may_overcommit);
 	attempt->fewest = (struct debt){.tasks = placed->overcommit ? 1 : max_of(fewest, 1)};
@@ -148,12 +156,15 @@ static void count_debts(struct attempt *attempt)
 		.tasks = placed->overcommit
 				 ? 1
 				 : max_of(attempt->closed ? placed->tasks_most : even, 1)};
-	for (load = first; load.group; load_next(&load)) {
-		if (!stock_lands(plan, &load))
+	for (const struct load *load = first; load; load = load_next(load, &space)) {
+		if (!stock_lands(plan, &load, &space))
 			continue;
-		debt_add(&attempt->fewest, &load);
-		debt_add(&attempt->most, &load);
+		debt_add(&attempt->most, load);
+		if (attempt->fewest.tasks != attempt->most.tasks)
+			debt_add(&attempt->fewest, load);
 	}
+	if (attempt->fewest.tasks == attempt->most.tasks)
+		attempt->fewest = attempt->most;
 	/* A lone task's spare thread is luck that an open placement does not owe to every task. */
 	if (!attempt->closed && attempt->fewest.threads == placed->cpus_per_task)
 		attempt->fewest.memory = 0;
@@ -255,27 +266,32 @@ static bool pin_suffices(const struct attempt *attempt, bool pinned, struct draf
 {
 	const struct demand *placed = attempt->placed;
 	partcap_request *request = &draft->request;
-	struct fault fault;
+	bool limited = limits_cpus_to_tasks(placed), spells_raise = placed->raised && !limited;
+	struct assessment found;
 
-	draft_copy(draft, attempt->pinned);
-	if (pinned && limits_cpus_to_tasks(placed) &&
+	if (pinned && limited &&
 	    placed->cpus_per_node >
 		    placed->cpus_per_task * or_else(placed->tasks_per_node, placed->tasks_most))
 		return false;
+	if (spells_raise ? rules_hide_cpus(placed, placed->raise_cpus)
+			 : !pinned && attempt->plan->found->fault.trouble != SAFE)
+		return false;
+	draft_copy(draft, attempt->pinned);
 	/* On one node Slurm does check the job's total. */
 	if (pinned && placed->max_nodes == 1 && !placed->tasks && !placed->tasks_per_node &&
 	    !placed->overcommit && !request->max_cpus)
 		request->min_cpus = narrow(max_of(placed->min_cpus, placed->cpus_per_node));
-	if (placed->raised && !limits_cpus_to_tasks(placed))
+	if (spells_raise)
 		request->cpus_per_node = narrow(placed->raise_cpus);
-	return passes(attempt->plan, draft, &fault);
+	return passes(attempt->plan, draft, &found);
 }
 
 /* Raises the CPUs of a task, in multiples of `unit`, until the request passes. */
 static bool raise_cpus(const struct attempt *attempt, uint64_t unit, struct draft *draft)
 {
 	uint64_t per_task = round_up(first_cpus_per_task(attempt), unit);
-	struct fault fault;
+	struct assessment found;
+	const struct fault *fault = &found.fault;
 
 	for (uint64_t round = 0; round < MAX_ROUNDS && per_task < UINT16_MAX - 1; round++) {
 		bool shorted;
@@ -283,17 +299,17 @@ static bool raise_cpus(const struct attempt *attempt, uint64_t unit, struct draf
 		set_cpus(attempt, per_task, draft);
 		if (!set_memory(attempt, per_task, &draft->request))
 			return false;
-		if (passes(attempt->plan, draft, &fault))
+		if (passes(attempt->plan, draft, &found))
 			return true;
 		/* With GRES, some sizes of task find no node where the next size does. */
-		shorted = fault.trouble == SAFE && demand_has_gres(attempt->placed) &&
+		shorted = fault->trouble == SAFE && demand_has_gres(attempt->placed) &&
 			  round < attempt->plan->widest_core;
-		if ((fault.trouble != UNDERPAID && fault.trouble != UNCOUNTED && !shorted) ||
-		    (attempt->plan->lands && !fault.lands))
+		if ((fault->trouble != UNDERPAID && fault->trouble != UNCOUNTED && !shorted) ||
+		    (attempt->plan->lands && !fault->lands))
 			return false;
-		per_task = round_up(
-			max_of(per_task + 1, fault.trouble == UNDERPAID ? fault.cpus_per_task : 0),
-			unit);
+		per_task = round_up(max_of(per_task + 1,
+					   fault->trouble == UNDERPAID ? fault->cpus_per_task : 0),
+				    unit);
 	}
 	return false;
 }
@@ -308,7 +324,7 @@ bool layout_fit(const struct plan *plan, uint64_t nodes, enum means means, struc
 
 	attempt.plan = plan;
 	attempt.pinned = nodes ? &pinned : plan->base;
-	attempt.placed = nodes ? &placed : &plan->stock;
+	attempt.placed = nodes ? &placed : plan->stock;
 	if (nodes) {
 		draft_copy(&pinned, plan->base);
 		pin(plan, nodes, &pinned);

@@ -7,15 +7,17 @@
 
 struct plan {
 	const struct draft *base;
+	const struct assessment *found; /* of `base` */
 	const struct queue *queue;
-	struct demand stock; /* of `base`, without the raise of --mem */
-	struct load first;   /* the first visit of `stock` */
+	const struct demand *stock;
 	bool lands, lands_everywhere;
-	uint64_t widest_core; /* among the shapes that it lands on */
+	/* Over the shapes that it lands on: */
+	uint64_t nodes, cpus, gpus_needed_nodes, widest_core;
 };
 
 /* repair_request() tries the first, and failing that the second. */
-enum repair repair_in_place(const struct draft *in, const struct queue *queue, struct draft *out);
+enum repair repair_in_place(const struct draft *in, const struct assessment *found,
+			    struct draft *out);
 enum repair repair_by_steering(const struct draft *in, const struct queue *queue,
 			       struct draft *out);
 

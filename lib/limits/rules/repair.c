@@ -10,54 +10,47 @@
 /* Bounds the time that one request can take under slurmctld's locks. */
 #define MAX_LAYOUTS 48
 
-static bool resolve(const partcap_request *request, const struct queue *queue,
-		    struct demand *demand)
+static void plan_clear_room(struct plan *plan)
 {
-	struct slice bad;
-
-	return demand_resolve(request, queue, SUBMITTED, RAISE_NONE, demand, &bad);
+	plan->nodes = plan->cpus = 0;
+	plan->gpus_needed_nodes = UNBOUNDED;
+	plan->widest_core = 1;
 }
 
-/* What the shapes that a request lands on offer. */
-struct room {
-	uint64_t nodes, cpus, gpus_needed_nodes;
-};
-
-static struct room survey(struct plan *plan)
+static void plan_survey(struct plan *plan, const struct draft *base, const struct assessment *found)
 {
-	const struct gpu_request *gpus = &plan->stock.gpus;
-	const struct room none = {.gpus_needed_nodes = UNBOUNDED};
-	struct room room = none;
-	struct load load;
+	const struct gpu_request *gpus = &found->stock.gpus;
+	struct load space;
 
+	plan->base = base;
+	plan->found = found;
+	plan->queue = found->queue;
+	plan->stock = &found->stock;
 	plan->lands = false;
 	plan->lands_everywhere = true;
-	plan->widest_core = 1;
-	load_first(&plan->stock, &plan->first);
-	for (load = plan->first; load.group; load_next(&load)) {
-		const struct shape *shape = load.group->shape;
+	plan_clear_room(plan);
+	for (const struct load *load = found->first; load; load = load_next(load, &space)) {
+		const struct shape *shape = load->group->shape;
 		uint64_t nodes = 1;
 
-		plan->lands_everywhere &= load.lands;
-		if (plan->lands && !load.lands)
+		plan->lands_everywhere &= load->lands;
+		if (plan->lands && !load->lands)
 			continue;
 		/* The shapes so far counted only for want of one that it lands on. */
-		if (load.lands && !plan->lands) {
+		if (load->lands && !plan->lands) {
 			plan->lands = true;
-			plan->widest_core = 1;
-			room = none;
+			plan_clear_room(plan);
 		}
 		for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
 			nodes = max_of(nodes,
 				       div_up(ask->count[PER_JOB],
 					      or_else(shape_stock(shape, ask->unit, ask->type),
 						      UNBOUNDED)));
-		room.gpus_needed_nodes = min_of(room.gpus_needed_nodes, nodes);
-		room.nodes += load.node_count;
-		room.cpus = max_of(room.cpus, load.group->currency);
+		plan->gpus_needed_nodes = min_of(plan->gpus_needed_nodes, nodes);
+		plan->nodes += load->node_count;
+		plan->cpus = max_of(plan->cpus, load->group->currency);
 		plan->widest_core = max_of(plan->widest_core, shape->first.threads);
 	}
-	return room;
 }
 
 static bool allows_node_count(const struct demand *stock, uint64_t nodes)
@@ -71,14 +64,13 @@ static bool allows_node_count(const struct demand *stock, uint64_t nodes)
 }
 
 /* Tries node counts from the fewest up, since each further node costs its own --mem. */
-static bool pin_fewest_nodes(const struct plan *plan, const struct room *room, enum means means,
-			     struct draft *draft)
+static bool pin_fewest_nodes(const struct plan *plan, enum means means, struct draft *draft)
 {
-	const struct demand *stock = &plan->stock;
+	const struct demand *stock = plan->stock;
 	const partcap_partition *config = plan->queue->config;
 	uint64_t tasks = stock->overcommit ? 0 : stock->tasks;
 	uint64_t nodes =
-		max_of(max_of(stock->min_nodes, config->min_nodes), room->gpus_needed_nodes);
+		max_of(max_of(stock->min_nodes, config->min_nodes), plan->gpus_needed_nodes);
 	uint64_t last = min_of(stock->max_nodes, or_else(config->max_nodes, UNBOUNDED));
 
 	last = min_of(last, max_of(or_else(stock->tasks, UNBOUNDED), stock->min_nodes));
@@ -88,13 +80,13 @@ static bool pin_fewest_nodes(const struct plan *plan, const struct room *room, e
 	if (!stock->tasks && stock->request->max_nodes > stock->min_nodes)
 		return false;
 	if (!stock->tasks || stock->tasks_per_node)
-		last = min_of(last, max_of(nodes, div_up(stock->min_cpus, room->cpus)));
+		last = min_of(last, max_of(nodes, div_up(stock->min_cpus, plan->cpus)));
 	/* --spread-job takes as many nodes as it can: fewer would defeat it. */
 	if (stock->request->flags & PARTCAP_SPREAD)
-		nodes = max_of(nodes, min_of(last, room->nodes));
+		nodes = max_of(nodes, min_of(last, plan->nodes));
 	if (plan->lands)
-		last = min_of(last, room->nodes);
-	nodes = max_of(nodes, div_up(tasks, max_of(div_down(room->cpus, stock->cpus_per_task), 1)));
+		last = min_of(last, plan->nodes);
+	nodes = max_of(nodes, div_up(tasks, max_of(div_down(plan->cpus, stock->cpus_per_task), 1)));
 	for (int tried = 0; nodes <= last && tried < MAX_LAYOUTS; tried++) {
 		uint64_t each = div_up(tasks, nodes);
 
@@ -108,43 +100,37 @@ static bool pin_fewest_nodes(const struct plan *plan, const struct room *room, e
 	return false;
 }
 
-static uint64_t total_cpus(const struct draft *draft, const struct queue *queue, uint64_t nodes)
-{
-	struct demand demand;
-	uint64_t tasks;
-
-	if (!resolve(&draft->request, queue, &demand))
-		return UINT64_MAX;
-	tasks = demand.overcommit ? 0 : demand.tasks;
-	tasks = or_else(tasks, min_of(demand.max_nodes, max_of(nodes, demand.min_nodes)) *
-				       or_else(demand.tasks_per_node, 1));
-	return max_of(demand.min_cpus, times(tasks, demand.cpus_per_task));
-}
-
 /* Freedom of placement is worth keeping only where it costs no CPU. */
-static bool pin_is_cheaper(const struct draft *pinned, const struct draft *open,
-			   const struct queue *queue, uint64_t nodes)
+static bool pin_is_cheaper(const struct draft *pinned, const struct draft *open)
 {
-	uint64_t with = total_cpus(pinned, queue, nodes), without = total_cpus(open, queue, nodes);
-
-	return with < without ||
-	       (with == without && pinned->request.cpus_per_task < open->request.cpus_per_task);
+	return pinned->total_cpus < open->total_cpus ||
+	       (pinned->total_cpus == open->total_cpus &&
+		pinned->request.cpus_per_task < open->request.cpus_per_task);
 }
 
-/* `base` becomes the request with its options mended. False if no layout can help it. */
-static bool plan_open(struct plan *plan, struct draft *base, const struct queue *queue,
-		      struct room *room)
+/* A plan, and the request with its options mended where they need it. */
+struct project {
+	struct plan plan;
+	struct draft mended;
+	struct assessment found;
+};
+
+/* NULL if no layout can help the request. */
+static const struct plan *plan_open(struct project *project, const struct draft *in,
+				    const struct assessment *found)
 {
-	plan->base = base;
-	plan->queue = queue;
-	if (slice_of(base->request.tres_per_node).length > TRES_SIZE - 200 ||
-	    slice_of(base->request.tres_per_task).length > TRES_SIZE - 200)
-		return false;
-	repair_options(base, queue);
-	if (!resolve(&base->request, queue, &plan->stock))
-		return false;
-	*room = survey(plan);
-	return true;
+	if (slice_of(in->request.tres_per_node).length > TRES_SIZE - 200 ||
+	    slice_of(in->request.tres_per_task).length > TRES_SIZE - 200)
+		return NULL;
+	if (repair_options(in, found, &project->mended)) {
+		in = &project->mended;
+		rules_assess(&in->request, found->queue, SUBMITTED, &project->found);
+		found = &project->found;
+	}
+	if (found->fault.trouble == UNREADABLE || found->fault.trouble == NO_GPU)
+		return NULL;
+	plan_survey(&project->plan, in, found);
+	return &project->plan;
 }
 
 /* More CPUs for its one task come to the same whether or not it is pinned. */
@@ -157,27 +143,26 @@ static bool is_lone_task(const struct demand *stock)
 	       !request->tasks_per_core;
 }
 
-enum repair repair_in_place(const struct draft *in, const struct queue *queue, struct draft *out)
+enum repair repair_in_place(const struct draft *in, const struct assessment *found,
+			    struct draft *out)
 {
-	struct draft base, pinned;
-	struct plan plan;
-	struct room room;
+	struct project project;
+	const struct plan *plan = plan_open(&project, in, found);
+	struct draft pinned;
 	bool open_fits, pinned_fits;
 
-	draft_copy(&base, in);
-	if (!plan_open(&plan, &base, queue, &room))
-		return NO_LAYOUT_FITS;
 	/* Steering must not leave the job with no node at all. */
-	if (!plan.lands && in->request.exclude == in->exclude)
+	if (!plan || (!plan->lands && in->request.exclude == in->exclude))
 		return NO_LAYOUT_FITS;
-	open_fits = layout_fit(&plan, 0, BY_EITHER, out);
+	open_fits = layout_fit(plan, 0, BY_EITHER, out);
 	pinned_fits = pin_fewest_nodes(
-		&plan, &room, open_fits && is_lone_task(&plan.stock) ? BY_PIN : BY_EITHER, &pinned);
-	if (pinned_fits && (!open_fits || pin_is_cheaper(&pinned, out, queue, room.nodes)))
+		plan, open_fits && is_lone_task(plan->stock) ? BY_PIN : BY_EITHER, &pinned);
+	if (pinned_fits && (!open_fits || pin_is_cheaper(&pinned, out)))
 		draft_copy(out, &pinned);
 	else if (!open_fits)
 		return NO_LAYOUT_FITS;
-	return steps_survive(&in->request, &out->request, queue) ? REPAIRED : STEPS_WOULD_BREAK;
+	return steps_survive(&in->request, &out->request, plan->queue) ? REPAIRED
+								       : STEPS_WOULD_BREAK;
 }
 
 static bool is_shorted(const struct demand *demand)
@@ -192,17 +177,16 @@ static bool is_shorted(const struct demand *demand)
 
 bool repair_by_tightening(const struct draft *in, const struct queue *queue, struct draft *out)
 {
-	struct chosen chosen;
+	struct assessment found;
+	const struct demand *stock = &found.stock;
 	struct plan plan;
-	const struct demand *stock = &plan.stock;
 	uint64_t for_tasks;
-	struct room room;
 	bool open, respells;
 
-	plan.base = in;
-	plan.queue = queue = choice_apply(queue, &in->request, &chosen);
-	if (!resolve(&in->request, queue, &plan.stock))
+	if (!rules_assess(&in->request, queue, SUBMITTED, &found) &&
+	    found.fault.trouble == UNREADABLE)
 		return false;
+	queue = found.queue;
 	for_tasks = stock->cpus_per_task * or_else(stock->tasks_per_node, 1);
 	/* Beside a second GRES Slurm drops --mincpus and spreads --cpus-per-gpu over nodes. */
 	respells = (queue->totals == TOTALS_GRES &&
@@ -217,47 +201,45 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 			!stock->gpus.asks[i].count[PER_NODE];
 	if (!open && !respells)
 		return false;
-	room = survey(&plan);
-	return ((open && pin_fewest_nodes(&plan, &room, respells ? BY_CPUS : BY_EITHER, out)) ||
+	plan_survey(&plan, in, &found);
+	return ((open && pin_fewest_nodes(&plan, respells ? BY_CPUS : BY_EITHER, out)) ||
 		(respells && layout_fit(&plan, 0, BY_CPUS, out))) &&
 	       steps_survive(&in->request, &out->request, queue);
 }
 
-enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out)
+enum repair repair_request(const struct draft *in, const struct assessment *found,
+			   struct draft *out)
 {
-	struct chosen chosen;
 	enum repair repair;
 
-	if (repair_is_hopeless(&in->request, queue))
+	if (repair_is_hopeless(&in->request, found->queue))
 		return NO_LAYOUT_FITS;
-	queue = choice_apply(queue, &in->request, &chosen);
-	repair = repair_in_place(in, queue, out);
-	return repair == NO_LAYOUT_FITS ? repair_by_steering(in, queue, out) : repair;
+	repair = repair_in_place(in, found, out);
+	return repair == NO_LAYOUT_FITS ? repair_by_steering(in, found->queue, out) : repair;
 }
 
-bool repair_would_run(const partcap_request *request, const struct queue *queue)
+bool repair_would_run(const struct draft *in, const struct assessment *found)
 {
-	struct draft in, out;
-	struct chosen chosen, steered;
-	struct plan plan;
-	struct room room;
+	const struct queue *queue = found->queue;
+	struct project project;
+	struct chosen steered;
+	struct draft out;
 
-	draft_start(&in, request);
-	if (steps_may_break(request)) {
-		if (repair_request(&in, queue, &out) != REPAIRED)
+	if (steps_may_break(&in->request)) {
+		if (repair_request(in, found, &out) != REPAIRED)
 			return false;
 	} else {
-		queue = choice_apply(queue, request, &chosen);
-		if (!plan_open(&plan, &in, queue, &room) || !plan.lands)
+		const struct plan *plan = plan_open(&project, in, found);
+
+		if (!plan || !plan->lands)
 			return false;
-		if (layout_fit(&plan, 0, BY_CPUS, &out) || layout_fit(&plan, 0, BY_PIN, &out) ||
-		    pin_fewest_nodes(&plan, &room, BY_EITHER, &out))
+		if (layout_fit(plan, 0, BY_CPUS, &out) || layout_fit(plan, 0, BY_PIN, &out) ||
+		    pin_fewest_nodes(plan, BY_EITHER, &out))
 			return true;
-		draft_start(&in, request);
-		if (repair_by_steering(&in, queue, &out) != REPAIRED)
+		if (repair_by_steering(in, queue, &out) != REPAIRED)
 			return false;
 	}
-	if (out.request.exclude != request->exclude)
+	if (out.request.exclude != in->request.exclude)
 		queue = choice_renew(queue, &out.request, &steered);
 	return reach_has_room(&out.request, queue);
 }

@@ -3,8 +3,8 @@
 #ifndef PARTCAP_REPAIR_H
 #define PARTCAP_REPAIR_H
 
+#include "rules/assess.h"
 #include "rules/draft.h"
-#include "rules/rules.h"
 #include "syntax/release.h"
 
 enum repair {
@@ -20,12 +20,16 @@ static inline bool repair_is_hopeless(const partcap_request *request, const stru
 	       request->memory.mb > queue->largest_share[PARTCAP_MEMORY];
 }
 
-/* Makes the edits that do not depend on placement. False if there are none. */
-bool repair_options(struct draft *draft, const struct queue *queue);
 /* Closes the placement of a request that is safe already. False if there is nothing to gain. */
 bool repair_by_tightening(const struct draft *in, const struct queue *queue, struct draft *out);
-enum repair repair_request(const struct draft *in, const struct queue *queue, struct draft *out);
+
+/* In these, `found` is the assessment of `in` as a new job. */
+
+/* Makes the edits that do not depend on placement. False if there are none. */
+bool repair_options(const struct draft *in, const struct assessment *found, struct draft *out);
+enum repair repair_request(const struct draft *in, const struct assessment *found,
+			   struct draft *out);
 /* Whether repair_request() would leave a job that can start. Quicker, since any repair will do. */
-bool repair_would_run(const partcap_request *request, const struct queue *queue);
+bool repair_would_run(const struct draft *in, const struct assessment *found);
 
 #endif

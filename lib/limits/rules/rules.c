@@ -7,8 +7,6 @@
 #include "rules/rules.h"
 
 #include "base/arith.h"
-#include "footprint/choice.h"
-#include "rules/charge.h"
 #include "site/allowance.h"
 
 uint64_t price_of(const struct group *group, partcap_resource resource, uint64_t amount)
@@ -136,7 +134,7 @@ static bool holds_throughout(const struct load *load, struct fault *fault,
 	return holds_at(load, load->threads_most, fault);
 }
 
-static bool load_is_safe(const struct load *load, struct fault *fault)
+bool load_is_safe(const struct load *load, struct fault *fault)
 {
 	const struct group *group = load->group;
 	const struct demand *demand = load->demand;
@@ -159,69 +157,4 @@ static bool load_is_safe(const struct load *load, struct fault *fault)
 			return blame(fault, load, OVER, r);
 	return (!group->rationed[PARTCAP_CPUS] && !group->rationed[PARTCAP_MEMORY]) ||
 	       holds_throughout(load, fault, is_allowed_at);
-}
-
-static struct fault demand_check(const struct demand *demand, struct reach *reach)
-{
-	/* A job that no node takes today is judged too: tomorrow one may. */
-	struct fault landing = {.lands = true}, elsewhere = {0};
-	struct load load;
-
-	*reach = (struct reach){0};
-	for (load_first(demand, &load); load.group; load_next(&load)) {
-		if (load.lands && !load_is_safe(&load, &landing))
-			return landing;
-		reach_add(reach, &load);
-		if (!reach->lands && elsewhere.trouble == SAFE)
-			load_is_safe(&load, &elsewhere);
-	}
-	return reach->lands ? landing : elsewhere;
-}
-
-/* The raise has changed within a release, so a job must be safe under both. */
-static struct fault check_other_raise(const partcap_request *request, const struct queue *queue,
-				      enum origin origin, struct reach *reach)
-{
-	struct fault fault = {.trouble = UNREADABLE};
-	struct demand demand;
-	struct reach other;
-
-	if (!demand_resolve(request, queue, origin, RAISE_PER_TASK, &demand, &fault.item))
-		return fault;
-	fault = demand_check(&demand, &other);
-	if (raise_of_release(queue) == RAISE_PER_TASK)
-		*reach = other;
-	reach->has_room = reach_find(request, queue, origin, RAISE_NONE, &other) && other.has_room;
-	return fault;
-}
-
-struct fault rules_assess(const partcap_request *request, const struct queue *queue,
-			  enum origin origin, struct reach *reach)
-{
-	struct fault fault = {.resource = PARTCAP_GPUS};
-	struct chosen chosen;
-	struct demand demand;
-
-	queue = choice_apply(queue, request, &chosen);
-	if (!demand_resolve(request, queue, origin, RAISE_PER_NODE, &demand, &fault.item))
-		fault.trouble = UNREADABLE;
-	else if (queue->requires_gpu && !demand.gpus.count)
-		fault.trouble = NO_GPU;
-	else
-		fault = demand_check(&demand, reach);
-	if (fault.trouble == SAFE && demand.raised)
-		fault = check_other_raise(request, queue, origin, reach);
-	if (fault.trouble == SAFE && origin == RECORDED && queue_has_tokens(queue) &&
-	    !charge_is_covered(request, queue, origin))
-		fault = (struct fault){
-			.trouble = UNCHARGED, .group = queue->groups, .lands = fault.lands};
-	return fault;
-}
-
-struct fault rules_check(const partcap_request *request, const struct queue *queue,
-			 enum origin origin)
-{
-	struct reach reach;
-
-	return rules_assess(request, queue, origin, &reach);
 }

@@ -43,10 +43,16 @@ uint64_t fair_memory_per_cpu(const struct queue *queue);
 uint64_t fallback_due(const struct demand *demand, const struct group *group,
 		      partcap_resource resource);
 
-struct fault rules_check(const partcap_request *request, const struct queue *queue,
-			 enum origin origin);
-/* The same, and for a safe request also where it can run. */
-struct fault rules_assess(const partcap_request *request, const struct queue *queue,
-			  enum origin origin, struct reach *reach);
+/* If not, `fault` says why. */
+bool load_is_safe(const struct load *load, struct fault *fault);
+/* True only where this many CPUs in pn_min_cpus would go uncounted on every group. */
+static inline bool rules_hide_cpus(const struct demand *demand, uint64_t cpus_per_node)
+{
+	const struct queue *queue = demand->queue;
+
+	return queue->needs_count && !demand->whole_node && !demand->cpus_per_gpu &&
+	       cpus_per_node >= plus(max_of(demand->cpus_checked, demand->cpus_per_node),
+				     queue->widest_core);
+}
 
 #endif

@@ -19,7 +19,7 @@ static enum fit fit_in(const struct draft *in, const struct queue *queue, const 
 	struct group plenty = *group;
 	struct queue alone = *queue;
 	struct draft repaired;
-	struct fault fault;
+	struct assessment found;
 
 	plenty.node_count = UINT16_MAX;
 
@@ -28,10 +28,11 @@ static enum fit fit_in(const struct draft *in, const struct queue *queue, const 
 	alone.choice = NULL;
 	shares_sum_up(&alone);
 	alone.first_memory = queue->first_memory;
-	fault = rules_check(&in->request, &alone, SUBMITTED);
-	if (!fault.lands)
+	rules_assess(&in->request, &alone, SUBMITTED, &found);
+	if (!found.fault.lands)
 		return ELSEWHERE;
-	return fault.trouble == SAFE || repair_in_place(in, &alone, &repaired) != NO_LAYOUT_FITS
+	return found.fault.trouble == SAFE ||
+			       repair_in_place(in, &found, &repaired) != NO_LAYOUT_FITS
 		       ? FITS
 		       : MISFITS;
 }
@@ -42,6 +43,7 @@ static enum repair repair_without(const struct draft *in, const struct queue *qu
 {
 	const char *given = in->request.exclude;
 	struct chosen chosen;
+	struct assessment found;
 	struct draft steered;
 	struct text list;
 
@@ -58,7 +60,9 @@ static enum repair repair_without(const struct draft *in, const struct queue *qu
 	if (list.cut || slice_is(slice_of(given), steered.exclude))
 		return NO_LAYOUT_FITS;
 	steered.request.exclude = steered.exclude;
-	return repair_in_place(&steered, choice_renew(queue, &steered.request, &chosen), out);
+	rules_assess(&steered.request, choice_renew(queue, &steered.request, &chosen), SUBMITTED,
+		     &found);
+	return repair_in_place(&steered, &found, out);
 }
 
 enum repair repair_by_steering(const struct draft *in, const struct queue *queue, struct draft *out)

@@ -10,15 +10,16 @@ static uint64_t tasks_by_division(const partcap_request *request, const struct q
 				  enum raise raise, uint64_t per_task, uint64_t threads_per_core)
 {
 	struct demand demand;
-	struct load load;
+	struct load space;
 	struct slice bad;
 	uint64_t cpus = 0;
 
 	if (!demand_resolve(request, queue, SUBMITTED, raise, &demand, &bad))
 		return 0;
-	for (load_first(&demand, &load); load.group; load_next(&load)) {
-		uint64_t core = load.group->shape->first.threads;
-		cpus = max_of(cpus, load_cpus(&load, load.threads_most) / core *
+	for (const struct load *load = load_first(&demand, &space); load;
+	     load = load_next(load, &space)) {
+		uint64_t core = load->group->shape->first.threads;
+		cpus = max_of(cpus, load_cpus(load, load->threads_most) / core *
 					    min_of(core, or_else(threads_per_core, core)));
 	}
 	return cpus / per_task;

@@ -13,8 +13,7 @@ static bool same_limits(const struct group *a, const struct group *b)
 	return a->shape->first.threads == b->shape->first.threads && a->cpu_cap == b->cpu_cap &&
 	       a->currency == b->currency && a->sums == b->sums &&
 	       a->needs_count == b->needs_count &&
-	       a->share[PARTCAP_CPUS] == b->share[PARTCAP_CPUS] &&
-	       a->share[PARTCAP_MEMORY] == b->share[PARTCAP_MEMORY] &&
+
 	       !memcmp(a->priced, b->priced, sizeof(a->priced)) &&
 	       !memcmp(a->rationed, b->rationed, sizeof(a->rationed));
 }
@@ -28,39 +27,76 @@ static bool same_gpus(const struct group *a, const struct group *b)
 	       !memcmp(a->allowance, b->allowance, a->shape->stock_count * sizeof(*a->allowance));
 }
 
+/* What is safe under a share is safe under any larger one. */
+static bool is_no_looser(const struct group *a, const struct group *b)
+{
+	return a->share[PARTCAP_CPUS] <= b->share[PARTCAP_CPUS] &&
+	       a->share[PARTCAP_MEMORY] <= b->share[PARTCAP_MEMORY];
+}
+
+static bool are_kin(const struct group *a, const struct group *b, bool gpu_jobs)
+{
+	return same_limits(a, b) && (is_no_looser(a, b) || is_no_looser(b, a)) &&
+	       (!gpu_jobs || same_gpus(a, b));
+}
+
+struct chain {
+	uint32_t head, tail;
+};
+
+static void join(struct group *groups, struct chain *chain, uint32_t index, bool gpu_jobs)
+{
+	struct family *head = &groups[chain->head].family[gpu_jobs];
+	struct family *member = &groups[index].family[gpu_jobs];
+
+	head->node_count += member->node_count;
+	head->cpus = min_of(head->cpus, member->cpus);
+	head->memory = min_of(head->memory, member->memory);
+	if (is_no_looser(&groups[chain->head], &groups[index])) {
+		groups[chain->tail].family[gpu_jobs].next_member = index;
+		chain->tail = index;
+	} else {
+		*member = *head;
+		member->next_member = chain->head;
+		chain->head = index;
+	}
+}
+
 static void link_for(struct queue *queue, bool gpu_jobs)
 {
 	struct group *groups = queue->groups;
-	uint32_t heads[MAX_SHARED], tails[MAX_SHARED], last_head = 0;
+	struct chain chains[MAX_SHARED];
+	uint32_t first = NO_GROUP, *link = &first;
 	size_t count = 0;
 
 	for (uint32_t i = 0; i < queue->group_count; i++) {
 		const partcap_node *node = &groups[i].shape->first;
-		struct family *family;
 		size_t at = 0;
 
-		groups[i].family[gpu_jobs] = (struct family){.node_count = groups[i].node_count,
-							     .cpus = node->cpus,
-							     .memory = node->memory};
-		while (at < count && !(same_limits(&groups[heads[at]], &groups[i]) &&
-				       (!gpu_jobs || same_gpus(&groups[heads[at]], &groups[i]))))
+		groups[i].family[gpu_jobs] = (struct family){
+			NO_GROUP, NO_GROUP, groups[i].node_count, node->cpus, node->memory};
+		while (at < count && !are_kin(&groups[chains[at].head], &groups[i], gpu_jobs))
 			at++;
-		if (at == count) {
-			groups[last_head].family[gpu_jobs].next_head = i;
-			last_head = i;
-			if (count < MAX_SHARED) {
-				heads[count] = tails[count] = i;
-				count++;
-			}
-			continue;
+		if (at < count) {
+			join(groups, &chains[at], i, gpu_jobs);
+		} else if (count < MAX_SHARED) {
+			chains[count++] = (struct chain){i, i};
+		} else {
+			*link = i;
+			link = &groups[i].family[gpu_jobs].next_head;
 		}
-		groups[tails[at]].family[gpu_jobs].next_member = i;
-		tails[at] = i;
-		family = &groups[heads[at]].family[gpu_jobs];
-		family->node_count += groups[i].node_count;
-		family->cpus = min_of(family->cpus, node->cpus);
-		family->memory = min_of(family->memory, node->memory);
 	}
+	/* The dearest memory first: its fault is the one that sizes a rewrite, and explains it. */
+	while (count--) {
+		struct group *head = &groups[chains[count].head];
+
+		link = &first;
+		while (*link != NO_GROUP && groups[*link].memory_per_cpu < head->memory_per_cpu)
+			link = &groups[*link].family[gpu_jobs].next_head;
+		head->family[gpu_jobs].next_head = *link;
+		*link = chains[count].head;
+	}
+	queue->first_head[gpu_jobs] = first;
 }
 
 void families_link(struct queue *queue)

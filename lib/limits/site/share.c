@@ -104,13 +104,13 @@ void shares_sum_up(struct queue *queue)
 {
 	const struct group *first = queue->groups;
 
-	queue->first_memory = 0;
+	queue->first_memory = queue->roomiest = 0;
 	queue->node_count = queue->largest_memory = queue->largest_cpu_cap = queue->largest_gpus =
 		0;
 	queue->widest_core = 1;
 	queue->memory_per_cpu = UINT64_MAX;
-	queue->sums = false;
-	queue->keeps_all_for_gpus = true;
+	queue->sums = queue->knows_gpu_jobs = false;
+	queue->needs_count = queue->keeps_all_for_gpus = true;
 	memset(queue->largest_share, 0, sizeof(queue->largest_share));
 	for (size_t i = 0; i < queue->group_count; i++) {
 		const struct group *group = &queue->groups[i];
@@ -119,6 +119,9 @@ void shares_sum_up(struct queue *queue)
 			first = group;
 			queue->first_memory = group->shape->first.memory;
 		}
+		if (group->share[PARTCAP_MEMORY] >
+		    queue->groups[queue->roomiest].share[PARTCAP_MEMORY])
+			queue->roomiest = i;
 		queue->node_count += group->node_count;
 		queue->largest_memory = max_of(queue->largest_memory, group->shape->first.memory);
 		queue->largest_cpu_cap = max_of(queue->largest_cpu_cap, group->cpu_cap);
@@ -126,6 +129,9 @@ void shares_sum_up(struct queue *queue)
 		queue->widest_core = max_of(queue->widest_core, group->shape->first.threads);
 		queue->memory_per_cpu = min_of(queue->memory_per_cpu, group->memory_per_cpu);
 		queue->sums |= group->sums;
+		queue->needs_count &= group->needs_count;
+		for (int r = 0; r < PARTCAP_GPUS; r++)
+			queue->knows_gpu_jobs |= group->rationed[r] || group->fallback.of[r];
 		queue->keeps_all_for_gpus &=
 			group->rationed[PARTCAP_CPUS] || group->rationed[PARTCAP_MEMORY];
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)

@@ -9,10 +9,10 @@
 #define MODES (PARTCAP_MODE_ENFORCE + 1)
 #define NO_GROUP UINT32_MAX
 
-/* Groups that differ only in size. The links are indexes of groups, and 0 ends a chain. */
+/* Groups that differ only in size and share. The links are indexes of groups, or NO_GROUP. */
 struct family {
 	uint32_t next_member;
-	/* Only in its first group, the head: */
+	/* Only in the head, the member with the smallest share: */
 	uint32_t next_head, node_count;
 	uint64_t cpus, memory; /* the least of any member */
 };
@@ -61,13 +61,17 @@ struct queue {
 	const struct queue *takes_jobs; /* itself, its alternate, or NULL if closed for good */
 	struct group *groups;
 	size_t group_count;
-	uint32_t *group_of; /* by node number, in a partition with several groups */
-	bool borrows_nodes; /* `group_of` and the groups' lists are an earlier partition's */
+	uint32_t first_head[2]; /* of each list of families */
+	uint32_t *group_of;	/* by node number, in a partition with several groups */
+	bool borrows_nodes;	/* `group_of` and the groups' lists are an earlier partition's */
 	/* Over its groups: */
 	uint64_t node_count, largest_memory, largest_cpu_cap, largest_gpus, widest_core;
 	uint64_t first_memory;	 /* of its first node, which Slurm takes --mem=0 to mean */
 	uint64_t memory_per_cpu; /* the least */
+	size_t roomiest;	 /* the first group with the largest share of memory */
 	bool sums;		 /* on any of them */
+	bool needs_count;	 /* on all of them */
+	bool knows_gpu_jobs;	 /* per_gpu has a limit or a default on any */
 	bool keeps_all_for_gpus; /* per_gpu leaves a job with no GPU no node */
 	uint64_t largest_share[PARTCAP_RESOURCES]; /* PARTCAP_UNCAPPED if one may fill a node */
 	unsigned modes; /* a bit for each mode that one of its rules is in */

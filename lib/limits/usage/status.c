@@ -4,7 +4,7 @@
 
 #include "base/arith.h"
 #include "footprint/target.h"
-#include "rules/rules.h"
+#include "rules/assess.h"
 #include "syntax/tres_list.h"
 #include "usage/activity.h"
 

@@ -63,18 +63,15 @@ static void judge_in(struct pass *pass, size_t index)
 {
 	const struct queue *queue = pass_queue(pass, index);
 	struct draft repaired;
-	struct reach reach;
-	struct fault fault;
+	struct assessment later, *found = index ? &later : &pass->first;
 	enum repair repair;
 	const char *code;
 
 	if (!queue)
 		return;
-	fault = rules_assess(&pass->draft.request, queue, SUBMITTED, &reach);
-	if (!index)
-		pass->first_fault = fault;
-	if (fault.trouble == SAFE) {
-		pass->draft.footprint = reach.footprint;
+	/* The first must outlast the draft's changes. */
+	if (rules_assess(index ? &pass->draft.request : pass->request, queue, SUBMITTED, found)) {
+		pass->draft.footprint = found->reach.footprint;
 		pass->placed = pass->targets->queues[index];
 		return;
 	}
@@ -82,7 +79,7 @@ static void judge_in(struct pass *pass, size_t index)
 		pass->exempted = pass->exempted ? pass->exempted : queue;
 		return;
 	}
-	repair = repair_request(&pass->draft, queue, &repaired);
+	repair = repair_request(&pass->draft, found, &repaired);
 	if (!index)
 		pass->first_repair = repair;
 	if (queue->rules->never_rewrites || repair != REPAIRED ||
@@ -91,8 +88,7 @@ static void judge_in(struct pass *pass, size_t index)
 		pass->kept--;
 		return;
 	}
-	code = message_rewrite(pass->verdict, queue, &pass->draft.request, &fault,
-			       &repaired.request);
+	code = message_rewrite(pass->verdict, &pass->draft, found, &repaired.request);
 	if (!pass->code) {
 		pass->code = code;
 		pass->decider = queue;
@@ -118,7 +114,6 @@ static void judge(const partcap_site *site, const partcap_request *request,
 	pass.code = NULL;
 	pass.policy = site->policy;
 	pass.decider = pass.exempted = pass.placed = NULL;
-	pass.first_fault = (struct fault){0};
 	pass.first_repair = NO_LAYOUT_FITS;
 	pass.kept = targets->count;
 	draft_start(&pass.draft, request);

@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "footprint/target.h"
-#include "rules/rules.h"
+#include "rules/assess.h"
 #include "verdict/change.h"
 
 static const struct exemption *exemption_of(const struct update *update, const partcap_request *job,

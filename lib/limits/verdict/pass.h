@@ -16,7 +16,7 @@ struct pass {
 	const partcap_policy *policy;
 	const struct queue *exempted; /* the first whose rules an exemption has set aside */
 	const struct queue *placed;   /* the one for which the draft has its footprint */
-	struct fault first_fault;     /* of the request in its first partition */
+	struct assessment first;      /* of the request in its first partition */
 	enum repair first_repair;     /* and what came of repairing it there */
 	size_t kept;
 	bool dropped[MAX_TARGETS];

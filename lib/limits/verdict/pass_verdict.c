@@ -10,16 +10,16 @@
 static const char *say_refusal(struct pass *pass, size_t index)
 {
 	const struct queue *queue = pass_queue(pass, index);
-	struct fault fault =
-		index ? rules_check(pass->request, queue, SUBMITTED) : pass->first_fault;
+	struct assessment later;
 	struct draft given, repaired;
 
-	draft_start(&given, pass->request);
-	if (fault.trouble == SAFE)
+	if (index ? rules_assess(pass->request, queue, SUBMITTED, &later)
+		  : pass->first.fault.trouble == SAFE)
 		return "no-layout-fits";
-	return message_refusal(pass->verdict, queue, pass->request, &fault,
-			       index ? repair_request(&given, queue, &repaired)
-				     : pass->first_repair);
+	draft_start(&given, pass->request);
+	return index ? message_refusal(pass->verdict, &given, &later,
+				       repair_request(&given, &later, &repaired))
+		     : message_refusal(pass->verdict, &given, &pass->first, pass->first_repair);
 }
 
 #define MAX_EXPLAINED 3
@@ -34,7 +34,7 @@ static void refuse(struct pass *pass)
 	for (size_t i = 1; i < pass->targets->count && i < MAX_EXPLAINED; i++)
 		say_refusal(pass, i);
 	verdict->resource = resource;
-	suggest_request(verdict, first, pass->request, pass->first_fault.trouble);
+	suggest_request(verdict, first, &pass->first);
 	verdict_advise(verdict, first->rules);
 	verdict_place(verdict, first, SUBMITTED);
 	verdict_close(verdict, PARTCAP_REJECT, code);

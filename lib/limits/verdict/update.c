@@ -16,14 +16,15 @@ static void suggest_update(partcap_verdict *verdict, const struct update *update
 	partcap_request fuller = *update->change;
 	struct draft draft, repaired;
 	const partcap_request *to = &repaired.request;
+	struct assessment found;
 	struct hazard other;
 	char fields[256];
 	struct text text = text_open(fields, sizeof(fields));
 
 	draft_start(&draft, &hazard->job);
 	draft.request.client = PARTCAP_CLIENT_BATCH;
-	if (!hazard->queue->totals &&
-	    repair_request(&draft, hazard->queue, &repaired) == REPAIRED) {
+	rules_assess(&draft.request, hazard->queue, SUBMITTED, &found);
+	if (!hazard->queue->totals && repair_request(&draft, &found, &repaired) == REPAIRED) {
 		fuller.cpus_per_task = narrow(or_else(to->cpus_per_task, 1));
 		fuller.cpus_per_node = narrow(or_else(to->cpus_per_node, 1));
 		fuller.min_cpus = narrow(or_else(to->min_cpus, 1));
@@ -65,7 +66,10 @@ static void refuse(partcap_verdict *verdict, const struct update *update,
 				    : "Under --ntasks-per-gpu, a plugin",
 			    hazard->queue->config->name);
 	} else {
-		code = message_fault(verdict, hazard->queue, &hazard->job, RECORDED, NULL);
+		struct assessment found;
+
+		rules_assess(&hazard->job, hazard->queue, RECORDED, &found);
+		code = message_fault(verdict, &found);
 		if (hazard->midway)
 			verdict_say(verdict,
 				    "Slurm would leave the job like that if another field of this "

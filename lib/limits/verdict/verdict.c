@@ -122,8 +122,9 @@ bool verdict_edit_text(partcap_verdict *verdict, partcap_field field, const char
 bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 {
 	const partcap_request *old = &verdict->request;
-	partcap_request new = draft->request;
+	partcap_request new;
 
+	request_copy(&new, &draft->request);
 	if (!verdict_edit_text(verdict, PARTCAP_FIELD_PARTITION, old->partition, &new.partition) ||
 	    !verdict_edit_text(verdict, PARTCAP_FIELD_TRES_PER_NODE, old->tres_per_node,
 			       &new.tres_per_node) ||
@@ -163,7 +164,7 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 				    ? PARTCAP_FIELD_MEMORY_PER_CPU
 				    : PARTCAP_FIELD_MEMORY_PER_NODE,
 			    0, new.memory.mb);
-	verdict->request = new;
+	request_copy(&verdict->request, &new);
 	return true;
 }
 
