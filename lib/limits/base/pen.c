@@ -15,37 +15,45 @@ char *pen_write(char *at, char *end, const char *start, size_t length)
 	return end + 1;
 }
 
-char *pen_write_string(char *at, char *end, const char *string)
+__attribute__((noinline)) static char *write_any_string(char *at, char *end, const char *string)
 {
-	if (!string)
-		return at;
-	if (end - at >= SHORT_STRING) {
-#pragma GCC unroll 16
-		for (int i = 0; i < SHORT_STRING; i++)
-			if (!(at[i] = string[i]))
-				return at + i;
-		at += SHORT_STRING;
-		string += SHORT_STRING;
-	}
-	return pen_write(at, end, string, strlen(string));
+	return string ? pen_write(at, end, string, strlen(string)) : at;
 }
 
-static char *write_digits(char *at, uint64_t number)
+char *pen_write_string(char *at, char *end, const char *string)
 {
-	char *after = at + 1;
+	if (!string || end - at < SHORT_STRING)
+		return write_any_string(at, end, string);
+#pragma GCC unroll 16
+	for (int i = 0; i < SHORT_STRING; i++) {
+		if (!string[i])
+			return at + i;
+		at[i] = string[i];
+	}
+	return write_any_string(at + SHORT_STRING, end, string + SHORT_STRING);
+}
 
-	for (uint64_t rest = number; rest >= 10; rest /= 10)
-		after++;
-	for (char *digit = after; digit > at; number /= 10)
-		*--digit = (char)('0' + number % 10);
-	return after;
+__attribute__((noinline)) static char *write_any_number(char *at, char *end, uint64_t number)
+{
+	char digits[MAX_DIGITS], *start = digits + sizeof(digits);
+
+	do {
+		*--start = (char)('0' + number % 10);
+		number /= 10;
+	} while (number);
+	return pen_write(at, end, start, (size_t)(digits + sizeof(digits) - start));
 }
 
 char *pen_write_number(char *at, char *end, uint64_t number)
 {
-	char digits[MAX_DIGITS];
+	unsigned small = (unsigned)number;
 
-	if (end - at >= MAX_DIGITS)
-		return write_digits(at, number);
-	return pen_write(at, end, digits, (size_t)(write_digits(digits, number) - digits));
+	if (number >= 1000 || end - at < 3)
+		return write_any_number(at, end, number);
+	if (small >= 100)
+		*at++ = (char)('0' + small / 100);
+	if (small >= 10)
+		*at++ = (char)('0' + small / 10 % 10);
+	*at++ = (char)('0' + small % 10);
+	return at;
 }

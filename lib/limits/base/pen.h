@@ -52,21 +52,27 @@ char *pen_write(char *at, char *end, const char *start, size_t length);
 char *pen_write_string(char *at, char *end, const char *string);
 char *pen_write_number(char *at, char *end, uint64_t number);
 
+PEN_STEP void pen_copy(struct pen *pen, const char *start, size_t length)
+{
+	if (length && pen->end - pen->at >= (ptrdiff_t)length)
+		pen->at = (char *)memcpy(pen->at, start, length) + length;
+	else if (length)
+		pen->at = pen_write(pen->at, pen->end, start, length);
+}
+
 /* Writes `format` up to its first conversion. */
 PEN_STEP void pen_follow(struct pen *pen, const char *format)
 {
-	size_t length = strcspn(format, "%");
-
-	if (length && pen->end - pen->at >= (ptrdiff_t)length)
-		pen->at = (char *)memcpy(pen->at, format, length) + length;
-	else if (length)
-		pen->at = pen_write(pen->at, pen->end, format, length);
-	pen->format = format + length;
+	pen->format = format + strcspn(format, "%");
+	pen_copy(pen, format, strcspn(format, "%"));
 }
 
 PEN_STEP void pen_string(struct pen *pen, const char *string)
 {
-	pen->at = pen_write_string(pen->at, pen->end, string);
+	if (__builtin_constant_p(strlen(string)))
+		pen_copy(pen, string, strlen(string));
+	else
+		pen->at = pen_write_string(pen->at, pen->end, string);
 	pen_follow(pen, pen->format + 2);
 }
 
@@ -105,7 +111,7 @@ PEN_STEP void text_put_slice(struct text *text, struct slice slice)
 
 	if (!pen_open(&pen, text, ""))
 		return;
-	pen.at = pen_write(pen.at, pen.end, slice.start, slice.length);
+	pen_copy(&pen, slice.start, slice.length);
 	pen_close(&pen);
 }
 

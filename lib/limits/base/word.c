@@ -8,14 +8,12 @@
 struct word word_size(uint64_t mb)
 {
 	struct word word;
-	struct text text = text_open(word.text, sizeof(word.text));
+	char *end = pen_write_number(word.text, word.text + sizeof(word.text) - 2,
+				     mb % 1024 ? mb : mb / 1024);
 
-	if (mb % 1024)
-		text_put(&text, "%" PRIu64 "M", mb);
-	else if (mb)
-		text_put(&text, "%" PRIu64 "G", mb / 1024);
-	else
-		text_put(&text, "0");
+	if (mb)
+		*end++ = mb % 1024 ? 'M' : 'G';
+	*end = '\0';
 	return word;
 }
 
@@ -24,7 +22,8 @@ static struct word word_gigabytes(uint64_t whole, uint64_t hundredths)
 	struct word word;
 	struct text text = text_open(word.text, sizeof(word.text));
 
-	text_put(&text, "%" PRIu64 ".%" PRIu64 "%" PRIu64 "G", whole, hundredths / 10, hundredths % 10);
+	text_put(&text, "%" PRIu64 ".%" PRIu64 "%" PRIu64 "G", whole, hundredths / 10,
+		 hundredths % 10);
 	return word;
 }
 

@@ -212,16 +212,10 @@ static uint64_t inflated_cpus(const struct demand *demand)
 		     or_else(request->cores_per_socket, 1) * or_else(request->threads_per_core, 1));
 }
 
-bool demand_resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
-		    enum raise raise, struct demand *demand, struct slice *bad)
+/* Once its GPUs are read, and the nodes that it has `named` are counted. */
+static void resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
+		    enum raise raise, uint64_t named, struct demand *demand)
 {
-	uint64_t named = 0;
-
-	if (!tres_parse_request(request, &demand->gpus, bad))
-		return false;
-	/* Slurm also takes other forms, such as a node set's name: those may be any number. */
-	if (request->nodes && !hostlist_count(request->nodes, &named))
-		named = UNBOUNDED;
 	demand->request = request;
 	demand->queue = queue;
 	demand->origin = origin;
@@ -256,5 +250,25 @@ bool demand_resolve(const partcap_request *request, const struct queue *queue, e
 	demand->cpus_inflated = inflated_cpus(demand);
 	spread_bound(demand, min_of(named, UNBOUNDED));
 	demand->only_named = queue->choice && queue->choice->named_count >= demand->max_nodes;
+}
+
+/* As in load_compute(), plain jobs get a shorter copy of the same code. */
+__attribute__((flatten)) bool demand_resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
+		    enum raise raise, struct demand *restrict demand, struct slice *bad)
+{
+	uint64_t named = 0;
+
+	if (origin == SUBMITTED && !request->flags && !request->nodes && !request->tasks_per_node &&
+	    !request->tasks_per_gpu && tres_is_plain(request)) {
+		demand->gpus.count = demand->gpus.cpus_each = demand->gpus.memory_each = 0;
+		resolve(request, queue, origin, raise, 0, demand);
+		return true;
+	}
+	if (!tres_parse_request(request, &demand->gpus, bad))
+		return false;
+	/* Slurm also takes other forms, such as a node set's name: those may be any number. */
+	if (request->nodes && !hostlist_count(request->nodes, &named))
+		named = UNBOUNDED;
+	resolve(request, queue, origin, raise, named, demand);
 	return true;
 }

@@ -143,13 +143,18 @@ static uint64_t memory_for(const struct load *load, uint64_t billed, uint64_t gp
 
 uint64_t load_memory(const struct load *load, uint64_t threads)
 {
-	uint64_t cpus = load_cpus_most(load, threads);
+	uint64_t cpus;
+
+	if (load->demand->memory_per_gpu)
+		return memory_for(load, 0, load_gpus(load, threads));
+	if (load->demand->memory.kind != PARTCAP_MEMORY_PER_CPU)
+		return memory_for(load, 0, 0);
+	cpus = load_cpus_most(load, threads);
 
 	/* Binding to GPUs fills up the last core of each task. */
 	if (load->cores_per_task && load->demand->request->flags & PARTCAP_BIND_GPUS)
 		threads = cpus;
-	return memory_for(load, billed_for(load, threads, cpus),
-			  load->demand->memory_per_gpu ? load_gpus(load, threads) : 0);
+	return memory_for(load, billed_for(load, threads, cpus), 0);
 }
 
 /* False only where Slurm is sure to pass the node over. */
@@ -218,8 +223,7 @@ static void widen_for_no_task(struct load *load)
 	footprint->least[PARTCAP_MEMORY] = memory_for(load, 0, 0);
 }
 
-__attribute__((flatten)) void load_compute(const struct demand *demand, const struct group *group,
-					   struct load *restrict load)
+static void compute(const struct demand *demand, const struct group *group, struct load *load)
 {
 	load->demand = demand;
 	load->group = group;
@@ -230,4 +234,22 @@ __attribute__((flatten)) void load_compute(const struct demand *demand, const st
 	load->lands = can_land(load);
 	if (load->taskless)
 		widen_for_no_task(load);
+}
+
+static bool is_plain(const struct demand *demand)
+{
+	return !demand->gpus.count && !demand->cpus_per_gpu && !demand->memory_per_gpu &&
+	       !demand->tasks_per_core && !demand->overcommit && !demand->may_overcommit &&
+	       !demand->whole_node && !demand->forced_nodes && !demand->request->flags &&
+	       !demand->request->threads_per_core && !demand->tasks_per_node;
+}
+
+/* The compiler makes a second copy for plain jobs, and leaves most of the model out of it. */
+__attribute__((flatten)) void load_compute(const struct demand *demand, const struct group *group,
+					   struct load *restrict load)
+{
+	if (is_plain(demand))
+		compute(demand, group, load); /* NOLINT(bugprone-branch-clone) */
+	else
+		compute(demand, group, load);
 }

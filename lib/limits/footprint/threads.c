@@ -161,8 +161,7 @@ static bool is_counted(const struct load *load)
 	return load_cpus_most(load, unchecked) <= checked;
 }
 
-/* Decisions spend most of their time here. */
-__attribute__((flatten)) void threads_count(struct load *restrict load)
+void threads_count(struct load *load)
 {
 	const struct demand *demand = load->demand;
 	const struct group *group = load->group;

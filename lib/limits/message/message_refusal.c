@@ -77,32 +77,46 @@ static partcap_resource resource_over_share(const struct case_file *file, uint64
 	return PARTCAP_RESOURCES;
 }
 
-static void say_over_share(partcap_verdict *verdict, const struct case_file *file, uint64_t amount)
+static struct word what_is_over(const struct case_file *file, partcap_resource resource,
+				uint64_t amount)
 {
 	const struct demand *demand = file->demand;
-	partcap_resource resource = verdict->resource;
-	struct word held = word_amount(resource, amount);
-	char subject[400];
-	struct text text = text_open(subject, sizeof(subject));
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
 
 	if (demand->whole_node)
-		text_put(&text, "A whole node (--exclusive) has %s, which", held.text);
+		text_put(&text, "A whole node (--exclusive) has %s, which",
+			 word_amount(resource, amount).text);
 	else if (resource != PARTCAP_MEMORY)
-		text_put(&text, "The job would hold %s of a node%s, which", held.text,
+		text_put(&text, "The job would hold %s of a node%s, which",
+			 word_amount(resource, amount).text,
 			 resource == PARTCAP_CPUS && load_leaves_threads_idle(file->load)
 				 ? " with the idle threads of its cores"
 				 : "");
-	else if (demand->memory_per_gpu || demand->memory.mb != amount)
-		text_put(&text, "%s comes to %s on a node, which", case_memory_source(demand).text,
-			 held.text);
 	else
-		text_put(&text, "%s", case_memory_source(demand).text);
-	verdict_say(verdict, "%s is more than partition %s may hold of %s%s (%s).", subject,
-		    file->partition, demand->queue->group_count > 1 ? "a node like " : "one node",
-		    demand->queue->group_count > 1
-			    ? demand->queue->cluster->nodes[file->load->group->first_node].name
-			    : "",
-		    share_text(file->load->group, resource).text);
+		text_put(&text, "%s comes to %s on a node, which", case_memory_source(demand).text,
+			 word_amount(resource, amount).text);
+	return word;
+}
+
+static void say_over_share(partcap_verdict *verdict, const struct case_file *file, uint64_t amount)
+{
+	const struct demand *demand = file->demand;
+	const struct group *group = file->load->group;
+	bool as_asked = verdict->resource == PARTCAP_MEMORY && !demand->whole_node &&
+			!demand->memory_per_gpu && demand->memory.mb == amount;
+	struct word subject = as_asked ? case_memory_source(demand)
+				       : what_is_over(file, verdict->resource, amount);
+	struct word share = share_text(group, verdict->resource);
+
+	if (demand->queue->group_count > 1)
+		verdict_say(verdict,
+			    "%s is more than partition %s may hold of a node like %s (%s).",
+			    subject.text, file->partition,
+			    demand->queue->cluster->nodes[group->first_node].name, share.text);
+	else
+		verdict_say(verdict, "%s is more than partition %s may hold of one node (%s).",
+			    subject.text, file->partition, share.text);
 }
 
 /* A job that is too large even for the largest share is told that one. */

@@ -6,13 +6,14 @@
 #include "footprint/clues.h"
 #include "syntax/tres.h"
 
-static void add_count(struct text *text, const char *option, uint64_t count)
+static inline __attribute__((always_inline)) void add_count(struct text *text, const char *option,
+							    uint64_t count)
 {
 	if (count)
 		text_put_joined(text, " ", "--%s=%" PRIu64, option, count);
 }
 
-static void add_list(struct text *text, const char *option, const char *list)
+static inline void add_list(struct text *text, const char *option, const char *list)
 {
 	if (list && *list)
 		text_put_joined(text, " ", "--%s=%s", option, word_safe(slice_of(list)).text);
@@ -72,11 +73,11 @@ void partcap_report_options(const partcap_request *request, char *buffer, size_t
 	add_count(&text, "sockets-per-node", request->sockets_per_node);
 	add_count(&text, "cores-per-socket", request->cores_per_socket);
 	add_count(&text, "threads-per-core", request->threads_per_core);
-	if (request->memory.kind)
-		text_put_joined(&text, " ", "--mem%s=%s",
-				request->memory.kind == PARTCAP_MEMORY_PER_CPU ? "-per-cpu" : "",
-				word_size(request->memory.mb).text);
-	if (tres_parse_request(request, &gpus, &bad)) {
+	if (request->memory.kind == PARTCAP_MEMORY_PER_CPU)
+		text_put_joined(&text, " ", "--mem-per-cpu=%s", word_size(request->memory.mb).text);
+	else if (request->memory.kind)
+		text_put_joined(&text, " ", "--mem=%s", word_size(request->memory.mb).text);
+	if (!tres_is_plain(request) && tres_parse_request(request, &gpus, &bad)) {
 		for (enum gpu_scope scope = 0; scope < GPU_SCOPES; scope++)
 			add_gpus(&text, &gpus, scope);
 		add_count(&text, "cpus-per-gpu", gpus.cpus_each);

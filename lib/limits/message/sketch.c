@@ -196,39 +196,38 @@ static void sketch_gpus(struct sketch *sketch, const struct demand *demand, uint
 	sketch->amount[GPUS] = or_else(ask->count[PER_TASK], sketch->amount[GPUS]);
 }
 
-struct sketch sketch_of(const struct queue *queue, const struct demand *demand, uint64_t nodes)
+void sketch_start(struct sketch *sketch, const struct queue *queue, const struct demand *demand,
+		  uint64_t nodes)
 {
 	const partcap_request *given = demand->request;
-	struct sketch sketch;
-	uint64_t *amount = sketch.amount, per_task = or_else(given->cpus_per_task, 1);
+	uint64_t *amount = sketch->amount, per_task = or_else(given->cpus_per_task, 1);
 	uint64_t core = demand->queue->widest_core;
 
-	sketch.queue = sketch.narrowed = queue;
-	sketch.given = given;
-	sketch.all_tasks =
+	sketch->queue = sketch->narrowed = queue;
+	sketch->given = given;
+	sketch->all_tasks =
 		or_else(demand->tasks, demand->min_nodes * or_else(demand->tasks_per_node, 1));
 	amount[NODES] = nodes;
-	amount[TASKS] = div_up(sketch.all_tasks, nodes);
-	sketch_gpus(&sketch, demand, nodes);
+	amount[TASKS] = div_up(sketch->all_tasks, nodes);
+	sketch_gpus(sketch, demand, nodes);
 	per_task = max_of(per_task, div_up(given->cpus_per_node, amount[TASKS]));
 	if (demand->gpus.cpus_each)
 		per_task =
 			max_of(per_task, div_up(times(demand_gpus_total(demand, demand->gpus.asks),
 						      demand->gpus.cpus_each),
-						sketch.all_tasks));
+						sketch->all_tasks));
 	if (given->threads_per_core && given->threads_per_core < core)
 		per_task = times(div_up(per_task, given->threads_per_core), core);
 	amount[CPUS] = demand->whole_node && !demand->tasks ? UINT16_MAX : per_task;
-	sketch.memory_per_gpu = demand->memory_per_gpu > 0;
-	sketch.memory_kind = sketch.memory_per_gpu ? PARTCAP_MEMORY_PER_NODE : given->memory.kind;
+	sketch->memory_per_gpu = demand->memory_per_gpu > 0;
+	sketch->memory_kind = sketch->memory_per_gpu ? PARTCAP_MEMORY_PER_NODE : given->memory.kind;
 	amount[MEMORY] = or_else(demand->memory_per_gpu,
 				 or_else(given->memory.mb, demand->queue->largest_memory));
-	if (!sketch.memory_kind && demand->memory.kind == PARTCAP_MEMORY_PER_NODE &&
+	if (!sketch->memory_kind && demand->memory.kind == PARTCAP_MEMORY_PER_NODE &&
 	    demand->memory.mb) {
-		sketch.memory_kind = PARTCAP_MEMORY_PER_NODE;
+		sketch->memory_kind = PARTCAP_MEMORY_PER_NODE;
 		amount[MEMORY] = demand->memory.mb;
 	}
-	if (sketch.memory_kind == PARTCAP_MEMORY_PER_NODE && !sketch.memory_per_gpu)
+	if (sketch->memory_kind == PARTCAP_MEMORY_PER_NODE && !sketch->memory_per_gpu)
 		amount[MEMORY] = div_up(times(amount[MEMORY], demand->min_nodes), nodes);
-	return sketch;
 }

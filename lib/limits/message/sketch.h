@@ -30,7 +30,8 @@ struct sketch {
 };
 
 /* The same totals as `demand`, on `nodes` nodes of the whole partition. */
-struct sketch sketch_of(const struct queue *queue, const struct demand *demand, uint64_t nodes);
+void sketch_start(struct sketch *sketch, const struct queue *queue, const struct demand *demand,
+		  uint64_t nodes);
 bool sketch_needs_gpu(const struct queue *queue);
 /* No more of one amount than this can pass, with those before it as they are. */
 uint64_t sketch_ceiling(const struct sketch *sketch, enum amount which);

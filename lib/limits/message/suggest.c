@@ -39,26 +39,28 @@ static void grow(struct sketch *sketch, enum amount which, uint64_t wanted)
 }
 
 /* As much of the request as passes: its nodes first, then GPUs, tasks, CPUs and memory. */
-static bool suggest_smaller(const struct sketch *wanted, char *options)
+static bool suggest_smaller(struct sketch *sketch, char *options)
 {
-	struct sketch sketch = *wanted;
+	uint64_t wanted[AMOUNTS];
 
 	/* Mostly it is enough to cut each amount to its ceiling. */
-	for (enum amount i = 0; i < AMOUNTS; i++)
-		sketch.amount[i] = max_of(most_of(&sketch, i, wanted->amount[i]), i != GPUS);
-	if (sketch_passes(&sketch, options))
+	for (enum amount i = 0; i < AMOUNTS; i++) {
+		wanted[i] = sketch->amount[i];
+		sketch->amount[i] = max_of(most_of(sketch, i, wanted[i]), i != GPUS);
+	}
+	if (sketch_passes(sketch, options))
 		return true;
 	for (enum amount i = 0; i < AMOUNTS; i++)
-		sketch.amount[i] = i != GPUS || sketch_needs_gpu(sketch.queue);
-	if (!sketch_passes(&sketch, NULL)) {
+		sketch->amount[i] = i != GPUS || sketch_needs_gpu(sketch->queue);
+	if (!sketch_passes(sketch, NULL)) {
 		/* One shard may allow less than a core. */
-		sketch.amount[GPUS] *= wanted->amount[GPUS];
-		if (sketch.amount[GPUS] < 2 || !sketch_passes(&sketch, NULL))
+		sketch->amount[GPUS] *= wanted[GPUS];
+		if (sketch->amount[GPUS] < 2 || !sketch_passes(sketch, NULL))
 			return false;
 	}
 	for (enum amount i = 0; i < AMOUNTS; i++)
-		grow(&sketch, i, wanted->amount[i]);
-	return sketch_passes(&sketch, options);
+		grow(sketch, i, wanted[i]);
+	return sketch_passes(sketch, options);
 }
 
 static bool suggest_spread(const struct queue *queue, const struct demand *demand, char *options)
@@ -68,8 +70,10 @@ static bool suggest_spread(const struct queue *queue, const struct demand *deman
 	if (demand->whole_node || demand_wants_all_memory(demand) || demand->request->nodes)
 		return false;
 	for (int tried = 0; tried < 16 && nodes < demand->queue->node_count; tried++) {
-		struct sketch sketch = sketch_of(queue, demand, nodes += max_of(nodes / 4, 1));
+		struct sketch sketch;
 
+		nodes += max_of(nodes / 4, 1);
+		sketch_start(&sketch, queue, demand, nodes);
 		/* More nodes than tasks help only where --mem or GPUs are split among them. */
 		if (nodes > sketch.all_tasks && (demand->tasks || demand->request->cpus_per_task))
 			return false;
@@ -81,8 +85,9 @@ static bool suggest_spread(const struct queue *queue, const struct demand *deman
 
 static bool suggest_more_gpus(const struct queue *queue, const struct demand *demand, char *options)
 {
-	struct sketch sketch = sketch_of(queue, demand, demand->min_nodes);
+	struct sketch sketch;
 
+	sketch_start(&sketch, queue, demand, demand->min_nodes);
 	for (int tried = 0; tried < 24 && !demand->whole_node; tried++) {
 		sketch.amount[GPUS] = plus(sketch.amount[GPUS], max_of(sketch.amount[GPUS] / 4, 1));
 
@@ -122,7 +127,7 @@ void suggest_request(partcap_verdict *verdict, const struct queue *queue,
 
 	if (found->fault.trouble == UNREADABLE)
 		return;
-	same = sketch_of(queue, demand, demand->min_nodes);
+	sketch_start(&same, queue, demand, demand->min_nodes);
 	/* Once for the whole search: a long --exclude takes milliseconds to expand. */
 	if (!found->request->prefer)
 		same.narrowed = found->queue;

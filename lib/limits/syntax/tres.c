@@ -125,26 +125,6 @@ static bool read_amount(const char *list, uint64_t limit, uint64_t *amount, stru
 	return true;
 }
 
-/* Newer clients send --cpus-per-task this way too, so it is all that most jobs have. */
-static bool is_cpu_count(const char *list)
-{
-	size_t length = 4;
-
-	if (list[0] != 'c' || list[1] != 'p' || list[2] != 'u' ||
-	    (list[3] != '=' && list[3] != ':'))
-		return false;
-	while (length < 16 && list[length] >= '0' && list[length] <= '9')
-		length++;
-	return !list[length];
-}
-
-bool tres_is_plain(const partcap_request *request)
-{
-	return !request->tres_per_job && !request->tres_per_node && !request->tres_per_socket &&
-	       !request->cpus_per_tres && !request->memory_per_tres &&
-	       (!request->tres_per_task || is_cpu_count(request->tres_per_task));
-}
-
 static bool has_overlong_list(const partcap_request *request, struct slice *bad)
 {
 	const char *lists[] = {request->tres_per_job,	 request->tres_per_node,

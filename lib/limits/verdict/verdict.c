@@ -76,7 +76,8 @@ void verdict_start(partcap_verdict *verdict, const partcap_request *request, par
 	verdict->resource = PARTCAP_RESOURCES;
 	verdict->partition = NULL;
 	verdict->footprint = (partcap_footprint){0};
-	verdict->request = *request;
+	request_copy(&verdict->request, request);
+	memset(verdict->request.reserved, 0, sizeof(request->reserved));
 	verdict->edit_count = verdict->storage_used = 0;
 	verdict->message[0] = '\0';
 }
