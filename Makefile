@@ -39,7 +39,7 @@ $(BUILD)/obj/%.o: %.c
 
 $(BUILD)/obj/model.o: $(MODEL_SOURCES)
 	@mkdir -p $(@D)
-	$(COMPILE) $(addprefix -include ,$(MODEL_SOURCES)) -c -o $@ -x c /dev/null
+	$(COMPILE) -fno-tree-slp-vectorize $(addprefix -include ,$(MODEL_SOURCES)) -c -o $@ -x c /dev/null
 
 $(BUILD)/libpartcap.a: $(LIBRARY_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^

@@ -253,8 +253,9 @@ static void resolve(const partcap_request *request, const struct queue *queue, e
 }
 
 /* As in load_compute(), plain jobs get a shorter copy of the same code. */
-__attribute__((flatten)) bool demand_resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
-		    enum raise raise, struct demand *restrict demand, struct slice *bad)
+__attribute__((flatten, noinline)) bool
+demand_resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
+	       enum raise raise, struct demand *restrict demand, struct slice *bad)
 {
 	uint64_t named = 0;
 

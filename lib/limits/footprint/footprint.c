@@ -245,8 +245,8 @@ static bool is_plain(const struct demand *demand)
 }
 
 /* The compiler makes a second copy for plain jobs, and leaves most of the model out of it. */
-__attribute__((flatten)) void load_compute(const struct demand *demand, const struct group *group,
-					   struct load *restrict load)
+__attribute__((flatten, noinline)) void
+load_compute(const struct demand *demand, const struct group *group, struct load *restrict load)
 {
 	if (is_plain(demand))
 		compute(demand, group, load); /* NOLINT(bugprone-branch-clone) */

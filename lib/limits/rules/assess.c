@@ -4,7 +4,8 @@
 #include "rules/charge.h"
 
 /* A job that no node takes today is judged too: tomorrow one may. */
-static void check_groups(const struct load *first, struct fault *fault, struct reach *reach)
+__attribute__((flatten)) static void check_groups(const struct load *first, struct fault *fault,
+						  struct reach *reach)
 {
 	struct load space;
 
@@ -44,17 +45,14 @@ static void check_raises(struct assessment *found)
 	found->reach.has_room = reach_from(found->first).has_room;
 }
 
-/* Mostly the raise adds only CPUs that go uncounted, and so cannot mend what is unsafe without it.
- */
-static bool is_settled_unraised(struct assessment *found)
+/* Mostly the raise gives CPUs that go uncounted, and then nothing else needs a look. */
+static bool raise_is_the_fault(const struct load *load)
 {
-	const struct demand *stock = &found->stock;
+	const struct demand *stock = load->demand;
 
-	if (stock->depends_on_raise && (stock->tasks_per_node || stock->gpus.count ||
-					!rules_hide_cpus(stock, stock->raise_cpus)))
-		return false;
-	check_groups(found->first, &found->fault, &found->reach);
-	return !stock->depends_on_raise || found->fault.trouble == UNDERPAID;
+	return stock->raised && !stock->tasks_per_node && !stock->gpus.count && load->lands &&
+	       !load->taskless && !(stock->request->flags & PARTCAP_OVERSUBSCRIBE) &&
+	       rules_hide_cpus(stock, stock->raise_cpus);
 }
 
 bool rules_assess(const partcap_request *request, const struct queue *queue, enum origin origin,
@@ -73,7 +71,12 @@ bool rules_assess(const partcap_request *request, const struct queue *queue, enu
 	found->first = load_first(&found->stock, &found->first_space);
 	if (queue->requires_gpu && !found->stock.gpus.count)
 		*fault = (struct fault){.trouble = NO_GPU, .resource = PARTCAP_GPUS};
-	else if (!is_settled_unraised(found))
+	else if (!found->stock.depends_on_raise)
+		check_groups(found->first, fault, &found->reach);
+	else if (found->first && raise_is_the_fault(found->first))
+		*fault = (struct fault){
+			.trouble = UNCOUNTED, .group = found->first->group, .lands = true};
+	else
 		check_raises(found);
 	if (fault->trouble == SAFE && origin == RECORDED && queue_has_tokens(queue) &&
 	    !charge_is_covered(request, queue, origin))
