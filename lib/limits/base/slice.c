@@ -4,11 +4,6 @@
 #include <stdint.h>
 #include <string.h>
 
-struct slice slice_of(const char *string)
-{
-	return (struct slice){string ? string : "", string ? strlen(string) : 0};
-}
-
 bool slice_equal(struct slice a, struct slice b)
 {
 	return a.length == b.length && (!a.length || !memcmp(a.start, b.start, a.length));
@@ -38,9 +33,21 @@ bool slice_next_by(const char **cursor, const char *separators, struct slice *it
 	return item->length > 0;
 }
 
+/* Items are short, so a loop is quicker than slice_next_by(). */
 bool slice_next(const char **cursor, struct slice *item)
 {
-	return slice_next_by(cursor, ",", item);
+	const char *at = *cursor;
+
+	if (!at)
+		return false;
+	while (*at == ',')
+		at++;
+	item->start = at;
+	while (*at && *at != ',')
+		at++;
+	item->length = (size_t)(at - item->start);
+	*cursor = at;
+	return item->length > 0;
 }
 
 bool list_has(const char *list, struct slice item)

@@ -5,13 +5,18 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 struct slice {
 	const char *start;
 	size_t length;
 };
 
-struct slice slice_of(const char *string);
+static inline struct slice slice_of(const char *string)
+{
+	return (struct slice){string ? string : "", string ? strlen(string) : 0};
+}
+
 size_t slice_hash(struct slice slice);
 bool slice_is(struct slice slice, const char *string);
 bool slice_equal(struct slice a, struct slice b);

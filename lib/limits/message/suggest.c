@@ -32,14 +32,17 @@ static void grow(struct sketch *sketch, enum amount which, uint64_t wanted)
 	if (sketch_passes(sketch, NULL))
 		return;
 	while (rounded(which, good) < rounded(which, bad - 1)) {
-		sketch->amount[which] = good + (bad - good) / 2;
+		uint64_t middle = good + (bad - good) / 2;
+
+		sketch->amount[which] =
+			rounded(which, middle) > good ? rounded(which, middle) : middle;
 		*(sketch_passes(sketch, NULL) ? &good : &bad) = sketch->amount[which];
 	}
 	sketch->amount[which] = rounded(which, good);
 }
 
 /* As much of the request as passes: its nodes first, then GPUs, tasks, CPUs and memory. */
-static bool suggest_smaller(struct sketch *sketch, char *options)
+static bool suggest_smaller(struct sketch *sketch, bool has_failed, char *options)
 {
 	uint64_t wanted[AMOUNTS];
 
@@ -47,8 +50,9 @@ static bool suggest_smaller(struct sketch *sketch, char *options)
 	for (enum amount i = 0; i < AMOUNTS; i++) {
 		wanted[i] = sketch->amount[i];
 		sketch->amount[i] = max_of(most_of(sketch, i, wanted[i]), i != GPUS);
+		has_failed &= sketch->amount[i] == wanted[i];
 	}
-	if (sketch_passes(sketch, options))
+	if (!has_failed && sketch_passes(sketch, options))
 		return true;
 	for (enum amount i = 0; i < AMOUNTS; i++)
 		sketch->amount[i] = i != GPUS || sketch_needs_gpu(sketch->queue);
@@ -136,7 +140,7 @@ void suggest_request(partcap_verdict *verdict, const struct queue *queue,
 		verdict_say(verdict, "Ask for %s instead.", smaller);
 		return;
 	}
-	has_smaller = suggest_smaller(&same, smaller) && *smaller;
+	has_smaller = suggest_smaller(&same, !demand->whole_node, smaller) && *smaller;
 	if (found->fault.trouble == STRANDS && suggest_more_gpus(queue, demand, spread)) {
 		if (has_smaller)
 			verdict_say(verdict, "Ask for %s or less, or for more GPUs: %s.", smaller,

@@ -90,6 +90,8 @@ static uint64_t threads_wanted(const struct load *load, uint64_t tasks)
 		threads = max_of(threads, demand->cpus_per_node);
 	if (!demand->overcommit)
 		threads = max_of(threads, times(div_up(demand->min_cpus, all_tasks), tasks));
+	if (!demand->cpus_per_gpu)
+		return threads;
 	return max_of(threads, times(load_gpus(load, threads), demand->cpus_per_gpu));
 }
 
@@ -215,7 +217,8 @@ static void set_cpus(const struct attempt *attempt, uint64_t per_task, struct dr
 		request->max_cpus = narrow(max_of(given->max_cpus, request->min_cpus));
 	if (placed->gpus.cpus_each)
 		request->cpus_per_tres = "";
-	tres_set_cpus(given->tres_per_task, per_task, &text);
+	if (given->tres_per_task)
+		tres_set_cpus(given->tres_per_task, per_task, &text);
 	request->tres_per_task = given->tres_per_task ? draft->tres_per_task : NULL;
 	draft->step_tres = request->client == PARTCAP_CLIENT_BATCH &&
 			   release >= RELEASE_GRES_SLASH && release < RELEASE_MENDS_STEP_TRES;

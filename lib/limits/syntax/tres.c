@@ -44,44 +44,54 @@ static struct slice slice_between(const char *start, const char *end)
 /* Splits NAME[:TYPE][:COUNT], where "=" may stand before the count. */
 static void split_item(struct slice text, struct item *item)
 {
-	const char *end = text.start + text.length, *mark;
+	const char *end = text.start + text.length, *first = end, *last = NULL, *equals = NULL;
 
-	mark = memrchr(text.start, '=', text.length);
-	if (!mark)
-		mark = memrchr(text.start, ':', text.length);
-	if (mark && tres_count(slice_between(mark + 1, end), &item->count))
-		end = mark;
+	for (const char *at = text.start; at < end; at++) {
+		if (*at == '=')
+			equals = at;
+		if (*at == ':' && !last)
+			first = at;
+		if (*at == ':')
+			last = at;
+	}
+	last = equals ? equals : last;
+	if (last && tres_count(slice_between(last + 1, end), &item->count))
+		end = last;
 	else
 		item->count = 1;
-	mark = memchr(text.start, ':', (size_t)(end - text.start));
-	item->name = slice_between(text.start, mark ? mark : end);
-	item->type = slice_between(mark ? mark + 1 : end, end);
+	item->name = slice_between(text.start, first < end ? first : end);
+	item->type = slice_between(first < end ? first + 1 : end, end);
 }
 
-static struct item read_item(struct slice text)
+static void read_item(struct slice text, struct item *item)
 {
-	/* Slurm looks for its prefix anywhere in an item, so this must too. */
-	const char *prefix = memmem(text.start, text.length, "gres", 4);
-	const char *end = text.start + text.length;
-	struct item item = {.prefixed = prefix != NULL};
+	const char *end = text.start + text.length, *prefix = text.start;
 
-	if (prefix) {
+	/* Slurm looks for its prefix anywhere in an item, so this must too. */
+	while (end - prefix >= 4 && memcmp(prefix, "gres", 4) != 0)
+		prefix++;
+	item->prefixed = end - prefix >= 4;
+	if (item->prefixed) {
 		prefix += 4;
 		prefix += prefix < end && (*prefix == '/' || *prefix == ':');
 		text = slice_between(prefix, end);
 	}
-	split_item(text, &item);
-	return item;
+	split_item(text, item);
+}
+
+static bool is_gpu(struct slice name)
+{
+	return name.length == 3 && !memcmp(name.start, "gpu", 3);
 }
 
 static bool read_unit(struct slice name, enum gpu_unit *unit)
 {
-	for (size_t i = 0; i < COUNT_OF(unit_names); i++) {
-		if (slice_is(name, unit_names[i])) {
-			*unit = (enum gpu_unit)i;
+	*unit = GPU_WHOLE;
+	if (is_gpu(name))
+		return true;
+	for (*unit = GPU_SHARD; *unit < COUNT_OF(unit_names); ++*unit)
+		if (slice_is(name, unit_names[*unit]))
 			return true;
-		}
-	}
 	return false;
 }
 
@@ -89,10 +99,11 @@ static bool read_asks(const char *list, enum gpu_scope scope, struct gpu_request
 		      struct slice *text)
 {
 	while (list && slice_next(&list, text)) {
-		struct item item = read_item(*text);
 		struct gpu_ask *ask = gpus->asks;
 		enum gpu_unit unit;
+		struct item item;
 
+		read_item(*text, &item);
 		if (!item.count || !read_unit(item.name, &unit))
 			continue;
 		while (ask < gpus->asks + gpus->count &&
@@ -113,12 +124,13 @@ static bool read_asks(const char *list, enum gpu_scope scope, struct gpu_request
 static bool read_amount(const char *list, uint64_t limit, uint64_t *amount, struct slice *text)
 {
 	while (list && slice_next(&list, text)) {
-		struct item item = read_item(*text);
+		struct item item;
 
+		read_item(*text, &item);
 		/* Slurm shows its own defaults in these fields, without the prefix. */
 		if (!item.prefixed || !item.count)
 			continue;
-		if (!slice_is(item.name, "gpu") || item.type.length || item.count > limit)
+		if (!is_gpu(item.name) || item.type.length || item.count > limit)
 			return false;
 		*amount = item.count;
 	}
@@ -140,7 +152,8 @@ static bool has_overlong_list(const partcap_request *request, struct slice *bad)
 	return false;
 }
 
-bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus, struct slice *bad)
+__attribute__((flatten)) bool tres_parse_request(const partcap_request *request,
+						 struct gpu_request *gpus, struct slice *bad)
 {
 	gpus->count = gpus->cpus_each = gpus->memory_each = 0;
 	if (tres_is_plain(request))
@@ -197,7 +210,7 @@ void tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out)
 			text_put(out, ",");
 		text_add_slice(out, (struct slice){text.start, is_cpu ? 4 : text.length});
 		if (is_cpu)
-			text_add_number(out, cpus, 0);
+			text_put(out, "%" PRIu64, cpus);
 	}
 }
 

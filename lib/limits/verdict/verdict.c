@@ -98,15 +98,11 @@ static void edit_number(partcap_verdict *verdict, partcap_field field, uint64_t 
 		verdict->edits[verdict->edit_count++] = (partcap_edit){field, new, NULL};
 }
 
-bool verdict_edit_text(partcap_verdict *verdict, partcap_field field, const char *old,
+static bool store_text(partcap_verdict *verdict, partcap_field field, const char *old,
 		       const char **new)
 {
 	char *copy = verdict->storage + verdict->storage_used;
-	struct slice text;
-
-	if (*new == old)
-		return true;
-	text = slice_of(*new);
+	struct slice text = slice_of(*new);
 
 	if (slice_is(text, old)) {
 		*new = old;
@@ -118,6 +114,12 @@ bool verdict_edit_text(partcap_verdict *verdict, partcap_field field, const char
 	verdict->storage_used += text.length + 1;
 	verdict->edits[verdict->edit_count++] = (partcap_edit){field, 0, copy};
 	return true;
+}
+
+bool verdict_edit_text(partcap_verdict *verdict, partcap_field field, const char *old,
+		       const char **new)
+{
+	return *new == old || store_text(verdict, field, old, new);
 }
 
 bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
