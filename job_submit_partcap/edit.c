@@ -7,6 +7,13 @@
 /* Slurm refuses a job with a longer AdminComment. */
 #define COMMENT_LIMIT 1024
 
+void edit_append(char **field, const char *separator, const char *text)
+{
+	if (*field && **field)
+		xstrcat(*field, separator);
+	xstrcat(*field, text);
+}
+
 static void set_text(char **field, const char *text)
 {
 	xfree(*field);
@@ -113,7 +120,7 @@ void edit_descriptor(job_desc_msg_t *desc, const partcap_verdict *verdict)
 
 	if (verdict->outcome == PARTCAP_REWRITE && used + 2 < COMMENT_LIMIT) {
 		partcap_report_note(verdict, note, COMMENT_LIMIT - used - 2);
-		xstrfmtcat(desc->admin_comment, "%s%s", used ? "; " : "", note);
+		edit_append(&desc->admin_comment, "; ", note);
 	}
 	for (size_t i = 0; i < verdict->edit_count; i++) {
 		partcap_edit edit = verdict->edits[i];

@@ -5,6 +5,8 @@
 
 #include "compat.h"
 
+/* Adds to one of Slurm's strings, after `separator` unless it is empty. */
+void edit_append(char **field, const char *separator, const char *text);
 void edit_descriptor(job_desc_msg_t *desc, const partcap_verdict *verdict);
 
 #endif

@@ -38,7 +38,7 @@ static int announce(const partcap_decision *decision, const partcap_request *req
 	partcap_report_user(decision, text, sizeof(text));
 	/* After what earlier plugins have said. */
 	if (message && *text)
-		xstrfmtcat(*message, "%s%s", *message && **message ? "\n" : "", text);
+		edit_append(message, "\n", text);
 	return partcap_decision_status(decision);
 }
 

@@ -80,6 +80,11 @@ void text_add_plain(struct text *text, const char *value)
 	}
 }
 
+static bool needs_no_escape(unsigned char byte)
+{
+	return byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\';
+}
+
 void text_add_quoted(struct text *text, const char *value)
 {
 	const unsigned char *at = (const unsigned char *)(value ? value : "");
@@ -87,20 +92,24 @@ void text_add_quoted(struct text *text, const char *value)
 
 	text_put(text, "\"");
 	/* Leaves room for the closing quote. */
-	for (; at < end && text->length + 12 < text->size; at++) {
-		size_t control = text_control_length(at, (size_t)(end - at));
+	while (at < end && text->length + 12 < text->size) {
+		size_t control = text_control_length(at, (size_t)(end - at)), run = 1;
 
 		if (*at == '\n') {
 			text_put(text, "\\n");
 		} else if (control) {
-			at += control - 1;
-			text_add(text, "\\x%02x", *at);
+			run = control;
+			text_add(text, "\\x%02x", at[control - 1]);
 		} else {
+			size_t room = text->size - text->length - 12;
+
 			if (*at == '"' || *at == '\\')
-				text->buffer[text->length++] = '\\';
-			text->buffer[text->length++] = (char)*at;
-			text->buffer[text->length] = '\0';
+				text_put(text, "\\");
+			while (run < room && needs_no_escape(at[run]))
+				run++;
+			text_put_slice(text, (struct slice){(const char *)at, run});
 		}
+		at += run;
 	}
 	text_put(text, "\"");
 }

@@ -48,7 +48,8 @@ struct partcap_cluster {
 /* The node's number, or -1. */
 int64_t cluster_find_node(const partcap_cluster *cluster, struct slice name);
 /* How many of a unit the shape has; of any type if `type` is empty. */
-uint64_t shape_stock(const struct shape *shape, enum gpu_unit unit, struct slice type);
+__attribute__((pure)) uint64_t shape_stock(const struct shape *shape, enum gpu_unit unit,
+					   struct slice type);
 bool shape_same_gpus(const struct shape *a, const struct shape *b);
 /* The nodes in `numbers`, or else those from `first` on, as a host list. The caller frees it. */
 char *cluster_name_nodes(const partcap_cluster *cluster, const uint32_t *numbers, size_t first,
