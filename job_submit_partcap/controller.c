@@ -186,7 +186,9 @@ bool controller_changed(struct controller_mark *mark)
 struct reading {
 	partcap_cluster *cluster;
 	int *slurm_index; /* of each node that was added; Slurm's table has holes */
-	uint32_t *members, count;
+	uint32_t count;
+	uint32_t *members, member_count; /* of the latest partition */
+	bitstr_t *member_bitmap;
 	partcap_error *error;
 };
 
@@ -215,29 +217,39 @@ static bool add_nodes(struct reading *reading)
 	return true;
 }
 
+/* Many partitions have the same nodes as the one before, and then `members` stands. */
+static void read_members(struct reading *reading, bitstr_t *nodes)
+{
+	bitstr_t *before = reading->member_bitmap;
+	bitoff_t first, last;
+
+	if (nodes && before && bit_size(nodes) == bit_size(before) && bit_equal(nodes, before))
+		return;
+	reading->member_bitmap = nodes;
+	reading->member_count = 0;
+	if (!nodes)
+		return;
+	first = bit_ffs(nodes);
+	last = bit_fls(nodes);
+	for (uint32_t i = 0; i < reading->count && reading->slurm_index[i] <= last; i++)
+		if (reading->slurm_index[i] >= first && bit_test(nodes, reading->slurm_index[i]))
+			reading->members[reading->member_count++] = i;
+}
+
 static int add_partition(void *item, void *argument)
 {
 	const part_record_t *record = item;
 	struct reading *reading = argument;
 	partcap_partition partition;
-	bitoff_t first = 0, last = -1;
-	size_t count = 0;
 
 	if (!LAYOUT_AGREES(record)) {
 		fail(reading->error, LAYOUT_FAULT("partition"));
 		return -1;
 	}
 	read_partition(record, &partition);
-	if (record->node_bitmap) {
-		first = bit_ffs(record->node_bitmap);
-		last = bit_fls(record->node_bitmap);
-	}
-	for (uint32_t i = 0; i < reading->count && reading->slurm_index[i] <= last; i++)
-		if (reading->slurm_index[i] >= first &&
-		    bit_test(record->node_bitmap, reading->slurm_index[i]))
-			reading->members[count++] = i;
-	return partcap_cluster_add_partition(reading->cluster, &partition, reading->members, count,
-					     reading->error)
+	read_members(reading, record->node_bitmap);
+	return partcap_cluster_add_partition(reading->cluster, &partition, reading->members,
+					     reading->member_count, reading->error)
 		       ? 0
 		       : -1;
 }
@@ -245,8 +257,9 @@ static int add_partition(void *item, void *argument)
 partcap_cluster *controller_read(partcap_error *error)
 {
 	size_t slots = (size_t)node_record_count + 1;
-	struct reading reading = {NULL, calloc(slots, sizeof(int)), calloc(slots, sizeof(uint32_t)),
-				  0, error};
+	struct reading reading = {.slurm_index = calloc(slots, sizeof(int)),
+				  .members = calloc(slots, sizeof(uint32_t)),
+				  .error = error};
 	partcap_settings settings;
 	bool done;
 
