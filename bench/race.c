@@ -13,7 +13,7 @@
 #include "../job_submit_partcap/translate.h"
 #include "../tests/stress/probe.h"
 
-#define BATCHES 15
+#define BATCHES 31
 #define CALLS 50
 
 PROBE("race");
@@ -105,7 +105,7 @@ static double time_decisions(const job_desc_msg_t *desc)
 int job_submit(job_desc_msg_t *desc, uint32_t uid, char **message)
 {
 	struct runner partcap = {.file = "job_submit_partcap"}, lua = {.file = "job_submit_lua"};
-	double first, decisions[BATCHES];
+	double first, decisions[BATCHES], decision_gains[BATCHES], hook_gains[BATCHES];
 
 	if (!dl_iterate_phdr(find_hook, &partcap) || !dl_iterate_phdr(find_hook, &lua))
 		return SLURM_ERROR;
@@ -114,11 +114,16 @@ int job_submit(job_desc_msg_t *desc, uint32_t uid, char **message)
 		decisions[i] = time_decisions(desc);
 		partcap.batches[i] = time_calls(&partcap, desc, uid, CALLS);
 		lua.batches[i] = time_calls(&lua, desc, uid, CALLS);
+		/* Of neighbours in time, since the machine's speed changes from one batch to the
+		 * next. */
+		decision_gains[i] = lua.batches[i] / decisions[i];
+		hook_gains[i] = lua.batches[i] / partcap.batches[i];
 	}
 	xstrfmtcat(*message,
 		   "first=%.0f decision=%.0f partcap=%.0f lua=%.0f partcap_rejects=%d "
-		   "lua_rejects=%d rewrites=%d",
+		   "lua_rejects=%d rewrites=%d decision_gain=%.2f hook_gain=%.2f",
 		   first, median(decisions), median(partcap.batches), median(lua.batches),
-		   !!partcap.status, !!lua.status, partcap.rewrites);
+		   !!partcap.status, !!lua.status, partcap.rewrites, median(decision_gains),
+		   median(hook_gains));
 	return SLURM_ERROR;
 }

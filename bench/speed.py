@@ -51,7 +51,7 @@ def site(shapes: int, each: int, partitions: int, mixed: bool, memory: str) -> t
 
 def race(cluster: Cluster, options: str, agree: bool = True) -> dict[str, float]:
     said = cluster.run(f"sbatch {options} --wrap true", seconds=120).text
-    found = {key: float(value) for key, value in re.findall(r"(\w+)=(\d+)", said)}
+    found = {key: float(value) for key, value in re.findall(r"(\w+)=([\d.]+)", said)}
     assert "lua" in found and (not agree or found["partcap_rejects"] == found["lua_rejects"]), said
     return found
 
@@ -63,16 +63,23 @@ def recorded_requests() -> list[str]:
             if (case["site"], case.get("partition"), case["slurm"][:5]) == ("split", "cpu", "24.11")]
 
 
-def print_row(request: str, verdict: str, ns: dict[str, float]) -> None:
+def print_row(request: str, ns: dict[str, float], verdict: str = "") -> None:
+    verdict = verdict or ("reject" if ns["partcap_rejects"] else "rewrite" if ns["rewrites"] else "accept")
     print(f"| {request} | {verdict} | {ns['decision'] / 1e3:.2f} | {ns['partcap'] / 1e3:.2f} | "
-          f"{ns['lua'] / 1e3:.1f} | {ns['lua'] / ns['decision']:.1f} | {ns['lua'] / ns['partcap']:.1f} |")
+          f"{ns['lua'] / 1e3:.1f} | {ns['decision_gain']:.1f} | {ns['hook_gain']:.1f} |")
 
 
 def time_recorded(cluster: Cluster) -> None:
-    races = [race(cluster, options, agree=False) for options in recorded_requests()]
-    mean = {key: statistics.mean(ns[key] for ns in races) for key in races[0]}
-    print_row(f"mean of {len(races)} recorded requests",
-              f"{mean['rewrites']:.0%} rewritten, {mean['partcap_rejects']:.0%} rejected", mean)
+    races = [(options, race(cluster, options, agree=False)) for options in recorded_requests()]
+    mean = {key: statistics.mean(ns[key] for _, ns in races) for key in races[0][1]}
+    mean.update(decision_gain=mean["lua"] / mean["decision"], hook_gain=mean["lua"] / mean["partcap"])
+    print_row(f"mean of {len(races)} recorded requests", mean,
+              f"{mean['rewrites']:.0%} rewritten, {mean['partcap_rejects']:.0%} rejected")
+    options, worst = min(races, key=lambda pair: pair[1]["decision_gain"])
+    print_row(f"the worst of them, `{options}`", worst)
+    behind = [ns for _, ns in races if ns["decision_gain"] < 10]
+    print(f"{len(behind)} of them are less than 10 times as fast as Lua, "
+          f"{sum(ns['partcap_rejects'] for ns in behind):.0f} of which are rejections")
 
 
 def time_reloads(cluster: Cluster, policy: str) -> None:
@@ -98,9 +105,7 @@ def hooks() -> None:
                   f"{shapes if mixed else 1} shapes each, a share of {memory}; microseconds")
             print("| Request | Verdict | Decision | Hook | Lua hook | Lua / decision | Lua / hook |")
             for options in REQUESTS:
-                ns = race(cluster, options)
-                verdict = "reject" if ns["partcap_rejects"] else "rewrite" if ns["rewrites"] else "accept"
-                print_row(f"`{options}`", verdict, ns)
+                print_row(f"`{options}`", race(cluster, options))
             if partitions == 2:
                 time_recorded(cluster)
             time_reloads(cluster, policy)
@@ -116,7 +121,7 @@ def burst(cluster: Cluster, rewrites: bool) -> float:
     return float(lines[-1].split()[1]) - float(lines[0].split()[0])
 
 
-def rate(rewrites: bool) -> None:
+def rate(rewrites: bool, level: str = "info") -> None:
     """Each pair is two new controllers that take bursts by turns."""
     conf, policy = site(*SIZES[0])
     logs, rates = [], []
@@ -125,13 +130,15 @@ def rate(rewrites: bool) -> None:
         first, second = (bare, capped) if pair % 2 else (capped, bare)
         spent = {bare: 0.0, capped: 0.0}
         with first, second:
+            assert all(cluster.run(f"scontrol setdebug {level}", "root").ok for cluster in spent)
             for cluster in (first, second, second, first) * (TURNS // 2):
                 spent[cluster] += burst(cluster, rewrites)
         logs.append(math.log(spent[bare] / spent[capped]))
         rates.append(TURNS * BURST / spent[bare])
     mean, margin = statistics.mean(logs), T_95 * statistics.stdev(logs) / math.sqrt(PAIRS)
-    print(f"\n{'half rewritten' if rewrites else 'all accepted'}: {statistics.median(rates):.0f} "
-          f"submissions a second with no plugin; with partcap {math.exp(mean):.3f} of that "
+    print(f"\n{'half rewritten' if rewrites else 'all accepted'}, log level {level}: "
+          f"{statistics.median(rates):.0f} submissions a second with no plugin; "
+          f"with partcap {math.exp(mean):.3f} of that "
           f"(95%: {math.exp(mean - margin):.3f} to {math.exp(mean + margin):.3f})")
 
 
@@ -143,3 +150,4 @@ if __name__ == "__main__":
         rate(False)
     if "rewrites" in parts:
         rate(True)
+        rate(True, "error")
