@@ -87,8 +87,6 @@ bool draft_passes(const struct draft *draft, const struct queue *queue, char *op
 	struct draft repaired;
 	struct chosen steered;
 
-	if (repair_is_hopeless(request, queue))
-		return false;
 	if (rules_assess(request, queue, SUBMITTED, &found)) {
 		if (!found.reach.has_room)
 			return false;
@@ -160,18 +158,25 @@ static bool passes_as_chosen(const struct sketch *sketch, const struct draft *dr
 	return draft_passes(&narrowed, same_choice ? sketch->narrowed : sketch->queue, NULL);
 }
 
+/* Spares the search most of its failures. */
+static bool is_plainly_too_large(const struct sketch *sketch)
+{
+	const uint64_t *amount = sketch->amount, *share = sketch->queue->largest_share;
+	uint64_t times_over = sketch->memory_per_gpu ? or_else(amount[GPUS], 1) : 1;
+
+	return amount[CPUS] > share[PARTCAP_CPUS] ||
+	       (sketch->memory_kind == PARTCAP_MEMORY_PER_NODE &&
+		times(amount[MEMORY], times_over) > share[PARTCAP_MEMORY]);
+}
+
 bool sketch_passes(const struct sketch *sketch, char *options)
 {
 	static const partcap_request blank;
 	struct sketch_text strings;
 	struct draft draft;
 
-	/* A count for the whole job can be safe, and yet more than its nodes have. */
-	if (sketch->amount[GPUS] > sketch_ceiling(sketch, GPUS) ||
-	    (sketch->memory_kind == PARTCAP_MEMORY_PER_NODE &&
-	     times(sketch->amount[MEMORY],
-		   sketch->memory_per_gpu ? or_else(sketch->amount[GPUS], 1) : 1) >
-		     sketch->queue->largest_share[PARTCAP_MEMORY]))
+	/* A count of GPUs for the whole job can be safe, and yet more than its nodes have. */
+	if (is_plainly_too_large(sketch) || sketch->amount[GPUS] > sketch_ceiling(sketch, GPUS))
 		return false;
 	draft_start(&draft, &blank);
 	sketch_request(sketch, &strings, &draft.request);

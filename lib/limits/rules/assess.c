@@ -85,6 +85,19 @@ bool rules_assess(const partcap_request *request, const struct queue *queue, enu
 	return fault->trouble == SAFE;
 }
 
+partcap_footprint assessment_footprint(const struct assessment *found)
+{
+	struct reach reach;
+
+	if (found->fault.trouble != UNREADABLE && !found->stock.depends_on_raise)
+		return reach_from(found->first).footprint;
+	if (found->fault.trouble == UNREADABLE ||
+	    !reach_find(found->request, found->queue, found->stock.origin,
+			raise_of_release(found->queue), &reach))
+		return (partcap_footprint){0};
+	return reach.footprint;
+}
+
 struct fault rules_check(const partcap_request *request, const struct queue *queue,
 			 enum origin origin)
 {

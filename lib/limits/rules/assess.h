@@ -22,6 +22,8 @@ struct assessment {
 /* Returns whether the request is safe. */
 bool rules_assess(const partcap_request *request, const struct queue *queue, enum origin origin,
 		  struct assessment *found);
+/* What stock Slurm would give the request, safe or not. Nothing if it is unreadable. */
+partcap_footprint assessment_footprint(const struct assessment *found);
 struct fault rules_check(const partcap_request *request, const struct queue *queue,
 			 enum origin origin);
 

@@ -207,12 +207,26 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 	       steps_survive(&in->request, &out->request, queue);
 }
 
+/* A quick test that finds only some such requests: no repair lowers --mem, -c or --mincpus. */
+static bool is_hopeless(const struct assessment *found)
+{
+	const struct demand *stock = &found->stock;
+	const partcap_memory *memory = &found->request->memory;
+	const uint64_t *share = found->queue->largest_share;
+
+	if (found->fault.trouble == UNREADABLE ||
+	    (memory->kind == PARTCAP_MEMORY_PER_NODE && memory->mb > share[PARTCAP_MEMORY]))
+		return true;
+	return stock->cpus_per_task > share[PARTCAP_CPUS] ||
+	       (!stock->tasks_per_node && stock->cpus_per_node > share[PARTCAP_CPUS]);
+}
+
 enum repair repair_request(const struct draft *in, const struct assessment *found,
 			   struct draft *out)
 {
 	enum repair repair;
 
-	if (repair_is_hopeless(&in->request, found->queue))
+	if (is_hopeless(found))
 		return NO_LAYOUT_FITS;
 	repair = repair_in_place(in, found, out);
 	return repair == NO_LAYOUT_FITS ? repair_by_steering(in, found->queue, out) : repair;
@@ -225,6 +239,8 @@ bool repair_would_run(const struct draft *in, const struct assessment *found)
 	struct chosen steered;
 	struct draft out;
 
+	if (is_hopeless(found))
+		return false;
 	if (steps_may_break(&in->request)) {
 		if (repair_request(in, found, &out) != REPAIRED)
 			return false;

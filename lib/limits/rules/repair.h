@@ -13,13 +13,6 @@ enum repair {
 	STEPS_WOULD_BREAK, /* `out` would be safe, but this client could not use it */
 };
 
-/* A quick test that finds only some such requests: no repair lowers --mem. */
-static inline bool repair_is_hopeless(const partcap_request *request, const struct queue *queue)
-{
-	return request->memory.kind == PARTCAP_MEMORY_PER_NODE &&
-	       request->memory.mb > queue->largest_share[PARTCAP_MEMORY];
-}
-
 /* Closes the placement of a request that is safe already. False if there is nothing to gain. */
 bool repair_by_tightening(const struct draft *in, const struct queue *queue, struct draft *out);
 

@@ -36,7 +36,8 @@ static void refuse(struct pass *pass)
 	verdict->resource = resource;
 	suggest_request(verdict, first, &pass->first);
 	verdict_advise(verdict, first->rules);
-	verdict_place(verdict, first, SUBMITTED);
+	verdict->partition = first->config->name;
+	verdict->footprint = assessment_footprint(&pass->first);
 	verdict_close(verdict, PARTCAP_REJECT, code);
 }
 
