@@ -72,6 +72,9 @@ static const struct {
 	{NULL, "-p gpu --gres=shard:1 -c3", "cpus-over-allowance", "--gres=shard:2"},
 	{NULL, "--mem=200G", "nodes-excluded", "exc_nodes=dense,mig"},
 	{NULL, "--mem=300G -w big2", "memory-over-share", "a node like big1 (246.83G"},
+	/* The largest share that is too small, unless the job must use a node with less. */
+	{NULL, "--mem=300G", "memory-over-share", "a node like big1 (246.83G"},
+	{NULL, "--mem=100G -N4", "memory-over-share", "a node like dense (55G"},
 	{"gpu-allowances", "-p gpu --gres=gpu:h100:2", "memory-defaulted",
 	 "mem_per_tres=gres/gpu:32768 cpus_per_tres=gres/gpu:4"},
 	{"gpu-allowances", "-p gpu --gres=gpu:h100:2 -c8 --mem=1G", "ok", ""},
@@ -120,6 +123,14 @@ START_TEST(a_request_gets_its_verdict_and_a_rewrite_is_final)
 	assert_has(*note ? note : verdict->message, cases[_i].expected);
 	partcap_decide(fixture->site, &verdict->request, &again);
 	ck_assert_int_ne(again.verdicts->outcome, PARTCAP_REWRITE);
+}
+END_TEST
+
+START_TEST(a_rewrite_is_explained_by_the_shape_that_sized_it)
+{
+	fixture_open("campus", NULL, 2411);
+	assert_has(fixture_decide("-N1 --mem=41G")->message,
+		   "gives 3.43G a CPU, so --mem=41G now holds 12 CPUs");
 }
 END_TEST
 
@@ -279,6 +290,7 @@ TEST_SUITE(campus)
 	tcase_add_loop_test(tests, a_share_follows_each_shape, 0, COUNT_OF(shares));
 	tcase_add_loop_test(tests, a_request_gets_its_verdict_and_a_rewrite_is_final, 0,
 			    COUNT_OF(cases));
+	tcase_add_test(tests, a_rewrite_is_explained_by_the_shape_that_sized_it);
 	tcase_add_test(tests, a_rule_on_trial_is_only_logged_while_the_rest_is_enforced);
 	tcase_add_loop_test(tests, an_exemption_holds_through_the_day_of_its_expiry, 0, 2);
 	tcase_add_loop_test(tests, a_contradiction_names_both_places, 0, COUNT_OF(contradictions));

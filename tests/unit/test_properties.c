@@ -164,8 +164,15 @@ static const char *random_cluster(void)
 	return cluster;
 }
 
+#define WITH_SHARE(share)                                                                          \
+	"{'cpu': {'share': {" share "}}, 'gpu': {'per_gpu': {'cpus': 8, 'memory': '60G'}}}"
+
 START_TEST(judging_like_shapes_at_once_changes_no_verdict)
 {
+	static const char *const policies[] = {
+		WITH_SHARE("'cpus': 40, 'memory': '200G', 'gpus': 2"),
+		WITH_SHARE("'cpus': 40, 'memory': '45%', 'gpus': 2"),
+		WITH_SHARE("'cpus': '85%', 'memory': '30%', 'gpus': '50%'")};
 	static partcap_decision singly;
 	const partcap_verdict *verdict, *other = singly.verdicts;
 	char options[256], note[PARTCAP_REPORT_SIZE], other_note[sizeof(note)];
@@ -173,9 +180,7 @@ START_TEST(judging_like_shapes_at_once_changes_no_verdict)
 	int outcomes[3] = {0};
 
 	start(_i);
-	fixture = fixture_open(random_cluster(),
-			       "{'cpu': {'share': {'cpus': 40, 'memory': '200G', 'gpus': 2}}, "
-			       "'gpu': {'per_gpu': {'cpus': 8, 'memory': '60G'}}}",
+	fixture = fixture_open(random_cluster(), policies[_i / 3 % COUNT_OF(policies)],
 			       releases[_i % 3]);
 	verdict = fixture->decision.verdicts;
 	for (int i = 0; i < 300; i++) {
@@ -281,6 +286,6 @@ TEST_SUITE(properties)
 
 	tcase_add_loop_test(tests, a_rewrite_is_final_and_gives_no_less_and_a_suggestion_passes, 0,
 			    count);
-	tcase_add_loop_test(tests, judging_like_shapes_at_once_changes_no_verdict, 0, 12);
+	tcase_add_loop_test(tests, judging_like_shapes_at_once_changes_no_verdict, 0, 27);
 	tcase_add_loop_test(tests, no_number_that_slurm_can_send_slips_past_a_share, 0, count);
 }

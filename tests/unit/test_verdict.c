@@ -36,6 +36,8 @@ static const struct {
 	{"nomax", NULL, "-n8 -c3 --ntasks-per-core=1", "whole-cores", "cpus_per_task=4"},
 	{"nomax", NULL, "-O -N1 -n100 --mem=400G", "cpus-raised", "cpus_per_task=99"},
 	{"nomax", NULL, "-N1 --mem=4097", "ok", ""},
+	/* Slurm's raise replaces this --mincpus, which is above the share. */
+	{"smt4", NULL, "--mincpus=132 --mem-per-cpu=6000M", "cpus-raised", "pn_min_cpus=8"},
 	{TWELVE, SPLIT, "-N10 -n91 --mem=100G", "cpus-raised",
 	 "ntasks_per_node=10 cpus_per_task=3"},
 	{TWELVE, SPLIT, "-n200 --mem=450G", "cpus-raised",

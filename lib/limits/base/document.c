@@ -144,6 +144,7 @@ bool document_parse(const char *text, size_t length, const char *source, partcap
 {
 	char *copy;
 
+	source = slice_of(source).start;
 	*root = (struct place){.source = source, .error = error};
 	if (!guard_is_jansson())
 		return error_set(
