@@ -248,8 +248,8 @@ static bool is_plain(const struct demand *demand)
 __attribute__((flatten, noinline)) void
 load_compute(const struct demand *demand, const struct group *group, struct load *restrict load)
 {
-	if (is_plain(demand))
-		compute(demand, group, load); /* NOLINT(bugprone-branch-clone) */
+	if (is_plain(demand)) /* NOLINT(bugprone-branch-clone) */
+		compute(demand, group, load);
 	else
 		compute(demand, group, load);
 }

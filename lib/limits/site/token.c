@@ -30,8 +30,8 @@ void tokens_write(struct text *out, const struct queue *queue, const struct char
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (charge->of[r])
 			text_put_joined(out, ",", "%s%s:%" PRIu64,
-				  queue->totals == TOTALS_GRES
-					  ? gres_prefix(queue->settings->release)
-					  : "",
-				  token_name(queue, r).text, charge->of[r]);
+					queue->totals == TOTALS_GRES
+						? gres_prefix(queue->settings->release)
+						: "",
+					token_name(queue, r).text, charge->of[r]);
 }
