@@ -159,7 +159,7 @@ bool spread_outruns_gpus(const struct demand *demand, const struct gpu_ask *ask)
 /* Newer releases fill each node to --ntasks-per-node, but allow no CPU more for tasks of one. */
 static bool lacks_cpus_for_gpu_tasks(const struct demand *demand)
 {
-	return demand->gpus.count && demand->gpus.asks->count[PER_TASK] && demand->tasks &&
+	return gpus_are_per_task(&demand->gpus) && demand->tasks &&
 	       demand->tasks < demand->tasks_per_node * demand->min_nodes &&
 	       demand->cpus_per_task == 1 &&
 	       demand->queue->settings->release >= RELEASE_FILLS_NODES_WITH_GPU_TASKS;

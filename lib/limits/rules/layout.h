@@ -3,17 +3,7 @@
 #ifndef PARTCAP_LAYOUT_H
 #define PARTCAP_LAYOUT_H
 
-#include "rules/repair.h"
-
-struct plan {
-	const struct draft *base;
-	const struct assessment *found; /* of `base` */
-	const struct queue *queue;
-	const struct demand *stock;
-	bool lands, lands_everywhere;
-	/* Over the shapes that it lands on: */
-	uint64_t nodes, cpus, gpus_needed_nodes, widest_core;
-};
+#include "rules/plan.h"
 
 /* repair_request() tries the first, and failing that the second. */
 enum repair repair_in_place(const struct draft *in, const struct assessment *found,

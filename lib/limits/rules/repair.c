@@ -10,49 +10,6 @@
 /* Bounds the time that one request can take under slurmctld's locks. */
 #define MAX_LAYOUTS 48
 
-static void plan_clear_room(struct plan *plan)
-{
-	plan->nodes = plan->cpus = 0;
-	plan->gpus_needed_nodes = UNBOUNDED;
-	plan->widest_core = 1;
-}
-
-static void plan_survey(struct plan *plan, const struct draft *base, const struct assessment *found)
-{
-	const struct gpu_request *gpus = &found->stock.gpus;
-	struct load space;
-
-	plan->base = base;
-	plan->found = found;
-	plan->queue = found->queue;
-	plan->stock = &found->stock;
-	plan->lands = false;
-	plan->lands_everywhere = true;
-	plan_clear_room(plan);
-	for (const struct load *load = found->first; load; load = load_next(load, &space)) {
-		const struct shape *shape = load->group->shape;
-		uint64_t nodes = 1;
-
-		plan->lands_everywhere &= load->lands;
-		if (plan->lands && !load->lands)
-			continue;
-		/* The shapes so far counted only for want of one that it lands on. */
-		if (load->lands && !plan->lands) {
-			plan->lands = true;
-			plan_clear_room(plan);
-		}
-		for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
-			nodes = max_of(nodes,
-				       div_up(ask->count[PER_JOB],
-					      or_else(shape_stock(shape, ask->unit, ask->type),
-						      UNBOUNDED)));
-		plan->gpus_needed_nodes = min_of(plan->gpus_needed_nodes, nodes);
-		plan->nodes += load->node_count;
-		plan->cpus = max_of(plan->cpus, load->group->currency);
-		plan->widest_core = max_of(plan->widest_core, shape->first.threads);
-	}
-}
-
 static bool allows_node_count(const struct demand *stock, uint64_t nodes)
 {
 	const partcap_request *request = stock->request;
@@ -108,31 +65,6 @@ static bool pin_is_cheaper(const struct draft *pinned, const struct draft *open)
 		pinned->request.cpus_per_task < open->request.cpus_per_task);
 }
 
-/* A plan, and the request with its options mended where they need it. */
-struct project {
-	struct plan plan;
-	struct draft mended;
-	struct assessment found;
-};
-
-/* NULL if no layout can help the request. */
-static const struct plan *plan_open(struct project *project, const struct draft *in,
-				    const struct assessment *found)
-{
-	if (slice_of(in->request.tres_per_node).length > TRES_SIZE - 200 ||
-	    slice_of(in->request.tres_per_task).length > TRES_SIZE - 200)
-		return NULL;
-	if (repair_options(in, found, &project->mended)) {
-		in = &project->mended;
-		rules_assess(&in->request, found->queue, SUBMITTED, &project->found);
-		found = &project->found;
-	}
-	if (found->fault.trouble == UNREADABLE || found->fault.trouble == NO_GPU)
-		return NULL;
-	plan_survey(&project->plan, in, found);
-	return &project->plan;
-}
-
 /* More CPUs for its one task come to the same whether or not it is pinned. */
 static bool is_lone_task(const struct demand *stock)
 {
@@ -146,8 +78,8 @@ static bool is_lone_task(const struct demand *stock)
 enum repair repair_in_place(const struct draft *in, const struct assessment *found,
 			    struct draft *out)
 {
-	struct project project;
-	const struct plan *plan = plan_open(&project, in, found);
+	struct plan_space space;
+	const struct plan *plan = plan_open(&space, in, found);
 	struct draft pinned;
 	bool open_fits, pinned_fits;
 
@@ -235,7 +167,7 @@ enum repair repair_request(const struct draft *in, const struct assessment *foun
 bool repair_would_run(const struct draft *in, const struct assessment *found)
 {
 	const struct queue *queue = found->queue;
-	struct project project;
+	struct plan_space space;
 	struct chosen steered;
 	struct draft out;
 
@@ -245,7 +177,7 @@ bool repair_would_run(const struct draft *in, const struct assessment *found)
 		if (repair_request(in, found, &out) != REPAIRED)
 			return false;
 	} else {
-		const struct plan *plan = plan_open(&project, in, found);
+		const struct plan *plan = plan_open(&space, in, found);
 
 		if (!plan || !plan->lands)
 			return false;

@@ -43,6 +43,14 @@ struct gpu_stock {
 	uint64_t count;
 };
 
+static inline bool gpus_are_per_task(const struct gpu_request *gpus)
+{
+	for (size_t i = 0; i < gpus->count; i++)
+		if (gpus->asks[i].count[PER_TASK])
+			return true;
+	return false;
+}
+
 /* Whether --cpus-per-gpu beside this --gpus-per-task sets the CPUs of a task. */
 static inline bool ask_sizes_tasks(const struct gpu_ask *ask, uint32_t release)
 {

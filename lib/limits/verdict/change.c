@@ -48,6 +48,23 @@ static bool set_pair(uint32_t *first, uint32_t one, uint32_t *second, uint32_t o
 	return set_count(second, other) || set;
 }
 
+static bool gpus_give_node_count(const struct gpu_request *gpus)
+{
+	for (size_t i = 0; i < gpus->count; i++)
+		if (gpus->asks[i].count[PER_JOB] && gpus->asks[i].count[PER_NODE])
+			return true;
+	return false;
+}
+
+static bool set_threads(partcap_request *job, const partcap_request *change)
+{
+	bool cores = set_count(&job->cores_per_socket, change->cores_per_socket);
+
+	return set_pair(&job->sockets_per_node, change->sockets_per_node, &job->threads_per_core,
+			change->threads_per_core) ||
+	       cores;
+}
+
 bool change_apply(partcap_request *job, const partcap_request *change, enum stage stage)
 {
 	switch (stage) {
@@ -80,9 +97,7 @@ bool change_apply(partcap_request *job, const partcap_request *change, enum stag
 			job->memory = change->memory;
 		return change->memory.kind;
 	case STAGE_THREADS:
-		return set_count(&job->cores_per_socket, change->cores_per_socket) |
-		       set_pair(&job->sockets_per_node, change->sockets_per_node,
-				&job->threads_per_core, change->threads_per_core);
+		return set_threads(job, change);
 	case STAGE_SHARING:
 		job->flags |= change->flags & SHARING_FLAGS;
 		return change->flags & SHARING_FLAGS;
@@ -117,8 +132,7 @@ static partcap_request with_side_effects(const partcap_request *job, const partc
 		change_apply(&merged, change, stage);
 	if (set_gpus(&merged, change) &&
 	    demand_resolve(&merged, queue, SUBMITTED, RAISE_NONE, &demand, &bad) &&
-	    demand.gpus.count && demand.gpus.asks->count[PER_JOB] &&
-	    demand.gpus.asks->count[PER_NODE])
+	    gpus_give_node_count(&demand.gpus))
 		merged.min_nodes = full.min_nodes = full.max_nodes = narrow(demand.min_nodes);
 	nodes = or_else(merged.min_nodes, 1);
 	if (!change->tasks && (full.min_nodes || change->tasks_per_node || change->tasks_per_gpu)) {
