@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Seeded sites of three nodes, with partition cpu under one of partcap's methods."""
+import random
 import re
 from dataclasses import dataclass, field
 
@@ -82,6 +83,9 @@ def random_site(rng, method):
                       f"PartitionName=cpu Default=YES Nodes=ALL {cap} {limit}",
                       f"PartitionName=stock Nodes=ALL {cap} {limit}\n"])
     conf, files = add_layout(rng, conf)
+    # By a generator of its own, as a site's other draws should not depend on it.
+    if random.Random(conf).random() < .4:
+        conf = conf.replace(f"gpu:a100:{gpus}", f"gpu:a100:{gpus // 2},gpu:t4:{gpus // 2}")
     if method == "per_gpu":
         each = {"cpus": max(least_cpus // gpus // 4, 1) * 4, "memory_mb": least_memory // gpus}
         rules = {"per_gpu": {"cpus": each["cpus"], "memory": f"{each['memory_mb']}M"}}

@@ -34,8 +34,13 @@ def fill(cluster, site, rng):
 
 
 def options_for(site, rng):
-    return random_options(rng, site.share, 1 if site.allowance else .4 if site.share["gpus"] else .03,
-                          ["a100"])
+    options = random_options(rng, site.share, 1 if site.allowance else .4 if site.share["gpus"] else .03,
+                             ["a100"])
+    if "t4" not in site.conf:
+        return options
+    second = rng.choice([r"\g<0>", r"\g<0>,\1t4:1", r"\g<0>,\1t4:1", r"\g<0> --gpus-per-node=t4:1",
+                         r"\g<0> --gpus-per-task=t4:1", r"\g<0> --gpus=t4:1"])
+    return re.sub(r"((?:gpu:)?)a100:\d", second, options)
 
 
 def excess(cluster, site, held):

@@ -133,6 +133,34 @@ def launch(cluster, client, options):
     return (cluster.out / "steps.out").read_text()
 
 
+NODES = "NodeName=n[1-3] Sockets=2 CoresPerSocket=24 ThreadsPerCore=2 RealMemory=768000 Gres=gpu:a100:8\n"
+# Settings, and requests with their tasks, for which Slurm finds no node in a slightly other form.
+TOUCHY = {
+    "lln": ("SelectTypeParameters=CR_Core_Memory,CR_LLN\nDefMemPerCPU=1000\n", "",
+            {"-N2 -n12 --gpus=10 --mem=300G": 12, "-N2 -n2 --gpus=6 --mem=200G": 2}),
+    "no default": ("SelectTypeParameters=CR_Core_Memory\nDefCpuPerGPU=4\n", "MaxMemPerCPU=10000",
+                   {"-n1 --gres=gpu:1": 1, "-n2 --gpus-per-task=1": 2}),
+    "one task a core": ("SelectTypeParameters=CR_Core_Memory,CR_ONE_TASK_PER_CORE\nDefMemPerCPU=1000\n",
+                        "MaxMemPerCPU=10000", {"-N3 --gpus=24 --mem=660G": 3}),
+    "uneven raise": ("SelectTypeParameters=CR_Core_Memory\nDefMemPerCPU=1000\n", "MaxMemPerCPU=10000",
+                     {"-N2 -n3 -c2 --gres=gpu:1 --mem=100G": 3}),
+}
+
+
+@pytest.mark.every_release
+@pytest.mark.parametrize("site", TOUCHY)
+def test_a_gpu_job_or_its_suggestion_starts_its_tasks_under_touchy_settings(start, route, site):
+    settings, limit, requests = TOUCHY[site]
+    cluster = start(f"{settings}{NODES}PartitionName=cpu Default=YES Nodes=ALL {limit}\n", route,
+                    {"partitions": {"cpu": {"per_gpu": {"cpus": 12, "memory": "90G"}}}})
+    for options, tasks in requests.items():
+        text = launch(cluster, "sbatch", options)
+        for offer in suggestions(text):
+            assert "task" in launch(cluster, "sbatch", offer).splitlines(), f"{options}: {text}"
+        assert suggestions(text) or text.splitlines().count("task") == tasks, f"{options}: {text}"
+        assert site == "uneven raise" or launch(cluster, "srun", options).splitlines().count("task") == tasks
+
+
 STEPS = {
     "--mem=40G": 1, "-c2 --mem=40G": 1, "-n1 -c2 --mem=40G": 1, "-n4 --mem=100G": 4, "-N2 -n5 --mem=50G": 5,
     "-N2 --mem=50G": 2, "-N1-2 -c2 --mem=50G": 2, "-N1 -n3 -c2 --mem-per-cpu=9G": 3,

@@ -25,7 +25,9 @@ REQUESTS = {
         "-p gpu -w n1 --gpus=6; -p gpu -w n2 --gpus=6; -x n3 -n4 --gpus-per-task=1 -mplane=3 -O",
         *(f"-p gpu -w n1 --gpus=7; -p gpu -w n2 --gpus=7; -x n3 -n{tasks} --gpus=2" for tasks in (1, 2)),
     ],
-    "onetask": ["--gres=gpu:1 --cpus-per-gpu=6", "-n2 -N1 --gres=gpu:2 --cpus-per-gpu=3"],
+    "onetask": ["--gres=gpu:1 --cpus-per-gpu=6", "-n2 -N1 --gres=gpu:2 --cpus-per-gpu=3",
+                "-N1 -n4 --gpus-per-task=1 --cpus-per-gpu=1",
+                "--ntasks-per-node=3 --gpus-per-task=1 --cpus-per-gpu=1"],
     "crcpu": ["--gres=gpu:1 --cpus-per-gpu=3", "-O -n4 -c1"],
 }
 # A request, and then its updates.

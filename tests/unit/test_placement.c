@@ -15,6 +15,13 @@
 	"{'names': 'a', 'sockets': 2, 'cores': 8, 'threads': 4, 'cpus': 64, 'memory_mb': 26000,"   \
 	" 'gres': 'gpu:2'}], 'partitions': [{'name': 'cpu', 'nodes': 'a', 'default': true}]}"
 
+#define TWO_KINDS                                                                                  \
+	"{'version': 1, 'cluster': {'slurm_release': 2411, 'unit': 'core'}, 'nodes': ["            \
+	"{'names': 'n[1-2]', 'sockets': 2, 'cores': 16, 'threads': 2, 'cpus': 64, 'memory_mb': "   \
+	"128000,"                                                                                  \
+	" 'gres': 'gpu:a100:4,gpu:t4:4'}], 'partitions': [{'name': 'cpu', 'nodes': 'n[1-2]',"      \
+	" 'default': true, 'max_mem_per_cpu': 2000}]}"
+
 /* `seen` is what that release allocated on one node. */
 static const struct {
 	const char *site;
@@ -46,6 +53,9 @@ static const struct {
 	{"crcpu", 2411, "-n4 --ntasks-per-node=3 --mem-per-cpu=6144 --hint=nomultithread",
 	 PARTCAP_CPUS, 4},
 	{"onetask", 2205, "-N2 -c6 --mem=1 --mincpus=9 --hint=nomultithread", PARTCAP_CPUS, 22},
+	{"onetask", 2205, "-N1 -n4 --gpus-per-task=1 --cpus-per-gpu=1", PARTCAP_CPUS, 8},
+	{"onetask", 2311, "-N2 --ntasks-per-node=3 --gpus-per-task=1 --cpus-per-gpu=1",
+	 PARTCAP_GPUS, 2},
 	{"crcpu", 2311, "-n1 --ntasks-per-node=11 --cpus-per-gpu=3 --gres=gpu:3", PARTCAP_CPUS, 12},
 	{"onetask", 2311, "-n3 --ntasks-per-node=2 -c2 --mem-per-cpu=8192", PARTCAP_CPUS, 10},
 	{"onetask", 2411, "-n2 -N1 --gres=gpu:2 --cpus-per-gpu=3", PARTCAP_CPUS, 12},
@@ -56,6 +66,8 @@ static const struct {
 	 "-N1 --ntasks-per-node=2 -c15 --ntasks-per-core=1 --gres=gpu:1 "
 	 "--gres-flags=enforce-binding --mem-per-cpu=10",
 	 PARTCAP_MEMORY, 320},
+	{TWO_KINDS, 2411, "-N2 -n3 --gpus=a100:3 --gpus-per-task=t4:1", PARTCAP_GPUS, 6},
+	{TWO_KINDS, 2605, "-N1 -n2 --gpus=a100:3 --gpus-per-task=t4:1", PARTCAP_GPUS, 7},
 	{TWO_SIZES, 2411, "-w a --mem=0", PARTCAP_CPUS, 26},
 };
 
@@ -87,6 +99,8 @@ static const struct {
 	{2205, "-N1 -n2 -c6 --mem=49485", {.min_cpus = 12}, "ok"},
 	{2411, "-n10 -c17 -O --gpus=1", {.min_cpus = 100}, "update-unsafe"},
 	{2411, "-p cpu -N1 -c17 --gpus=2 --ntasks-per-gpu=1", {.tasks = 1}, "update-unseen"},
+	{2411, "-p gpu -N2 -c4 -O --gres=gpu:2", {.tasks_per_node = 1}, "request-unsupported"},
+	{2411, "-p gpu -N2 -n2 -c4 -O --gres=gpu:2", {.tasks_per_node = 1}, "ok"},
 	{2205, "-n1", {.nodes = "n[1-2]"}, "update-unsafe"},
 	{2205, "-n2", {.nodes = "n[1-2]"}, "ok"},
 	{2411, "-n1", {.nodes = "n[1-2]"}, "ok"},
@@ -129,6 +143,25 @@ START_TEST(a_task_pays_for_the_gpus_that_it_can_get)
 }
 END_TEST
 
+static void note_code(const partcap_finding *finding, void *code)
+{
+	*(const char **)code = finding->code;
+}
+
+START_TEST(a_gpu_job_gets_memory_that_adds_no_cpus_where_slurm_has_a_limit_and_no_default)
+{
+	const struct fixture *fixture = fixture_open(
+		TWO_KINDS, "{'cpu': {'per_gpu': {'cpus': 8, 'memory': '12000M'}}}", 2411);
+	const char *code = "";
+
+	ck_assert_uint_eq(fixture_decide("--gres=gpu:1")->request.memory.mb, 2000);
+	ck_assert_uint_eq(fixture_decide("--gres=gpu:1 -c8")->footprint.most[PARTCAP_MEMORY],
+			  12000);
+	partcap_site_audit(fixture->site, note_code, (void *)&code);
+	ck_assert_str_eq(code, "memory-default-missing");
+}
+END_TEST
+
 START_TEST(an_update_cannot_take_the_cpus_that_a_nodes_gpus_depend_on)
 {
 	struct fixture *fixture =
@@ -162,6 +195,9 @@ TEST_SUITE(placement)
 			    COUNT_OF(allocations));
 	tcase_add_test(tests, gpus_for_an_uncounted_task_bring_the_cpus_of_all_gpus);
 	tcase_add_test(tests, a_task_pays_for_the_gpus_that_it_can_get);
+	tcase_add_test(
+		tests,
+		a_gpu_job_gets_memory_that_adds_no_cpus_where_slurm_has_a_limit_and_no_default);
 	tcase_add_test(tests, an_update_cannot_take_the_cpus_that_a_nodes_gpus_depend_on);
 	tcase_add_loop_test(tests, an_update_gets_its_verdict, 0, COUNT_OF(updates));
 }

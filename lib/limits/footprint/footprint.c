@@ -40,6 +40,17 @@ static bool lacks_cpus(const struct demand *demand)
 	return demand->origin == RECORDED && demand_is_short_of_cpus(demand);
 }
 
+/* Older releases then give a node the cores for a thread a task, and a task to each core. */
+static bool drops_tasks(const struct load *load)
+{
+	const struct demand *demand = load->demand;
+	const partcap_settings *settings = demand->queue->settings;
+
+	return settings->one_task_per_core && demand->cpus_per_gpu && demand->tasks_per_node &&
+	       demand->cpus_per_task < load->group->shape->first.threads &&
+	       settings->release < RELEASE_CORES_FOR_GPU_TASKS;
+}
+
 /* How many the job is sure to have on a node where it has `threads`. */
 static uint64_t ask_sure(const struct load *load, const struct gpu_ask *ask, uint64_t threads)
 {
@@ -55,7 +66,7 @@ static uint64_t ask_sure(const struct load *load, const struct gpu_ask *ask, uin
 		return 0;
 	/* Tasks that have no size can all get the GPUs of one. */
 	if (ask->count[PER_TASK] && !ask->count[PER_NODE] &&
-	    (lacks_cpus(demand) ||
+	    (lacks_cpus(demand) || drops_tasks(load) ||
 	     (demand->gpus.cpus_each && !ask_sizes_tasks(ask, demand->queue->settings->release))))
 		return ask->count[PER_TASK];
 	if (demand->cpus_per_gpu || demand->cpus_per_node > demand->cpus_checked)
@@ -99,6 +110,15 @@ static uint64_t tasks_given_gpus(const struct load *load, uint64_t threads)
 	return min_of(tasks, div_down(cpus, per_task));
 }
 
+/* Where one kind of GPU is for the job and another for each task, Slurm gives more of them. */
+static bool mixes_job_and_task(const struct gpu_request *gpus)
+{
+	for (size_t i = 0; gpus->count > 1 && i < gpus->count; i++)
+		if (gpus->asks[i].count[PER_JOB] && !gpus->asks[i].count[PER_TASK])
+			return gpus_are_per_task(gpus);
+	return false;
+}
+
 static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uint64_t threads)
 {
 	const struct demand *demand = load->demand;
@@ -107,6 +127,8 @@ static uint64_t ask_most(const struct load *load, const struct gpu_ask *ask, uin
 
 	if (count[PER_NODE])
 		return count[PER_NODE];
+	if (mixes_job_and_task(&demand->gpus))
+		return max_of(most, ask_least(load, ask));
 	if (count[PER_TASK]) {
 		most = min_of(most, times(count[PER_TASK], tasks_given_gpus(load, threads)));
 	} else if (count[PER_JOB]) {

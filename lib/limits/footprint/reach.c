@@ -79,6 +79,15 @@ static void widen(partcap_footprint *range, const partcap_footprint *more)
 	}
 }
 
+/* Newer releases raise such a job's CPUs to counts that no placement meets. */
+static bool is_raised_unevenly(const struct demand *demand)
+{
+	return demand->raised && demand->min_nodes == demand->max_nodes &&
+	       !demand->tasks_per_node && !demand->overcommit &&
+	       demand->tasks % demand->min_nodes &&
+	       raise_of_release(demand->queue) == RAISE_PER_TASK;
+}
+
 /* The tasks that such a node, when idle, has room for; 0 if the job cannot start there. */
 static uint64_t room_for_tasks(const struct load *load)
 {
@@ -88,7 +97,9 @@ static uint64_t room_for_tasks(const struct load *load)
 	const struct gpu_request *gpus = &demand->gpus;
 	uint64_t room = div_down(load->group->cpu_cap, demand->cpus_per_task), gpu_cpus = 0;
 
-	if (max_of(demand->cpus_per_node, demand->raise_cpus) > shape->first.cpus ||
+	if (max_of(load_cpus(load, demand->cpus_per_node), demand->raise_cpus) >
+		    shape->first.cpus ||
+	    is_raised_unevenly(demand) ||
 	    (!demand->tasks_per_node && !demand->overcommit &&
 	     room < or_else(request->tasks_per_socket, request->tasks_per_core)) ||
 	    spread_is_shorted(demand, load->group))

@@ -175,10 +175,12 @@ void threads_count(struct load *load)
 	load->densest = load->sparsest = used;
 	if (demand_is_crowded(demand, node->threads))
 		load->densest = node->threads;
-	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, except for their floor. */
+	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, except for their floor and for a task's
+	 * own. */
 	if (demand->cpus_per_gpu && demand->queue->settings->one_task_per_core) {
 		load->densest = node->threads;
-		if (!demand_has_gpu_floor(demand) && demand->request->threads_per_core < 2)
+		if (!demand_has_gpu_floor(demand) && demand->request->threads_per_core < 2 &&
+		    !gpus_are_per_task(&demand->gpus))
 			load->sparsest = used = node->threads;
 	}
 	load->cores_per_task = demand->tasks_per_core == 1 && demand->cpus_per_task > used &&

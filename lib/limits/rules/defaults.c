@@ -49,6 +49,29 @@ static bool set_gpu_default(const struct demand *demand, partcap_resource resour
 	return true;
 }
 
+/*
+ * With MaxMemPerCPU and no default, Slurm adds the CPUs for all of a node's memory even beside
+ * --mem-per-gpu. So there the GPUs' default is spread over the job's CPUs. 0 elsewhere.
+ */
+static uint64_t gpu_default_per_cpu(const struct demand *demand)
+{
+	uint64_t per_cpu = demand->memory.mb ? 0 : queue_max_per_cpu(demand->queue);
+	uint64_t each = per_cpu ? gpu_default(demand, PARTCAP_MEMORY) : 0;
+	struct load space;
+
+	if (!each)
+		return 0;
+	for (const struct load *load = load_first(demand, &space); load;
+	     load = load_next(load, &space))
+		if (load->lands)
+			per_cpu = min_of(
+				per_cpu,
+				div_down(times(each,
+					       or_else(load->footprint.least[PARTCAP_GPUS], 1)),
+					 load->footprint.most[PARTCAP_CPUS]));
+	return max_of(per_cpu, 1);
+}
+
 /* Slurm has no memory for each shard, so a job with parts of a GPU gets its allowance whole. */
 static uint64_t memory_for_parts(const struct demand *demand)
 {
@@ -73,7 +96,12 @@ static bool set_memory_default(const struct demand *demand, struct draft *draft)
 {
 	partcap_request *request = &draft->request;
 	uint64_t for_parts, paid = fair_memory_per_cpu(demand->queue);
+	uint64_t per_cpu = gpu_default_per_cpu(demand);
 
+	if (per_cpu) {
+		request->memory = (partcap_memory){PARTCAP_MEMORY_PER_CPU, per_cpu};
+		return true;
+	}
 	if (set_gpu_default(demand, PARTCAP_MEMORY, draft->memory_per_tres,
 			    &request->memory_per_tres))
 		return true;

@@ -24,6 +24,9 @@ static void pin_gpus(const struct plan *plan, uint64_t nodes, struct draft *draf
 	text_put_joined(&text, ",", "%s", gres_prefix(plan->queue->settings->release));
 	tres_add_ask(&text, ask, ask->count[PER_JOB] / nodes);
 	draft->request.tres_per_node = draft->tres_per_node;
+	if (plan->queue->settings->release < RELEASE_TAKES_BOTH_GPU_COUNTS &&
+	    !draft->request.tasks_per_gpu && !strchr(draft->request.tres_per_job, ','))
+		draft->request.tres_per_job = "";
 }
 
 static void pin(const struct plan *plan, uint64_t nodes, struct draft *draft)

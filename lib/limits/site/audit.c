@@ -118,6 +118,17 @@ static void audit_memory(struct audit *audit, const struct queue *queue, const s
 	}
 }
 
+static void audit_memory_limit(struct audit *audit, const struct queue *queue)
+{
+	if (!queue_max_per_cpu(queue) || queue->defaults.default_memory.mb)
+		return;
+	audit_fix(audit, "in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
+		  audit->partition, queue_max_per_cpu(queue));
+	audit_found(audit, ADVICE, "memory-default-missing",
+		    "with MaxMemPerCPU and no default memory, Slurm gives a job with --mem-per-gpu "
+		    "the CPUs for all of a node's memory");
+}
+
 static void audit_queue(struct audit *audit, const struct queue *queue)
 {
 	const struct group *with_memory = NULL;
@@ -144,6 +155,8 @@ static void audit_queue(struct audit *audit, const struct queue *queue)
 		audit_scheduling(audit, queue);
 	if (with_memory)
 		audit_memory(audit, queue, with_memory);
+	else if (queue->knows_gpu_jobs)
+		audit_memory_limit(audit, queue);
 }
 
 size_t partcap_site_audit(const partcap_site *site, partcap_finding_fn *report, void *context)

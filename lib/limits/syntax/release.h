@@ -32,6 +32,10 @@ enum {
 	RELEASE_GPUS_OUTNUMBER_TASKS = 2405,
 	/* Before this, --gpus-per-socket can leave one of a job's several nodes without a GPU. */
 	RELEASE_FILLS_SOCKETS = 2405,
+	/* Under CR_ONE_TASK_PER_CORE and --cpus-per-gpu, each of --ntasks-per-node gets a core. */
+	RELEASE_CORES_FOR_GPU_TASKS = 2405,
+	/* Before this, LLN can find no nodes for a job with both --gpus and GPUs for each node. */
+	RELEASE_TAKES_BOTH_GPU_COUNTS = 2405,
 	/* The CPUs that come with GPUs are a floor on each node, even under --overcommit. */
 	RELEASE_GPU_CPUS_ARE_FLOOR = 2411,
 	/* From RELEASE_GRES_SLASH until here srun dies in a batch job whose SLURM_TRES_PER_TASK is
