@@ -113,6 +113,8 @@ static void read_details(const job_record_t *job, partcap_request *request)
 	request->min_nodes = value_count32(details->min_nodes, 0);
 	request->max_nodes = value_count32(details->max_nodes, 0);
 	request->tasks = value_count32(details->num_tasks, 0);
+	request->flags |= flag_if(request->tasks && !(job->bit_flags & JOB_NTASKS_SET),
+				  PARTCAP_TASKS_IMPLIED);
 	request->tasks_per_node = value_amount16(details->ntasks_per_node, 0);
 	request->tasks_per_gpu = value_amount16(details->ntasks_per_tres, 0);
 	request->cpus_per_task = value_amount16(details->orig_cpus_per_task, 0);

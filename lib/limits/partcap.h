@@ -215,6 +215,8 @@ enum {
 	PARTCAP_STARTED = 1 << 9,	/* a job that is no longer pending */
 	PARTCAP_BIND_GPUS = 1 << 10,	/* --gres-flags=enforce-binding */
 	PARTCAP_HET_FOLLOWER = 1 << 13, /* a het job's component after the first */
+	PARTCAP_TASKS_IMPLIED =
+		1 << 15, /* a queued job's `tasks` are Slurm's count, not its owner's */
 	/* For a front end that cannot see everything: */
 	PARTCAP_MAY_OVERCOMMIT = 1 << 11,
 	PARTCAP_PARTLY_SEEN = 1 << 12,	 /* a job whose tasks, threads and sharing are unknown */

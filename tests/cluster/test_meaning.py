@@ -156,7 +156,9 @@ def test_a_gpu_job_or_its_suggestion_starts_its_tasks_under_touchy_settings(star
     for options, tasks in requests.items():
         text = launch(cluster, "sbatch", options)
         for offer in suggestions(text):
-            assert "task" in launch(cluster, "sbatch", offer).splitlines(), f"{options}: {text}"
+            job = cluster.sbatch(f"-o /dev/null {offer}").job
+            assert job and wait_until(lambda: cluster.holdings(job), 5), f"{options}: {text}"
+            cluster.cancel(job)
         assert suggestions(text) or text.splitlines().count("task") == tasks, f"{options}: {text}"
         assert site == "uneven raise" or launch(cluster, "srun", options).splitlines().count("task") == tasks
 

@@ -33,6 +33,9 @@ REQUESTS = {
 # A request, and then its updates.
 UPDATES = {
     "split": ["-mplane=3 -c3; CPUsPerTask=10", "-c5 -mplane=3; NumNodes=2"],
+    "nosmt": ["-c5 -O -mblock:block; NumNodes=2 TasksPerNode=2",
+              "-c5 -O -mblock:block; TasksPerNode=2; NumNodes=2",
+              "-p gpu -N2 -c5 -O -mblock:block; TasksPerNode=2; Partition=cpu"],
     "crcpu": ["-N2 -c9; NumCPUs=4; MinCPUsNode=1",
               "-p gpu -N2 -c2 --mem=1G; TasksPerNode=5; MinCPUsNode=1; Partition=cpu"],
     "twoofeight": [
@@ -87,3 +90,16 @@ def test_updated_jobs_stay_within_the_share(start, route, site):
         cluster.cancel()
     assert not faults, "\n".join(faults)
     assert ran > len(UPDATES[site]) // 2
+
+
+@pytest.mark.every_release
+def test_an_overcommitted_job_pays_although_its_gpu_is_bound_to_one_socket(start, route):
+    share = {"cpus": 48, "memory_mb": 96000}
+    cluster = start("DefMemPerCPU=1000\nPartitionName=cpu Default=YES Nodes=ALL MaxCPUsPerNode=48\n"
+                    "NodeName=n[1-2] Sockets=2 CoresPerSocket=16 ThreadsPerCore=2 RealMemory=256000 "
+                    "Gres=gpu:a100:2 # GPUs by socket\n", route,
+                    {"partitions": {"cpu": {"share": {"cpus": 48, "memory": "96000M"}}}})
+    for nodes in (1, 2):
+        holdings = cluster.holdings(cluster.allocate(f"-O -N{nodes} -c40 --gres=gpu:1 --mem=80000").job or "")
+        assert len(holdings) == nodes and not any(unpaid(held, share) for held in holdings), holdings
+        cluster.cancel()

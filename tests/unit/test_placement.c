@@ -19,7 +19,8 @@
 	"{'version': 1, 'cluster': {'slurm_release': 2411, 'unit': 'core'}, 'nodes': ["            \
 	"{'names': 'n[1-2]', 'sockets': 2, 'cores': 16, 'threads': 2, 'cpus': 64, 'memory_mb': "   \
 	"128000,"                                                                                  \
-	" 'gres': 'gpu:a100:4,gpu:t4:4'}], 'partitions': [{'name': 'cpu', 'nodes': 'n[1-2]',"      \
+	" 'gres': 'gpu:a100:4(S:0),gpu:t4:4(S:1)'}], 'partitions': [{'name': 'cpu', 'nodes': "     \
+	"'n[1-2]',"                                                                                \
 	" 'default': true, 'max_mem_per_cpu': 2000}]}"
 
 /* `seen` is what that release allocated on one node. */
@@ -68,6 +69,8 @@ static const struct {
 	 PARTCAP_MEMORY, 320},
 	{TWO_KINDS, 2411, "-N2 -n3 --gpus=a100:3 --gpus-per-task=t4:1", PARTCAP_GPUS, 6},
 	{TWO_KINDS, 2605, "-N1 -n2 --gpus=a100:3 --gpus-per-task=t4:1", PARTCAP_GPUS, 7},
+	{TWO_KINDS, 2311, "-N1 --mem=1G --gpus=a100:3,t4:1", PARTCAP_GPUS, 3},
+	{TWO_KINDS, 2411, "-O -c40 --mem=1G --gres=gpu:1", PARTCAP_CPUS, 32},
 	{TWO_SIZES, 2411, "-w a --mem=0", PARTCAP_CPUS, 26},
 };
 
@@ -99,8 +102,8 @@ static const struct {
 	{2205, "-N1 -n2 -c6 --mem=49485", {.min_cpus = 12}, "ok"},
 	{2411, "-n10 -c17 -O --gpus=1", {.min_cpus = 100}, "update-unsafe"},
 	{2411, "-p cpu -N1 -c17 --gpus=2 --ntasks-per-gpu=1", {.tasks = 1}, "update-unseen"},
-	{2411, "-p gpu -N2 -c4 -O --gres=gpu:2", {.tasks_per_node = 1}, "request-unsupported"},
-	{2411, "-p gpu -N2 -n2 -c4 -O --gres=gpu:2", {.tasks_per_node = 1}, "ok"},
+	{2411, "-c5 -O --mem=9G", {.min_nodes = 3, .tasks_per_node = 2}, "update-unsafe"},
+	{2411, "-N3 -n3 -c5 -O --mem=9G", {.tasks_per_node = 1}, "ok"},
 	{2205, "-n1", {.nodes = "n[1-2]"}, "update-unsafe"},
 	{2205, "-n2", {.nodes = "n[1-2]"}, "ok"},
 	{2411, "-n1", {.nodes = "n[1-2]"}, "ok"},

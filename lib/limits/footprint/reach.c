@@ -110,6 +110,8 @@ static uint64_t room_for_tasks(const struct load *load)
 			room = min_of(room, shape_stock(shape, ask->unit, ask->type) /
 						    ask->count[PER_TASK]);
 	}
+	if (times(load->footprint.least[PARTCAP_GPUS], demand->cpus_per_gpu) > load->group->cpu_cap)
+		return 0;
 	if (gpu_cpus && demand_has_gpu_floor(demand) &&
 	    load_memory(load, gpu_cpus) > shape->first.memory)
 		return 0;

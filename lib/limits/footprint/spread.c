@@ -260,12 +260,20 @@ static bool overcommits_plane(const struct demand *demand)
 	       demand->tasks < times(demand->cpus_per_task, demand->max_nodes);
 }
 
+/* So do newer ones where the owner gave no count, as after an update that Slurm denied halfway. */
+static bool overcommits_implied_tasks(const struct demand *demand)
+{
+	return demand->request->flags & PARTCAP_TASKS_IMPLIED && demand->overcommit &&
+	       !demand->tasks_per_node && demand->cpus_per_task > 1 && demand->max_nodes > 1 &&
+	       demand->queue->settings->release >= RELEASE_RECOUNTS_TASKS;
+}
+
 bool spread_may_skip_node(const struct demand *demand, const struct group *group)
 {
 	if (demand->whole_node)
 		return false;
 	if (lacks_cpus_for_tasks(demand) || has_nodes_beyond_tasks(demand) ||
-	    overcommits_plane(demand))
+	    overcommits_plane(demand) || overcommits_implied_tasks(demand))
 		return true;
 	if (demand->forced_nodes < 2 || demand->overcommit)
 		return false;

@@ -41,6 +41,11 @@ static uint64_t threads_least(const struct load *load)
 	uint64_t offered = max_of(demand->cpus_per_node, one_node ? demand->min_cpus : 0);
 	uint64_t per_task = demand->cpus_per_task, needed = per_task;
 
+	/* Such a job gets only what is free on its GPU's socket, unless its total asks for more. */
+	if (demand->may_overcommit && demand->gpus.count && load->group->shape->binds_gpus &&
+	    demand->min_cpus <
+		    times(per_task, demand->overcommit ? demand->max_nodes : demand->min_nodes))
+		return min_of(load->tasks_least, 1);
 	if (demand->overcommit)
 		return min_of(per_task, offered) * (load->tasks_least > 0);
 	/* Slurm deals only the whole tasks that fit, unless --ntasks-per-node makes it squeeze. */

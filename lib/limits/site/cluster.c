@@ -135,6 +135,7 @@ static bool read_stock(struct shape *shape)
 		shape->stock[shape->stock_count++] = stock;
 	}
 	shape->gpus = shape_stock(shape, GPU_WHOLE, slice_of(NULL));
+	shape->binds_gpus = shape->first.sockets > 1 && strstr(shape->first.gres, "(S:");
 	return true;
 }
 
@@ -165,6 +166,7 @@ static bool assign_shape(partcap_cluster *cluster, const struct shape *shape, st
 	for (size_t i = cluster->shape_count; i--;) {
 		if (shape_equal(&cluster->shapes[i], shape)) {
 			node->shape = (uint32_t)i;
+			cluster->shapes[i].binds_gpus |= shape->binds_gpus;
 			return true;
 		}
 	}

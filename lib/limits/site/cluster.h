@@ -9,6 +9,7 @@
 struct shape {
 	partcap_node first; /* its strings belong to that node */
 	uint64_t gpus;
+	bool binds_gpus; /* to some of its sockets, on any node of the shape */
 	size_t stock_count;
 	struct gpu_stock stock[MAX_GPU_KINDS];
 };

@@ -22,6 +22,7 @@ static bool same_gpus(const struct group *a, const struct group *b)
 {
 	return shape_same_gpus(a->shape, b->shape) &&
 	       a->shape->first.sockets == b->shape->first.sockets &&
+	       a->shape->binds_gpus == b->shape->binds_gpus &&
 	       a->share[PARTCAP_GPUS] == b->share[PARTCAP_GPUS] &&
 	       !memcmp(a->fallback.of, b->fallback.of, sizeof(a->fallback.of)) &&
 	       !memcmp(a->allowance, b->allowance, a->shape->stock_count * sizeof(*a->allowance));

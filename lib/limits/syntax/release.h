@@ -45,6 +45,8 @@ enum {
 	RELEASE_DERIVES_CPUS = 2411,
 	/* --cpus-per-gpu gives a task its CPUs also where --gpus-per-task names a type. */
 	RELEASE_TYPED_GPUS_SIZE_TASKS = 2411,
+	/* --gpus with several types gets all of each. 23.11 does not; 24.05 was not tried. */
+	RELEASE_FILLS_EACH_KIND = 2411,
 	/* salloc and srun take cpus_per_task from the allocation, but not threads_per_core. */
 	RELEASE_CLIENT_ADOPTS_CPUS = 2505,
 	/* With --gpus-per-task, each node gets all of --ntasks-per-node. Seen from 25.11.

@@ -90,6 +90,9 @@ bool change_apply(partcap_request *job, const partcap_request *change, enum stag
 		return set_pair(&job->min_nodes, change->min_nodes, &job->max_nodes,
 				change->max_nodes);
 	case STAGE_TASKS:
+		if (change->tasks)
+			job->flags = (job->flags & ~(uint32_t)PARTCAP_TASKS_IMPLIED) |
+				     (change->flags & PARTCAP_TASKS_IMPLIED);
 		return set_pair(&job->tasks, change->tasks, &job->tasks_per_gpu,
 				change->tasks_per_gpu);
 	case STAGE_MEMORY:
@@ -140,6 +143,8 @@ static partcap_request with_side_effects(const partcap_request *job, const partc
 
 		if (each || (merged.tasks && merged.tasks < nodes))
 			merged.tasks = full.tasks = narrow(nodes * or_else(each, 1));
+		if (!job->tasks || job->flags & PARTCAP_TASKS_IMPLIED)
+			full.flags |= PARTCAP_TASKS_IMPLIED;
 	}
 	if (sized && full.min_nodes)
 		needed = max_of(

@@ -49,18 +49,6 @@ static bool has_newer_spelling(const partcap_request *change)
 	return false;
 }
 
-/* Even where Slurm then denies the update. */
-static bool leaves_node_bare(const partcap_request *job, const partcap_request *change,
-			     uint32_t release)
-{
-	struct gpu_request gpus;
-	struct slice bad;
-
-	return change->tasks_per_node && job->flags & PARTCAP_OVERCOMMIT && !job->tasks &&
-	       job->min_nodes > 1 && release >= RELEASE_RECOUNTS_TASKS &&
-	       tres_parse_request(job, &gpus, &bad) && gpus.count;
-}
-
 const char *change_hides_gpus(const partcap_request *job, const partcap_request *change,
 			      uint32_t release)
 {
@@ -68,12 +56,7 @@ const char *change_hides_gpus(const partcap_request *job, const partcap_request 
 	struct gpu_request before, after;
 	struct slice bad;
 
-	if (job->flags & PARTCAP_STARTED)
-		return NULL;
-	if (leaves_node_bare(job, change, release))
-		return "This Slurm release could then give an overcommitted job a node without its "
-		       "GPUs; submit a new job instead";
-	if (!change_apply(&merged, change, STAGE_GPUS))
+	if (job->flags & PARTCAP_STARTED || !change_apply(&merged, change, STAGE_GPUS))
 		return NULL;
 	if (release < RELEASE_GRES_SLASH && has_newer_spelling(change))
 		return "This Slurm release ignores gres/NAME; write gres:NAME";
