@@ -135,7 +135,8 @@ static bool read_stock(struct shape *shape)
 		shape->stock[shape->stock_count++] = stock;
 	}
 	shape->gpus = shape_stock(shape, GPU_WHOLE, slice_of(NULL));
-	shape->binds_gpus = shape->first.sockets > 1 && strstr(shape->first.gres, "(S:");
+	shape->binds_gpus =
+		shape->first.sockets > 1 && strstr(slice_of(shape->first.gres).start, "(S:");
 	return true;
 }
 
