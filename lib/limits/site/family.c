@@ -88,8 +88,8 @@ static void link_for(struct queue *queue, bool gpu_jobs)
 		}
 	}
 	/* The dearest memory first: its fault is the one that sizes a rewrite, and explains it. */
-	while (count--) {
-		struct group *head = &groups[chains[count].head];
+	while (count) {
+		struct group *head = &groups[chains[--count].head];
 
 		link = &first;
 		while (*link != NO_GROUP && groups[*link].memory_per_cpu < head->memory_per_cpu)
