@@ -105,13 +105,17 @@ static double time_decisions(const job_desc_msg_t *desc)
 int job_submit(job_desc_msg_t *desc, uint32_t uid, char **message)
 {
 	struct runner partcap = {.file = "job_submit_partcap"}, lua = {.file = "job_submit_lua"};
-	double first, decisions[BATCHES], decision_gains[BATCHES], hook_gains[BATCHES];
+	double first, warm, best = 0, decisions[BATCHES], decision_gains[BATCHES],
+			    hook_gains[BATCHES];
 
 	if (!dl_iterate_phdr(find_hook, &partcap) || !dl_iterate_phdr(find_hook, &lua))
 		return SLURM_ERROR;
 	first = time_calls(&partcap, desc, uid, 1);
 	for (int i = 0; i < BATCHES; i++) {
 		decisions[i] = time_decisions(desc);
+		/* Lua empties the processor's caches, and the more so on a large cluster. */
+		warm = time_decisions(desc);
+		best = i && best < warm ? best : warm;
 		partcap.batches[i] = time_calls(&partcap, desc, uid, CALLS);
 		lua.batches[i] = time_calls(&lua, desc, uid, CALLS);
 		/* Of neighbours in time, since the machine's speed changes from one batch to the
@@ -121,9 +125,9 @@ int job_submit(job_desc_msg_t *desc, uint32_t uid, char **message)
 	}
 	xstrfmtcat(*message,
 		   "first=%.0f decision=%.0f partcap=%.0f lua=%.0f partcap_rejects=%d "
-		   "lua_rejects=%d rewrites=%d decision_gain=%.2f hook_gain=%.2f",
+		   "lua_rejects=%d rewrites=%d decision_gain=%.2f hook_gain=%.2f best=%.0f",
 		   first, median(decisions), median(partcap.batches), median(lua.batches),
 		   !!partcap.status, !!lua.status, partcap.rewrites, median(decision_gains),
-		   median(hook_gains));
+		   median(hook_gains), best);
 	return SLURM_ERROR;
 }

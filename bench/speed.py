@@ -18,6 +18,7 @@ REQUESTS = ["-c2", "-n8 --mem-per-cpu=2G", "-c2 --mem=100G", "-n4 --mem=300G", "
 # Shapes, nodes of each, partitions, whether each partition has all nodes, and the share of memory.
 SIZES = [(1, 2, 2, False, "608G"), (20, 500, 200, False, "608G"), (20, 500, 200, True, "608G"),
          (20, 500, 200, True, "60.4%")]
+ROUNDS = 15
 PAIRS, T_95 = 20, 2.093  # Student's t for 19 degrees of freedom
 BURST, TURNS = 20, 40  # Short turns, so that both controllers meet the same noise.
 
@@ -69,6 +70,13 @@ def print_row(request: str, ns: dict[str, float], verdict: str = "") -> None:
           f"{ns['lua'] / 1e3:.1f} | {ns['decision_gain']:.1f} | {ns['hook_gain']:.1f} |")
 
 
+def time_requests(cluster: Cluster) -> None:
+    rounds = [[race(cluster, options) for options in REQUESTS] for _ in range(ROUNDS)]
+    for options, races in zip(REQUESTS, zip(*rounds)):
+        print_row(f"`{options}`", {key: statistics.median(ns[key] for ns in races) for key in races[0]})
+    print("fastest decisions:", *(f"{min(ns['best'] for ns in races) / 1e3:.2f}" for races in zip(*rounds)))
+
+
 def time_recorded(cluster: Cluster) -> None:
     races = [(options, race(cluster, options, agree=False)) for options in recorded_requests()]
     mean = {key: statistics.mean(ns[key] for _, ns in races) for key in races[0][1]}
@@ -104,8 +112,7 @@ def hooks() -> None:
             print(f"\n{shapes * each} nodes, {shapes} shapes, {partitions} partitions of "
                   f"{shapes if mixed else 1} shapes each, a share of {memory}; microseconds")
             print("| Request | Verdict | Decision | Hook | Lua hook | Lua / decision | Lua / hook |")
-            for options in REQUESTS:
-                print_row(f"`{options}`", race(cluster, options))
+            time_requests(cluster)
             if partitions == 2:
                 time_recorded(cluster)
             time_reloads(cluster, policy)
