@@ -169,6 +169,31 @@ static bool is_plainly_too_large(const struct sketch *sketch)
 		times(amount[MEMORY], times_over) > share[PARTCAP_MEMORY]);
 }
 
+/*
+ * The commonest suggestion has one task a node and --mem. Its rewrite is the same with the CPUs
+ * that pay for the memory, which takes half as long to judge as to find.
+ */
+static bool passes_once_paid(const struct sketch *sketch, partcap_request *request)
+{
+	const struct queue *queue = sketch->queue;
+	const uint32_t asked = request->cpus_per_task;
+	struct assessment found;
+	bool passes;
+
+	if (queue->totals != TOTALS_RATIO || queue->rules->never_rewrites || request->flags ||
+	    request->memory.kind != PARTCAP_MEMORY_PER_NODE || sketch->amount[GPUS] ||
+	    request->tasks > sketch->amount[NODES] || request->tasks_per_node ||
+	    is_interactive(request))
+		return false;
+	request->cpus_per_task =
+		narrow(max_of(asked, div_up(request->memory.mb, unraised_memory_per_cpu(queue))));
+	derive_as_client(request);
+	passes = rules_assess(request, queue, SUBMITTED, &found) && found.reach.has_room;
+	request->cpus_per_task = asked;
+	derive_as_client(request);
+	return passes;
+}
+
 bool sketch_passes(const struct sketch *sketch, char *options)
 {
 	static const partcap_request blank;
@@ -180,7 +205,13 @@ bool sketch_passes(const struct sketch *sketch, char *options)
 		return false;
 	draft_start(&draft, &blank);
 	sketch_request(sketch, &strings, &draft.request);
-	return passes_as_chosen(sketch, &draft) && draft_passes(&draft, sketch->queue, options);
+	if (!passes_as_chosen(sketch, &draft))
+		return false;
+	if (!passes_once_paid(sketch, &draft.request))
+		return draft_passes(&draft, sketch->queue, options);
+	if (options)
+		partcap_report_options(&draft.request, options, OPTIONS_SIZE);
+	return true;
 }
 
 static void sketch_gpus(struct sketch *sketch, const struct demand *demand, uint64_t nodes)

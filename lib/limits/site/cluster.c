@@ -39,7 +39,8 @@ static void partition_clear(struct partition *partition)
 	free((void *)partition->config.name);
 	free((void *)partition->config.alternate);
 
-	free(partition->nodes);
+	if (!partition->borrows_nodes)
+		free(partition->nodes);
 }
 
 void partcap_cluster_destroy(partcap_cluster *cluster)
@@ -222,23 +223,39 @@ bool partcap_cluster_add_node(partcap_cluster *cluster, const partcap_node *give
 	return error_set(error, "node %s: %s", word_safe(slice_of(given->name)).text, fault);
 }
 
+/* The latest partition's list if it is the same, as it is for many with Nodes=ALL. */
+static uint32_t *nodes_of_last(const partcap_cluster *cluster, const uint32_t *nodes, size_t count)
+{
+	const struct partition *last;
+
+	if (!count || !cluster->partition_count)
+		return NULL;
+	last = &cluster->partitions[cluster->partition_count - 1];
+	return last->node_count == count && !memcmp(last->nodes, nodes, count * sizeof(*nodes))
+		       ? last->nodes
+		       : NULL;
+}
+
 bool partcap_cluster_add_partition(partcap_cluster *cluster, const partcap_partition *given,
 				   const uint32_t *nodes, size_t count, partcap_error *error)
 {
-	struct partition partition = {*given, NULL, count}, *partitions;
+	struct partition partition = {*given, nodes_of_last(cluster, nodes, count), count, false},
+			 *partitions;
 
 	if (!given->name || !*given->name)
 		return error_set(error, "a partition has no name");
 	if (times(cluster->node_count, cluster->partition_count + 1) > MAX_PLACES)
 		return error_set(error, "nodes times partitions come to more than %u", MAX_PLACES);
-	for (size_t i = 0; i < count; i++)
+	partition.borrows_nodes = partition.nodes != NULL;
+	for (size_t i = 0; i < count && !partition.borrows_nodes; i++)
 		if (nodes[i] >= cluster->node_count)
 			return error_set(error, "partition %s: no node has the number %" PRIu32,
 					 word_safe(slice_of(given->name)).text, nodes[i]);
 	partition.config.name = strdup(given->name);
 	partition.config.alternate = strdup(slice_of(given->alternate).start);
 
-	partition.nodes = reallocarray(NULL, count + 1, sizeof(*nodes));
+	if (!partition.borrows_nodes)
+		partition.nodes = reallocarray(NULL, count + 1, sizeof(*nodes));
 	partitions = array_grow(cluster->partitions, cluster->partition_count, sizeof(partition));
 	if (partitions)
 		cluster->partitions = partitions;
@@ -247,7 +264,7 @@ bool partcap_cluster_add_partition(partcap_cluster *cluster, const partcap_parti
 		partition_clear(&partition);
 		return error_set(error, "out of memory");
 	}
-	if (count)
+	if (count && !partition.borrows_nodes)
 		memcpy(partition.nodes, nodes, count * sizeof(*nodes));
 	partitions[cluster->partition_count++] = partition;
 	return true;

@@ -34,6 +34,7 @@ struct partition {
 	partcap_partition config; /* owns its strings */
 	uint32_t *nodes;
 	size_t node_count;
+	bool borrows_nodes; /* from the partition before it */
 };
 
 struct partcap_cluster {

@@ -169,8 +169,9 @@ static const struct queue *find_twin(const struct queue *queue, const struct par
 
 		if (other->node_count == partition->node_count &&
 		    overrides_in(queue - back) == overrides_in(queue) &&
-		    !memcmp(other->nodes, partition->nodes,
-			    other->node_count * sizeof(*other->nodes)))
+		    (other->nodes == partition->nodes ||
+		     !memcmp(other->nodes, partition->nodes,
+			     other->node_count * sizeof(*other->nodes))))
 			return queue - back;
 	}
 	return NULL;
