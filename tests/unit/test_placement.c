@@ -71,6 +71,7 @@ static const struct {
 	{TWO_KINDS, 2605, "-N1 -n2 --gpus=a100:3 --gpus-per-task=t4:1", PARTCAP_GPUS, 7},
 	{TWO_KINDS, 2311, "-N1 --mem=1G --gpus=a100:3,t4:1", PARTCAP_GPUS, 3},
 	{TWO_KINDS, 2411, "-O -c40 --mem=1G --gres=gpu:1", PARTCAP_CPUS, 32},
+	{TWO_KINDS, 2205, "--mem=1G --gpus-per-socket=1 --sockets-per-node=1", PARTCAP_GPUS, 0},
 	{TWO_SIZES, 2411, "-w a --mem=0", PARTCAP_CPUS, 26},
 };
 

@@ -61,8 +61,9 @@ static uint64_t ask_sure(const struct load *load, const struct gpu_ask *ask, uin
 	if (demand->max_nodes > 1 && ask->count[PER_JOB] && !ask->count[PER_NODE] &&
 	    !ask->count[PER_TASK])
 		return 0;
-	if ((demand->max_nodes > 1 || lacks_cpus(demand)) && ask->count[PER_SOCKET] &&
-	    !ask->count[PER_NODE] && demand->queue->settings->release < RELEASE_FILLS_SOCKETS)
+	if ((demand->max_nodes > 1 || lacks_cpus(demand) || load->group->shape->binds_gpus) &&
+	    ask->count[PER_SOCKET] && !ask->count[PER_NODE] &&
+	    demand->queue->settings->release < RELEASE_FILLS_SOCKETS)
 		return 0;
 	/* Older releases can give a job with several kinds of GPU only one of each. */
 	if (demand->gpus.count > 1 && ask->count[PER_JOB] && !ask->count[PER_NODE] &&

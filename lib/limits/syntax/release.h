@@ -30,7 +30,8 @@ enum {
 	RELEASE_RAISES_BESIDE_TASKS = 2405,
 	/* --gpus can spread a job over more nodes than it has tasks. */
 	RELEASE_GPUS_OUTNUMBER_TASKS = 2405,
-	/* Before this, --gpus-per-socket can leave one of a job's several nodes without a GPU. */
+	/* Before this, --gpus-per-socket can get no GPU on one of several nodes, or on a busy
+	 * socket. */
 	RELEASE_FILLS_SOCKETS = 2405,
 	/* Under CR_ONE_TASK_PER_CORE and --cpus-per-gpu, each of --ntasks-per-node gets a core. */
 	RELEASE_CORES_FOR_GPU_TASKS = 2405,
