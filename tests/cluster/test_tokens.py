@@ -196,6 +196,16 @@ def test_a_preempted_job_comes_back_charged_once(tokens):
     settles_at(cluster, 2)
 
 
+@pytest.mark.every_release
+def test_shorter_tasks_bring_no_further_node_that_has_no_tokens(tokens):
+    cluster = tokens()
+    job = cluster.sbatch("-H -t9 -o /dev/null -n1 -c8 --mem=9G").job
+    cluster.run(f"scontrol update JobId={job} CPUsPerTask=6")
+    cluster.run(f"scontrol release {job}")
+    assert wait_until(lambda: cluster.holdings(job))
+    assert cluster.job(job)["NumNodes"] == "1"
+
+
 def test_random_requests_and_updates_are_never_undercharged(tokens):
     cluster, rng, faults, ran = tokens(), seeded("tokens"), [], 0
     for _ in range(70 * SCALE):

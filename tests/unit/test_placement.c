@@ -72,6 +72,11 @@ static const struct {
 	{TWO_KINDS, 2311, "-N1 --mem=1G --gpus=a100:3,t4:1", PARTCAP_GPUS, 3},
 	{TWO_KINDS, 2411, "-O -c40 --mem=1G --gres=gpu:1", PARTCAP_CPUS, 32},
 	{TWO_KINDS, 2205, "--mem=1G --gpus-per-socket=1 --sockets-per-node=1", PARTCAP_GPUS, 0},
+	{"{'version': 1, 'cluster': {'slurm_release': 2411, 'unit': 'core'}, 'nodes': [{'names': "
+	 "'a', 'sockets': 4, "
+	 "'cores': 6, 'threads': 2, 'cpus': 48, 'memory_mb': 9000, 'gres': 'gpu:2'}], "
+	 "'partitions': [{'name': 'cpu', 'nodes': 'a', 'default': true}]}",
+	 2411, "-N1 --gpus-per-socket=1 --sockets-per-node=1 --cpus-per-gpu=4", PARTCAP_CPUS, 16},
 	{TWO_SIZES, 2411, "-w a --mem=0", PARTCAP_CPUS, 26},
 };
 
@@ -105,6 +110,11 @@ static const struct {
 	{2411, "-p cpu -N1 -c17 --gpus=2 --ntasks-per-gpu=1", {.tasks = 1}, "update-unseen"},
 	{2411, "-c5 -O --mem=9G", {.min_nodes = 3, .tasks_per_node = 2}, "update-unsafe"},
 	{2411, "-N3 -n3 -c5 -O --mem=9G", {.tasks_per_node = 1}, "ok"},
+	{2411, "-n1 -c20 --gres=gpu:1", {.cpus_per_task = 18}, "update-unsafe"},
+	{2411,
+	 "-n1 -c20 --gres=gpu:1",
+	 {.cpus_per_task = 18, .cpus_per_node = 18, .min_cpus = 18},
+	 "ok"},
 	{2205, "-n1", {.nodes = "n[1-2]"}, "update-unsafe"},
 	{2205, "-n2", {.nodes = "n[1-2]"}, "ok"},
 	{2411, "-n1", {.nodes = "n[1-2]"}, "ok"},

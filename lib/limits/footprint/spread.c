@@ -239,6 +239,12 @@ static bool has_nodes_beyond_tasks(const struct demand *demand)
 		nodes = max_of(nodes, min_of(div_up(demand->min_cpus,
 						    demand->tasks_per_node * demand->cpus_per_task),
 					     or_else(demand->request->max_nodes, UNBOUNDED)));
+	/* With GRES, too, a node offers no more than its tasks take. */
+	if (demand->origin == RECORDED && demand_has_gres(demand) && !demand->tasks_per_node &&
+	    !demand->cpus_per_gpu && !demand->overcommit && !demand->raised &&
+	    demand->min_cpus > times(demand->tasks, demand->cpus_per_task))
+		nodes = max_of(nodes, min_of(div_up(demand->min_cpus, demand->cpus_per_task),
+					     or_else(demand->request->max_nodes, UNBOUNDED)));
 	return demand->tasks && demand->tasks < nodes;
 }
 

@@ -66,9 +66,10 @@ static uint64_t gpus_of_job(const struct load *load)
 
 	for (size_t i = 0; i < demand->gpus.count; i++) {
 		const uint64_t *count = demand->gpus.asks[i].count;
-		uint64_t each =
-			or_else(count[PER_NODE], count[PER_SOCKET] ? load->group->shape->gpus : 0);
+		uint64_t each = times(count[PER_SOCKET], load->group->shape->first.sockets);
 
+		/* Slurm reckons with every socket, even where some have no GPU. */
+		each = or_else(count[PER_NODE], each ? max_of(each, load->group->shape->gpus) : 0);
 		each = max_of(each, times(count[PER_TASK], demand->tasks_most));
 		/* With no task count, which an update can leave, Slurm reckons with all of a
 		 * node's. */
@@ -180,8 +181,7 @@ void threads_count(struct load *load)
 	load->densest = load->sparsest = used;
 	if (demand_is_crowded(demand, node->threads))
 		load->densest = node->threads;
-	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, except for their floor and for a task's
-	 * own. */
+	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, but not as a floor or for a task. */
 	if (demand->cpus_per_gpu && demand->queue->settings->one_task_per_core) {
 		load->densest = node->threads;
 		if (!demand_has_gpu_floor(demand) && demand->request->threads_per_core < 2 &&
