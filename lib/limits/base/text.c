@@ -6,6 +6,8 @@
 
 #include "base/pen.h"
 
+#define MAX_WIDTH 24
+
 void text_add_list(struct text *text, const char *format, va_list arguments)
 {
 	size_t room = text->size - text->length;
@@ -42,12 +44,11 @@ void text_add_slice(struct text *text, struct slice slice)
 
 void text_add_number(struct text *text, uint64_t number, int width)
 {
-	char digits[24], *end = digits + sizeof(digits), *at = end;
+	char digits[2 * MAX_WIDTH], *at = digits + MAX_WIDTH;
+	char *end = pen_write_number(at, at + MAX_WIDTH - 1, number);
 
-	do {
-		*--at = (char)('0' + number % 10);
-		number /= 10;
-	} while (at > digits && (number || end - at < width));
+	while (end - at < width && end - at < MAX_WIDTH)
+		*--at = '0';
 	text_add_slice(text, (struct slice){at, (size_t)(end - at)});
 }
 

@@ -230,20 +230,25 @@ static bool lacks_cpus_for_tasks(const struct demand *demand)
 	return divides && div_down(demand->min_cpus, demand->cpus_per_task) < demand->max_nodes;
 }
 
+/* The tasks to which a node may cut its offer of CPUs; 0 where it does not. */
+static uint64_t tasks_offered(const struct demand *demand)
+{
+	if (demand->cpus_per_gpu)
+		return 0;
+	if (demand->tasks_per_node)
+		return demand->tasks_per_node;
+	/* With GRES a node may take a single task, and offer no more. */
+	return demand->origin == RECORDED && demand_has_gres(demand) && !demand->overcommit &&
+	       !demand->raised && demand->min_cpus > times(demand->tasks, demand->cpus_per_task);
+}
+
 static bool has_nodes_beyond_tasks(const struct demand *demand)
 {
-	uint64_t nodes = demand->min_nodes;
+	uint64_t nodes = demand->min_nodes, each = tasks_offered(demand) * demand->cpus_per_task;
 
 	/* An update can leave more CPUs than the tasks take, and Slurm adds nodes for them. */
-	if (demand->tasks_per_node && !demand->cpus_per_gpu)
-		nodes = max_of(nodes, min_of(div_up(demand->min_cpus,
-						    demand->tasks_per_node * demand->cpus_per_task),
-					     or_else(demand->request->max_nodes, UNBOUNDED)));
-	/* With GRES, too, a node offers no more than its tasks take. */
-	if (demand->origin == RECORDED && demand_has_gres(demand) && !demand->tasks_per_node &&
-	    !demand->cpus_per_gpu && !demand->overcommit && !demand->raised &&
-	    demand->min_cpus > times(demand->tasks, demand->cpus_per_task))
-		nodes = max_of(nodes, min_of(div_up(demand->min_cpus, demand->cpus_per_task),
+	if (each)
+		nodes = max_of(nodes, min_of(div_up(demand->min_cpus, each),
 					     or_else(demand->request->max_nodes, UNBOUNDED)));
 	return demand->tasks && demand->tasks < nodes;
 }

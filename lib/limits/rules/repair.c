@@ -110,15 +110,17 @@ static bool is_shorted(const struct demand *demand)
 bool repair_by_tightening(const struct draft *in, const struct queue *queue, struct draft *out)
 {
 	struct assessment found;
-	const struct demand *stock = &found.stock;
+	struct chosen chosen;
+	struct demand demand;
+	const struct demand *stock = &demand;
+	struct slice bad;
 	struct plan plan;
 	uint64_t for_tasks;
 	bool open, respells;
 
-	if (!rules_assess(&in->request, queue, SUBMITTED, &found) &&
-	    found.fault.trouble == UNREADABLE)
+	queue = choice_apply(queue, &in->request, &chosen);
+	if (!demand_resolve(&in->request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
 		return false;
-	queue = found.queue;
 	for_tasks = stock->cpus_per_task * or_else(stock->tasks_per_node, 1);
 	/* Beside a second GRES Slurm drops --mincpus and spreads --cpus-per-gpu over nodes. */
 	respells = (queue->totals == TOTALS_GRES &&
@@ -133,6 +135,7 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 			!stock->gpus.asks[i].count[PER_NODE];
 	if (!open && !respells)
 		return false;
+	rules_assess(&in->request, queue, SUBMITTED, &found);
 	plan_survey(&plan, in, &found);
 	return ((open && pin_fewest_nodes(&plan, respells ? BY_CPUS : BY_EITHER, out)) ||
 		(respells && layout_fit(&plan, 0, BY_CPUS, out))) &&
@@ -171,13 +174,11 @@ bool repair_would_run(const struct draft *in, const struct assessment *found)
 	struct chosen steered;
 	struct draft out;
 
-	if (is_hopeless(found))
-		return false;
 	if (steps_may_break(&in->request)) {
 		if (repair_request(in, found, &out) != REPAIRED)
 			return false;
 	} else {
-		const struct plan *plan = plan_open(&space, in, found);
+		const struct plan *plan = is_hopeless(found) ? NULL : plan_open(&space, in, found);
 
 		if (!plan || !plan->lands)
 			return false;
