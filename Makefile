@@ -25,9 +25,7 @@ EMBED_LIBRARY = $(BUILD)/libpartcap.a -Wl,--exclude-libs,ALL $(JANSSON_LIBS)
 
 comma := ,
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $1/*.c))
-# Decisions spend their time in these files, which are quicker where the compiler sees them together.
-MODEL_SOURCES := $(wildcard lib/limits/footprint/*.c lib/limits/rules/*.c)
-LIBRARY_OBJECTS := $(filter-out $(MODEL_SOURCES:%.c=$(BUILD)/obj/%.o),$(call objects,lib/limits/*)) $(BUILD)/obj/model.o
+LIBRARY_OBJECTS := $(call objects,lib/limits/*)
 
 .PHONY: all clean FORCE
 .DELETE_ON_ERROR:
@@ -36,10 +34,6 @@ all: $(BUILD)/libpartcap.so $(BUILD)/partcap
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(OBJECT_FLAGS) -c -o $@ $<
-
-$(BUILD)/obj/model.o: $(MODEL_SOURCES)
-	@mkdir -p $(@D)
-	$(COMPILE) -fno-tree-slp-vectorize $(addprefix -include ,$(MODEL_SOURCES)) -c -o $@ -x c /dev/null
 
 $(BUILD)/libpartcap.a: $(LIBRARY_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^

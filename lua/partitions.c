@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/arith.h"
+#include "base/hash.h"
 #include "site/site.h"
 
 #define PARTITION_SUBMIT 0x1
@@ -38,7 +38,7 @@ static void compare(struct walk *walk, const partcap_partition *live, const char
 	struct engine *engine = walk->engine;
 	const struct queue *queue = site_find(engine->site, slice_of(live->name));
 	size_t *checked = queue ? &engine->checked_nodes[queue - engine->site->queues] : NULL;
-	size_t hash = slice_hash(slice_of(nodes)) + 1;
+	size_t hash = hash_text(0, slice_of(nodes)) | 1;
 	const char *differs = partcap_site_compare(engine->site, live,
 						   checked && *checked == hash ? NULL : nodes);
 

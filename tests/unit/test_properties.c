@@ -140,76 +140,6 @@ START_TEST(a_rewrite_is_final_and_gives_no_less_and_a_suggestion_passes)
 }
 END_TEST
 
-/* Twelve shapes, many of which differ only in size. */
-static const char *random_cluster(void)
-{
-	static const char *const gres[] = {"gpu:a100:4", "gpu:a100:4", "gpu:t4:8"};
-	static char cluster[4096];
-	struct text text = text_open(cluster, sizeof(cluster));
-
-	text_add(&text, "{'version': 1, 'cluster': {'slurm_release': 2411, 'unit': 'core', "
-			"'def_mem_per_cpu': 2048}, 'nodes': [");
-	for (int i = 0; i < 12; i++) {
-		uint64_t cores = 24 + 8 * pick(4), threads = 1 + pick(2);
-
-		text_add(&text,
-			 "%s{'names': 'n%d', 'sockets': 2, 'cores': %" PRIu64
-			 ", 'threads': %" PRIu64 ", 'cpus': %" PRIu64 ", 'memory_mb': %" PRIu64
-			 ", 'gres': '%s'}",
-			 i ? "," : "", i, cores, threads, 2 * cores * threads,
-			 150000 * (1 + pick(4)), gres[pick(COUNT_OF(gres))]);
-	}
-	text_add(&text, "], 'partitions': [{'name': 'gpu', 'nodes': 'n[0-11]'}, {'name': 'cpu', "
-			"'nodes': 'n[0-11]', 'default': true, 'max_cpus_per_node': 40}]}");
-	return cluster;
-}
-
-#define WITH_SHARE(share)                                                                          \
-	"{'cpu': {'share': {" share "}}, 'gpu': {'per_gpu': {'cpus': 8, 'memory': '60G'}}}"
-
-START_TEST(judging_like_shapes_at_once_changes_no_verdict)
-{
-	static const char *const policies[] = {
-		WITH_SHARE("'cpus': 40, 'memory': '200G', 'gpus': 2"),
-		WITH_SHARE("'cpus': 40, 'memory': '45%', 'gpus': 2"),
-		WITH_SHARE("'cpus': '85%', 'memory': '30%', 'gpus': '50%'")};
-	static partcap_decision singly;
-	const partcap_verdict *verdict, *other = singly.verdicts;
-	char options[256], note[PARTCAP_REPORT_SIZE], other_note[sizeof(note)];
-	struct fixture *fixture;
-	int outcomes[3] = {0};
-
-	start(_i);
-	fixture = fixture_open(random_cluster(), policies[_i / 3 % COUNT_OF(policies)],
-			       releases[_i % 3]);
-	verdict = fixture->decision.verdicts;
-	for (int i = 0; i < 300; i++) {
-		const partcap_request *given;
-		partcap_request request;
-
-		random_options(options, sizeof(options));
-		given = fixture_request(options);
-		if (!given)
-			continue;
-		/* Any choice of nodes, even one that leaves them all, has each shape judged singly.
-		 */
-		request = *given;
-		request.exclude = "";
-		partcap_decide(fixture->site, given, &fixture->decision);
-		partcap_decide(fixture->site, &request, &singly);
-		partcap_report_note(verdict, note, sizeof(note));
-		partcap_report_note(other, other_note, sizeof(note));
-		ck_assert_msg(verdict->outcome == other->outcome && !strcmp(note, other_note) &&
-				      !memcmp(&verdict->footprint, &other->footprint,
-					      sizeof(verdict->footprint)),
-			      "%s: %s, but singly: %s", options, verdict->message, other->message);
-		outcomes[verdict->outcome]++;
-	}
-	ck_assert(outcomes[PARTCAP_ACCEPT] && outcomes[PARTCAP_REWRITE] &&
-		  outcomes[PARTCAP_REJECT]);
-}
-END_TEST
-
 static uint32_t extreme(uint32_t largest)
 {
 	const uint32_t values[] = {0, 0, 0, 0, 0, 1, 2, 3, 255, 32768, largest - 1, largest};
@@ -286,6 +216,6 @@ TEST_SUITE(properties)
 
 	tcase_add_loop_test(tests, a_rewrite_is_final_and_gives_no_less_and_a_suggestion_passes, 0,
 			    count);
-	tcase_add_loop_test(tests, judging_like_shapes_at_once_changes_no_verdict, 0, 27);
+
 	tcase_add_loop_test(tests, no_number_that_slurm_can_send_slips_past_a_share, 0, count);
 }

@@ -1,21 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "base/slice.h"
 
-#include <stdint.h>
 #include <string.h>
 
 bool slice_equal(struct slice a, struct slice b)
 {
 	return a.length == b.length && (!a.length || !memcmp(a.start, b.start, a.length));
-}
-
-size_t slice_hash(struct slice slice)
-{
-	uint32_t hash = 2166136261U;
-
-	for (size_t i = 0; i < slice.length; i++)
-		hash = (hash ^ (unsigned char)slice.start[i]) * 16777619U;
-	return hash;
 }
 
 bool slice_is(struct slice slice, const char *string)
@@ -33,21 +23,9 @@ bool slice_next_by(const char **cursor, const char *separators, struct slice *it
 	return item->length > 0;
 }
 
-/* Items are short, so a loop is quicker than slice_next_by(). */
 bool slice_next(const char **cursor, struct slice *item)
 {
-	const char *at = *cursor;
-
-	if (!at)
-		return false;
-	while (*at == ',')
-		at++;
-	item->start = at;
-	while (*at && *at != ',')
-		at++;
-	item->length = (size_t)(at - item->start);
-	*cursor = at;
-	return item->length > 0;
+	return slice_next_by(cursor, ",", item);
 }
 
 bool list_has(const char *list, struct slice item)

@@ -17,7 +17,6 @@ static inline struct slice slice_of(const char *string)
 	return (struct slice){string ? string : "", string ? strlen(string) : 0};
 }
 
-size_t slice_hash(struct slice slice);
 bool slice_is(struct slice slice, const char *string);
 bool slice_equal(struct slice a, struct slice b);
 /* The next non-empty item of a comma-separated list. */

@@ -4,10 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/pen.h"
-
-#define MAX_WIDTH 24
-
 void text_add_list(struct text *text, const char *format, va_list arguments)
 {
 	size_t room = text->size - text->length;
@@ -42,22 +38,12 @@ void text_add_slice(struct text *text, struct slice slice)
 	text->buffer[text->length] = '\0';
 }
 
-void text_add_number(struct text *text, uint64_t number, int width)
-{
-	char digits[2 * MAX_WIDTH], *at = digits + MAX_WIDTH;
-	char *end = pen_write_number(at, at + MAX_WIDTH - 1, number);
-
-	while (end - at < width && end - at < MAX_WIDTH)
-		*--at = '0';
-	text_add_slice(text, (struct slice){at, (size_t)(end - at)});
-}
-
 void text_join(struct text *text, const char *separator, const char *format, ...)
 {
 	va_list arguments;
 
 	if (text->length)
-		text_put(text, "%s", separator);
+		text_add(text, "%s", separator);
 	va_start(arguments, format);
 	text_add_list(text, format, arguments);
 	va_end(arguments);
@@ -81,38 +67,29 @@ void text_add_plain(struct text *text, const char *value)
 	}
 }
 
-static bool needs_no_escape(unsigned char byte)
-{
-	return byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\';
-}
-
 void text_add_quoted(struct text *text, const char *value)
 {
 	const unsigned char *at = (const unsigned char *)(value ? value : "");
 	const unsigned char *end = at + strlen((const char *)at);
 
-	text_put(text, "\"");
+	text_add(text, "\"");
 	/* Leaves room for the closing quote. */
 	while (at < end && text->length + 12 < text->size) {
 		size_t control = text_control_length(at, (size_t)(end - at)), run = 1;
 
 		if (*at == '\n') {
-			text_put(text, "\\n");
+			text_add(text, "\\n");
 		} else if (control) {
 			run = control;
 			text_add(text, "\\x%02x", at[control - 1]);
 		} else {
-			size_t room = text->size - text->length - 12;
-
 			if (*at == '"' || *at == '\\')
-				text_put(text, "\\");
-			while (run < room && needs_no_escape(at[run]))
-				run++;
-			text_put_slice(text, (struct slice){(const char *)at, run});
+				text_add(text, "\\");
+			text_add_slice(text, (struct slice){(const char *)at, 1});
 		}
 		at += run;
 	}
-	text_put(text, "\"");
+	text_add(text, "\"");
 }
 
 bool error_set(partcap_error *error, const char *format, ...)

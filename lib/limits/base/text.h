@@ -23,15 +23,13 @@ static inline struct text text_open(char *buffer, size_t size)
 	return (struct text){.buffer = buffer, .size = size};
 }
 
-/* base/pen.h has quicker ones. */
 PRINTF_LIKE(2) void text_add(struct text *text, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void text_add_list(struct text *text, const char *format,
 							 va_list arguments);
 /* Adds `separator` unless the text is empty, then the rest. */
 PRINTF_LIKE(3) void text_join(struct text *text, const char *separator, const char *format, ...);
-/* These two spare printf's cost. */
+/* All of it or none. */
 void text_add_slice(struct text *text, struct slice slice);
-void text_add_number(struct text *text, uint64_t number, int width);
 /* C0, DEL, and C1 in UTF-8: what can end a line or steer a terminal. Its bytes at `at`, or 0. */
 size_t text_control_length(const unsigned char *at, size_t left);
 /* On one line, with control characters replaced. */

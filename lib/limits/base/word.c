@@ -3,35 +3,29 @@
 
 #include <string.h>
 
-#include "base/pen.h"
+#include "base/text.h"
 
 struct word word_size(uint64_t mb)
 {
 	struct word word;
-	char *end = pen_write_number(word.text, word.text + sizeof(word.text) - 2,
-				     mb % 1024 ? mb : mb / 1024);
-
-	if (mb)
-		*end++ = mb % 1024 ? 'M' : 'G';
-	*end = '\0';
-	return word;
-}
-
-static struct word word_gigabytes(uint64_t whole, uint64_t hundredths)
-{
-	struct word word;
 	struct text text = text_open(word.text, sizeof(word.text));
 
-	text_put(&text, "%" PRIu64 ".%" PRIu64 "%" PRIu64 "G", whole, hundredths / 10,
-		 hundredths % 10);
+	text_add(&text, "%" PRIu64 "%s", mb % 1024 ? mb : mb / 1024,
+		 !mb	     ? ""
+		 : mb % 1024 ? "M"
+			     : "G");
 	return word;
 }
 
 struct word word_size_rough(uint64_t mb)
 {
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+
 	if (mb < 1024 || mb % 1024 == 0)
 		return word_size(mb);
-	return word_gigabytes(mb / 1024, mb % 1024 * 100 / 1024);
+	text_add(&text, "%" PRIu64 ".%02" PRIu64 "G", mb / 1024, mb % 1024 * 100 / 1024);
+	return word;
 }
 
 struct word word_count(uint64_t count, const char *noun)
@@ -39,9 +33,7 @@ struct word word_count(uint64_t count, const char *noun)
 	struct word word;
 	struct text text = text_open(word.text, sizeof(word.text));
 
-	text_put(&text, "%" PRIu64 " %s", count, noun);
-	if (count != 1)
-		text_put(&text, "s");
+	text_add(&text, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
 	return word;
 }
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/pen.h"
 #include "syntax/hostlist.h"
 #include "footprint/spread.h"
 
@@ -93,7 +92,7 @@ void clues_write_note(struct text *text, const partcap_request *request)
 {
 	if (request->tasks &&
 	    request->tasks < (uint64_t)request->tasks_per_node * request->min_nodes)
-		text_put(text, LAYOUT_KEY "%" PRIu32 "/%" PRIu32, request->tasks,
+		text_add(text, LAYOUT_KEY "%" PRIu32 "/%" PRIu32, request->tasks,
 			 request->tasks_per_node);
 }
 

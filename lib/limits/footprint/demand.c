@@ -252,19 +252,11 @@ static void resolve(const partcap_request *request, const struct queue *queue, e
 	demand->only_named = queue->choice && queue->choice->named_count >= demand->max_nodes;
 }
 
-/* As in load_compute(), plain jobs get a shorter copy of the same code. */
-__attribute__((flatten, noinline)) bool
-demand_resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
-	       enum raise raise, struct demand *restrict demand, struct slice *bad)
+bool demand_resolve(const partcap_request *request, const struct queue *queue, enum origin origin,
+		    enum raise raise, struct demand *demand, struct slice *bad)
 {
 	uint64_t named = 0;
 
-	if (origin == SUBMITTED && !request->flags && !request->nodes && !request->tasks_per_node &&
-	    !request->tasks_per_gpu && tres_is_plain(request)) {
-		demand->gpus.count = demand->gpus.cpus_each = demand->gpus.memory_each = 0;
-		resolve(request, queue, origin, raise, 0, demand);
-		return true;
-	}
 	if (!tres_parse_request(request, &demand->gpus, bad))
 		return false;
 	/* Slurm also takes other forms, such as a node set's name: those may be any number. */

@@ -250,7 +250,7 @@ static void widen_for_no_task(struct load *load)
 	footprint->least[PARTCAP_MEMORY] = memory_for(load, 0, 0);
 }
 
-static void compute(const struct demand *demand, const struct group *group, struct load *load)
+void load_compute(const struct demand *demand, const struct group *group, struct load *load)
 {
 	load->demand = demand;
 	load->group = group;
@@ -263,20 +263,12 @@ static void compute(const struct demand *demand, const struct group *group, stru
 		widen_for_no_task(load);
 }
 
-static bool is_plain(const struct demand *demand)
+bool load_next(const struct demand *demand, struct load *load)
 {
-	return !demand->gpus.count && !demand->cpus_per_gpu && !demand->memory_per_gpu &&
-	       !demand->tasks_per_core && !demand->overcommit && !demand->may_overcommit &&
-	       !demand->whole_node && !demand->forced_nodes && !demand->request->flags &&
-	       !demand->request->threads_per_core && !demand->tasks_per_node;
-}
+	uint32_t next = load->group ? load->group->next : demand->queue->first_checked;
 
-/* The compiler makes a second copy for plain jobs, and leaves most of the model out of it. */
-__attribute__((flatten, noinline)) void
-load_compute(const struct demand *demand, const struct group *group, struct load *restrict load)
-{
-	if (is_plain(demand)) /* NOLINT(bugprone-branch-clone) */
-		compute(demand, group, load);
-	else
-		compute(demand, group, load);
+	if (next == NO_GROUP)
+		return false;
+	load_compute(demand, &demand->queue->groups[next], load);
+	return true;
 }

@@ -21,13 +21,12 @@ struct load {
 	bool taskless;		    /* it may get such a node with no task, and all its free CPUs */
 	bool lands;
 	partcap_footprint footprint;
-	/* Only from load_first() and load_next(): */
-	const struct group *head;
-	uint64_t node_count; /* that it stands for */
-	bool is_last;
 };
 
 void load_compute(const struct demand *demand, const struct group *group, struct load *load);
+
+/* Moves `load`, which starts cleared, to the partition's next group. False after the last. */
+bool load_next(const struct demand *demand, struct load *load);
 
 /* The fewest CPUs that the job holds on a node where it has `threads`. */
 static inline uint64_t load_cpus(const struct load *load, uint64_t threads)

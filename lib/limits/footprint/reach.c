@@ -5,72 +5,6 @@
 #include "footprint/choice.h"
 #include "footprint/spread.h"
 
-static const struct family *family_of(const struct load *load, const struct group *group)
-{
-	return &group->family[load->demand->gpus.count > 0];
-}
-
-/* A node's size only ever cuts a load short, so one that all members have room for is the same. */
-static bool fits_family(const struct load *load)
-{
-	const struct family *family = family_of(load, load->group);
-
-	return !load->demand->whole_node && load->footprint.most[PARTCAP_CPUS] < family->cpus &&
-	       load->footprint.most[PARTCAP_MEMORY] < family->memory &&
-	       load->demand->raise_cpus <= family->cpus;
-}
-
-static const struct load *visit(const struct demand *demand, const struct group *head,
-				const struct group *group, struct load *load)
-{
-	const struct family *family;
-
-	load_compute(demand, group, load);
-	load->head = head;
-	load->node_count = group->node_count;
-	family = family_of(load, group);
-	load->is_last = family->next_member == NO_GROUP;
-	if (!load->is_last && group == head && !demand->queue->choice && fits_family(load)) {
-		load->node_count = family->node_count;
-		load->is_last = true;
-	}
-	load->is_last &= family_of(load, head)->next_head == NO_GROUP;
-	return load;
-}
-
-const struct load *load_first(const struct demand *demand, struct load *space)
-{
-	const struct queue *queue = demand->queue;
-	const struct group *head;
-
-	if (!queue->group_count)
-		return NULL;
-	head = &queue->groups[queue->first_head[demand->gpus.count > 0]];
-	return visit(demand, head, head, space);
-}
-
-const struct load *load_visit_next(const struct load *load, struct load *space)
-{
-	const struct group *groups = load->demand->queue->groups, *head = load->head;
-	uint32_t next = family_of(load, load->group)->next_member;
-
-	if (next == NO_GROUP || load->node_count > load->group->node_count) {
-		next = family_of(load, head)->next_head;
-		if (next == NO_GROUP)
-			return NULL;
-		head = &groups[next];
-	}
-	return visit(load->demand, head, &groups[next], space);
-}
-
-void load_narrow(struct load *load, const struct load *other)
-{
-	if (family_of(load, load->group) == family_of(other, load->group) && fits_family(other))
-		return;
-	load->node_count = load->group->node_count;
-	load->is_last = false;
-}
-
 static void widen(partcap_footprint *range, const partcap_footprint *more)
 {
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
@@ -131,8 +65,8 @@ void reach_add(struct reach *reach, const struct load *load)
 	reach->lands |= load->lands;
 	if (!room)
 		return;
-	reach->nodes += load->node_count;
-	reach->tasks += room * load->node_count;
+	reach->nodes += load->group->node_count;
+	reach->tasks += room * load->group->node_count;
 	reach->fullest = max_of(reach->fullest, room);
 	reach->has_room =
 		reach->nodes >= demand->min_nodes &&
@@ -140,21 +74,13 @@ void reach_add(struct reach *reach, const struct load *load)
 		 demand->tasks <= min_of(reach->tasks, times(reach->fullest, demand->max_nodes)));
 }
 
-struct reach reach_from(const struct load *first)
-{
-	struct reach reach = {0};
-	struct load space;
-
-	for (const struct load *load = first; load; load = load_next(load, &space))
-		reach_add(&reach, load);
-	return reach;
-}
-
 struct reach reach_of(const struct demand *demand)
 {
-	struct load space;
+	struct reach reach = {0};
 
-	return reach_from(load_first(demand, &space));
+	for (struct load space = {0}, *load = &space; load_next(demand, load);)
+		reach_add(&reach, load);
+	return reach;
 }
 
 bool reach_find(const partcap_request *request, const struct queue *queue, enum origin origin,

@@ -2,7 +2,6 @@
 #include "message/case_file.h"
 
 #include "base/arith.h"
-#include "base/pen.h"
 
 struct word case_memory_source(const struct demand *demand)
 {
@@ -13,7 +12,7 @@ struct word case_memory_source(const struct demand *demand)
 	struct text text = text_open(word.text, sizeof(word.text));
 	bool given = request->memory.kind || demand->gpus.memory_each;
 
-	text_put(&text, "%s--mem%s=%s", given ? "" : "the default ",
+	text_add(&text, "%s--mem%s=%s", given ? "" : "the default ",
 		 demand->memory_per_gpu			 ? "-per-gpu"
 		 : memory.kind == PARTCAP_MEMORY_PER_CPU ? "-per-cpu"
 							 : "",
@@ -33,11 +32,11 @@ struct word case_rate(const struct queue *queue, const struct group *group,
 	struct text text = text_open(word.text, sizeof(word.text));
 
 	if (resource == PARTCAP_GPUS)
-		text_put(&text, "keeps to %s of a node by charging %s a GPU",
+		text_add(&text, "keeps to %s of a node by charging %s a GPU",
 			 word_count(group->share[resource], "GPU").text,
 			 word_count(price_of(group, resource, 1), "CPU").text);
 	else
-		text_put(&text, "gives %s a CPU", word_size_rough(per_cpu).text);
+		text_add(&text, "gives %s a CPU", word_size_rough(per_cpu).text);
 	return word;
 }
 
@@ -50,11 +49,8 @@ bool case_open(struct case_file *file, const struct assessment *found)
 	if (!found->fault.group)
 		return false;
 	file->demand = &found->stock;
-	file->load = found->first;
-	if (found->first->group != found->fault.group) {
-		load_compute(file->demand, found->fault.group, &file->space);
-		file->load = &file->space;
-	}
+	load_compute(file->demand, found->fault.group, &file->space);
+	file->load = &file->space;
 	file->bought = file->fault->trouble == UNDERPAID ? file->fault->resource
 		       : file->demand->raised		 ? PARTCAP_MEMORY
 							 : PARTCAP_CPUS;
@@ -74,7 +70,7 @@ struct word case_goods(const struct case_file *file)
 
 	if (file->bought == PARTCAP_MEMORY)
 		return case_memory_source(file->demand);
-	text_put(&text, "a job with %s",
+	text_add(&text, "a job with %s",
 		 word_count(file->load->footprint.most[PARTCAP_GPUS], "GPU").text);
 	return word;
 }

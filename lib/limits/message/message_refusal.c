@@ -3,7 +3,6 @@
 #include "message/message.h"
 
 #include "base/arith.h"
-#include "base/pen.h"
 #include "message/case_file.h"
 
 static const char *const over_share_codes[] = {"cpus-over-share", "memory-over-share",
@@ -15,10 +14,10 @@ static struct word share_text(const struct group *group, partcap_resource first)
 	struct word word;
 	struct text text = text_open(word.text, sizeof(word.text));
 
-	text_put(&text, "%s", word_amount(first, group->share[first]).text);
+	text_add(&text, "%s", word_amount(first, group->share[first]).text);
 	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
 		if (r != first && group->share[r] != PARTCAP_UNCAPPED)
-			text_put(&text, ", %s", word_amount(r, group->share[r]).text);
+			text_add(&text, ", %s", word_amount(r, group->share[r]).text);
 	return word;
 }
 
@@ -85,16 +84,16 @@ static struct word what_is_over(const struct case_file *file, partcap_resource r
 	struct text text = text_open(word.text, sizeof(word.text));
 
 	if (demand->whole_node)
-		text_put(&text, "A whole node (--exclusive) has %s, which",
+		text_add(&text, "A whole node (--exclusive) has %s, which",
 			 word_amount(resource, amount).text);
 	else if (resource != PARTCAP_MEMORY)
-		text_put(&text, "The job would hold %s of a node%s, which",
+		text_add(&text, "The job would hold %s of a node%s, which",
 			 word_amount(resource, amount).text,
 			 resource == PARTCAP_CPUS && load_leaves_threads_idle(file->load)
 				 ? " with the idle threads of its cores"
 				 : "");
 	else
-		text_put(&text, "%s comes to %s on a node, which", case_memory_source(demand).text,
+		text_add(&text, "%s comes to %s on a node, which", case_memory_source(demand).text,
 			 word_amount(resource, amount).text);
 	return word;
 }

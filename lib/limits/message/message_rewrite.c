@@ -3,7 +3,6 @@
 #include "message/message.h"
 
 #include "base/arith.h"
-#include "base/pen.h"
 #include "message/case_file.h"
 
 static const char *say_cause_of_rewrite(partcap_verdict *verdict, const struct case_file *file,
@@ -62,7 +61,7 @@ static const char *say_pin(partcap_verdict *verdict, const struct queue *queue,
 	     slice_is(slice_of(after->tres_per_node), before->tres_per_node)))
 		return NULL;
 	if (after->tasks_per_node && after->max_nodes > 1)
-		text_put(&text, " with up to %s each",
+		text_add(&text, " with up to %s each",
 			 word_count(after->tasks_per_node, "task").text);
 	verdict_say(verdict,
 		    "The job now runs on exactly %s%s, so that partition %s can count what it "
@@ -136,7 +135,7 @@ const char *message_charge(partcap_verdict *verdict, const struct queue *queue,
 	}
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (charge->of[r])
-			text_put_joined(&text, ", ", "%s", word_amount(r, charge->of[r]).text);
+			text_join(&text, ", ", "%s", word_amount(r, charge->of[r]).text);
 	verdict_say(verdict, "partition %s charges the job %s on each node%s.", queue->config->name,
 		    text.length ? amounts : "nothing",
 		    charge->exact ? "" : ", the most that it can hold of one");

@@ -2,21 +2,19 @@
 /* A verdict as text for the user, the log and AdminComment. */
 #include <string.h>
 
-#include "base/pen.h"
 #include "footprint/clues.h"
 #include "syntax/tres.h"
 
-static inline __attribute__((always_inline)) void add_count(struct text *text, const char *option,
-							    uint64_t count)
+static void add_count(struct text *text, const char *option, uint64_t count)
 {
 	if (count)
-		text_put_joined(text, " ", "--%s=%" PRIu64, option, count);
+		text_join(text, " ", "--%s=%" PRIu64, option, count);
 }
 
-static inline void add_list(struct text *text, const char *option, const char *list)
+static void add_list(struct text *text, const char *option, const char *list)
 {
 	if (list && *list)
-		text_put_joined(text, " ", "--%s=%s", option, word_safe(slice_of(list)).text);
+		text_join(text, " ", "--%s=%s", option, word_safe(slice_of(list)).text);
 }
 
 static void add_gpus(struct text *text, const struct gpu_request *gpus, enum gpu_scope scope)
@@ -28,14 +26,14 @@ static void add_gpus(struct text *text, const struct gpu_request *gpus, enum gpu
 		if (!ask->count[scope])
 			continue;
 		if (first)
-			text_put_joined(text, " ", "--%s=", options[scope]);
+			text_join(text, " ", "--%s=", options[scope]);
 		else
-			text_put(text, ",");
+			text_add(text, ",");
 		first = false;
 		if (scope == PER_NODE)
 			tres_add_ask(text, ask, ask->count[scope]);
 		else
-			text_put(text, "%s%s%" PRIu64, word_safe(ask->type).text,
+			text_add(text, "%s%s%" PRIu64, word_safe(ask->type).text,
 				 ask->type.length ? ":" : "", ask->count[scope]);
 	}
 }
@@ -43,11 +41,11 @@ static void add_gpus(struct text *text, const struct gpu_request *gpus, enum gpu
 static void add_flags(struct text *text, uint32_t flags)
 {
 	if (flags & PARTCAP_EXCLUSIVE)
-		text_put_joined(text, " ", "--exclusive");
+		text_join(text, " ", "--exclusive");
 	if (flags & PARTCAP_OVERSUBSCRIBE)
-		text_put_joined(text, " ", "--oversubscribe");
+		text_join(text, " ", "--oversubscribe");
 	if (flags & PARTCAP_OVERCOMMIT)
-		text_put_joined(text, " ", "--overcommit");
+		text_join(text, " ", "--overcommit");
 }
 
 void partcap_report_options(const partcap_request *request, char *buffer, size_t size)
@@ -59,10 +57,10 @@ void partcap_report_options(const partcap_request *request, char *buffer, size_t
 	struct slice bad;
 
 	if (request->partition)
-		text_put(&text, "--partition=%s", word_safe(slice_of(request->partition)).text);
+		text_add(&text, "--partition=%s", word_safe(slice_of(request->partition)).text);
 	add_count(&text, "nodes", request->min_nodes);
 	if (request->min_nodes && request->max_nodes > request->min_nodes)
-		text_put(&text, "-%" PRIu32, request->max_nodes);
+		text_add(&text, "-%" PRIu32, request->max_nodes);
 	add_count(&text, "ntasks", request->tasks);
 	add_count(&text, "ntasks-per-node", request->tasks_per_node);
 	add_count(&text, "ntasks-per-socket", request->tasks_per_socket);
@@ -74,16 +72,15 @@ void partcap_report_options(const partcap_request *request, char *buffer, size_t
 	add_count(&text, "cores-per-socket", request->cores_per_socket);
 	add_count(&text, "threads-per-core", request->threads_per_core);
 	if (request->memory.kind == PARTCAP_MEMORY_PER_CPU)
-		text_put_joined(&text, " ", "--mem-per-cpu=%s", word_size(request->memory.mb).text);
+		text_join(&text, " ", "--mem-per-cpu=%s", word_size(request->memory.mb).text);
 	else if (request->memory.kind)
-		text_put_joined(&text, " ", "--mem=%s", word_size(request->memory.mb).text);
-	if (!tres_is_plain(request) && tres_parse_request(request, &gpus, &bad)) {
+		text_join(&text, " ", "--mem=%s", word_size(request->memory.mb).text);
+	if (tres_parse_request(request, &gpus, &bad)) {
 		for (enum gpu_scope scope = 0; scope < GPU_SCOPES; scope++)
 			add_gpus(&text, &gpus, scope);
 		add_count(&text, "cpus-per-gpu", gpus.cpus_each);
 		if (gpus.memory_each)
-			text_put_joined(&text, " ", "--mem-per-gpu=%s",
-					word_size(gpus.memory_each).text);
+			text_join(&text, " ", "--mem-per-gpu=%s", word_size(gpus.memory_each).text);
 	}
 	add_flags(&text, request->flags);
 	add_list(&text, "nodelist", request->nodes);
@@ -96,11 +93,11 @@ static void add_edits(struct text *text, const partcap_verdict *verdict)
 	for (size_t i = 0; i < verdict->edit_count; i++) {
 		const partcap_edit *edit = &verdict->edits[i];
 
-		text_put_joined(text, " ", "%s=", partcap_field_name(edit->field));
+		text_join(text, " ", "%s=", partcap_field_name(edit->field));
 		if (edit->text)
-			text_put(text, "%s", word_safe(slice_of(edit->text)).text);
+			text_add(text, "%s", word_safe(slice_of(edit->text)).text);
 		else
-			text_put(text, "%" PRIu64, edit->number);
+			text_add(text, "%" PRIu64, edit->number);
 	}
 }
 
@@ -121,16 +118,14 @@ void partcap_report_user(const partcap_decision *decision, char *buffer, size_t 
 		    is_routine(verdict))
 			continue;
 		if (verdict->mode == PARTCAP_MODE_WARN && verdict->outcome != PARTCAP_ACCEPT)
-			text_put_joined(&text, "\n",
-					"partcap: warning: nothing is changed yet, but once the "
-					"policy is enforced this job will be %s:",
-					verdict->outcome == PARTCAP_REJECT ? "refused"
-									   : "rewritten");
+			text_join(&text, "\n",
+				  "partcap: warning: nothing is changed yet, but once the "
+				  "policy is enforced this job will be %s:",
+				  verdict->outcome == PARTCAP_REJECT ? "refused" : "rewritten");
 		for (const char *line = verdict->message; *line; line += *line == '\n') {
 			size_t length = strcspn(line, "\n");
 
-			text_put_joined(&text, "\n", "partcap: ");
-			text_put_slice(&text, (struct slice){line, length});
+			text_join(&text, "\n", "partcap: %.*s", (int)length, line);
 			line += length;
 		}
 	}
@@ -138,7 +133,7 @@ void partcap_report_user(const partcap_decision *decision, char *buffer, size_t 
 
 static void add_quoted(struct text *text, const char *key, const char *value)
 {
-	text_put(text, " %s=", key);
+	text_add(text, " %s=", key);
 	text_add_quoted(text, value);
 }
 
@@ -150,11 +145,11 @@ void partcap_report_log(const partcap_verdict *verdict, const partcap_request *r
 
 	if (!verdict->message[0])
 		return;
-	text_put(&text, "mode=%s verdict=%s code=%s partition=%s uid=%" PRIu32,
+	text_add(&text, "mode=%s verdict=%s code=%s partition=%s uid=%" PRIu32,
 		 partcap_mode_name(verdict->mode), partcap_outcome_name(verdict->outcome),
 		 verdict->code, word_safe(slice_of(verdict->partition)).text, request->user);
 	if (request->job_id)
-		text_put(&text, " job=%" PRIu32, request->job_id);
+		text_add(&text, " job=%" PRIu32, request->job_id);
 	add_quoted(&text, "name", word_safe(slice_of(request->name)).text);
 	partcap_report_options(request, part, sizeof(part));
 	add_quoted(&text, "request", part);
@@ -171,7 +166,7 @@ void partcap_report_note(const partcap_verdict *verdict, char *buffer, size_t si
 
 	if (verdict->outcome != PARTCAP_REWRITE)
 		return;
-	text_put(&text, "partcap: %s", verdict->code);
+	text_add(&text, "partcap: %s", verdict->code);
 	add_edits(&text, verdict);
 	clues_write_note(&text, &verdict->request);
 }

@@ -2,7 +2,6 @@
 #include "message/sketch.h"
 
 #include "base/arith.h"
-#include "base/pen.h"
 #include "footprint/choice.h"
 #include "footprint/spread.h"
 #include "rules/charge.h"
@@ -64,7 +63,7 @@ static void sketch_request(const struct sketch *sketch, struct sketch_text *stri
 	if (given->tasks_per_node)
 		request->tasks_per_node = narrow(div_up(tasks, amount[NODES]));
 	if (amount[GPUS]) {
-		text_put(&gpus, "gres/");
+		text_add(&gpus, "gres/");
 		tres_add_ask(&gpus, &sketch->gpu,
 			     times(amount[GPUS], sketch->gpu_scope == PER_JOB ? amount[NODES] : 1));
 		*(sketch->gpu_scope == PER_JOB	  ? &request->tres_per_job
@@ -72,7 +71,7 @@ static void sketch_request(const struct sketch *sketch, struct sketch_text *stri
 						  : &request->tres_per_node) = strings->gpus;
 	}
 	if (sketch->memory_per_gpu && amount[GPUS]) {
-		text_put(&memory, "gres/gpu:%" PRIu64, amount[MEMORY]);
+		text_add(&memory, "gres/gpu:%" PRIu64, amount[MEMORY]);
 		request->memory_per_tres = strings->memory;
 	} else if (sketch->memory_kind) {
 		request->memory = (partcap_memory){sketch->memory_kind, amount[MEMORY]};
@@ -90,24 +89,27 @@ bool draft_passes(const struct draft *draft, const struct queue *queue, char *op
 	if (rules_assess(request, queue, SUBMITTED, &found)) {
 		if (!found.reach.has_room)
 			return false;
-		if (queue->totals == TOTALS_GRES && !tres_is_plain(request)) {
+		if (queue->totals == TOTALS_GRES) {
 			draft_copy(&repaired, draft);
 			if (charge_prepare(&repaired, queue))
 				return false;
 		}
-	} else if (!queue->rules->never_rewrites) {
-		if (!repair_would_run(draft, &found))
-			return false;
 	} else {
-		if (repair_request(draft, &found, &repaired) != REPAIRED ||
-		    slice_of(repaired.request.exclude).length > 100)
+		if (repair_request(draft, &found, &repaired) != REPAIRED)
 			return false;
-		derive_as_client(&repaired.request);
 		if (repaired.request.exclude != request->exclude)
 			queue = choice_renew(queue, &repaired.request, &steered);
-		request = &repaired.request;
-		if (!rules_assess(request, queue, SUBMITTED, &found) || !found.reach.has_room)
+		if (!reach_has_room(&repaired.request, queue))
 			return false;
+		/* Nothing will rewrite it, so the user must type the rewritten form. */
+		if (queue->rules->never_rewrites) {
+			derive_as_client(&repaired.request);
+			request = &repaired.request;
+			if (slice_of(request->exclude).length > 100 ||
+			    !rules_assess(request, queue, SUBMITTED, &found) ||
+			    !found.reach.has_room)
+				return false;
+		}
 	}
 	if (options)
 		partcap_report_options(request, options, OPTIONS_SIZE);
@@ -158,42 +160,6 @@ static bool passes_as_chosen(const struct sketch *sketch, const struct draft *dr
 	return draft_passes(&narrowed, same_choice ? sketch->narrowed : sketch->queue, NULL);
 }
 
-/* Spares the search most of its failures. */
-static bool is_plainly_too_large(const struct sketch *sketch)
-{
-	const uint64_t *amount = sketch->amount, *share = sketch->queue->largest_share;
-	uint64_t times_over = sketch->memory_per_gpu ? or_else(amount[GPUS], 1) : 1;
-
-	return amount[CPUS] > share[PARTCAP_CPUS] ||
-	       (sketch->memory_kind == PARTCAP_MEMORY_PER_NODE &&
-		times(amount[MEMORY], times_over) > share[PARTCAP_MEMORY]);
-}
-
-/*
- * The commonest suggestion has one task a node and --mem. Its rewrite is the same with the CPUs
- * that pay for the memory, which takes half as long to judge as to find.
- */
-static bool passes_once_paid(const struct sketch *sketch, partcap_request *request)
-{
-	const struct queue *queue = sketch->queue;
-	const uint32_t asked = request->cpus_per_task;
-	struct assessment found;
-	bool passes;
-
-	if (queue->totals != TOTALS_RATIO || queue->rules->never_rewrites || request->flags ||
-	    request->memory.kind != PARTCAP_MEMORY_PER_NODE || sketch->amount[GPUS] ||
-	    request->tasks > sketch->amount[NODES] || request->tasks_per_node ||
-	    is_interactive(request))
-		return false;
-	request->cpus_per_task =
-		narrow(max_of(asked, div_up(request->memory.mb, unraised_memory_per_cpu(queue))));
-	derive_as_client(request);
-	passes = rules_assess(request, queue, SUBMITTED, &found) && found.reach.has_room;
-	request->cpus_per_task = asked;
-	derive_as_client(request);
-	return passes;
-}
-
 bool sketch_passes(const struct sketch *sketch, char *options)
 {
 	static const partcap_request blank;
@@ -201,17 +167,11 @@ bool sketch_passes(const struct sketch *sketch, char *options)
 	struct draft draft;
 
 	/* A count of GPUs for the whole job can be safe, and yet more than its nodes have. */
-	if (is_plainly_too_large(sketch) || sketch->amount[GPUS] > sketch_ceiling(sketch, GPUS))
+	if (sketch->amount[GPUS] > sketch_ceiling(sketch, GPUS))
 		return false;
 	draft_start(&draft, &blank);
 	sketch_request(sketch, &strings, &draft.request);
-	if (!passes_as_chosen(sketch, &draft))
-		return false;
-	if (!passes_once_paid(sketch, &draft.request))
-		return draft_passes(&draft, sketch->queue, options);
-	if (options)
-		partcap_report_options(&draft.request, options, OPTIONS_SIZE);
-	return true;
+	return passes_as_chosen(sketch, &draft) && draft_passes(&draft, sketch->queue, options);
 }
 
 static void sketch_gpus(struct sketch *sketch, const struct demand *demand, uint64_t nodes)
@@ -247,7 +207,7 @@ void sketch_start(struct sketch *sketch, const struct queue *queue, const struct
 	amount[TASKS] = div_up(sketch->all_tasks, nodes);
 	sketch_gpus(sketch, demand, nodes);
 	per_task = max_of(per_task, div_up(given->cpus_per_node, amount[TASKS]));
-	if (demand->gpus.cpus_each)
+	if (demand->gpus.count && demand->gpus.cpus_each)
 		per_task =
 			max_of(per_task, div_up(times(demand_gpus_total(demand, demand->gpus.asks),
 						      demand->gpus.cpus_each),

@@ -13,9 +13,7 @@ struct assessment {
 	struct fault fault;
 	struct reach reach; /* only of a safe request */
 	/* Only of a readable one: */
-	struct demand stock;	  /* without Slurm's raise */
-	const struct load *first; /* its first visit; NULL in a partition with no nodes */
-	struct load first_space;
+	struct demand stock; /* without Slurm's raise */
 	struct chosen chosen;
 };
 

@@ -32,18 +32,13 @@ static void debt_add(struct debt *debt, const struct load *load)
 	debt->memory = max_of(debt->memory, load_memory(load, threads));
 }
 
-/* Whether the job as it came could use the nodes of this visit, or else could use none. */
-static bool stock_lands(const struct plan *plan, const struct load **load, struct load *space)
+/* Whether the job as it came could use the group's nodes, or else could use none. */
+static bool stock_lands(const struct plan *plan, const struct group *group)
 {
 	struct load stock;
 
-	if (!plan->lands || plan->lands_everywhere)
-		return true;
-	load_compute(plan->stock, (*load)->group, &stock);
-	*space = **load;
-	*load = space;
-	load_narrow(space, &stock);
-	return stock.lands;
+	load_compute(plan->stock, group, &stock);
+	return stock.lands || !plan->lands;
 }
 
 void attempt_count_debts(struct attempt *attempt)
@@ -54,12 +49,9 @@ void attempt_count_debts(struct attempt *attempt)
 	uint64_t even =
 		div_up(placed->tasks, or_else(placed->request->max_nodes, placed->min_nodes));
 	uint64_t fewest = placed->tasks_most;
-	struct load first_space, space;
-	const struct load *first =
-		placed == plan->stock ? plan->found->first : load_first(placed, &first_space);
 
 	if (placed->tasks_least < fewest)
-		for (const struct load *load = first; load; load = load_next(load, &space))
+		for (struct load space = {0}, *load = &space; load_next(placed, load);)
 			if (load->lands || !plan->lands)
 				fewest = min_of(fewest, load->tasks_least);
 	attempt->closed = placed->overcommit || fewest == placed->tasks_most ||
@@ -69,8 +61,8 @@ void attempt_count_debts(struct attempt *attempt)
 		.tasks = placed->overcommit
 				 ? 1
 				 : max_of(attempt->closed ? placed->tasks_most : even, 1)};
-	for (const struct load *load = first; load; load = load_next(load, &space)) {
-		if (!stock_lands(plan, &load, &space))
+	for (struct load space = {0}, *load = &space; load_next(placed, load);) {
+		if (!stock_lands(plan, load->group))
 			continue;
 		debt_add(&attempt->most, load);
 		if (attempt->fewest.tasks != attempt->most.tasks)

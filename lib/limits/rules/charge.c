@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/pen.h"
 #include "rules/assess.h"
 
 struct charge charge_of(const partcap_request *request, const struct queue *queue,
@@ -106,7 +105,7 @@ static void spell_tasks_per_gpu(struct draft *draft, const struct queue *queue)
 	    !demand_resolve(request, queue, SUBMITTED, RAISE_NONE, &demand, &bad))
 		return;
 	if (demand.gpus.count > named.count) {
-		text_put(&text, "%sgpu:%" PRIu64, gres_prefix(queue->settings->release),
+		text_add(&text, "%sgpu:%" PRIu64, gres_prefix(queue->settings->release),
 			 demand.gpus.asks[named.count].count[PER_JOB]);
 		request->tres_per_job = draft->tres_per_job;
 	}

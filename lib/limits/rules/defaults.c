@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The edits that do not depend on placement: what a request leaves out, or may not have. */
 #include "base/arith.h"
-#include "base/pen.h"
 #include "rules/repair.h"
 
 /* Whether Slurm's own default for the resource gives the job more than `each` a GPU. */
@@ -19,12 +18,10 @@ static uint64_t gpu_default(const struct demand *demand, partcap_resource resour
 {
 	uint64_t each = UINT64_MAX;
 	bool needed = false;
-	struct load space;
 
 	if (!demand->gpus.count)
 		return 0;
-	for (const struct load *load = load_first(demand, &space); load;
-	     load = load_next(load, &space)) {
+	for (struct load space = {0}, *load = &space; load_next(demand, load);) {
 		const struct group *group = load->group;
 		uint64_t due = fallback_due(demand, group, resource);
 		if (!due || !load->lands)
@@ -44,7 +41,7 @@ static bool set_gpu_default(const struct demand *demand, partcap_resource resour
 	if (!each)
 		return false;
 	text = text_open(buffer, AMOUNT_SIZE);
-	text_put(&text, "%sgpu:%" PRIu64, gres_prefix(demand->queue->settings->release), each);
+	text_add(&text, "%sgpu:%" PRIu64, gres_prefix(demand->queue->settings->release), each);
 	*field = buffer;
 	return true;
 }
@@ -57,12 +54,10 @@ static uint64_t gpu_default_per_cpu(const struct demand *demand)
 {
 	uint64_t per_cpu = demand->memory.mb ? 0 : queue_max_per_cpu(demand->queue);
 	uint64_t each = per_cpu ? gpu_default(demand, PARTCAP_MEMORY) : 0;
-	struct load space;
 
 	if (!each)
 		return 0;
-	for (const struct load *load = load_first(demand, &space); load;
-	     load = load_next(load, &space))
+	for (struct load space = {0}, *load = &space; load_next(demand, load);)
 		if (load->lands)
 			per_cpu = min_of(
 				per_cpu,
@@ -77,12 +72,10 @@ static uint64_t memory_for_parts(const struct demand *demand)
 {
 	uint64_t allowed = UINT64_MAX;
 	bool needed = false;
-	struct load space;
 
 	if (!demand->gpus.count || demand->gpus.asks->unit == GPU_WHOLE)
 		return 0;
-	for (const struct load *load = load_first(demand, &space); load;
-	     load = load_next(load, &space)) {
+	for (struct load space = {0}, *load = &space; load_next(demand, load);) {
 		if (!load->lands || !load->group->rationed[PARTCAP_MEMORY])
 			continue;
 		allowed =

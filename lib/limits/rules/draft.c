@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "rules/draft.h"
 
+#include <string.h>
+
 void draft_start(struct draft *draft, const partcap_request *request)
 {
-	request_copy(&draft->request, request);
+	draft->request = *request;
 	draft->step_threads = draft->total_cpus = 0;
 	draft->step_tres = false;
 	draft->footprint = (partcap_footprint){0};
@@ -16,7 +18,7 @@ static const char *adopt(const char *string, const char *from, char *to)
 
 void draft_copy(struct draft *to, const struct draft *from)
 {
-	request_copy(&to->request, &from->request);
+	to->request = from->request;
 	to->step_threads = from->step_threads;
 	to->step_tres = from->step_tres;
 	to->footprint = from->footprint;

@@ -3,8 +3,6 @@
 #ifndef PARTCAP_DRAFT_H
 #define PARTCAP_DRAFT_H
 
-#include <string.h>
-
 #include "partcap.h"
 
 /* Slurm refuses longer ones. */
@@ -24,12 +22,6 @@ struct draft {
 	char cpus_per_tres[AMOUNT_SIZE], memory_per_tres[AMOUNT_SIZE];
 	char exclude[EXCLUDE_SIZE], licenses[TRES_SIZE], tres_per_job[AMOUNT_SIZE];
 };
-
-/* Leaves out `reserved`, which is a third of a request. */
-static inline void request_copy(partcap_request *to, const partcap_request *from)
-{
-	memcpy(to, from, offsetof(partcap_request, reserved));
-}
 
 void draft_start(struct draft *draft, const partcap_request *request);
 void draft_copy(struct draft *to, const struct draft *from);

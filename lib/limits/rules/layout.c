@@ -2,7 +2,6 @@
 #include "rules/layout.h"
 
 #include "base/arith.h"
-#include "base/pen.h"
 #include "rules/attempt.h"
 
 /* Each round jumps to the CPUs that a shape needs, or steps towards a whole core. */
@@ -20,8 +19,8 @@ static void pin_gpus(const struct plan *plan, uint64_t nodes, struct draft *draf
 	    ask->count[PER_TASK] || !plan->base->request.tres_per_job)
 		return;
 	text = text_open(draft->tres_per_node, sizeof(draft->tres_per_node));
-	text_put(&text, "%s", given ? given : "");
-	text_put_joined(&text, ",", "%s", gres_prefix(plan->queue->settings->release));
+	text_add(&text, "%s", given ? given : "");
+	text_join(&text, ",", "%s", gres_prefix(plan->queue->settings->release));
 	tres_add_ask(&text, ask, ask->count[PER_JOB] / nodes);
 	draft->request.tres_per_node = draft->tres_per_node;
 	if (plan->queue->settings->release < RELEASE_TAKES_BOTH_GPU_COUNTS &&
@@ -98,8 +97,7 @@ static bool pin_suffices(const struct attempt *attempt, bool pinned, struct draf
 	    placed->cpus_per_node >
 		    placed->cpus_per_task * or_else(placed->tasks_per_node, placed->tasks_most))
 		return false;
-	if (spells_raise ? rules_hide_cpus(placed, placed->raise_cpus)
-			 : !pinned && attempt->plan->found->fault.trouble != SAFE)
+	if (!spells_raise && !pinned && attempt->plan->found->fault.trouble != SAFE)
 		return false;
 	draft_copy(draft, attempt->pinned);
 	/* On one node Slurm does check the job's total. */

@@ -13,20 +13,18 @@ static void clear_room(struct plan *plan)
 void plan_survey(struct plan *plan, const struct draft *base, const struct assessment *found)
 {
 	const struct gpu_request *gpus = &found->stock.gpus;
-	struct load space;
 
 	plan->base = base;
 	plan->found = found;
 	plan->queue = found->queue;
 	plan->stock = &found->stock;
 	plan->lands = false;
-	plan->lands_everywhere = true;
+
 	clear_room(plan);
-	for (const struct load *load = found->first; load; load = load_next(load, &space)) {
+	for (struct load space = {0}, *load = &space; load_next(&found->stock, load);) {
 		const struct shape *shape = load->group->shape;
 		uint64_t nodes = 1;
 
-		plan->lands_everywhere &= load->lands;
 		if (plan->lands && !load->lands)
 			continue;
 		/* The shapes so far counted only for want of one that it lands on. */
@@ -40,7 +38,7 @@ void plan_survey(struct plan *plan, const struct draft *base, const struct asses
 					      or_else(shape_stock(shape, ask->unit, ask->type),
 						      UNBOUNDED)));
 		plan->gpus_needed_nodes = min_of(plan->gpus_needed_nodes, nodes);
-		plan->nodes += load->node_count;
+		plan->nodes += load->group->node_count;
 		plan->cpus = max_of(plan->cpus, load->group->currency);
 		plan->widest_core = max_of(plan->widest_core, shape->first.threads);
 	}

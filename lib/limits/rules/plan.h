@@ -10,7 +10,7 @@ struct plan {
 	const struct assessment *found; /* of `base` */
 	const struct queue *queue;
 	const struct demand *stock;
-	bool lands, lands_everywhere;
+	bool lands;
 	/* Over the shapes that it lands on: */
 	uint64_t nodes, cpus, gpus_needed_nodes, widest_core;
 };

@@ -65,16 +65,6 @@ static bool pin_is_cheaper(const struct draft *pinned, const struct draft *open)
 		pinned->request.cpus_per_task < open->request.cpus_per_task);
 }
 
-/* More CPUs for its one task come to the same whether or not it is pinned. */
-static bool is_lone_task(const struct demand *stock)
-{
-	const partcap_request *request = stock->request;
-
-	return stock->max_nodes == 1 && stock->tasks <= 1 && !stock->tasks_per_node &&
-	       !stock->gpus.count && !request->flags && !request->tasks_per_socket &&
-	       !request->tasks_per_core;
-}
-
 enum repair repair_in_place(const struct draft *in, const struct assessment *found,
 			    struct draft *out)
 {
@@ -87,8 +77,7 @@ enum repair repair_in_place(const struct draft *in, const struct assessment *fou
 	if (!plan || (!plan->lands && in->request.exclude == in->exclude))
 		return NO_LAYOUT_FITS;
 	open_fits = layout_fit(plan, 0, BY_EITHER, out);
-	pinned_fits = pin_fewest_nodes(
-		plan, open_fits && is_lone_task(plan->stock) ? BY_PIN : BY_EITHER, &pinned);
+	pinned_fits = pin_fewest_nodes(plan, BY_EITHER, &pinned);
 	if (pinned_fits && (!open_fits || pin_is_cheaper(&pinned, out)))
 		draft_copy(out, &pinned);
 	else if (!open_fits)
@@ -142,53 +131,10 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 	       steps_survive(&in->request, &out->request, queue);
 }
 
-/* A quick test that finds only some such requests: no repair lowers --mem, -c or --mincpus. */
-static bool is_hopeless(const struct assessment *found)
-{
-	const struct demand *stock = &found->stock;
-	const partcap_memory *memory = &found->request->memory;
-	const uint64_t *share = found->queue->largest_share;
-
-	if (found->fault.trouble == UNREADABLE ||
-	    (memory->kind == PARTCAP_MEMORY_PER_NODE && memory->mb > share[PARTCAP_MEMORY]))
-		return true;
-	return stock->cpus_per_task > share[PARTCAP_CPUS] ||
-	       (!stock->tasks_per_node && stock->cpus_per_node > share[PARTCAP_CPUS]);
-}
-
 enum repair repair_request(const struct draft *in, const struct assessment *found,
 			   struct draft *out)
 {
-	enum repair repair;
+	enum repair repair = repair_in_place(in, found, out);
 
-	if (is_hopeless(found))
-		return NO_LAYOUT_FITS;
-	repair = repair_in_place(in, found, out);
 	return repair == NO_LAYOUT_FITS ? repair_by_steering(in, found->queue, out) : repair;
-}
-
-bool repair_would_run(const struct draft *in, const struct assessment *found)
-{
-	const struct queue *queue = found->queue;
-	struct plan_space space;
-	struct chosen steered;
-	struct draft out;
-
-	if (steps_may_break(&in->request)) {
-		if (repair_request(in, found, &out) != REPAIRED)
-			return false;
-	} else {
-		const struct plan *plan = is_hopeless(found) ? NULL : plan_open(&space, in, found);
-
-		if (!plan || !plan->lands)
-			return false;
-		if (layout_fit(plan, 0, BY_CPUS, &out) || layout_fit(plan, 0, BY_PIN, &out) ||
-		    pin_fewest_nodes(plan, BY_EITHER, &out))
-			return true;
-		if (repair_by_steering(in, queue, &out) != REPAIRED)
-			return false;
-	}
-	if (out.request.exclude != in->request.exclude)
-		queue = choice_renew(queue, &out.request, &steered);
-	return reach_has_room(&out.request, queue);
 }

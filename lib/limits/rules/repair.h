@@ -22,7 +22,5 @@ bool repair_by_tightening(const struct draft *in, const struct queue *queue, str
 bool repair_options(const struct draft *in, const struct assessment *found, struct draft *out);
 enum repair repair_request(const struct draft *in, const struct assessment *found,
 			   struct draft *out);
-/* Whether repair_request() would leave a job that can start. Quicker, since any repair will do. */
-bool repair_would_run(const struct draft *in, const struct assessment *found);
 
 #endif

@@ -45,14 +45,4 @@ uint64_t fallback_due(const struct demand *demand, const struct group *group,
 
 /* If not, `fault` says why. */
 bool load_is_safe(const struct load *load, struct fault *fault);
-/* True only where this many CPUs in pn_min_cpus would go uncounted on every group. */
-static inline bool rules_hide_cpus(const struct demand *demand, uint64_t cpus_per_node)
-{
-	const struct queue *queue = demand->queue;
-
-	return queue->needs_count && !demand->whole_node && !demand->cpus_per_gpu &&
-	       cpus_per_node >= plus(max_of(demand->cpus_checked, demand->cpus_per_node),
-				     queue->widest_core);
-}
-
 #endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Keeps a job that fits only some of a partition's nodes off the others. */
-#include "base/pen.h"
 #include "footprint/choice.h"
 #include "rules/layout.h"
 #include "site/share.h"
@@ -49,13 +48,13 @@ static enum repair repair_without(const struct draft *in, const struct queue *qu
 
 	draft_copy(&steered, in);
 	list = text_open(steered.exclude, sizeof(steered.exclude));
-	text_put(&list, "%s", given ? given : "");
+	text_add(&list, "%s", given ? given : "");
 	for (size_t i = 0; i < queue->group_count; i++) {
 		if (only ? &queue->groups[i] == only || fits[i] == ELSEWHERE : fits[i] != MISFITS)
 			continue;
 		if (queue->choice->named[i] || !*queue->groups[i].hostlist)
 			return NO_LAYOUT_FITS;
-		text_put_joined(&list, ",", "%s", queue->groups[i].hostlist);
+		text_join(&list, ",", "%s", queue->groups[i].hostlist);
 	}
 	if (list.cut || slice_is(slice_of(given), steered.exclude))
 		return NO_LAYOUT_FITS;

@@ -10,14 +10,12 @@ static uint64_t tasks_by_division(const partcap_request *request, const struct q
 				  enum raise raise, uint64_t per_task, uint64_t threads_per_core)
 {
 	struct demand demand;
-	struct load space;
 	struct slice bad;
 	uint64_t cpus = 0;
 
 	if (!demand_resolve(request, queue, SUBMITTED, raise, &demand, &bad))
 		return 0;
-	for (const struct load *load = load_first(&demand, &space); load;
-	     load = load_next(load, &space)) {
+	for (struct load space = {0}, *load = &space; load_next(&demand, load);) {
 		uint64_t core = load->group->shape->first.threads;
 		cpus = max_of(cpus, load_cpus(load, load->threads_most) / core *
 					    min_of(core, or_else(threads_per_core, core)));
@@ -25,7 +23,7 @@ static uint64_t tasks_by_division(const partcap_request *request, const struct q
 	return cpus / per_task;
 }
 
-bool steps_may_break(const partcap_request *request)
+static bool steps_may_break(const partcap_request *request)
 {
 	return is_interactive(request) &&
 	       (request->threads_per_core ||

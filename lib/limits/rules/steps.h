@@ -11,9 +11,7 @@ static inline bool is_interactive(const partcap_request *request)
 	return request->client == PARTCAP_CLIENT_SALLOC || request->client == PARTCAP_CLIENT_SRUN;
 }
 
-/* False where the job's steps survive any rewrite. */
-bool steps_may_break(const partcap_request *request);
-/* Whether they still start, and with the same tasks. */
+/* Whether the job's steps still start, and with the same tasks. */
 bool steps_survive(const partcap_request *before, const partcap_request *after,
 		   const struct queue *queue);
 

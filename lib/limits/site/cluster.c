@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
+#include "base/hash.h"
 
 #define MAX_NODES (1U << 20)
 #define MAX_THREADS 64
@@ -62,7 +62,7 @@ void partcap_cluster_destroy(partcap_cluster *cluster)
 
 static uint32_t *name_entry(const partcap_cluster *cluster, struct slice name)
 {
-	size_t at = slice_hash(name) & cluster->name_mask;
+	size_t at = hash_text(0, name) & cluster->name_mask;
 
 	while (cluster->by_name[at] &&
 	       !slice_is(name, cluster->nodes[cluster->by_name[at] - 1].name))

@@ -5,7 +5,6 @@
 
 #include "base/arith.h"
 #include "site/allowance.h"
-#include "site/family.h"
 
 static uint64_t share_by(const struct limit *limit, const struct shape *shape,
 			 partcap_resource resource)
@@ -100,6 +99,27 @@ bool group_cap_leaks(const struct group *group)
 	       round_up(group->cpu_cap, group->shape->first.threads) > group->share[PARTCAP_CPUS];
 }
 
+static bool is_stricter(const struct group *a, const struct group *b)
+{
+	if (a->memory_per_cpu != b->memory_per_cpu)
+		return a->memory_per_cpu < b->memory_per_cpu;
+	return a->share[PARTCAP_MEMORY] < b->share[PARTCAP_MEMORY];
+}
+
+/* The least memory a CPU comes first: its fault is the one that sizes a rewrite and explains it. */
+static void order_groups(struct queue *queue)
+{
+	queue->first_checked = NO_GROUP;
+	for (uint32_t i = (uint32_t)queue->group_count; i--;) {
+		uint32_t *link = &queue->first_checked;
+
+		while (*link != NO_GROUP && is_stricter(&queue->groups[*link], &queue->groups[i]))
+			link = &queue->groups[*link].next;
+		queue->groups[i].next = *link;
+		*link = i;
+	}
+}
+
 void shares_sum_up(struct queue *queue)
 {
 	const struct group *first = queue->groups;
@@ -110,7 +130,7 @@ void shares_sum_up(struct queue *queue)
 	queue->widest_core = 1;
 	queue->memory_per_cpu = UINT64_MAX;
 	queue->sums = queue->knows_gpu_jobs = false;
-	queue->needs_count = queue->keeps_all_for_gpus = true;
+	queue->keeps_all_for_gpus = true;
 	memset(queue->largest_share, 0, sizeof(queue->largest_share));
 	for (size_t i = 0; i < queue->group_count; i++) {
 		const struct group *group = &queue->groups[i];
@@ -129,7 +149,7 @@ void shares_sum_up(struct queue *queue)
 		queue->widest_core = max_of(queue->widest_core, group->shape->first.threads);
 		queue->memory_per_cpu = min_of(queue->memory_per_cpu, group->memory_per_cpu);
 		queue->sums |= group->sums;
-		queue->needs_count &= group->needs_count;
+
 		for (int r = 0; r < PARTCAP_GPUS; r++)
 			queue->knows_gpu_jobs |= group->rationed[r] || group->fallback.of[r];
 		queue->keeps_all_for_gpus &=
@@ -139,7 +159,7 @@ void shares_sum_up(struct queue *queue)
 				max_of(queue->largest_share[r],
 				       group->priced[r] ? group->share[r] : PARTCAP_UNCAPPED);
 	}
-	families_link(queue);
+	order_groups(queue);
 }
 
 void shares_set(struct queue *queue, partcap_mode mode)

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
+#include "base/hash.h"
 #include "site/group.h"
 #include "site/share.h"
 
 static const struct queue **name_entry(const partcap_site *site, struct slice name)
 {
-	size_t at = slice_hash(name) & site->name_mask;
+	size_t at = hash_text(0, name) & site->name_mask;
 
 	while (site->by_name[at] && !slice_is(name, site->by_name[at]->config->name))
 		at = (at + 1) & site->name_mask;

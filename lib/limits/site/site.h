@@ -9,14 +9,6 @@
 #define MODES (PARTCAP_MODE_ENFORCE + 1)
 #define NO_GROUP UINT32_MAX
 
-/* Groups that differ only in size and share. The links are indexes of groups, or NO_GROUP. */
-struct family {
-	uint32_t next_member;
-	/* Only in the head, the member with the smallest share: */
-	uint32_t next_head, node_count;
-	uint64_t cpus, memory; /* the least of any member */
-};
-
 /* The nodes of one partition that have the same shape and the same overrides. */
 struct group {
 	const struct shape *shape;
@@ -33,7 +25,7 @@ struct group {
 	/* For one of each of the shape's GPU kinds, in ALLOWANCE_PARTS. */
 	uint64_t allowance[MAX_GPU_KINDS][PARTCAP_GPUS];
 	struct ration fallback;
-	struct family family[2]; /* for jobs without GPUs, and with them */
+	uint32_t next; /* the group that a check looks at after this one, or NO_GROUP */
 	/* Only in a partition with several groups: */
 	char *hostlist;
 	const char **features; /* each list of features that its nodes have */
@@ -61,7 +53,7 @@ struct queue {
 	const struct queue *takes_jobs; /* itself, its alternate, or NULL if closed for good */
 	struct group *groups;
 	size_t group_count;
-	uint32_t first_head[2]; /* of each list of families */
+	uint32_t first_checked; /* the group with the least memory a CPU, or NO_GROUP */
 	uint32_t *group_of;	/* by node number, in a partition with several groups */
 	bool borrows_nodes;	/* `group_of` and the groups' lists are an earlier partition's */
 	/* Over its groups: */
@@ -70,9 +62,9 @@ struct queue {
 	uint64_t memory_per_cpu; /* the least */
 	size_t roomiest;	 /* the first group with the largest share of memory */
 	bool sums;		 /* on any of them */
-	bool needs_count;	 /* on all of them */
-	bool knows_gpu_jobs;	 /* per_gpu has a limit or a default on any */
-	bool keeps_all_for_gpus; /* per_gpu leaves a job with no GPU no node */
+
+	bool knows_gpu_jobs;			   /* per_gpu has a limit or a default on any */
+	bool keeps_all_for_gpus;		   /* per_gpu leaves a job with no GPU no node */
 	uint64_t largest_share[PARTCAP_RESOURCES]; /* PARTCAP_UNCAPPED if one may fill a node */
 	unsigned modes; /* a bit for each mode that one of its rules is in */
 	/* The partition with only the rules in that mode or a stricter one; NULL if there are none.

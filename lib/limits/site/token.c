@@ -2,7 +2,6 @@
 #include "site/token.h"
 
 #include "base/arith.h"
-#include "base/pen.h"
 #include "syntax/release.h"
 
 struct word token_name(const struct queue *queue, partcap_resource resource)
@@ -11,7 +10,7 @@ struct word token_name(const struct queue *queue, partcap_resource resource)
 	struct word name;
 	struct text text = text_open(name.text, sizeof(name.text));
 
-	text_put(&text, TOKEN_PREFIX "%s_%s", queue->config->name, suffixes[resource]);
+	text_add(&text, TOKEN_PREFIX "%s_%s", queue->config->name, suffixes[resource]);
 	return name;
 }
 
@@ -29,9 +28,9 @@ void tokens_write(struct text *out, const struct queue *queue, const struct char
 {
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (charge->of[r])
-			text_put_joined(out, ",", "%s%s:%" PRIu64,
-					queue->totals == TOTALS_GRES
-						? gres_prefix(queue->settings->release)
-						: "",
-					token_name(queue, r).text, charge->of[r]);
+			text_join(out, ",", "%s%s:%" PRIu64,
+				  queue->totals == TOTALS_GRES
+					  ? gres_prefix(queue->settings->release)
+					  : "",
+				  token_name(queue, r).text, charge->of[r]);
 }

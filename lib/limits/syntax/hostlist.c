@@ -132,7 +132,7 @@ static bool expand(const struct expansion *expansion, const char *at, struct tex
 		for (uint64_t number = range.first; number <= range.last; number++) {
 			struct text longer = name;
 
-			text_add_number(&longer, number, range.width);
+			text_add(&longer, "%0*" PRIu64, range.width, number);
 			if (!expand(expansion, close + 1, longer))
 				return false;
 		}

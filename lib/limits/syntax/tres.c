@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/pen.h"
 #include "base/size.h"
 
 static const char *const unit_names[] = {"gpu", "shard", "mps"};
@@ -65,12 +64,11 @@ static void split_item(struct slice text, struct item *item)
 
 static void read_item(struct slice text, struct item *item)
 {
-	const char *end = text.start + text.length, *prefix = text.start;
-
 	/* Slurm looks for its prefix anywhere in an item, so this must too. */
-	while (end - prefix >= 4 && memcmp(prefix, "gres", 4) != 0)
-		prefix++;
-	item->prefixed = end - prefix >= 4;
+	const char *end = text.start + text.length,
+		   *prefix = memmem(text.start, text.length, "gres", 4);
+
+	item->prefixed = prefix != NULL;
 	if (item->prefixed) {
 		prefix += 4;
 		prefix += prefix < end && (*prefix == '/' || *prefix == ':');
@@ -81,15 +79,12 @@ static void read_item(struct slice text, struct item *item)
 
 static bool is_gpu(struct slice name)
 {
-	return name.length == 3 && !memcmp(name.start, "gpu", 3);
+	return slice_is(name, "gpu");
 }
 
 static bool read_unit(struct slice name, enum gpu_unit *unit)
 {
-	*unit = GPU_WHOLE;
-	if (is_gpu(name))
-		return true;
-	for (*unit = GPU_SHARD; *unit < COUNT_OF(unit_names); ++*unit)
+	for (*unit = GPU_WHOLE; *unit < COUNT_OF(unit_names); ++*unit)
 		if (slice_is(name, unit_names[*unit]))
 			return true;
 	return false;
@@ -152,12 +147,10 @@ static bool has_overlong_list(const partcap_request *request, struct slice *bad)
 	return false;
 }
 
-__attribute__((flatten)) bool tres_parse_request(const partcap_request *request,
-						 struct gpu_request *gpus, struct slice *bad)
+bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus, struct slice *bad)
 {
 	gpus->count = gpus->cpus_each = gpus->memory_each = 0;
-	if (tres_is_plain(request))
-		return true;
+
 	if (has_overlong_list(request, bad))
 		return false;
 	return read_asks(request->tres_per_job, PER_JOB, gpus, bad) &&
@@ -207,15 +200,15 @@ void tres_set_cpus(const char *tres_per_task, uint64_t cpus, struct text *out)
 			      (text.start[3] == ':' || text.start[3] == '=');
 
 		if (out->length)
-			text_put(out, ",");
+			text_add(out, ",");
 		text_add_slice(out, (struct slice){text.start, is_cpu ? 4 : text.length});
 		if (is_cpu)
-			text_put(out, "%" PRIu64, cpus);
+			text_add(out, "%" PRIu64, cpus);
 	}
 }
 
 void tres_add_ask(struct text *out, const struct gpu_ask *ask, uint64_t count)
 {
-	text_put(out, "%s%s%s:%" PRIu64, unit_names[ask->unit], ask->type.length ? ":" : "",
+	text_add(out, "%s%s%s:%" PRIu64, unit_names[ask->unit], ask->type.length ? ":" : "",
 		 word_safe(ask->type).text, count);
 }

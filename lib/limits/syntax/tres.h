@@ -57,27 +57,6 @@ static inline bool ask_sizes_tasks(const struct gpu_ask *ask, uint32_t release)
 	return !ask->type.length || release >= RELEASE_TYPED_GPUS_SIZE_TASKS;
 }
 
-/* Newer clients send --cpus-per-task this way too, so it is all that most jobs have. */
-static inline bool tres_is_cpu_count(const char *list)
-{
-	size_t length = 4;
-
-	if (list[0] != 'c' || list[1] != 'p' || list[2] != 'u' ||
-	    (list[3] != '=' && list[3] != ':'))
-		return false;
-	while (length < 16 && list[length] >= '0' && list[length] <= '9')
-		length++;
-	return !list[length];
-}
-
-/* True only for a request that names no GRES at all. */
-static inline bool tres_is_plain(const partcap_request *request)
-{
-	return !request->tres_per_job && !request->tres_per_node && !request->tres_per_socket &&
-	       !request->cpus_per_tres && !request->memory_per_tres &&
-	       (!request->tres_per_task || tres_is_cpu_count(request->tres_per_task));
-}
-
 /* On failure `*bad` is the item that partcap cannot account for. */
 bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus,
 			struct slice *bad);

@@ -2,7 +2,6 @@
 /* Turns a finished pass into its verdict. */
 #include <string.h>
 
-#include "base/pen.h"
 #include "message/message.h"
 #include "message/suggest.h"
 #include "verdict/pass.h"
@@ -49,7 +48,7 @@ static void drop_partitions(struct pass *pass, struct text *list)
 		const struct queue *queue = pass->targets->queues[i];
 
 		if (!pass->dropped[i]) {
-			text_put_joined(list, ",", "%s", queue->config->name);
+			text_join(list, ",", "%s", queue->config->name);
 			continue;
 		}
 		if (pass_queue(pass, i) && explained++ < MAX_EXPLAINED)

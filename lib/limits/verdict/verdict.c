@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/pen.h"
 
 #include "syntax/slurm_values.h"
+
+#define CODE_ROOM 48
 
 static const char *const field_names[] = {
 	[PARTCAP_FIELD_PARTITION] = "partition",
@@ -76,8 +77,7 @@ void verdict_start(partcap_verdict *verdict, const partcap_request *request, par
 	verdict->resource = PARTCAP_RESOURCES;
 	verdict->partition = NULL;
 	verdict->footprint = (partcap_footprint){0};
-	request_copy(&verdict->request, request);
-	memset(verdict->request.reserved, 0, sizeof(request->reserved));
+	verdict->request = *request;
 	verdict->edit_count = verdict->storage_used = 0;
 	verdict->message[0] = '\0';
 }
@@ -98,7 +98,7 @@ static void edit_number(partcap_verdict *verdict, partcap_field field, uint64_t 
 		verdict->edits[verdict->edit_count++] = (partcap_edit){field, new, NULL};
 }
 
-static bool store_text(partcap_verdict *verdict, partcap_field field, const char *old,
+bool verdict_edit_text(partcap_verdict *verdict, partcap_field field, const char *old,
 		       const char **new)
 {
 	char *copy = verdict->storage + verdict->storage_used;
@@ -116,18 +116,11 @@ static bool store_text(partcap_verdict *verdict, partcap_field field, const char
 	return true;
 }
 
-bool verdict_edit_text(partcap_verdict *verdict, partcap_field field, const char *old,
-		       const char **new)
-{
-	return *new == old || store_text(verdict, field, old, new);
-}
-
 bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 {
 	const partcap_request *old = &verdict->request;
-	partcap_request new;
+	partcap_request new = draft->request;
 
-	request_copy(&new, &draft->request);
 	if (!verdict_edit_text(verdict, PARTCAP_FIELD_PARTITION, old->partition, &new.partition) ||
 	    !verdict_edit_text(verdict, PARTCAP_FIELD_TRES_PER_NODE, old->tres_per_node,
 			       &new.tres_per_node) ||
@@ -167,8 +160,25 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 				    ? PARTCAP_FIELD_MEMORY_PER_CPU
 				    : PARTCAP_FIELD_MEMORY_PER_NODE,
 			    0, new.memory.mb);
-	request_copy(&verdict->request, &new);
+	verdict->request = new;
 	return true;
+}
+
+static struct text verdict_text(partcap_verdict *verdict, size_t spare)
+{
+	return (struct text){verdict->message, sizeof(verdict->message) - spare,
+			     strlen(verdict->message), false};
+}
+
+void verdict_say(partcap_verdict *verdict, const char *format, ...)
+{
+	struct text text = verdict_text(verdict, CODE_ROOM);
+	va_list arguments;
+
+	text_join(&text, "\n", "%s", "");
+	va_start(arguments, format);
+	text_add_list(&text, format, arguments);
+	va_end(arguments);
 }
 
 void verdict_advise(partcap_verdict *verdict, const struct rules *rules)
@@ -193,7 +203,7 @@ void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, const char
 
 	verdict->outcome = outcome;
 	verdict->code = code;
-	text_put(&text, " [%s]", code);
+	text_add(&text, " [%s]", code);
 }
 
 void verdict_refuse_unsupported(partcap_verdict *verdict, const char *cause)

@@ -3,7 +3,7 @@
 #ifndef PARTCAP_VERDICT_H
 #define PARTCAP_VERDICT_H
 
-#include "base/pen.h"
+#include "base/text.h"
 #include "rules/repair.h"
 
 /* Starts as a plain accept of `request`. */
@@ -17,18 +17,8 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft);
 bool verdict_edit_text(partcap_verdict *verdict, partcap_field field, const char *old,
 		       const char **new);
 
-static inline struct text verdict_text(partcap_verdict *verdict, size_t spare)
-{
-	return (struct text){verdict->message, sizeof(verdict->message) - spare,
-			     *verdict->message ? strlen(verdict->message) : 0, false};
-}
-
 /* Adds a line to the message, and keeps room for the code at its end. */
-#define verdict_say(verdict, ...)                                                                  \
-	do {                                                                                       \
-		struct text said_ = verdict_text(verdict, 48);                                     \
-		text_put_joined(&said_, "\n", __VA_ARGS__);                                        \
-	} while (0)
+PRINTF_LIKE(2) void verdict_say(partcap_verdict *verdict, const char *format, ...);
 /* Adds the site's own text and help_url. */
 void verdict_advise(partcap_verdict *verdict, const struct rules *rules);
 /* Sets the outcome, and ends the message with its code. */
