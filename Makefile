@@ -42,7 +42,9 @@ $(BUILD)/libpartcap.so: $(LIBRARY_OBJECTS)
 	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,defs -o $@ $^ $(JANSSON_LIBS)
 	ln -sf libpartcap.so $(BUILD)/$(SONAME)
 
-$(BUILD)/partcap: $(call objects,cli) $(BUILD)/libpartcap.a
+COMMAND_OBJECTS := $(call objects,cli) $(call objects,cli/*)
+$(COMMAND_OBJECTS): BASE_FLAGS += -Icli
+$(BUILD)/partcap: $(COMMAND_OBJECTS) $(BUILD)/libpartcap.a
 	$(LINK) -o $@ $(filter %.o,$^) $(EMBED_LIBRARY) $(CLI_LIBS) -pthread
 
 # libslurm is optional: without it the command works on snapshots only.

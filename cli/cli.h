@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "usage/ledger.h"
+#include "usage/usage.h"
 
 enum status {
 	STATUS_WELL = 0,
@@ -39,7 +39,7 @@ struct setting {
 	partcap_policy *policy;
 	partcap_cluster *cluster;
 	partcap_site *site;
-	struct ledger ledger;
+	struct cluster_usage usage;
 };
 
 enum source {

@@ -17,42 +17,42 @@ enum {
 static void print_finding(const json_t *finding)
 {
 	const json_t *mix = json_object_get(finding, "mix"), *jobs = json_object_get(mix, "jobs");
-	const char *partition = fact_text_at(finding, "partition");
-	bool breaks = fact_true_at(finding, "breaks");
+	const char *partition = member_text(finding, "partition");
+	bool breaks = member_is_true(finding, "breaks");
 
 	putchar('\n');
 	print_part(breaks ? BAD : WARNING, "%s", breaks ? "FAILS" : "Advice");
-	print_line(BOLD, " [%s]%s%s", fact_text_at(finding, "code"),
-		   *partition ? " partition " : "", partition);
-	print_wrapped("  Nodes: ", fact_text_at(finding, "nodes"));
-	print_wrapped("  Cause: ", fact_text_at(finding, "cause"));
-	print_wrapped("  Fix:   ", fact_text_at(finding, "fix"));
+	print_line(BOLD, " [%s]%s%s", member_text(finding, "code"), *partition ? " partition " : "",
+		   partition);
+	print_wrapped("  Nodes: ", member_text(finding, "nodes"));
+	print_wrapped("  Cause: ", member_text(finding, "cause"));
+	print_wrapped("  Fix:   ", member_text(finding, "fix"));
 	for (size_t i = 0; i < json_array_size(jobs); i++)
 		print_line(PLAIN, "  %s sbatch %s",
 			   i ? "      " : "Jobs: ", json_string_value(json_array_get(jobs, i)));
-	print_wrapped("  Then:  ", fact_text_at(mix, "outcome"));
+	print_wrapped("  Then:  ", member_text(mix, "outcome"));
 }
 
 static void print(const json_t *result)
 {
 	const json_t *findings = json_object_get(result, "findings");
-	bool holds = fact_true_at(result, "holds");
+	bool holds = member_is_true(result, "holds");
 	size_t index;
 	json_t *item;
 
 	json_array_foreach(json_object_get(result, "shapes"), index, item) {
-		print_part(fact_true_at(item, "holds") ? GOOD : BAD, "%s",
-			   fact_true_at(item, "holds") ? "holds" : "FAILS");
+		print_part(member_is_true(item, "holds") ? GOOD : BAD, "%s",
+			   member_is_true(item, "holds") ? "holds" : "FAILS");
 		print_line(PLAIN, "  %s on %s (%s): share %s", word_at(item, "partition").text,
 			   word_at(item, "nodes").text, word_amounts_at(item, "node").text,
 			   word_amounts_at(item, "share").text);
 	}
 	for (int breaks = 1; breaks >= 0; breaks--)
 		json_array_foreach(findings, index, item)
-			if (fact_true_at(item, "breaks") == breaks)
+			if (member_is_true(item, "breaks") == breaks)
 				print_finding(item);
 	putchar('\n');
-	if (!fact_true_at(result, "saw_node_states"))
+	if (!member_is_true(result, "saw_node_states"))
 		puts("Not checked, since a snapshot does not show them: drained nodes and "
 		     "JobSubmitPlugins.");
 	print_line(holds ? GOOD : BAD, "%s",
@@ -94,13 +94,13 @@ static enum status run(const struct options *options)
 	if (conditions && !options->own[JOBS])
 		compare_snapshot(setting.cluster, conditions);
 	if (conditions || !sees_nodes)
-		result = doctor_examine(&setting.ledger, conditions);
+		result = doctor_examine(&setting.usage, conditions);
 	cli_close_setting(&setting);
 	if (sees_nodes && !conditions)
 		return STATUS_UNUSABLE;
 	json_decref(conditions);
 	return cli_present(options, result, print,
-			   fact_true_at(result, "holds") ? STATUS_WELL : STATUS_FINDING);
+			   member_is_true(result, "holds") ? STATUS_WELL : STATUS_FINDING);
 }
 
 const struct command command_doctor = {

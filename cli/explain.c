@@ -12,7 +12,7 @@ static void print_footprint(const char *lead, const json_t *footprint)
 	printf("    %-14s", lead);
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		const json_t *range = json_object_get(footprint, resource_keys[r]);
-		uint64_t least = fact_count_at(range, "least"), most = fact_count_at(range, "most");
+		uint64_t least = member_count(range, "least"), most = member_count(range, "most");
 
 		fputs(r ? ", " : "", stdout);
 		if (least < most && r == PARTCAP_MEMORY)
@@ -35,7 +35,7 @@ static void print_shape(const json_t *shape)
 	print_footprint("as asked", json_object_get(shape, "footprint"));
 	for (size_t i = 0; i < json_array_size(lines); i++)
 		printf("    %-14s%s\n", "", json_string_value(json_array_get(lines, i)));
-	if (!fact_true_at(shape, "lands"))
+	if (!member_is_true(shape, "lands"))
 		printf("    %-14sSlurm would not start it on these nodes\n", "");
 	if (json_object_get(shape, "after_edits"))
 		print_footprint("after edits", json_object_get(shape, "after_edits"));
@@ -43,11 +43,11 @@ static void print_shape(const json_t *shape)
 
 static const char *effect_of(const json_t *verdict)
 {
-	const char *mode = fact_text_at(verdict, "mode");
+	const char *mode = member_text(verdict, "mode");
 
 	if (!strcmp(mode, "off"))
 		return " (no rule applies)";
-	if (!strcmp(mode, "enforce") || !strcmp(fact_text_at(verdict, "verdict"), "accept"))
+	if (!strcmp(mode, "enforce") || !strcmp(member_text(verdict, "verdict"), "accept"))
 		return "";
 	return !strcmp(mode, "warn") ? " (in mode warn the job passes, and its owner is told)"
 				     : " (in mode dry-run the job passes, and this is logged)";
@@ -55,13 +55,13 @@ static const char *effect_of(const json_t *verdict)
 
 static void print_verdict(const json_t *verdict)
 {
-	const char *outcome = fact_text_at(verdict, "verdict"), *field;
+	const char *outcome = member_text(verdict, "verdict"), *field;
 	json_t *edits = json_object_get(verdict, "edits"), *value;
 
 	fputs("Verdict:  ", stdout);
 	print_part(tint_of_verdict(outcome), "%s", outcome);
-	printf(" [%s]%s\n", fact_text_at(verdict, "code"), effect_of(verdict));
-	print_wrapped("          ", fact_text_at(verdict, "message"));
+	printf(" [%s]%s\n", member_text(verdict, "code"), effect_of(verdict));
+	print_wrapped("          ", member_text(verdict, "message"));
 	if (!json_object_size(edits))
 		return;
 	fputs("Edits:   ", stdout);
@@ -69,15 +69,15 @@ static void print_verdict(const json_t *verdict)
 		if (json_is_string(value))
 			print_part(PLAIN, " %s=%s", field, json_string_value(value));
 		else
-			printf(" %s=%" PRIu64, field, fact_count_at(edits, field));
+			printf(" %s=%" PRIu64, field, member_count(edits, field));
 	}
 	putchar('\n');
-	print_wrapped("Runs as:  ", fact_text_at(verdict, "rewritten"));
+	print_wrapped("Runs as:  ", member_text(verdict, "rewritten"));
 }
 
 static void print_component(const json_t *component)
 {
-	const char *request = fact_text_at(component, "request");
+	const char *request = member_text(component, "request");
 	size_t index;
 	json_t *item;
 
@@ -109,9 +109,9 @@ static void note_environment(json_t *result)
 		if (!strncmp(*entry, "SBATCH_", 7))
 			json_array_append_new(
 				json_object_get(result, "notes"),
-				fact_format("sbatch would also read %.*s from the environment; "
-					    "explain does not.",
-					    (int)strcspn(*entry, "="), *entry));
+				json_of_format("sbatch would also read %.*s from the environment; "
+					       "explain does not.",
+					       (int)strcspn(*entry, "="), *entry));
 }
 
 static enum status run(const struct options *options)
@@ -130,8 +130,8 @@ static enum status run(const struct options *options)
 		return cli_fail("%s", error.text);
 	note_environment(result);
 	return cli_present(options, result, print,
-			   !strcmp(fact_text_at(result, "verdict"), "reject") ? STATUS_FINDING
-									      : STATUS_WELL);
+			   !strcmp(member_text(result, "verdict"), "reject") ? STATUS_FINDING
+									     : STATUS_WELL);
 }
 
 const struct command command_explain = {

@@ -17,7 +17,7 @@ enum {
 
 static void print(const json_t *result)
 {
-	fputs(fact_text_at(result, "text"), stdout);
+	fputs(member_text(result, "text"), stdout);
 }
 
 static enum status print_needs(const struct options *options)
@@ -33,7 +33,7 @@ static enum status print_needs(const struct options *options)
 	if (!cli_open_setting(&setting, options, LIVE_ONLY))
 		return STATUS_UNUSABLE;
 	conditions = options->cluster ? NULL : live_read_conditions(&error);
-	result = proposal_for(&setting.ledger, conditions, &error);
+	result = proposal_for(&setting.usage, conditions, &error);
 	json_decref(conditions);
 	cli_close_setting(&setting);
 	return result ? cli_present(options, result, print, STATUS_WELL)

@@ -41,12 +41,13 @@ json_t *job_explain(const struct setting *setting, int argc, const char *const *
 	if (script || at == argc)
 		job = partcap_sbatch_parse(at, argv, script, release, error);
 	if (job)
-		result = explain_job(&setting->ledger, job, getuid(), error);
+		result = explain_job(&setting->usage, job, getuid(), error);
 	if (result && at + 1 < argc && argv[at + 1][0] == '-')
-		json_array_append_new(json_object_get(result, "notes"),
-				      fact_format("%s follows the script, so it goes to the script "
-						  "and not to sbatch.",
-						  word_safe(slice_of(argv[at + 1])).text));
+		json_array_append_new(
+			json_object_get(result, "notes"),
+			json_of_format("%s follows the script, so it goes to the script "
+				       "and not to sbatch.",
+				       word_safe(slice_of(argv[at + 1])).text));
 	partcap_sbatch_destroy(job);
 	free(script);
 	return result;

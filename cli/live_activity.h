@@ -3,7 +3,7 @@
 #ifndef PARTCAP_LIVE_ACTIVITY_H
 #define PARTCAP_LIVE_ACTIVITY_H
 
-#include "message/fact.h"
+#include "common/json_util.h"
 
 json_t *live_read_activity(partcap_error *error);
 /* The same without the jobs. */

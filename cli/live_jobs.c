@@ -9,12 +9,12 @@
 
 #include "base/arith.h"
 #include "cli.h"
-#include "footprint/clues.h"
+#include "runtime/infer.h"
 #include "live.h"
 #include "syntax/hostlist.h"
 #include "syntax/slurm_values.h"
 #include "syntax/token_list.h"
-#include "syntax/tres_list.h"
+#include "common/tres_list.h"
 #include "usage/activity.h"
 
 /* libslurm exports one of these, by release, and declares neither in a public header. */
@@ -69,8 +69,8 @@ static bool add_hold(const char *node, void *context)
 	return !json_array_append_new(
 		holding->holds,
 		json_pack("{s:o, s:o*, s:o, s:o, s:s*}", "node", document_text(node),
-			  "threads_per_core", per_core ? fact_count(per_core) : NULL, "cpus",
-			  fact_count(cpus), "memory_mb", fact_count(memory), "gres",
+			  "threads_per_core", per_core ? json_of_count(per_core) : NULL, "cpus",
+			  json_of_count(cpus), "memory_mb", json_of_count(memory), "gres",
 			  at < job->gres_detail_cnt ? job->gres_detail_str[at] : NULL));
 }
 
@@ -127,10 +127,10 @@ static json_t *request_json(const slurm_job_info_t *job)
 
 	/* For a waiting job num_nodes is Slurm's estimate. */
 	if (tres_list_parse(slice_of(job->tres_req_str), &asked) && asked.nodes)
-		request.min_nodes = narrow(asked.nodes);
+		request.min_nodes = clamp_u32(asked.nodes);
 	if (job->bitflags & JOB_MEM_SET)
 		request.memory = value_memory(job->pn_min_memory);
-	clues_mend_listed(&request, job->bitflags & JOB_NTASKS_SET);
+	infer_from_listing(&request, job->bitflags & JOB_NTASKS_SET);
 	return activity_request_json(&request);
 }
 
@@ -147,12 +147,13 @@ static const char *reason_of(const slurm_job_info_t *job)
 static json_t *label_json(const slurm_job_info_t *job)
 {
 	if (job->array_task_str)
-		return fact_format("%" PRIu32 "_[%.*s]", job->array_job_id,
-				   (int)strcspn(job->array_task_str, "%"), job->array_task_str);
+		return json_of_format("%" PRIu32 "_[%.*s]", job->array_job_id,
+				      (int)strcspn(job->array_task_str, "%"), job->array_task_str);
 	if (job->array_job_id && job->array_task_id != NO_VAL)
-		return fact_format("%" PRIu32 "_%" PRIu32, job->array_job_id, job->array_task_id);
+		return json_of_format("%" PRIu32 "_%" PRIu32, job->array_job_id,
+				      job->array_task_id);
 	if (job->het_job_id)
-		return fact_format("%" PRIu32 "+%" PRIu32, job->het_job_id, job->het_job_offset);
+		return json_of_format("%" PRIu32 "+%" PRIu32, job->het_job_id, job->het_job_offset);
 	return NULL;
 }
 
@@ -175,13 +176,14 @@ static json_t *job_json(const slurm_job_info_t *job)
 					     [JOB_RUNNING] = "RUNNING",
 					     [JOB_SUSPENDED] = "SUSPENDED"};
 	uint32_t state = job->job_state & JOB_STATE_BASE;
-	json_t *object = json_pack("{s:o, s:o*, s:o, s:o, s:o, s:s, s:o}", "id",
-				   fact_format("%" PRIu32, job->job_id), "label", label_json(job),
-				   "name", document_text(slice_of(job->name).start), "user",
-				   document_text(cli_user_name(job->user_id).text), "partition",
-				   document_text(slice_of(job->partition).start), "state",
-				   state < COUNT_OF(states) ? states[state] : "ENDED", "reason",
-				   document_text(reason_of(job)));
+	json_t *object =
+		json_pack("{s:o, s:o*, s:o, s:o, s:o, s:s, s:o}", "id",
+			  json_of_format("%" PRIu32, job->job_id), "label", label_json(job), "name",
+			  document_text(slice_of(job->name).start), "user",
+			  document_text(cli_user_name(job->user_id).text), "partition",
+			  document_text(slice_of(job->partition).start), "state",
+			  state < COUNT_OF(states) ? states[state] : "ENDED", "reason",
+			  document_text(reason_of(job)));
 
 	if (state == JOB_PENDING) {
 		json_object_set_new(object, "request", request_json(job));

@@ -72,7 +72,7 @@ void print_wrapped(const char *lead, const char *text)
 
 const char *note_text(const json_t *note)
 {
-	return json_is_string(note) ? json_string_value(note) : fact_text_at(note, "message");
+	return json_is_string(note) ? json_string_value(note) : member_text(note, "message");
 }
 
 void print_notes(const char *title, const json_t *notes)
@@ -115,7 +115,7 @@ struct word word_amounts_at(const json_t *object, const char *key)
 {
 	uint64_t amounts[PARTCAP_RESOURCES];
 
-	fact_amounts_at(object, key, amounts);
+	member_amounts(object, key, amounts);
 	return word_amounts(amounts);
 }
 

@@ -3,7 +3,7 @@
 #ifndef PARTCAP_PRINT_H
 #define PARTCAP_PRINT_H
 
-#include "message/fact.h"
+#include "common/json_util.h"
 
 enum tint {
 	PLAIN,
@@ -27,7 +27,7 @@ enum tint tint_of_verdict(const char *verdict);
 /* A member of `object` as text: whole numbers with their thousands apart, small reals to one
  * decimal. */
 struct word word_at(const json_t *object, const char *key);
-/* The amounts that fact_amounts() wrote. */
+/* The amounts that json_of_amounts() wrote. */
 struct word word_amounts_at(const json_t *object, const char *key);
 struct word word_time(uint64_t seconds);
 

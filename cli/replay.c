@@ -47,7 +47,7 @@ static bool read_sacct(const struct options *options, struct sacct_reader *reade
 static json_t *replay_all(const struct options *options, struct replay *replay)
 {
 	struct sacct_reader reader = {
-		.site = replay->ledgers[0]->site, .take = pool_add, .context = pool_create(replay)};
+		.site = replay->usages[0]->site, .take = pool_add, .context = pool_create(replay)};
 	partcap_error error = {.text = "out of memory"};
 	bool ok = reader.context && replay_prepare(replay) &&
 		  (options->argc || read_sacct(options, &reader, &error));
@@ -74,8 +74,8 @@ static json_t *replay_all(const struct options *options, struct replay *replay)
 static enum status present(const struct options *options, json_t *result)
 {
 	const json_t *lines = json_object_get(result, "lines");
-	uint64_t unreadable = fact_count_at(lines, "unreadable");
-	bool finds = fact_count_at(json_object_get(result, "total"), "reject") ||
+	uint64_t unreadable = member_count(lines, "unreadable");
+	bool finds = member_count(json_object_get(result, "total"), "reject") ||
 		     json_array_size(json_object_get(result, "exceeded"));
 	enum status status = finds ? STATUS_FINDING : STATUS_WELL;
 
@@ -95,7 +95,7 @@ static enum status present(const struct options *options, json_t *result)
 static enum status run(const struct options *options)
 {
 	struct setting first, second = {0};
-	struct replay replay = {.ledgers = {&first.ledger, &second.ledger},
+	struct replay replay = {.usages = {&first.usage, &second.usage},
 				.policy_count = options->own[COMPARE] ? 2 : 1};
 	json_t *result = NULL;
 

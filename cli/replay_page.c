@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/calendar.h"
+#include "common/calendar.h"
 #include "summary.h"
 
 #define PAGE_ROWS 25
@@ -82,7 +82,7 @@ static uint64_t day_at(const json_t *rows, size_t index)
 {
 	uint64_t seconds = 0;
 
-	time_parse(slice_of(fact_text_at(json_array_get(rows, index), "day")), &seconds);
+	time_parse(slice_of(member_text(json_array_get(rows, index), "day")), &seconds);
 	return seconds / DAY_SECONDS;
 }
 
@@ -149,7 +149,7 @@ static void write_chart(FILE *out, const char *title, const json_t *rows, struct
 		double *bar = values[div_down(day_at(rows, i) - period.first, span)];
 
 		for (int s = 0; s < 2 && series[s][0]; s++)
-			bar[s] += fact_number_at(json_array_get(rows, i), series[s][0]);
+			bar[s] += member_number(json_array_get(rows, i), series[s][0]);
 		top = bar[0] + bar[1] > top ? bar[0] + bar[1] : top;
 	}
 	top = round_top(top);
@@ -189,9 +189,9 @@ static void write_cards(FILE *out, const json_t *policy)
 	json_t *sum = json_object();
 
 	for (size_t i = 0; i < json_array_size(exceeded); i++)
-		fact_add(sum, "times", fact_count_at(json_array_get(exceeded, i), "times"));
+		member_add(sum, "times", member_count(json_array_get(exceeded, i), "times"));
 	if (json_is_array(exceeded))
-		fact_add(sum, "times", 0);
+		member_add(sum, "times", 0);
 	fputs("<div class=\"cards\">\n", out);
 	fprintf(out, card, word_at(sum, "times").text, "times over a share",
 		"as the jobs really ran", "");
@@ -221,7 +221,7 @@ static void write_policy(FILE *out, const json_t *policy)
 	struct period period = {0};
 
 	fputs("<h2>Policy ", out);
-	write_text(out, fact_text_at(policy, "policy"));
+	write_text(out, member_text(policy, "policy"));
 	fputs("</h2>\n", out);
 	write_cards(out, policy);
 	widen(&period, days);

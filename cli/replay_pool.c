@@ -89,7 +89,7 @@ struct pool *pool_create(struct replay *replay)
 	pool->judging = &pool->batches[1];
 	pool->filling->replay = pool->judging->replay = replay;
 	for (size_t i = 0; i < replay->policy_count && !pool->uids; i++)
-		if (replay->ledgers[i]->site->policy->exemption_count)
+		if (replay->usages[i]->site->policy->exemption_count)
 			pool->uids = json_object();
 	if (!sched_getaffinity(0, sizeof(cores), &cores))
 		pool->worker_count = min_of((size_t)CPU_COUNT(&cores) - 1, MAX_WORKERS);
@@ -108,7 +108,7 @@ static uint32_t uid_of(struct pool *pool, const struct past_job *job)
 		json_object_set_new_nocheck(pool->uids, job->user,
 					    json_integer(user ? user->pw_uid : UINT32_MAX));
 	}
-	return (uint32_t)fact_count_at(pool->uids, job->user);
+	return (uint32_t)member_count(pool->uids, job->user);
 }
 
 void pool_add(const struct past_job *given, void *context)

@@ -9,7 +9,7 @@ static void print_policy(const json_t *policy)
 	const json_t *total = json_object_get(policy, "total");
 	json_t *rows = excess_rows(policy);
 
-	print_line(BOLD, "Under %s, enforced", fact_text_at(policy, "policy"));
+	print_line(BOLD, "Under %s, enforced", member_text(policy, "policy"));
 	printf("  %s.\n", word_outcomes(total).text);
 	if (json_object_get(total, "added_cpu_hours"))
 		printf("  Rewrites add %s CPU-hours.\n", word_at(total, "added_cpu_hours").text);
@@ -41,7 +41,7 @@ void replay_print(const json_t *result)
 
 	printf("Jobs read: %s", word_at(lines, "jobs").text);
 	for (size_t i = 0; i < COUNT_OF(others); i++)
-		if (fact_count_at(lines, others[i][0]))
+		if (member_count(lines, others[i][0]))
 			printf("; %s: %s", others[i][1], word_at(lines, others[i][0]).text);
 	puts(".\n");
 	print_policy(result);

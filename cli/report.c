@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/calendar.h"
+#include "common/calendar.h"
 #include "base/size.h"
 #include "cli.h"
 #include "history/digest.h"
@@ -124,11 +124,11 @@ static void print_commonest(const json_t *requests)
 		putchar('\n');
 		if (!i)
 			print_line(BOLD, "The commonest requests that it touches");
-		print_part(tint_of_verdict(fact_text_at(request, "verdict")), "  %s x %s",
-			   word_at(request, "jobs").text, fact_text_at(request, "verdict"));
-		print_line(PLAIN, " %s (such as \"%s\" of %s)", fact_text_at(request, "request"),
+		print_part(tint_of_verdict(member_text(request, "verdict")), "  %s x %s",
+			   word_at(request, "jobs").text, member_text(request, "verdict"));
+		print_line(PLAIN, " %s (such as \"%s\" of %s)", member_text(request, "request"),
 			   word_at(request, "name").text, word_at(request, "user").text);
-		print_wrapped("    ", fact_text_at(request, "message"));
+		print_wrapped("    ", member_text(request, "message"));
 	}
 }
 
@@ -139,9 +139,9 @@ static void print(const json_t *result)
 	const char *mode;
 
 	printf("Decisions: %s", word_at(total, "jobs").text);
-	if (fact_count_at(total, "jobs"))
-		printf(", from %s to %s", word_time(fact_count_at(result, "first")).text,
-		       word_time(fact_count_at(result, "last")).text);
+	if (member_count(total, "jobs"))
+		printf(", from %s to %s", word_time(member_count(result, "first")).text,
+		       word_time(member_count(result, "last")).text);
 	json_object_foreach(modes, mode, count)
 		print_part(PLAIN, "; in mode %s: %s", mode, word_at(modes, mode).text);
 	printf(".\n  %s.\n", word_outcomes(total).text);
@@ -149,7 +149,7 @@ static void print(const json_t *result)
 		puts("  In dry-run and warn these are what enforcing would have done.");
 	summary_print(result);
 	print_commonest(json_object_get(result, "commonest"));
-	print_notes(word_count(fact_count_at(result, "damaged"), "damaged line").text,
+	print_notes(word_count(member_count(result, "damaged"), "damaged line").text,
 		    json_object_get(result, "faults"));
 }
 
@@ -179,9 +179,8 @@ static enum status run(const struct options *options)
 	if (!ok)
 		return cli_fail("%s", error.text);
 	return cli_present(options, result, print,
-			   fact_count_at(json_object_get(result, "total"), "reject")
-				   ? STATUS_FINDING
-				   : STATUS_WELL);
+			   member_count(json_object_get(result, "total"), "reject") ? STATUS_FINDING
+										    : STATUS_WELL);
 }
 
 const struct command command_report = {

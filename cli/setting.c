@@ -42,7 +42,7 @@ static bool apply_policy(struct setting *setting, const partcap_cluster *cluster
 
 	if (cluster) {
 		setting->site = partcap_site_create(setting->policy, cluster, &error);
-		if (setting->site && ledger_open(&setting->ledger, setting->site))
+		if (setting->site && usage_open(&setting->usage, setting->site))
 			return true;
 		cli_fail("%s", error.text);
 	}
@@ -65,7 +65,7 @@ bool cli_open_beside(struct setting *setting, const char *file, const struct set
 
 void cli_close_setting(struct setting *setting)
 {
-	ledger_close(&setting->ledger);
+	usage_close(&setting->usage);
 	partcap_site_destroy(setting->site);
 	partcap_cluster_destroy(setting->cluster);
 	partcap_policy_destroy(setting->policy);

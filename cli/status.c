@@ -56,7 +56,7 @@ static enum status run(const struct options *options)
 		return STATUS_UNUSABLE;
 	activity = cli_load_activity(options->own[JOBS]);
 	if (activity && (!copy || cli_save(copy, write_jobs, activity)))
-		status = present(options, activity_status(activity, &setting.ledger));
+		status = present(options, activity_status(activity, &setting.usage));
 	json_decref(activity);
 	cli_close_setting(&setting);
 	return status;

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "message/fact.h"
+#include "common/json_util.h"
 
 struct flag_kind {
 	const char *code, *title;

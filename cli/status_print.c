@@ -23,7 +23,7 @@ size_t status_count_flags(const json_t *status, const char *code)
 	json_t *flag;
 
 	json_array_foreach(json_object_get(status, "flags"), index, flag)
-		count += !strcmp(fact_text_at(flag, "code"), code);
+		count += !strcmp(member_text(flag, "code"), code);
 	return count;
 }
 
@@ -45,8 +45,8 @@ static void print_bars(const char *name, int width, const json_t *row, const int
 {
 	uint64_t used[PARTCAP_RESOURCES], limit[PARTCAP_RESOURCES];
 
-	fact_amounts_at(row, "used", used);
-	fact_amounts_at(row, "limit", limit);
+	member_amounts(row, "used", used);
+	member_amounts(row, "limit", limit);
 	print_part(PLAIN, "  %-*s", width, name);
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		bool over = used[r] > limit[r];
@@ -66,14 +66,14 @@ static void print_bars(const char *name, int width, const json_t *row, const int
 	putchar('\n');
 }
 
-static json_t *row_json(const json_t *node, json_t *seat)
+static json_t *row_json(const json_t *node, json_t *held)
 {
 	uint64_t used[PARTCAP_RESOURCES], limit[PARTCAP_RESOURCES], has[PARTCAP_RESOURCES];
 	double fullness = 0;
 
-	fact_amounts_at(seat, "used", used);
-	fact_amounts_at(seat, "share", limit);
-	fact_amounts_at(node, "has", has);
+	member_amounts(held, "used", used);
+	member_amounts(held, "share", limit);
+	member_amounts(node, "has", has);
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
 		double part;
 
@@ -81,50 +81,50 @@ static json_t *row_json(const json_t *node, json_t *seat)
 		part = limit[r] ? (double)used[r] / (double)limit[r] : 2.0 * (double)used[r];
 		fullness = part > fullness ? part : fullness;
 	}
-	return json_pack("{s:s, s:O, s:o, s:f}", "node", fact_text_at(node, "node"), "used",
-			 json_object_get(seat, "used"), "limit", fact_amounts(limit), "fullness",
+	return json_pack("{s:s, s:O, s:o, s:f}", "node", member_text(node, "node"), "used",
+			 json_object_get(held, "used"), "limit", json_of_amounts(limit), "fullness",
 			 fullness);
 }
 
 static json_t *rows_of(const json_t *status, const char *partition)
 {
-	json_t *rows = json_array(), *node, *seat;
+	json_t *rows = json_array(), *node, *held;
 	size_t index, at;
 
 	json_array_foreach(json_object_get(status, "nodes"), index, node)
-		json_array_foreach(json_object_get(node, "partitions"), at, seat)
-			if (!strcmp(fact_text_at(seat, "partition"), partition))
-				json_array_append_new(rows, row_json(node, seat));
+		json_array_foreach(json_object_get(node, "partitions"), at, held)
+			if (!strcmp(member_text(held, "partition"), partition))
+				json_array_append_new(rows, row_json(node, held));
 	return rows;
 }
 
 static void print_partition(const json_t *status, const json_t *partition, bool all)
 {
-	json_t *rows = rows_of(status, fact_text_at(partition, "partition"));
-	bool ruled = strcmp(fact_text_at(partition, "mode"), "off") != 0;
+	json_t *rows = rows_of(status, member_text(partition, "partition"));
+	bool ruled = strcmp(member_text(partition, "mode"), "off") != 0;
 	size_t count = json_array_size(rows), shown = count;
 	uint64_t limit[PARTCAP_RESOURCES];
 	int width = 9, widths[PARTCAP_RESOURCES];
 
 	if (!all && count > FEW_NODES) {
-		fact_sort(rows, "fullness");
+		sort_by_member(rows, "fullness");
 		shown = ruled ? FEW_NODES - 2 : 0;
 	}
 	for (size_t i = 0; i < shown; i++)
 		width = (int)max_of((size_t)width,
-				    strlen(fact_text_at(json_array_get(rows, i), "node")));
-	fact_amounts_at(partition, "limit", limit);
+				    strlen(member_text(json_array_get(rows, i), "node")));
+	member_amounts(partition, "limit", limit);
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		widths[r] = (int)max_of(strlen(word_ratio(r, limit[r], limit[r]).text), 10);
-	print_line(BOLD, "%s (%s, %s%s)", fact_text_at(partition, "partition"),
+	print_line(BOLD, "%s (%s, %s%s)", member_text(partition, "partition"),
 		   word_count(count, "node").text, ruled ? "mode " : "no rules",
-		   ruled ? fact_text_at(partition, "mode") : "");
+		   ruled ? member_text(partition, "mode") : "");
 	printf("  %-*s  %-*s  %-*s  GPUs\n", width, "", BAR_WIDTH + 3 + widths[0], "CPUs",
 	       BAR_WIDTH + 3 + widths[1], "memory");
 	if (count != 1)
 		print_bars("all nodes", width, partition, widths);
 	for (size_t i = 0; i < shown; i++)
-		print_bars(fact_text_at(json_array_get(rows, i), "node"), width,
+		print_bars(member_text(json_array_get(rows, i), "node"), width,
 			   json_array_get(rows, i), widths);
 	if (shown && shown < count)
 		printf("  ... and %zu nodes that are no fuller; --all shows them\n", count - shown);
@@ -142,8 +142,8 @@ static void print_flags(const json_t *status, const struct flag_kind *kind, bool
 	print_line(kind == flag_kinds ? BAD : WARNING, "%s: %zu [%s]", kind->title, count,
 		   kind->code);
 	json_array_foreach(json_object_get(status, "flags"), index, flag)
-		if (!strcmp(fact_text_at(flag, "code"), kind->code) && (all || shown++ < FEW_FLAGS))
-			print_wrapped("  ", fact_text_at(flag, "message"));
+		if (!strcmp(member_text(flag, "code"), kind->code) && (all || shown++ < FEW_FLAGS))
+			print_wrapped("  ", member_text(flag, "message"));
 	if (shown > FEW_FLAGS)
 		printf("  ... and %zu more; --all shows them\n", count - FEW_FLAGS);
 }

@@ -37,8 +37,7 @@ struct word word_percent(const json_t *total, const char *key)
 	struct word word;
 
 	snprintf(word.text, sizeof(word.text), "%.1f%%",
-		 100 * fact_number_at(total, key) /
-			 (double)max_of(fact_count_at(total, "jobs"), 1));
+		 100 * member_number(total, key) / (double)max_of(member_count(total, "jobs"), 1));
 	return word;
 }
 
@@ -74,12 +73,12 @@ json_t *excess_rows(const json_t *policy)
 		partcap_resource r = 0;
 
 		while (r < PARTCAP_GPUS &&
-		       strcmp(resource_keys[r], fact_text_at(row, "resource")) != 0)
+		       strcmp(resource_keys[r], member_text(row, "resource")) != 0)
 			r++;
 		for (const char *const *key = (const char *[]){"share", "peak", NULL}; *key; key++)
 			json_object_set_new(
 				row, *key,
-				json_string(word_amount(r, fact_count_at(row, *key)).text));
+				json_string(word_amount(r, member_count(row, *key)).text));
 	}
 	return rows;
 }

@@ -20,7 +20,7 @@ struct suite {
 	size_t failed;
 };
 
-static json_t *judge(const struct suite *suite, const struct place *request)
+static json_t *judge(const struct suite *suite, const struct json_cursor *request)
 {
 	char *copy = strdup(json_string_value(request->value)), *rest = copy;
 	const char *words[MAX_WORDS];
@@ -36,7 +36,7 @@ static json_t *judge(const struct suite *suite, const struct place *request)
 	if (copy && !unclosed && count < MAX_WORDS)
 		verdict = job_explain(suite->setting, count, words, suite->folder, &error);
 	if (!verdict)
-		place_fail(request, "%s", error.text);
+		cursor_fail(request, "%s", error.text);
 	free(copy);
 	return verdict;
 }
@@ -45,36 +45,38 @@ static json_t *judge(const struct suite *suite, const struct place *request)
 static void compare(json_t *expected, const json_t *found, const char *key, json_t *differences)
 {
 	const json_t *wanted = json_object_get(expected, key), *got = json_object_get(found, key);
-	bool same = json_is_integer(got) && fact_count_at(found, key)
-			    ? fact_count_at(expected, key) == fact_count_at(found, key)
+	bool same = json_is_integer(got) && member_count(found, key)
+			    ? member_count(expected, key) == member_count(found, key)
 			    : json_equal(wanted, got);
 
 	if (wanted && !same)
 		json_array_append_new(differences,
-				      fact_format("%s: expected %s, found %s", key,
-						  word_at(expected, key).text,
-						  got ? word_at(found, key).text : "none"));
+				      json_of_format("%s: expected %s, found %s", key,
+						     word_at(expected, key).text,
+						     got ? word_at(found, key).text : "none"));
 }
 
-static bool run_one(struct suite *suite, const struct place *test)
+static bool run_one(struct suite *suite, const struct json_cursor *test)
 {
 	static const char *const keys[] = {"name", "request", "verdict", "code", "edits", NULL};
 	static const char *const verdicts[] = {"accept", "rewrite", "reject", NULL};
-	struct place request = place_member(test, "request"), name = place_member(test, "name");
-	struct place verdict = place_member(test, "verdict"), code = place_member(test, "code");
-	struct place edits = place_member(test, "edits");
+	struct json_cursor request = cursor_member(test, "request"),
+			   name = cursor_member(test, "name");
+	struct json_cursor verdict = cursor_member(test, "verdict"),
+			   code = cursor_member(test, "code");
+	struct json_cursor edits = cursor_member(test, "edits");
 	json_t *found, *differences, *value;
 	const char *text, *field;
 	int outcome;
 
-	if (!place_object(test, keys) || !place_string(&name, &text) ||
-	    !place_string(&code, &text) || !place_choice(&verdict, verdicts, &outcome) ||
-	    !place_object(&edits, NULL))
+	if (!cursor_object(test, keys) || !cursor_string(&name, &text) ||
+	    !cursor_string(&code, &text) || !cursor_choice(&verdict, verdicts, &outcome) ||
+	    !cursor_object(&edits, NULL))
 		return false;
 	if (!json_is_string(request.value))
-		return place_expected(&request, "sbatch's options, in quotes");
+		return cursor_expected(&request, "sbatch's options, in quotes");
 	if (!verdict.value)
-		return place_expected(&verdict, "accept, rewrite or reject");
+		return cursor_expected(&verdict, "accept, rewrite or reject");
 	found = judge(suite, &request);
 	if (!found)
 		return false;
@@ -97,17 +99,17 @@ static bool run_one(struct suite *suite, const struct place *test)
 	return true;
 }
 
-static bool run_all(struct suite *suite, const struct place *root)
+static bool run_all(struct suite *suite, const struct json_cursor *root)
 {
 	static const char *const keys[] = {"version", "tests", NULL};
-	struct place tests = place_member(root, "tests");
+	struct json_cursor tests = cursor_member(root, "tests");
 
-	if (!document_version(root, TESTS_VERSION) || !place_object(root, keys))
+	if (!document_version(root, TESTS_VERSION) || !cursor_object(root, keys))
 		return false;
 	if (!json_array_size(tests.value))
-		return place_expected(&tests, "a list of one test or more");
+		return cursor_expected(&tests, "a list of one test or more");
 	for (size_t i = 0; i < json_array_size(tests.value); i++) {
-		struct place test = place_item(&tests, i);
+		struct json_cursor test = cursor_item(&tests, i);
 
 		if (!run_one(suite, &test))
 			return false;
@@ -118,7 +120,7 @@ static bool run_all(struct suite *suite, const struct place *root)
 static bool run_file(struct suite *suite, const char *file, partcap_error *error)
 {
 	const char *slash = strrchr(file, '/');
-	struct place root = {0};
+	struct json_cursor root = {0};
 	bool done = document_load(file, TESTS_SIZE_LIMIT, error, &root);
 
 	snprintf(suite->folder, sizeof(suite->folder), "%.*s", slash ? (int)(slash - file) + 1 : 0,
@@ -136,14 +138,14 @@ static void print(const json_t *result)
 	json_t *test, *difference;
 
 	json_array_foreach(json_object_get(result, "tests"), index, test) {
-		bool passed = fact_true_at(test, "passed");
+		bool passed = member_is_true(test, "passed");
 
 		print_part(passed ? GOOD : BAD, "%s", passed ? "ok    " : "FAILED");
-		print_line(PLAIN, "  %s", fact_text_at(test, "name"));
+		print_line(PLAIN, "  %s", member_text(test, "name"));
 		json_array_foreach(json_object_get(test, "differences"), line, difference)
 			print_wrapped("        ", json_string_value(difference));
 		if (!passed)
-			print_wrapped("        > ", fact_text_at(test, "message"));
+			print_wrapped("        > ", member_text(test, "message"));
 	}
 	printf("%s passed, %s failed.\n", word_at(result, "passed").text,
 	       word_at(result, "failed").text);
@@ -170,8 +172,8 @@ static enum status run(const struct options *options)
 	}
 	return cli_present(options,
 			   json_pack("{s:o, s:o, s:o}", "passed",
-				     fact_count(json_array_size(suite.results) - suite.failed),
-				     "failed", fact_count(suite.failed), "tests", suite.results),
+				     json_of_count(json_array_size(suite.results) - suite.failed),
+				     "failed", json_of_count(suite.failed), "tests", suite.results),
 			   print, suite.failed ? STATUS_FINDING : STATUS_WELL);
 }
 

@@ -15,7 +15,7 @@ enum {
 
 static void print_nodes(const json_t *nodes)
 {
-	const char *state = fact_text_at(nodes, "state");
+	const char *state = member_text(nodes, "state");
 	json_t *resource;
 	size_t index;
 
@@ -50,17 +50,17 @@ static void print_partition(const json_t *partition)
 						{"name", "name"},
 						{NULL, NULL}};
 	const json_t *holders = json_object_get(partition, "holders");
-	uint64_t nodes = fact_count_at(partition, "needs_nodes"),
-		 cpus = fact_count_at(partition, "needs_cpus");
+	uint64_t nodes = member_count(partition, "needs_nodes"),
+		 cpus = member_count(partition, "needs_cpus");
 	char ids[600];
 	struct text preemptible = text_open(ids, sizeof(ids));
 	size_t index;
 	json_t *item;
 
 	putchar('\n');
-	print_part(BOLD, "In %s it needs %s with at least %s", fact_text_at(partition, "partition"),
+	print_part(BOLD, "In %s it needs %s with at least %s", member_text(partition, "partition"),
 		   word_count(nodes, "node").text, word_amounts_at(partition, "needs_each").text);
-	if (cpus > nodes * fact_count_at(json_object_get(partition, "needs_each"), "cpus"))
+	if (cpus > nodes * member_count(json_object_get(partition, "needs_each"), "cpus"))
 		print_part(BOLD, ", and %s in all", word_count(cpus, "CPU").text);
 	putchar('\n');
 	json_array_foreach(json_object_get(partition, "nodes"), index, item)
@@ -70,7 +70,7 @@ static void print_partition(const json_t *partition)
 	puts("\n  Held by:");
 	print_table(columns, holders, FEW_HOLDERS);
 	json_array_foreach(holders, index, item)
-		if (*fact_text_at(item, "preemptible") && preemptible.length < sizeof(ids) - 40)
+		if (*member_text(item, "preemptible") && preemptible.length < sizeof(ids) - 40)
 			text_join(&preemptible, ", ", "%s%s", word_at(item, "job").text,
 				  preemptible.length < sizeof(ids) - 60 ? "" : " ...");
 	if (preemptible.length)
@@ -79,7 +79,7 @@ static void print_partition(const json_t *partition)
 
 static void print(const json_t *result)
 {
-	bool pending = !strcmp(fact_text_at(result, "state"), "PENDING");
+	bool pending = !strcmp(member_text(result, "state"), "PENDING");
 	json_t *partition;
 	size_t index;
 
@@ -87,7 +87,7 @@ static void print(const json_t *result)
 		   word_at(result, "user").text, word_at(result, "name").text,
 		   word_at(result, "state").text, pending ? "; Slurm's reason: " : "",
 		   pending ? word_at(result, "reason").text : "");
-	print_line(BOLD, "%s", fact_text_at(result, "message"));
+	print_line(BOLD, "%s", member_text(result, "message"));
 	json_array_foreach(json_object_get(result, "partitions"), index, partition)
 		print_partition(partition);
 	print_notes("Notes", json_object_get(result, "notes"));
@@ -107,7 +107,7 @@ static enum status run(const struct options *options)
 	activity = cli_load_activity(options->own[JOBS]);
 	job = activity_find_job(activity, options->argv[0]);
 	if (job)
-		status = cli_present(options, activity_why(activity, &setting.ledger, job), print,
+		status = cli_present(options, activity_why(activity, &setting.usage, job), print,
 				     STATUS_WELL);
 	else if (activity)
 		cli_fail("Slurm shows no job %s; it may have ended", options->argv[0]);

@@ -36,8 +36,9 @@ static partcap_partition read_partition(lua_State *lua, int table, const char *n
 static void compare(struct walk *walk, const partcap_partition *live, const char *nodes)
 {
 	struct engine *engine = walk->engine;
-	const struct queue *queue = site_find(engine->site, slice_of(live->name));
-	size_t *checked = queue ? &engine->checked_nodes[queue - engine->site->queues] : NULL;
+	const struct partition *partition = site_find(engine->site, slice_of(live->name));
+	size_t *checked =
+		partition ? &engine->checked_nodes[partition - engine->site->partitions] : NULL;
 	size_t hash = hash_text(0, slice_of(nodes)) | 1;
 	const char *differs = partcap_site_compare(engine->site, live,
 						   checked && *checked == hash ? NULL : nodes);
@@ -77,7 +78,8 @@ static void visit(struct walk *walk)
 
 static bool push_default(struct walk *walk)
 {
-	const struct queue *known = walk->engine->site ? walk->engine->site->default_queue : NULL;
+	const struct partition *known =
+		walk->engine->site ? walk->engine->site->default_partition : NULL;
 	lua_State *lua = walk->lua;
 
 	if (lua_istable(lua, walk->part_list)) {
@@ -90,7 +92,7 @@ static bool push_default(struct walk *walk)
 		}
 	}
 	if (known)
-		lua_pushstring(lua, known->config->name);
+		lua_pushstring(lua, known->conf->name);
 	return known;
 }
 

@@ -2,7 +2,7 @@
 #include "result.h"
 
 #include "base/arith.h"
-#include "message/fact.h"
+#include "base/word.h"
 
 static void set_string(lua_State *lua, const char *key, const char *value)
 {

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/arith.h"
-#include "footprint/clues.h"
+#include "runtime/infer.h"
 
 #define SHARED_NONE 0
 #define SHARED_OK 1
@@ -81,11 +81,11 @@ static const char *read_variable(lua_State *lua, int desc, const char *name)
 void translate_submission(lua_State *lua, int desc, partcap_request *request)
 {
 	uint64_t bits = field_number(lua, desc, "bitflags", 0);
-	struct clues clues = {.from_client = bits & VALUE_TASKS_SET,
-			      .from_cron = field_bool(lua, desc, "cron_job")};
+	struct submit_context context = {.from_client = bits & VALUE_TASKS_SET,
+					 .from_cron = field_bool(lua, desc, "cron_job")};
 
 	read_descriptor(lua, desc, 0, request);
-	request->client = clues_client(field_string(lua, desc, "script"),
+	request->client = infer_client(field_string(lua, desc, "script"),
 				       field_number(lua, desc, "argc", 0), request->name, NULL);
 	request->segment = value_count16(raw16(lua, desc, "segment_size"), 0);
 	request->flags |= (value_count16(raw16(lua, desc, "reboot"), 0) ? PARTCAP_EXCLUSIVE : 0U) |
@@ -94,10 +94,10 @@ void translate_submission(lua_State *lua, int desc, partcap_request *request)
 	if (count32(lua, desc, "het_job_offset", 0))
 		request->flags |= PARTCAP_HET_FOLLOWER;
 	if (request->client == PARTCAP_CLIENT_BATCH)
-		clues.distribution = read_variable(lua, desc, "SLURM_DISTRIBUTION");
-	if (clues.distribution)
-		clues.plane_size = read_variable(lua, desc, "SLURM_DIST_PLANESIZE");
-	clues_add_unseen(request, &clues);
+		context.distribution = read_variable(lua, desc, "SLURM_DISTRIBUTION");
+	if (context.distribution)
+		context.plane_size = read_variable(lua, desc, "SLURM_DIST_PLANESIZE");
+	infer_unseen(request, &context);
 }
 
 void translate_update(lua_State *lua, int desc, partcap_request *change)
@@ -116,5 +116,5 @@ void translate_job(lua_State *lua, int record, partcap_request *request)
 		(field_number(lua, record, "job_state", 0) & JOB_STATE_BASE ? PARTCAP_STARTED : 0U);
 	request->reservation = field_string(lua, record, "resv_name");
 	request->job_id = count32(lua, record, "job_id", 0);
-	clues_read_note(request, field_string(lua, record, "admin_comment"));
+	infer_from_note(request, field_string(lua, record, "admin_comment"));
 }

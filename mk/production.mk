@@ -14,7 +14,9 @@ FUZZ_FLAGS := -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link,unsigned-integer-over
 fuzzers: $(FUZZ_TARGETS:%=$(BUILD)/fuzz-%)
 $(FUZZ_TARGETS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/support.o \
 		$(BUILD)/libpartcap.a
-	$(LINK) -fsanitize=fuzzer -o $@ $^ $(JANSSON_LIBS)
+	$(LINK) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(BUILD)/libpartcap.a $(JANSSON_LIBS)
+$(BUILD)/obj/tests/fuzz/%.o: BASE_FLAGS += -Icli
+$(BUILD)/fuzz-sacct: $(call objects,cli/common) $(call objects,cli/sacct) $(BUILD)/obj/cli/history/past_request.o
 fuzz:
 	@tools/need $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
 	$(MAKE) -s -j2 fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS="$(FUZZ_FLAGS)"

@@ -281,14 +281,14 @@ typedef struct {
 #define PARTCAP_UNCAPPED UINT64_MAX
 
 /*
- * What stock Slurm would allocate for `request` on the partition's shape number `index`.
+ * What stock Slurm would allocate for `request` on shape number `index` of partition `name`.
  * False past the last shape, for an unknown partition, and for unreadable TRES.
  */
-PARTCAP_CHECKED bool partcap_place(const partcap_site *site, const char *partition, size_t index,
+PARTCAP_CHECKED bool partcap_place(const partcap_site *site, const char *name, size_t index,
 				   const partcap_request *request, partcap_placement *placement);
 
 /* The same over all the shapes that it lands on. */
-PARTCAP_CHECKED bool partcap_footprint_of(const partcap_site *site, const char *partition,
+PARTCAP_CHECKED bool partcap_footprint_of(const partcap_site *site, const char *name,
 					  const partcap_request *request,
 					  partcap_footprint *footprint);
 

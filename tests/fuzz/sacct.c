@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* sacct's output, as far as the verdict on each job that it lists. */
-#include "history/guess.h"
+#include "history/past_request.h"
 #include "support.h"
 
 static void take(const struct past_job *job, void *context)
@@ -9,7 +9,7 @@ static void take(const struct past_job *job, void *context)
 	struct guess guess;
 
 	++*(uint64_t *)context;
-	guess_request(job, site->default_queue, &guess);
+	guess_request(job, site->default_partition, &guess);
 	fuzz_decide(site, &guess.job.request);
 }
 

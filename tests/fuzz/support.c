@@ -102,7 +102,7 @@ void fuzz_apply(const partcap_policy *policy, const partcap_cluster *cluster)
 	for (size_t i = 0; i < min_of(cluster->partition_count, 3) * COUNT_OF(requests); i++) {
 		partcap_request *request = &requests[i % COUNT_OF(requests)];
 
-		request->partition = cluster->partitions[i / COUNT_OF(requests)].config.name;
+		request->partition = cluster->partitions[i / COUNT_OF(requests)].conf.name;
 		fuzz_decide(site, request);
 	}
 	partcap_site_destroy(site);

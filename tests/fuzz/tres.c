@@ -8,10 +8,10 @@ void fuzz(char *text, size_t size)
 	const char **fields[] = {&request.tres_per_job,	   &request.tres_per_node,
 				 &request.tres_per_socket, &request.tres_per_task,
 				 &request.cpus_per_tres,   &request.memory_per_tres};
-	struct gpu_stock stock;
+	struct node_gpus kind;
 
-	for (const char *cursor = text; tres_next_stock(&cursor, &stock);)
-		assert(stock.count && stock.type.start + stock.type.length <= text + size);
+	for (const char *cursor = text; tres_next_gpus(&cursor, &kind);)
+		assert(kind.count && kind.type.start + kind.type.length <= text + size);
 	for (size_t i = 0; i < COUNT_OF(fields); i++)
 		*fields[i] = strsep(&text, "\n");
 	fuzz_decide(fuzz_site(0), &request);

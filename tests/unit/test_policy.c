@@ -20,7 +20,8 @@ static const char *const spellings[] = {
 
 START_TEST(a_share_reads_as_meant_however_it_is_spelled)
 {
-	const struct rules *rules = fixture_open("split", spellings[_i], 2411)->policy->partitions;
+	const struct partition_policy *rules =
+		fixture_open("split", spellings[_i], 2411)->policy->partitions;
 
 	ck_assert_uint_eq(rules->terms.share[PARTCAP_CPUS].value, 152);
 	ck_assert_uint_eq(rules->terms.share[PARTCAP_MEMORY].value, GB(608));

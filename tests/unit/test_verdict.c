@@ -192,7 +192,7 @@ static const struct {
 	partcap_request change;
 	uint32_t flags;
 	partcap_outcome outcome;
-} blind_updates[] = {
+} updates_that_cannot_be_judged[] = {
 	{{.name = "another"}, 0, PARTCAP_ACCEPT},
 	{{.account = "physics"}, 0, PARTCAP_ACCEPT},
 	{{.licenses = "ansys"}, 0, PARTCAP_ACCEPT},
@@ -214,13 +214,14 @@ START_TEST(an_update_that_cannot_be_judged_passes_only_if_no_rule_could_object)
 		"{'version': 1, 'partitions': {'cpu': {}}, "
 		"'exemptions': [{'reservations': 'talk', 'reason': 'a talk'}]}",
 		2411);
-	const partcap_request job = {.flags = blind_updates[_i].flags},
-			      *change = &blind_updates[_i].change;
+	const partcap_request job = {.flags = updates_that_cannot_be_judged[_i].flags},
+			      *change = &updates_that_cannot_be_judged[_i].change;
 
 	partcap_decide_update_blind(fixture->policy, fixture->site,
 				    change->partition ? change->partition : "cpu", &job, change,
 				    "the cause", &fixture->decision);
-	ck_assert_int_eq(fixture->decision.verdicts->outcome, blind_updates[_i].outcome);
+	ck_assert_int_eq(fixture->decision.verdicts->outcome,
+			 updates_that_cannot_be_judged[_i].outcome);
 }
 END_TEST
 
@@ -235,7 +236,7 @@ TEST_SUITE(verdict)
 	tcase_add_test(tests, an_amount_for_another_gres_is_refused_since_it_cannot_be_counted);
 	tcase_add_loop_test(tests,
 			    an_update_that_cannot_be_judged_passes_only_if_no_rule_could_object, 0,
-			    COUNT_OF(blind_updates));
+			    COUNT_OF(updates_that_cannot_be_judged));
 	tcase_add_test(tests, each_partition_of_a_list_is_judged_in_its_own_mode);
 	tcase_add_loop_test(
 		tests, a_job_that_cannot_be_judged_is_refused_only_where_that_is_enforced, 0, 6);

@@ -63,7 +63,7 @@ static inline void *array_grow(void *array, size_t count, size_t size)
 }
 
 /* Stops short of PARTCAP_CLEARED. */
-static inline uint32_t narrow(uint64_t a)
+static inline uint32_t clamp_u32(uint64_t a)
 {
 	return (uint32_t)min_of(a, UINT32_MAX - 2);
 }

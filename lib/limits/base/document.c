@@ -3,7 +3,7 @@
 #include "base/document.h"
 
 #include "base/file.h"
-#include "base/guard.h"
+#include "base/jansson_workarounds.h"
 #include "base/arith.h"
 
 #include <errno.h>
@@ -33,7 +33,7 @@ static size_t skip_comment(const char *text, size_t length, size_t at)
 	return end ? (size_t)(end - text) + 2 : SIZE_MAX;
 }
 
-static bool fail_at(const struct place *root, const char *text, size_t at, const char *cause)
+static bool fail_at(const struct json_cursor *root, const char *text, size_t at, const char *cause)
 {
 	int line = 1, column = 1;
 
@@ -54,7 +54,7 @@ static bool fail_at(const struct place *root, const char *text, size_t at, const
 }
 
 /* Blanks comments, so that positions stay true, and names the slips that jansson would not. */
-static bool prepare(const struct place *root, char *text, size_t length)
+static bool prepare(const struct json_cursor *root, char *text, size_t length)
 {
 	size_t comma = SIZE_MAX;
 	bool empty = true;
@@ -86,7 +86,7 @@ static bool prepare(const struct place *root, char *text, size_t length)
 	return !empty || error_set(root->error, "%s: the file is empty", root->source);
 }
 
-static bool fail_syntax(const struct place *root, const char *text, size_t length,
+static bool fail_syntax(const struct json_cursor *root, const char *text, size_t length,
 			const json_error_t *syntax)
 {
 	size_t at = syntax->position > 0 ? (size_t)syntax->position - 1 : 0;
@@ -123,12 +123,12 @@ static struct outline outline_of(const char *text, size_t length)
 	return outline;
 }
 
-static void load(struct place *root, const char *text, size_t length)
+static void load(struct json_cursor *root, const char *text, size_t length)
 {
 	struct outline outline = outline_of(text, length);
 	json_error_t syntax;
 
-	root->value = guard_load(text, &outline, &syntax);
+	root->value = jansson_load(text, &outline, &syntax);
 	if (!root->value) {
 		fail_syntax(root, text, length, &syntax);
 	} else if (outline.length < length) {
@@ -140,13 +140,13 @@ static void load(struct place *root, const char *text, size_t length)
 }
 
 bool document_parse(const char *text, size_t length, const char *source, partcap_error *error,
-		    struct place *root)
+		    struct json_cursor *root)
 {
 	char *copy;
 
 	source = slice_of(source).start;
-	*root = (struct place){.source = source, .error = error};
-	if (!guard_is_jansson())
+	*root = (struct json_cursor){.source = source, .error = error};
+	if (!jansson_is_bound())
 		return error_set(
 			error,
 			"%s: cannot be read, since json-c has taken the place of jansson's "
@@ -168,7 +168,7 @@ bool document_parse(const char *text, size_t length, const char *source, partcap
 	return root->value != NULL;
 }
 
-bool document_load(const char *file, size_t limit, partcap_error *error, struct place *root)
+bool document_load(const char *file, size_t limit, partcap_error *error, struct json_cursor *root)
 {
 	size_t length;
 	char *text = file_read(file, limit, &length, error);
@@ -178,18 +178,18 @@ bool document_load(const char *file, size_t limit, partcap_error *error, struct 
 	return parsed;
 }
 
-bool document_version(const struct place *root, uint64_t newest)
+bool document_version(const struct json_cursor *root, uint64_t newest)
 {
-	struct place place = place_member(root, "version");
+	struct json_cursor cursor = cursor_member(root, "version");
 	uint64_t version = 0;
 
-	if (!place_object(root, NULL) || !place_count(&place, 1, UINT32_MAX, &version))
+	if (!cursor_object(root, NULL) || !cursor_count(&cursor, 1, UINT32_MAX, &version))
 		return false;
 	if (version > newest)
-		return place_fail(&place,
-				  "version %" PRIu64 " is newer than partcap " PARTCAP_VERSION
-				  " reads (%" PRIu64 "); upgrade partcap",
-				  version, newest);
+		return cursor_fail(&cursor,
+				   "version %" PRIu64 " is newer than partcap " PARTCAP_VERSION
+				   " reads (%" PRIu64 "); upgrade partcap",
+				   version, newest);
 	return true;
 }
 
@@ -209,4 +209,9 @@ json_t *document_text(const char *text)
 	value = json_string(copy);
 	free(copy);
 	return value;
+}
+
+json_t *json_of_count(uint64_t count)
+{
+	return json_integer((json_int_t)min_of(count, INT64_MAX));
 }

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 
+const char *const resource_keys[] = {"cpus", "memory_mb", "gpus"};
+
 struct word word_size(uint64_t mb)
 {
 	struct word word;

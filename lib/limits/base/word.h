@@ -10,6 +10,9 @@ struct word {
 	char text[136];
 };
 
+/* In JSON and Lua: "cpus", "memory_mb", "gpus". */
+extern const char *const resource_keys[PARTCAP_RESOURCES];
+
 /* As an option takes it: 608G, 5000M. */
 struct word word_size(uint64_t mb);
 /* For people: 9.97G. */

@@ -10,8 +10,8 @@
 #define MAX_CONSTRAINT 1024
 
 /* The distinct nodes of a host list, by group. */
-struct census {
-	const struct queue *queue;
+struct node_counts {
+	const struct partition *partition;
 	uint64_t total;
 	uint32_t counts[MAX_CHOICE];
 	uint8_t seen[MAX_COUNTED_NODES / 8];
@@ -19,38 +19,39 @@ struct census {
 
 static bool count_node(const char *name, void *context)
 {
-	struct census *census = context;
-	int64_t number = cluster_find_node(census->queue->cluster, slice_of(name));
+	struct node_counts *listed = context;
+	int64_t number = cluster_find_node(listed->partition->cluster, slice_of(name));
 
 	/* Slurm may know the name as a node set's, which could stand for any nodes. */
 	if (number < 0)
 		return false;
-	if (census->seen[number / 8] >> number % 8 & 1 ||
-	    census->queue->group_of[number] == NO_GROUP)
+	if (listed->seen[number / 8] >> number % 8 & 1 ||
+	    listed->partition->group_of[number] == NO_GROUP)
 		return true;
-	census->seen[number / 8] |= (uint8_t)(1U << number % 8);
-	census->counts[census->queue->group_of[number]]++;
-	census->total++;
+	listed->seen[number / 8] |= (uint8_t)(1U << number % 8);
+	listed->counts[listed->partition->group_of[number]]++;
+	listed->total++;
 	return true;
 }
 
-static bool census_take(struct census *census, const struct queue *queue, const char *list)
+static bool count_nodes(struct node_counts *listed, const struct partition *partition,
+			const char *list)
 {
-	size_t nodes = queue->cluster->node_count;
+	size_t nodes = partition->cluster->node_count;
 
 	if (!list || !*list || nodes > MAX_COUNTED_NODES || !hostlist_is_small(list))
 		return false;
-	census->queue = queue;
-	census->total = 0;
-	memset(census->counts, 0, queue->group_count * sizeof(*census->counts));
-	memset(census->seen, 0, (nodes + 7) / 8);
-	return hostlist_each(list, count_node, census);
+	listed->partition = partition;
+	listed->total = 0;
+	memset(listed->counts, 0, partition->group_count * sizeof(*listed->counts));
+	memset(listed->seen, 0, (nodes + 7) / 8);
+	return hostlist_each(list, count_node, listed);
 }
 
 enum truth {
-	NO,
-	YES,
-	UNSURE,
+	TRUTH_NO,
+	TRUTH_YES,
+	TRUTH_UNKNOWN,
 };
 
 /* One level of a constraint. Slurm's releases differ on & beside |, so that is left unsure. */
@@ -62,32 +63,32 @@ static enum truth evaluate(const char **at, const char *features, int depth)
 
 	for (;; ++*at) {
 		struct slice name = {*at, strcspn(*at, "&|,()")};
-		enum truth truth = list_has(features, name) ? YES : NO;
+		enum truth truth = list_has(features, name) ? TRUTH_YES : TRUTH_NO;
 
 		*at += name.length;
 		if (!name.length) {
 			if (*(*at)++ != '(' || depth == MAX_NESTING)
-				return UNSURE;
+				return TRUTH_UNKNOWN;
 			truth = evaluate(at, features, depth + 1);
-			if (truth == UNSURE || *(*at)++ != ')')
-				return UNSURE;
+			if (truth == TRUTH_UNKNOWN || *(*at)++ != ')')
+				return TRUTH_UNKNOWN;
 		}
-		all &= truth == YES;
-		any |= truth == YES;
+		all &= truth == TRUTH_YES;
+		any |= truth == TRUTH_YES;
 		if (!**at || **at == ')')
-			return (joiner == '|' ? any : all) ? YES : NO;
+			return (joiner == '|' ? any : all) ? TRUTH_YES : TRUTH_NO;
 		if (**at == '(' || (joiner && (joiner == '|') != (**at == '|')))
-			return UNSURE;
+			return TRUTH_UNKNOWN;
 		joiner = **at;
 	}
 }
 
-static bool may_satisfy(const struct group *group, const char *constraint)
+static bool may_satisfy(const struct node_group *group, const char *constraint)
 {
 	for (size_t i = 0; i < group->feature_count; i++) {
 		const char *at = constraint;
 
-		if (evaluate(&at, group->features[i], 0) != NO || *at)
+		if (evaluate(&at, group->features[i], 0) != TRUTH_NO || *at)
 			return true;
 	}
 	return false;
@@ -102,39 +103,31 @@ static bool has_plain_constraint(const partcap_request *request)
 	       !strpbrk(constraint, "[]*! ") && !(request->prefer && *request->prefer);
 }
 
-bool choice_open(const struct queue *queue, const partcap_request *request, struct chosen *chosen)
+bool choice_open(const struct partition *partition, const partcap_request *request,
+		 struct chosen *chosen)
 {
 	struct choice *choice = &chosen->choice;
-	struct census census;
+	struct node_counts listed;
 	bool constrained = has_plain_constraint(request), counted;
 
-	if (queue->group_count < 2 || queue->group_count > MAX_CHOICE)
+	if (partition->group_count < 2 || partition->group_count > MAX_CHOICE)
 		return false;
-	chosen->queue = *queue;
-	chosen->queue.choice = choice;
-	if (queue->choice) {
-		*choice = *queue->choice;
+	chosen->partition = *partition;
+	chosen->partition.choice = choice;
+	if (partition->choice) {
+		*choice = *partition->choice;
 		return true;
 	}
-	counted = census_take(&census, queue, request->exclude);
-	for (size_t i = 0; i < queue->group_count; i++)
+	counted = count_nodes(&listed, partition, request->exclude);
+	choice->knows_excluded = counted || (!slice_of(request->exclude).length &&
+					     partition->cluster->node_count <= MAX_COUNTED_NODES);
+	for (size_t i = 0; i < partition->group_count; i++)
 		choice->barred[i] =
-			(counted && census.counts[i] == queue->groups[i].node_count) ||
-			(constrained && !may_satisfy(&queue->groups[i], request->constraint));
-	counted = census_take(&census, queue, request->nodes);
-	choice->named_count = counted ? census.total : 0;
-	for (size_t i = 0; i < queue->group_count; i++)
-		choice->named[i] = counted && census.counts[i];
+			(counted && listed.counts[i] == partition->groups[i].node_count) ||
+			(constrained && !may_satisfy(&partition->groups[i], request->constraint));
+	counted = count_nodes(&listed, partition, request->nodes);
+	choice->named_count = counted ? listed.total : 0;
+	for (size_t i = 0; i < partition->group_count; i++)
+		choice->named[i] = counted && listed.counts[i];
 	return true;
-}
-
-const struct queue *choice_renew(const struct queue *queue, const partcap_request *request,
-				 struct chosen *chosen)
-{
-	struct queue open = *queue;
-
-	open.choice = NULL;
-	chosen->queue = open;
-	choice_apply(&open, request, chosen);
-	return &chosen->queue;
 }

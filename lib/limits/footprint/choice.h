@@ -6,23 +6,22 @@
 #include "site/site.h"
 
 struct chosen {
-	struct queue queue;
+	struct partition partition;
 	struct choice choice;
 };
 
-/* As choice_apply(), whatever choice `queue` has. */
-const struct queue *choice_renew(const struct queue *queue, const partcap_request *request,
-				 struct chosen *chosen);
 /* Always makes the copy. False for a partition whose groups cannot be told apart. */
-bool choice_open(const struct queue *queue, const partcap_request *request, struct chosen *chosen);
+bool choice_open(const struct partition *partition, const partcap_request *request,
+		 struct chosen *chosen);
 
-/* Returns `queue` itself, or its copy in `chosen`. */
-static inline const struct queue *
-choice_apply(const struct queue *queue, const partcap_request *request, struct chosen *chosen)
+/* Returns `partition` itself, or its copy in `chosen`. */
+static inline const struct partition *choice_apply(const struct partition *partition,
+						   const partcap_request *request,
+						   struct chosen *chosen)
 {
-	if (queue->choice || (!request->nodes && !request->exclude && !request->constraint))
-		return queue;
-	return choice_open(queue, request, chosen) ? &chosen->queue : queue;
+	if (partition->choice || (!request->nodes && !request->exclude && !request->constraint))
+		return partition;
+	return choice_open(partition, request, chosen) ? &chosen->partition : partition;
 }
 
 #endif

@@ -3,35 +3,35 @@
 #ifndef PARTCAP_SPREAD_H
 #define PARTCAP_SPREAD_H
 
-#include "footprint/demand.h"
+#include "footprint/resolved_request.h"
 #include "base/arith.h"
 
 /* Completes a demand with its bounds on nodes and tasks. `named` counts its --nodelist. */
-void spread_bound(struct demand *demand, uint64_t named);
+void spread_bound(struct resolved_request *resolved, uint64_t named);
 
 /*
  * Whether Slurm can choose a node and then deal it no task. The job then holds every CPU that was
  * free there, whatever MaxCPUsPerNode says.
  */
-bool spread_may_skip_node(const struct demand *demand, const struct group *group);
+bool spread_may_skip_node(const struct resolved_request *resolved, const struct node_group *group);
 
 /* Whether it can get a node only for its GPUs, and hold there all the CPUs that it is offered. */
-static inline bool spread_outruns_tasks(const struct demand *demand)
+static inline bool spread_outruns_tasks(const struct resolved_request *resolved)
 {
-	return demand->tasks && demand->max_nodes > demand->tasks;
+	return resolved->tasks && resolved->max_nodes > resolved->tasks;
 }
 
 /* Whether it can get a node only for its CPUs, and hold there all the GPUs that are free. */
-bool spread_outruns_gpus(const struct demand *demand, const struct gpu_ask *ask);
+bool spread_outruns_gpus(const struct resolved_request *resolved, const struct gpu_ask *ask);
 
 /* Whether its GRES make Slurm offer it fewer CPUs of such a node, when idle, than its tasks need.
  */
-bool spread_is_shorted(const struct demand *demand, const struct group *group);
+bool spread_is_shorted(const struct resolved_request *resolved, const struct node_group *group);
 
 /* The largest plane that leaves a task for each of `nodes`; 0 if any does. */
 static inline uint32_t spread_widest_plane(uint64_t tasks, uint64_t nodes)
 {
-	return nodes > 1 ? narrow(max_of(div_down(minus(tasks, 1), nodes - 1), 1)) : 0;
+	return nodes > 1 ? clamp_u32(max_of(div_down(minus(tasks, 1), nodes - 1), 1)) : 0;
 }
 
 #endif

@@ -1,21 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "footprint/target.h"
 
-static void add(struct targets *targets, const struct queue *queue, enum origin origin)
+static void add(struct targets *targets, const struct partition *partition, enum origin origin)
 {
-	if (queue && origin == SUBMITTED)
-		queue = queue->takes_jobs;
+	if (partition && origin == SUBMITTED)
+		partition = partition->takes_jobs;
 	/* Slurm refuses a job whose partition is unknown or closed. */
-	if (!queue)
+	if (!partition)
 		return;
-	targets->modes |= queue->modes;
+	targets->modes |= partition->modes;
 	for (size_t i = 0; i < targets->count; i++)
-		if (targets->queues[i] == queue)
+		if (targets->partitions[i] == partition)
 			return;
+	targets->group_count += partition->group_count;
 	if (targets->count == MAX_TARGETS)
 		targets->too_many = true;
 	else
-		targets->queues[targets->count++] = queue;
+		targets->partitions[targets->count++] = partition;
 }
 
 void targets_resolve(const partcap_site *site, const char *list, enum origin origin,
@@ -24,12 +25,12 @@ void targets_resolve(const partcap_site *site, const char *list, enum origin ori
 	struct slice name;
 	bool named = false;
 
-	targets->count = targets->modes = 0;
+	targets->count = targets->group_count = targets->modes = 0;
 	targets->too_many = false;
 	for (; slice_next(&list, &name); named = true)
 		add(targets, site_find(site, name), origin);
 	if (!named)
-		add(targets, site->default_queue, origin);
+		add(targets, site->default_partition, origin);
 }
 
 unsigned targets_modes(const struct targets *targets, const partcap_request *request)
@@ -37,10 +38,10 @@ unsigned targets_modes(const struct targets *targets, const partcap_request *req
 	return request->has_mode && targets->modes ? 1U << (request->mode % MODES) : targets->modes;
 }
 
-const struct queue *target_at(const struct queue *queue, partcap_mode mode,
-			      const partcap_request *request)
+const struct partition *target_at(const struct partition *partition, partcap_mode mode,
+				  const partcap_request *request)
 {
 	if (request->has_mode)
-		return queue->rules ? queue : NULL;
-	return queue->at[mode];
+		return partition->rules ? partition : NULL;
+	return partition->at[mode];
 }

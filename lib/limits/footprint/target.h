@@ -3,16 +3,16 @@
 #ifndef PARTCAP_TARGET_H
 #define PARTCAP_TARGET_H
 
-#include "footprint/demand.h"
+#include "footprint/resolved_request.h"
 
 #define MAX_TARGETS 1024
 #define TOO_MANY_TARGETS "The job names too many partitions to be judged; name fewer"
 
 struct targets {
-	size_t count;
+	size_t count, group_count;
 	unsigned modes; /* a bit for each partcap_mode among them */
 	bool too_many;
-	const struct queue *queues[MAX_TARGETS];
+	const struct partition *partitions[MAX_TARGETS];
 };
 
 /* A queued job stays in a partition that closes; only a new one moves to its alternate. */
@@ -22,7 +22,7 @@ void targets_resolve(const partcap_site *site, const char *list, enum origin ori
 /* The modes to judge in, as bits, given that a request may bring its own. */
 unsigned targets_modes(const struct targets *targets, const partcap_request *request);
 /* The partition with the rules that bind in `mode`; NULL if none does. */
-const struct queue *target_at(const struct queue *queue, partcap_mode mode,
-			      const partcap_request *request);
+const struct partition *target_at(const struct partition *partition, partcap_mode mode,
+				  const partcap_request *request);
 
 #endif

@@ -3,22 +3,26 @@
 #ifndef PARTCAP_MESSAGE_H
 #define PARTCAP_MESSAGE_H
 
+#include "repair/suggest.h"
 #include "site/token.h"
-#include "verdict/verdict.h"
+#include "message/verdict.h"
 
-/* Where there is a draft, `found` is its assessment. */
-const char *message_rewrite(partcap_verdict *verdict, const struct draft *given,
-			    const struct assessment *found, const partcap_request *after);
+/* In a rewritten job's AdminComment, before its tasks and its tasks a node. */
+#define LAYOUT_KEY " layout="
+
+const char *message_rewrite(partcap_verdict *verdict, const partcap_request *before,
+			    const struct repair *repair);
 /* Why the request is not safe as it stands. NULL where only its form is at fault. */
-const char *message_fault(partcap_verdict *verdict, const struct assessment *found);
+const char *message_fault(partcap_verdict *verdict, const struct check *found);
 /* Why it is refused, given how the repair went. */
-const char *message_refusal(partcap_verdict *verdict, const struct draft *given,
-			    const struct assessment *found, enum repair repair);
+const char *message_refusal(partcap_verdict *verdict, const struct check *found,
+			    const struct repair *repair);
+void message_suggestions(partcap_verdict *verdict, const struct suggestions *found);
 
-const char *message_charge(partcap_verdict *verdict, const struct queue *queue,
+const char *message_charge(partcap_verdict *verdict, const struct partition *partition,
 			   const partcap_request *before, const partcap_request *after,
 			   const struct charge *charge);
-void message_exempt(partcap_verdict *verdict, const struct queue *queue,
+void message_exempt(partcap_verdict *verdict, const struct partition *partition,
 		    const struct exemption *exemption);
 
 #endif

@@ -3,13 +3,13 @@
 #include "message/message.h"
 
 #include "base/arith.h"
-#include "message/case_file.h"
+#include "message/fault_context.h"
 
 static const char *const over_share_codes[] = {"cpus-over-share", "memory-over-share",
 					       "gpus-over-share"};
 
 /* "608G, 152 CPUs": the share, with the resource at fault first. */
-static struct word share_text(const struct group *group, partcap_resource first)
+static struct word share_text(const struct node_group *group, partcap_resource first)
 {
 	struct word word;
 	struct text text = text_open(word.text, sizeof(word.text));
@@ -21,52 +21,53 @@ static struct word share_text(const struct group *group, partcap_resource first)
 	return word;
 }
 
-static const char *say_over_allowance(partcap_verdict *verdict, const struct case_file *file)
+static const char *say_over_allowance(partcap_verdict *verdict, const struct fault_context *context)
 {
-	const struct fault *fault = file->fault;
-	const struct demand *demand = file->demand;
-	const char *node = demand->queue->cluster->nodes[fault->group->first_node].name;
+	const struct fault *fault = context->fault;
+	const struct resolved_request *resolved = context->resolved;
+	const char *node = resolved->partition->cluster->nodes[fault->group->first_node].name;
 
-	verdict->resource = demand->gpus.count ? fault->resource : PARTCAP_GPUS;
-	if (!demand->gpus.count) {
+	verdict->resource = resolved->gpus.count ? fault->resource : PARTCAP_GPUS;
+	if (!resolved->gpus.count) {
 		verdict_say(verdict,
 			    "partition %s keeps the CPUs and memory of nodes like %s for jobs with "
 			    "a GPU.",
-			    file->partition, node);
+			    context->partition, node);
 		return "gpu-required";
 	}
 	verdict_say(verdict,
 		    "The job %s hold %s of a node like %s, where partition %s allows its GPUs %s; "
 		    "more would "
 		    "leave other GPUs without theirs.",
-		    demand->max_nodes > 1 ? "may" : "would",
-		    word_amount(fault->resource, fault->held).text, node, file->partition,
+		    resolved->max_nodes > 1 ? "may" : "would",
+		    word_amount(fault->resource, fault->held).text, node, context->partition,
 		    word_amount(fault->resource, fault->allowed).text);
 	return fault->resource == PARTCAP_CPUS ? "cpus-over-allowance" : "memory-over-allowance";
 }
 
 /* The resource of which the job needs more than the share on every node that it could use. */
-static partcap_resource resource_over_share(const struct case_file *file, uint64_t *amount)
+static partcap_resource resource_over_share(const struct fault_context *context, uint64_t *amount)
 {
 	static const partcap_resource order[] = {PARTCAP_GPUS, PARTCAP_MEMORY, PARTCAP_CPUS};
-	const struct demand *demand = file->demand;
-	const struct load *load = file->load;
-	uint64_t tasks = demand->overcommit ? 1 : div_up(demand->tasks, demand->max_nodes);
-	uint64_t threads = max_of(max_of(load->threads_least, demand->cpus_per_node),
-				  times(tasks, demand->cpus_per_task));
-	uint64_t needs[] = {load_cpus(load, threads), load->footprint.least[PARTCAP_MEMORY],
-			    load->footprint.least[PARTCAP_GPUS]};
-	const uint64_t *share = load->group->share;
+	const struct resolved_request *resolved = context->resolved;
+	const struct node_footprint *footprint = context->footprint;
+	uint64_t tasks = resolved->overcommit ? 1 : div_up(resolved->tasks, resolved->max_nodes);
+	uint64_t threads = max_of(max_of(footprint->threads_least, resolved->cpus_per_node),
+				  times(tasks, resolved->cpus_per_task));
+	uint64_t needs[] = {footprint_cpus(footprint, threads),
+			    footprint->range.least[PARTCAP_MEMORY],
+			    footprint->range.least[PARTCAP_GPUS]};
+	const uint64_t *share = footprint->group->share;
 
-	if (!demand->tasks || demand->min_nodes == demand->max_nodes) {
+	if (!resolved->tasks || resolved->min_nodes == resolved->max_nodes) {
 		if (needs[PARTCAP_GPUS] <= share[PARTCAP_GPUS])
-			needs[PARTCAP_GPUS] = load->footprint.most[PARTCAP_GPUS];
-		needs[PARTCAP_MEMORY] = load_memory(load, threads);
+			needs[PARTCAP_GPUS] = footprint->range.most[PARTCAP_GPUS];
+		needs[PARTCAP_MEMORY] = footprint_memory(footprint, threads);
 	}
 	/* Memory that merely follows the CPUs is not the cause. */
-	if (needs[PARTCAP_CPUS] > share[PARTCAP_CPUS] && !demand->memory_per_gpu &&
-	    demand->memory.kind == PARTCAP_MEMORY_PER_CPU &&
-	    demand->cpus_per_task <= or_else(demand->request->cpus_per_task, 1))
+	if (needs[PARTCAP_CPUS] > share[PARTCAP_CPUS] && !resolved->memory_per_gpu &&
+	    resolved->memory.kind == PARTCAP_MEMORY_PER_CPU &&
+	    resolved->cpus_per_task <= or_else(resolved->request->cpus_per_task, 1))
 		needs[PARTCAP_MEMORY] = 0;
 	for (size_t i = 0; i < COUNT_OF(order); i++) {
 		*amount = needs[order[i]];
@@ -76,204 +77,223 @@ static partcap_resource resource_over_share(const struct case_file *file, uint64
 	return PARTCAP_RESOURCES;
 }
 
-static struct word what_is_over(const struct case_file *file, partcap_resource resource,
+static struct word what_is_over(const struct fault_context *context, partcap_resource resource,
 				uint64_t amount)
 {
-	const struct demand *demand = file->demand;
+	const struct resolved_request *resolved = context->resolved;
 	struct word word;
 	struct text text = text_open(word.text, sizeof(word.text));
 
-	if (demand->whole_node)
+	if (resolved->whole_node)
 		text_add(&text, "A whole node (--exclusive) has %s, which",
 			 word_amount(resource, amount).text);
 	else if (resource != PARTCAP_MEMORY)
 		text_add(&text, "The job would hold %s of a node%s, which",
 			 word_amount(resource, amount).text,
-			 resource == PARTCAP_CPUS && load_leaves_threads_idle(file->load)
+			 resource == PARTCAP_CPUS &&
+					 footprint_leaves_threads_idle(context->footprint)
 				 ? " with the idle threads of its cores"
 				 : "");
 	else
-		text_add(&text, "%s comes to %s on a node, which", case_memory_source(demand).text,
-			 word_amount(resource, amount).text);
+		text_add(&text, "%s comes to %s on a node, which",
+			 word_memory_source(resolved).text, word_amount(resource, amount).text);
 	return word;
 }
 
-static void say_over_share(partcap_verdict *verdict, const struct case_file *file, uint64_t amount)
+static void say_over_share(partcap_verdict *verdict, const struct fault_context *context,
+			   uint64_t amount)
 {
-	const struct demand *demand = file->demand;
-	const struct group *group = file->load->group;
-	bool as_asked = verdict->resource == PARTCAP_MEMORY && !demand->whole_node &&
-			!demand->memory_per_gpu && demand->memory.mb == amount;
-	struct word subject = as_asked ? case_memory_source(demand)
-				       : what_is_over(file, verdict->resource, amount);
+	const struct resolved_request *resolved = context->resolved;
+	const struct node_group *group = context->footprint->group;
+	bool as_asked = verdict->resource == PARTCAP_MEMORY && !resolved->whole_node &&
+			!resolved->memory_per_gpu && resolved->memory.mb == amount;
+	struct word subject = as_asked ? word_memory_source(resolved)
+				       : what_is_over(context, verdict->resource, amount);
 	struct word share = share_text(group, verdict->resource);
 
-	if (demand->queue->group_count > 1)
-		verdict_say(verdict,
-			    "%s is more than partition %s may hold of a node like %s (%s).",
-			    subject.text, file->partition,
-			    demand->queue->cluster->nodes[group->first_node].name, share.text);
+	if (resolved->partition->group_count > 1)
+		verdict_say(
+			verdict, "%s is more than partition %s may hold of a node like %s (%s).",
+			subject.text, context->partition,
+			resolved->partition->cluster->nodes[group->first_node].name, share.text);
 	else
 		verdict_say(verdict, "%s is more than partition %s may hold of one node (%s).",
-			    subject.text, file->partition, share.text);
+			    subject.text, context->partition, share.text);
 }
 
 /* A job that is too large even for the largest share is told that one. */
-static void prefer_roomiest(struct case_file *file, struct load *space)
+static void prefer_roomiest(struct fault_context *context, struct node_footprint *space)
 {
-	const struct queue *queue = file->demand->queue;
-	const struct load *at_fault = file->load;
+	const struct partition *partition = context->resolved->partition;
+	const struct node_footprint *at_fault = context->footprint;
 	uint64_t amount;
 
-	if (at_fault->group == &queue->groups[queue->roomiest])
+	if (at_fault->group == &partition->groups[partition->roomiest])
 		return;
-	load_compute(file->demand, &queue->groups[queue->roomiest], space);
-	file->load = space;
+	footprint_compute(context->resolved, &partition->groups[partition->roomiest], space);
+	context->footprint = space;
 	if (space->lands != at_fault->lands ||
-	    resource_over_share(file, &amount) == PARTCAP_RESOURCES)
-		file->load = at_fault;
+	    resource_over_share(context, &amount) == PARTCAP_RESOURCES)
+		context->footprint = at_fault;
 }
 
-static void say_unsafe(partcap_verdict *verdict, const struct case_file *file)
+static void say_unsafe(partcap_verdict *verdict, const struct fault_context *context)
 {
-	const struct load *load = file->load;
-	const struct group *group = load->group;
-	partcap_resource bought = file->bought;
-	uint64_t threads = load->threads_least;
+	const struct node_footprint *footprint = context->footprint;
+	const struct node_group *group = footprint->group;
+	partcap_resource needed_for = context->needed_for;
+	uint64_t threads = footprint->threads_least;
 
-	if (file->fault->trouble == SHARES_CPUS)
+	if (context->fault->kind == FAULT_SHARES_CPUS)
 		verdict_say(verdict,
 			    "partition %s cannot count CPUs that jobs share (--oversubscribe).",
-			    file->partition);
-	else if (file->fault->trouble == UNCHARGED)
+			    context->partition);
+	else if (context->fault->kind == FAULT_TOO_FEW_TOKENS)
 		verdict_say(verdict,
 			    "The job could hold more of a node than the tokens by which partition "
 			    "%s counts it.",
-			    file->partition);
-	else if (file->fault->trouble == UNDEFAULTED)
+			    context->partition);
+	else if (context->fault->kind == FAULT_NEEDS_DEFAULT)
 		verdict_say(verdict, "partition %s wants a GPU job to name its %s.",
-			    file->partition,
-			    file->fault->resource == PARTCAP_CPUS ? "CPUs" : "memory");
-	else if (bought != PARTCAP_CPUS)
-		verdict_say(verdict,
-			    "partition %s %s, so %s needs %s on a node where the job may hold only "
-			    "%" PRIu64 ".",
-			    file->partition, case_rate(file->demand->queue, group, bought).text,
-			    case_goods(file).text,
-			    word_count(max_of(max_of(file->demand->raise_cpus,
-						     load_cpus(load, threads) + 1),
-					      price_of(group, bought,
-						       bought == PARTCAP_GPUS
-							       ? load_gpus(load, threads)
-							       : load_memory(load, threads))),
-				       "CPU")
-				    .text,
-			    load_cpus(load, threads));
-	else if (file->fault->trouble == UNCOUNTED)
+			    context->partition,
+			    context->fault->resource == PARTCAP_CPUS ? "CPUs" : "memory");
+	else if (needed_for != PARTCAP_CPUS)
+		verdict_say(
+			verdict,
+			"partition %s %s, so %s needs %s on a node where the job may hold only "
+			"%" PRIu64 ".",
+			context->partition,
+			word_rate(context->resolved->partition, group, needed_for).text,
+			word_needed_for(context).text,
+			word_count(max_of(max_of(context->resolved->raise_cpus,
+						 footprint_cpus(footprint, threads) + 1),
+					  cpus_needed_for(
+						  group, needed_for,
+						  needed_for == PARTCAP_GPUS
+							  ? footprint_gpus(footprint, threads)
+							  : footprint_memory(footprint, threads))),
+				   "CPU")
+				.text,
+			footprint_cpus(footprint, threads));
+	else if (context->fault->kind == FAULT_UNCOUNTED_CPUS)
 		verdict_say(verdict,
 			    "Slurm would not count %s towards the %s that partition %s may hold of "
 			    "one node.",
-			    load_leaves_threads_idle(load)
+			    footprint_leaves_threads_idle(footprint)
 				    ? "the idle threads of the job's cores"
 				    : "the job's minimum CPUs a node (--mincpus)",
-			    word_count(group->currency, "CPU").text, file->partition);
+			    word_count(group->share_cpus, "CPU").text, context->partition);
 	else
 		verdict_say(verdict,
 			    "The job may get %s of a node, which is more than partition %s may "
 			    "hold (%s).",
-			    word_amount(file->fault->resource,
-					load->footprint.most[file->fault->resource])
+			    word_amount(context->fault->resource,
+					footprint->range.most[context->fault->resource])
 				    .text,
-			    file->partition, share_text(group, file->fault->resource).text);
+			    context->partition, share_text(group, context->fault->resource).text);
 }
 
-static void say_taskless(partcap_verdict *verdict, const struct case_file *file)
+static void say_taskless(partcap_verdict *verdict, const struct fault_context *context)
 {
 	verdict->resource = PARTCAP_CPUS;
 	verdict_say(verdict,
 		    "%s one of its nodes could get no task. Slurm would then give it every "
 		    "free CPU there, past what partition %s allows.",
-		    file->demand->forced_nodes > 1
+		    context->resolved->forced_nodes > 1
 			    ? "If the job has --distribution=plane,"
 			    : "The job has too few tasks or CPUs for its nodes, so",
-		    file->partition);
+		    context->partition);
 }
 
-const char *message_fault(partcap_verdict *verdict, const struct assessment *found)
+const char *message_fault(partcap_verdict *verdict, const struct check *found)
 {
-	struct case_file file;
-	struct load roomiest;
+	struct fault_context context;
+	struct node_footprint roomiest;
 	uint64_t amount;
 
-	if (!case_open(&file, found)) {
+	if (!fault_context_open(&context, found)) {
 		verdict->resource = PARTCAP_GPUS;
-		if (file.fault->trouble == NO_GPU) {
+		if (context.fault->kind == FAULT_NO_GPU) {
 			verdict_say(verdict, "partition %s is for jobs that ask for a GPU.",
-				    file.partition);
+				    context.partition);
 			return "gpu-required";
 		}
-		if (file.fault->item.length > TRES_LIMIT)
+		if (context.fault->item.length > TRES_LIMIT)
 			verdict_say(verdict, "a list of GRES may have at most %u bytes.",
 				    (unsigned)TRES_LIMIT);
 		else
 			verdict_say(verdict, "partition %s cannot account for \"%s\".",
-				    file.partition, word_safe(file.fault->item).text);
+				    context.partition, word_safe(context.fault->item).text);
 		return "request-unsupported";
 	}
-	if (file.fault->trouble == TASKLESS) {
-		say_taskless(verdict, &file);
+	if (context.fault->kind == FAULT_NODE_WITHOUT_TASK) {
+		say_taskless(verdict, &context);
 		return NULL;
 	}
-	if (file.fault->trouble == STRANDS)
-		return say_over_allowance(verdict, &file);
-	prefer_roomiest(&file, &roomiest);
-	verdict->resource = resource_over_share(&file, &amount);
+	if (context.fault->kind == FAULT_OVER_ALLOWANCE)
+		return say_over_allowance(verdict, &context);
+	prefer_roomiest(&context, &roomiest);
+	verdict->resource = resource_over_share(&context, &amount);
 	if (verdict->resource != PARTCAP_RESOURCES) {
-		say_over_share(verdict, &file, amount);
+		say_over_share(verdict, &context, amount);
 		return over_share_codes[verdict->resource];
 	}
-	verdict->resource = file.bought;
-	say_unsafe(verdict, &file);
+	verdict->resource = context.needed_for;
+	say_unsafe(verdict, &context);
 	return NULL;
 }
 
-const char *message_refusal(partcap_verdict *verdict, const struct draft *given,
-			    const struct assessment *found, enum repair repair)
+const char *message_refusal(partcap_verdict *verdict, const struct check *found,
+			    const struct repair *repair)
 {
-	const struct queue *queue = found->queue;
-	struct assessment anew;
-	struct draft mended;
-	bool edited = repair_options(given, found, &mended);
+	const struct partition *partition = found->partition;
+	const struct defaulted *defaulted = &repair->given;
 	const char *code;
 
-	if (edited && repair == REPAIRED && !given->request.memory.kind &&
-	    mended.request.memory.kind == PARTCAP_MEMORY_PER_CPU) {
+	if (repair->result == REPAIRED && !found->request->memory.kind &&
+	    defaulted->draft.request.memory.kind == PARTCAP_MEMORY_PER_CPU) {
 		verdict->resource = PARTCAP_MEMORY;
 		verdict_say(verdict,
 			    "The job names no memory and partition %s has no default, so it would "
 			    "take all of a node's.",
-			    queue->config->name);
+			    partition->conf->name);
 		return "rewrite-needed";
 	}
-	edited &= repair != REPAIRED;
-	if (edited)
-		rules_assess(&mended.request, queue, SUBMITTED, &anew);
-	code = message_fault(verdict, edited ? &anew : found);
-	if (repair == REPAIRED)
+	if (repair->result == REPAIRED) {
+		message_fault(verdict, found);
 		return "rewrite-needed";
-	if (repair == STEPS_WOULD_BREAK) {
+	}
+	code = message_fault(verdict, &defaulted->check);
+	if (repair->result == STEPS_WOULD_BREAK) {
 		verdict_say(verdict, "On this Slurm release, srun would not start the right tasks "
 				     "if the job were rewritten.");
 		return "steps-would-break";
 	}
 	if (code)
 		return code;
-	if (found->fault.trouble != TASKLESS)
+	if (found->fault.kind != FAULT_NODE_WITHOUT_TASK)
 		verdict_say(verdict, "%s",
-			    queue_has_tokens(queue)
+			    partition_has_tokens(partition)
 				    ? "No even layout of the job fits the partition's nodes."
 				    : "CPUs can only be added to every task alike, and no such "
 				      "layout fits "
 				      "the partition's nodes.");
 	return "no-layout-fits";
+}
+
+void message_suggestions(partcap_verdict *verdict, const struct suggestions *found)
+{
+	if (*found->smaller && *found->more_gpus)
+		verdict_say(verdict, "Ask for %s or less, or for more GPUs: %s.", found->smaller,
+			    found->more_gpus);
+	else if (*found->smaller && *found->spread)
+		verdict_say(verdict, "Ask for %s or less, or spread the job: %s.", found->smaller,
+			    found->spread);
+	else if (*found->smaller)
+		verdict_say(verdict, "Ask for %s or less.", found->smaller);
+	else if (*found->spread)
+		verdict_say(verdict, "Spread the job: %s.", found->spread);
+	else if (*found->same || *found->more_gpus)
+		verdict_say(verdict, "Ask for %s instead.",
+			    *found->same ? found->same : found->more_gpus);
 }

@@ -3,53 +3,58 @@
 #include "message/message.h"
 
 #include "base/arith.h"
-#include "message/case_file.h"
+#include "message/fault_context.h"
 
-static const char *say_cause_of_rewrite(partcap_verdict *verdict, const struct case_file *file,
-					const struct demand *after, const struct load *load)
+static const char *say_cause_of_rewrite(partcap_verdict *verdict,
+					const struct fault_context *context,
+					const struct resolved_request *after,
+					const struct node_footprint *footprint)
 {
-	const struct demand *before = file->demand;
+	const struct resolved_request *before = context->resolved;
 	uint64_t tasks = after->overcommit ? 1 : after->tasks_most;
-	uint64_t now = load->footprint.most[PARTCAP_CPUS];
-	uint64_t was = load_cpus(file->load,
-				 max_of(tasks * before->cpus_per_task,
-					max_of(before->cpus_per_node, demand_gpu_cpus(before))));
+	uint64_t now = footprint->range.most[PARTCAP_CPUS];
+	uint64_t was =
+		footprint_cpus(context->footprint,
+			       max_of(tasks * before->cpus_per_task,
+				      max_of(before->cpus_per_node, resolved_gpu_cpus(before))));
 	bool open = after->tasks_least < tasks && !after->tasks_per_node;
 
-	if (file->bought != PARTCAP_CPUS &&
+	if (context->needed_for != PARTCAP_CPUS &&
 	    (now > was || after->cpus_per_task > before->cpus_per_task)) {
-		struct word rate = case_rate(before->queue, load->group, file->bought);
+		struct word rate =
+			word_rate(before->partition, footprint->group, context->needed_for);
 
 		if (open || now <= was)
 			verdict_say(verdict,
 				    "partition %s %s, so %s now holds %s a task instead of %" PRIu64
 				    ".",
-				    file->partition, rate.text, case_goods(file).text,
+				    context->partition, rate.text, word_needed_for(context).text,
 				    word_count(after->cpus_per_task, "CPU").text,
 				    before->cpus_per_task);
 		else
 			verdict_say(verdict,
 				    "partition %s %s, so %s now holds %s%s instead of %" PRIu64 ".",
-				    file->partition, rate.text, case_goods(file).text,
+				    context->partition, rate.text, word_needed_for(context).text,
 				    word_count(now, "CPU").text,
 				    after->max_nodes > 1 ? " a node" : "", was);
 		return "cpus-raised";
 	}
 	/* CPUs that came with its GPUs are only spelled differently. */
 	if (after->cpus_per_task <= before->cpus_per_task ||
-	    (before->cpus_per_gpu && file->fault->trouble == STRANDS))
+	    (before->cpus_per_gpu && context->fault->kind == FAULT_OVER_ALLOWANCE))
 		return NULL;
 	verdict_say(verdict,
 		    "partition %s must count %s, so each task now asks for %s instead of %" PRIu64
 		    ".",
-		    file->partition,
-		    load_leaves_threads_idle(file->load) ? "the idle threads of the job's cores"
-							 : "all of the job's CPUs",
+		    context->partition,
+		    footprint_leaves_threads_idle(context->footprint)
+			    ? "the idle threads of the job's cores"
+			    : "all of the job's CPUs",
 		    word_count(after->cpus_per_task, "CPU").text, before->cpus_per_task);
-	return load_leaves_threads_idle(file->load) ? "whole-cores" : "cpus-raised";
+	return footprint_leaves_threads_idle(context->footprint) ? "whole-cores" : "cpus-raised";
 }
 
-static const char *say_pin(partcap_verdict *verdict, const struct queue *queue,
+static const char *say_pin(partcap_verdict *verdict, const struct partition *partition,
 			   const partcap_request *before, const partcap_request *after)
 {
 	struct word each = {""};
@@ -66,7 +71,7 @@ static const char *say_pin(partcap_verdict *verdict, const struct queue *queue,
 	verdict_say(verdict,
 		    "The job now runs on exactly %s%s, so that partition %s can count what it "
 		    "holds of %s.",
-		    word_count(after->max_nodes, "node").text, each.text, queue->config->name,
+		    word_count(after->max_nodes, "node").text, each.text, partition->conf->name,
 		    after->max_nodes > 1 ? "each" : "it");
 	return "nodes-pinned";
 }
@@ -76,39 +81,39 @@ static const char *first_code(const char *code, const char *other)
 	return code ? code : other;
 }
 
-static const char *say_options(partcap_verdict *verdict, const struct queue *queue,
-			       const partcap_request *before, const partcap_request *mended)
+static const char *say_options(partcap_verdict *verdict, const struct partition *partition,
+			       const partcap_request *before, const partcap_request *defaulted)
 {
-	const char *code = NULL, *name = queue->config->name;
+	const char *code = NULL, *name = partition->conf->name;
 	struct gpu_request gpus;
 	struct slice bad;
 
-	if (!tres_parse_request(mended, &gpus, &bad))
+	if (!tres_parse_request(defaulted, &gpus, &bad))
 		return NULL;
-	if (mended->memory.kind != before->memory.kind) {
-		if (mended->memory.kind == PARTCAP_MEMORY_PER_CPU)
+	if (defaulted->memory.kind != before->memory.kind) {
+		if (defaulted->memory.kind == PARTCAP_MEMORY_PER_CPU)
 			verdict_say(verdict,
 				    "The job names no memory and partition %s has no default, so "
 				    "it gets %s a CPU.",
-				    name, word_size_rough(mended->memory.mb).text);
+				    name, word_size_rough(defaulted->memory.mb).text);
 		else
 			verdict_say(verdict,
 				    "The job names no memory, so it gets the %s that its part of a "
 				    "GPU allows.",
-				    word_size_rough(mended->memory.mb).text);
+				    word_size_rough(defaulted->memory.mb).text);
 		code = "memory-defaulted";
 	}
-	if (mended->memory_per_tres != before->memory_per_tres) {
+	if (defaulted->memory_per_tres != before->memory_per_tres) {
 		verdict_say(verdict, "The job names no memory, so partition %s gives it %s a GPU.",
 			    name, word_size_rough(gpus.memory_each).text);
 		code = "memory-defaulted";
 	}
-	if (mended->cpus_per_tres != before->cpus_per_tres) {
+	if (defaulted->cpus_per_tres != before->cpus_per_tres) {
 		verdict_say(verdict, "The job names no CPUs, so partition %s gives it %s a GPU.",
 			    name, word_count(gpus.cpus_each, "CPU").text);
 		code = first_code(code, "cpus-defaulted");
 	}
-	if (mended->flags != before->flags) {
+	if (defaulted->flags != before->flags) {
 		verdict_say(verdict,
 			    "partition %s cannot count CPUs that jobs share, so --oversubscribe is "
 			    "dropped.",
@@ -118,11 +123,11 @@ static const char *say_options(partcap_verdict *verdict, const struct queue *que
 	return code;
 }
 
-const char *message_charge(partcap_verdict *verdict, const struct queue *queue,
+const char *message_charge(partcap_verdict *verdict, const struct partition *partition,
 			   const partcap_request *before, const partcap_request *after,
 			   const struct charge *charge)
 {
-	const char *code = say_pin(verdict, queue, before, after);
+	const char *code = say_pin(verdict, partition, before, after);
 	char amounts[200];
 	struct text text = text_open(amounts, sizeof(amounts));
 
@@ -136,13 +141,13 @@ const char *message_charge(partcap_verdict *verdict, const struct queue *queue,
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (charge->of[r])
 			text_join(&text, ", ", "%s", word_amount(r, charge->of[r]).text);
-	verdict_say(verdict, "partition %s charges the job %s on each node%s.", queue->config->name,
-		    text.length ? amounts : "nothing",
+	verdict_say(verdict, "partition %s charges the job %s on each node%s.",
+		    partition->conf->name, text.length ? amounts : "nothing",
 		    charge->exact ? "" : ", the most that it can hold of one");
 	return first_code(code, charge->exact ? "charged" : "charged-worst-case");
 }
 
-static const char *say_steering(partcap_verdict *verdict, const struct queue *queue,
+static const char *say_excluded(partcap_verdict *verdict, const struct partition *partition,
 				const partcap_request *before, const partcap_request *after)
 {
 	size_t given = slice_of(before->exclude).length;
@@ -152,53 +157,41 @@ static const char *say_steering(partcap_verdict *verdict, const struct queue *qu
 	verdict_say(verdict,
 		    "The job is more than partition %s allows on %s, so it will run on its other "
 		    "nodes.",
-		    queue->config->name,
+		    partition->conf->name,
 		    word_safe(slice_of(after->exclude + given + (given > 0))).text);
 	return "nodes-excluded";
 }
 
-static const char *say_layout(partcap_verdict *verdict, const struct assessment *found,
+static const char *say_layout(partcap_verdict *verdict, const struct check *found,
 			      const partcap_request *after)
 {
-	struct case_file file;
-	struct demand demand;
-	struct load load;
+	struct fault_context context;
+	struct resolved_request resolved;
+	struct node_footprint footprint;
 	struct slice bad;
 	const char *code;
 
-	if (!case_open(&file, found) ||
-	    !demand_resolve(after, found->queue, SUBMITTED, RAISE_NONE, &demand, &bad))
+	if (!fault_context_open(&context, found) ||
+	    !request_resolve(after, found->partition, SUBMITTED, RAISE_NONE, &resolved, &bad))
 		return NULL;
-	load_compute(&demand, file.fault->group, &load);
-	verdict->resource = file.bought;
-	code = say_cause_of_rewrite(verdict, &file, &demand, &load);
-	return first_code(code, say_pin(verdict, found->queue, found->request, after));
+	footprint_compute(&resolved, context.fault->group, &footprint);
+	verdict->resource = context.needed_for;
+	code = say_cause_of_rewrite(verdict, &context, &resolved, &footprint);
+	return first_code(code, say_pin(verdict, found->partition, found->request, after));
 }
 
-const char *message_rewrite(partcap_verdict *verdict, const struct draft *given,
-			    const struct assessment *found, const partcap_request *after)
+const char *message_rewrite(partcap_verdict *verdict, const partcap_request *before,
+			    const struct repair *repair)
 {
-	const partcap_request *before = &given->request;
-	const struct queue *queue = found->queue;
-	const char *code = say_steering(verdict, queue, before, after);
-	struct assessment anew, steered_found;
-	struct draft mended, steered;
-	struct chosen chosen;
+	const partcap_request *after = &repair->draft.request;
+	const struct partition *partition = &repair->partition;
+	const struct defaulted *start = repair_start(repair);
+	const char *code = say_excluded(verdict, partition, before, after);
 
-	if (code) {
-		draft_copy(&steered, given);
-		steered.request.exclude = after->exclude;
-		queue = choice_renew(queue, &steered.request, &chosen);
-		rules_assess(&steered.request, queue, SUBMITTED, &steered_found);
-		given = &steered;
-		found = &steered_found;
-	}
-	if (repair_options(given, found, &mended)) {
-		code = first_code(code, say_options(verdict, queue, before, &mended.request));
-		rules_assess(&mended.request, queue, SUBMITTED, &anew);
-		found = &anew;
-	}
-	code = first_code(code, say_layout(verdict, found, after));
+	if (start->edited)
+		code = first_code(code,
+				  say_options(verdict, partition, before, &start->draft.request));
+	code = first_code(code, say_layout(verdict, &start->check, after));
 	if (before->threads_per_core != after->threads_per_core &&
 	    before->client == PARTCAP_CLIENT_BATCH)
 		verdict_say(verdict,
@@ -207,14 +200,14 @@ const char *message_rewrite(partcap_verdict *verdict, const struct draft *given,
 	if (!code)
 		verdict_say(verdict,
 			    "The job's CPUs are now spelled so that partition %s can count them.",
-			    queue->config->name);
+			    partition->conf->name);
 	return first_code(code, "cpus-raised");
 }
 
-void message_exempt(partcap_verdict *verdict, const struct queue *queue,
+void message_exempt(partcap_verdict *verdict, const struct partition *partition,
 		    const struct exemption *exemption)
 {
-	verdict_say(verdict, "The job is exempt in partition %s by %s.%s: %s", queue->config->name,
-		    exemption->path.text, ground_keys[exemption->ground],
+	verdict_say(verdict, "The job is exempt in partition %s by %s.%s: %s",
+		    partition->conf->name, exemption->path.text, exemption_keys[exemption->kind],
 		    word_safe(slice_of(exemption->reason)).text);
 }

@@ -100,9 +100,9 @@ bool exemption_needs_lookup(const struct exemption *exemption)
 	uint32_t id;
 
 	json_array_foreach(exemption->names, i, name)
-		if (exemption->ground == GROUND_USER && !is_number(json_string_value(name), &id))
+		if (exemption->kind == EXEMPT_USER && !is_number(json_string_value(name), &id))
 			return true;
-	return exemption->ground == GROUND_GROUP;
+	return exemption->kind == EXEMPT_GROUP;
 }
 
 bool exemption_resolve(struct exemption *exemption, bool look_up)
@@ -110,11 +110,11 @@ bool exemption_resolve(struct exemption *exemption, bool look_up)
 	size_t i;
 	json_t *name;
 
-	if (exemption->ground != GROUND_USER && exemption->ground != GROUND_GROUP)
+	if (exemption->kind != EXEMPT_USER && exemption->kind != EXEMPT_GROUP)
 		return true;
 	exemption->users.count = exemption->groups.count = 0;
 	json_array_foreach(exemption->names, i, name)
-		if (!(exemption->ground == GROUND_USER ? add_user : add_group)(
+		if (!(exemption->kind == EXEMPT_USER ? add_user : add_group)(
 			    exemption, json_string_value(name), look_up))
 			return false;
 	ids_sort(&exemption->users);

@@ -8,7 +8,7 @@
 
 #include "policy/policy.h"
 
-const char *const ground_keys[] = {"users", "groups", "accounts", "qos", "reservations"};
+const char *const exemption_keys[] = {"users", "groups", "accounts", "qos", "reservations"};
 
 void exemption_clear(struct exemption *exemption)
 {
@@ -64,12 +64,12 @@ static bool names_have_all(json_t *names, const char *list, bool any_case)
 
 static bool covers(const struct exemption *exemption, const partcap_request *request)
 {
-	switch (exemption->ground) {
-	case GROUND_ACCOUNT:
+	switch (exemption->kind) {
+	case EXEMPT_ACCOUNT:
 		return names_have(exemption->names, slice_of(request->account), true);
-	case GROUND_QOS:
+	case EXEMPT_QOS:
 		return names_have_all(exemption->names, request->qos, true);
-	case GROUND_RESERVATION:
+	case EXEMPT_RESERVATION:
 		return names_have_all(exemption->names, request->reservation, false);
 	default:
 		return ids_have(&exemption->users, request->user) ||
@@ -77,12 +77,12 @@ static bool covers(const struct exemption *exemption, const partcap_request *req
 	}
 }
 
-bool ground_is_checked(enum ground ground, const partcap_settings *settings)
+bool exemption_is_checked(enum exemption_kind kind, const partcap_settings *settings)
 {
-	if (ground != GROUND_ACCOUNT && ground != GROUND_QOS)
+	if (kind != EXEMPT_ACCOUNT && kind != EXEMPT_QOS)
 		return true;
 	return settings && settings->checks_accounts &&
-	       (ground == GROUND_ACCOUNT || settings->checks_qos);
+	       (kind == EXEMPT_ACCOUNT || settings->checks_qos);
 }
 
 const struct exemption *exemption_find(const partcap_policy *policy,
@@ -95,7 +95,7 @@ const struct exemption *exemption_find(const partcap_policy *policy,
 		const struct exemption *exemption = &policy->exemptions[i];
 
 		if ((!exemption->expires || now < exemption->expires) &&
-		    ground_is_checked(exemption->ground, settings) && covers(exemption, request) &&
+		    exemption_is_checked(exemption->kind, settings) && covers(exemption, request) &&
 		    (!exemption->partitions ||
 		     names_have(exemption->partitions, slice_of(partition), false)))
 			return exemption;

@@ -5,13 +5,13 @@
 
 #include "base/document.h"
 
-enum ground {
-	GROUND_USER,
-	GROUND_GROUP,
-	GROUND_ACCOUNT,
-	GROUND_QOS,
-	GROUND_RESERVATION,
-	GROUNDS,
+enum exemption_kind {
+	EXEMPT_USER,
+	EXEMPT_GROUP,
+	EXEMPT_ACCOUNT,
+	EXEMPT_QOS,
+	EXEMPT_RESERVATION,
+	EXEMPTION_KINDS,
 };
 
 /* Sorted. */
@@ -21,7 +21,7 @@ struct ids {
 };
 
 struct exemption {
-	enum ground ground;
+	enum exemption_kind kind;
 	json_t *names, *partitions; /* lists of strings; the second is NULL for all partitions */
 	const char **sorted_names, **sorted_partitions;
 	const char *reason;
@@ -31,10 +31,10 @@ struct exemption {
 	const char *unknown; /* a name that the last lookup did not find */
 };
 
-extern const char *const ground_keys[];
+extern const char *const exemption_keys[];
 
 /* `exemptions` has room for the whole list, zeroed. */
-bool exemptions_read(const struct place *list, struct exemption *exemptions);
+bool exemptions_read(const struct json_cursor *list, struct exemption *exemptions);
 void exemption_clear(struct exemption *exemption);
 
 /* Whether it names users or groups, and not only their numbers. */
@@ -43,7 +43,7 @@ bool exemption_needs_lookup(const struct exemption *exemption);
 bool exemption_resolve(struct exemption *exemption, bool look_up);
 
 /* False where Slurm does not check that the owner may use an account or QOS. */
-bool ground_is_checked(enum ground ground, const partcap_settings *settings);
+bool exemption_is_checked(enum exemption_kind kind, const partcap_settings *settings);
 const struct exemption *exemption_find(const partcap_policy *policy,
 				       const partcap_settings *settings,
 				       const partcap_request *request, const char *partition);

@@ -9,39 +9,39 @@
 #include "policy/policy.h"
 
 /* One name or a list of them, numbers included, as a new list of strings. */
-static bool read_names(const struct place *place, json_t **names)
+static bool read_names(const struct json_cursor *cursor, json_t **names)
 {
-	bool is_list = json_is_array(place->value);
-	size_t count = is_list ? json_array_size(place->value) : 1;
+	bool is_list = json_is_array(cursor->value);
+	size_t count = is_list ? json_array_size(cursor->value) : 1;
 
-	if (!place->value)
+	if (!cursor->value)
 		return true;
 	if (!count)
-		return place_fail(place, "the list is empty");
+		return cursor_fail(cursor, "the list is empty");
 	*names = json_array();
 	for (size_t i = 0; i < count; i++) {
-		struct place item = is_list ? place_item(place, i) : *place;
+		struct json_cursor item = is_list ? cursor_item(cursor, i) : *cursor;
 		const char *text = json_string_value(item.value);
 		json_int_t number = json_integer_value(item.value);
 
 		if (text ? !*text || strchr(text, ',') : !json_is_integer(item.value) || number < 0)
-			return place_expected(&item, "one name");
+			return cursor_expected(&item, "one name");
 		if (json_array_append_new(*names,
 					  text ? json_incref(item.value)
 					       : json_sprintf("%" JSON_INTEGER_FORMAT, number)))
-			return place_fail(&item, "out of memory");
+			return cursor_fail(&item, "out of memory");
 	}
 	return true;
 }
 
-static bool read_expiry(const struct place *place, int64_t *expires)
+static bool read_expiry(const struct json_cursor *cursor, int64_t *expires)
 {
 	static const char *const formats[] = {"%Y-%m-%d",	   "%Y-%m-%dT%H:%M:%SZ",
 					      "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S",
 					      "%Y-%m-%dT%H:%M",	   "%Y-%m-%d %H:%M"};
 	const char *text = NULL;
 
-	if (!place_string(place, &text))
+	if (!cursor_string(cursor, &text))
 		return false;
 	for (size_t i = 0; text && i < COUNT_OF(formats); i++) {
 		struct tm parts = {0};
@@ -56,44 +56,44 @@ static bool read_expiry(const struct place *place, int64_t *expires)
 			return true;
 	}
 	return !text ||
-	       place_expected(place,
-			      "a date in UTC, as in \"2027-01-31\" or \"2027-01-31T18:00:00Z\"");
+	       cursor_expected(cursor,
+			       "a date in UTC, as in \"2027-01-31\" or \"2027-01-31T18:00:00Z\"");
 }
 
-static bool read_exemption(const struct place *object, struct exemption *exemption)
+static bool read_exemption(const struct json_cursor *object, struct exemption *exemption)
 {
 	static const char *const keys[] = {"users",  "groups",	     "accounts",
 					   "qos",    "reservations", "partitions",
 					   "reason", "expires",	     NULL};
-	struct place partitions = place_member(object, "partitions");
-	struct place reason = place_member(object, "reason"),
-		     expires = place_member(object, "expires");
+	struct json_cursor partitions = cursor_member(object, "partitions");
+	struct json_cursor reason = cursor_member(object, "reason"),
+			   expires = cursor_member(object, "expires");
 
-	exemption->path = place_path(object);
-	if (!place_object(object, keys))
+	exemption->path = cursor_path(object);
+	if (!cursor_object(object, keys))
 		return false;
-	for (enum ground ground = 0; ground < GROUNDS; ground++) {
-		struct place place = place_member(object, ground_keys[ground]);
+	for (enum exemption_kind kind = 0; kind < EXEMPTION_KINDS; kind++) {
+		struct json_cursor cursor = cursor_member(object, exemption_keys[kind]);
 
-		if (place.value && exemption->names)
-			return place_fail(
-				&place,
+		if (cursor.value && exemption->names)
+			return cursor_fail(
+				&cursor,
 				"contradicts %s.%s; give each ground an exemption of its own",
-				exemption->path.text, ground_keys[exemption->ground]);
-		exemption->ground = place.value ? ground : exemption->ground;
-		if (!read_names(&place, &exemption->names))
+				exemption->path.text, exemption_keys[exemption->kind]);
+		exemption->kind = cursor.value ? kind : exemption->kind;
+		if (!read_names(&cursor, &exemption->names))
 			return false;
 	}
 	if (!exemption->names)
-		return place_fail(object,
-				  "needs one of users, groups, accounts, qos and reservations");
-	if (!place_string(&reason, &exemption->reason))
+		return cursor_fail(object,
+				   "needs one of users, groups, accounts, qos and reservations");
+	if (!cursor_string(&reason, &exemption->reason))
 		return false;
 	if (!exemption->reason || !*exemption->reason)
-		return place_expected(&reason, "the reason, which is logged at each use");
+		return cursor_expected(&reason, "the reason, which is logged at each use");
 	return read_names(&partitions, &exemption->partitions) &&
 	       read_expiry(&expires, &exemption->expires) &&
-	       (exemption_resolve(exemption, false) || place_fail(object, "out of memory"));
+	       (exemption_resolve(exemption, false) || cursor_fail(object, "out of memory"));
 }
 
 static int name_compare(const void *a, const void *b)
@@ -127,23 +127,23 @@ static const char *common_name(const char **a, const char **b)
 	return NULL;
 }
 
-bool exemptions_read(const struct place *list, struct exemption *exemptions)
+bool exemptions_read(const struct json_cursor *list, struct exemption *exemptions)
 {
 	for (size_t i = 0; i < json_array_size(list->value); i++) {
-		struct place object = place_item(list, i);
+		struct json_cursor object = cursor_item(list, i);
 		struct exemption *exemption = &exemptions[i];
 
 		if (!read_exemption(&object, exemption))
 			return false;
 		if (json_array_size(exemption->names) > MAX_EXEMPT_NAMES)
-			return place_fail(&object, "more than %d names; use a group",
-					  MAX_EXEMPT_NAMES);
+			return cursor_fail(&object, "more than %d names; use a group",
+					   MAX_EXEMPT_NAMES);
 		exemption->sorted_names = names_sorted(exemption->names);
 		exemption->sorted_partitions = names_sorted(exemption->partitions);
 		if (!exemption->sorted_names || !exemption->sorted_partitions)
-			return place_fail(&object, "out of memory");
+			return cursor_fail(&object, "out of memory");
 		for (const struct exemption *earlier = exemptions; earlier < exemption; earlier++) {
-			const char *name = earlier->ground == exemption->ground
+			const char *name = earlier->kind == exemption->kind
 						   ? common_name(earlier->sorted_names,
 								 exemption->sorted_names)
 						   : NULL;
@@ -151,9 +151,9 @@ bool exemptions_read(const struct place *list, struct exemption *exemptions)
 			if (name &&
 			    (!earlier->partitions || !exemption->partitions ||
 			     common_name(earlier->sorted_partitions, exemption->sorted_partitions)))
-				return place_fail(&object, "overlaps %s: both exempt %s",
-						  earlier->path.text,
-						  word_safe(slice_of(name)).text);
+				return cursor_fail(&object, "overlaps %s: both exempt %s",
+						   earlier->path.text,
+						   word_safe(slice_of(name)).text);
 		}
 	}
 	return true;

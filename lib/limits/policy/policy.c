@@ -21,7 +21,7 @@ partcap_policy *partcap_policy_load(const char *file, partcap_error *error)
 	return NULL;
 }
 
-static void rules_clear(struct rules *rules)
+static void rules_clear(struct partition_policy *rules)
 {
 	if (rules->owns_overrides)
 		free(rules->overrides);
@@ -52,7 +52,7 @@ const char *partcap_policy_partition_name(const partcap_policy *policy, size_t i
 	return index < policy->count ? policy->partitions[index].name : NULL;
 }
 
-const struct rules *policy_find(const partcap_policy *policy, struct slice name)
+const struct partition_policy *policy_find(const partcap_policy *policy, struct slice name)
 {
 	for (size_t i = 0; i < policy->count; i++)
 		if (slice_is(name, policy->partitions[i].name))
@@ -60,20 +60,21 @@ const struct rules *policy_find(const partcap_policy *policy, struct slice name)
 	return NULL;
 }
 
-bool policy_exempts_by(const partcap_policy *policy, enum ground ground)
+bool policy_exempts_by(const partcap_policy *policy, enum exemption_kind kind)
 {
 	for (size_t i = 0; i < policy->exemption_count; i++)
-		if (policy->exemptions[i].ground == ground)
+		if (policy->exemptions[i].kind == kind)
 			return true;
 	return false;
 }
 
 bool partcap_policy_uses_accounts(const partcap_policy *policy)
 {
-	return policy_exempts_by(policy, GROUND_ACCOUNT);
+	return policy_exempts_by(policy, EXEMPT_ACCOUNT);
 }
 
-bool rules_suit(const struct rules *rules, uint32_t release, bool from_lua, partcap_error *error)
+bool rules_suit(const struct partition_policy *rules, uint32_t release, bool from_lua,
+		partcap_error *error)
 {
 	if (rules->mode == PARTCAP_MODE_OFF)
 		return true;
@@ -130,7 +131,7 @@ void partcap_policy_describe(const partcap_policy *policy, size_t index, char *b
 	static const char *const rule_names[] = {"share", "per_gpu", "require_gpu"};
 	static const char *const selectors[] = {"nodes", "feature", "GPU type"};
 	struct text text = text_open(buffer, size);
-	const struct rules *rules;
+	const struct partition_policy *rules;
 
 	if (index >= policy->count)
 		return;

@@ -27,7 +27,7 @@ enum totals {
 
 extern const char *const totals_names[];
 
-struct rules {
+struct partition_policy {
 	enum totals totals;
 	const char *name;
 	partcap_mode mode;
@@ -48,16 +48,17 @@ struct partcap_policy {
 	json_t *document; /* owns every string */
 	const char *decision_log;
 	int64_t read_at;
-	struct rules defaults;
+	struct partition_policy defaults;
 	size_t count, exemption_count;
-	struct rules *partitions;
+	struct partition_policy *partitions;
 	struct exemption *exemptions;
 };
 
-const struct rules *policy_find(const partcap_policy *policy, struct slice name);
+const struct partition_policy *policy_find(const partcap_policy *policy, struct slice name);
 /* Whether that Slurm and that route can keep the partition's totals; `release` 0 is any. */
-bool rules_suit(const struct rules *rules, uint32_t release, bool from_lua, partcap_error *error);
-bool policy_exempts_by(const partcap_policy *policy, enum ground ground);
+bool rules_suit(const struct partition_policy *rules, uint32_t release, bool from_lua,
+		partcap_error *error);
+bool policy_exempts_by(const partcap_policy *policy, enum exemption_kind kind);
 bool policy_needs_lookup(const partcap_policy *policy);
 /* Looks up the users and groups of all exemptions. False if memory ran out. */
 bool policy_look_up(partcap_policy *policy);

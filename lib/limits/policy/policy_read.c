@@ -20,39 +20,39 @@ const char *partcap_mode_name(partcap_mode mode)
 	return mode <= PARTCAP_MODE_ENFORCE ? mode_names[mode] : "unknown";
 }
 
-static bool read_mode(const struct place *object, const char *key, partcap_mode *mode)
+static bool read_mode(const struct json_cursor *object, const char *key, partcap_mode *mode)
 {
-	struct place place = place_member(object, key);
+	struct json_cursor cursor = cursor_member(object, key);
 	int index = (int)*mode;
-	bool ok = place_choice(&place, mode_names, &index);
+	bool ok = cursor_choice(&cursor, mode_names, &index);
 
 	*mode = (partcap_mode)index;
 	return ok;
 }
 
 /* A choice of two, of which the second sets `flag`. */
-static bool read_switch(const struct place *object, const char *key, const char *const *names,
+static bool read_switch(const struct json_cursor *object, const char *key, const char *const *names,
 			bool *flag)
 {
-	struct place place = place_member(object, key);
+	struct json_cursor cursor = cursor_member(object, key);
 	int index = *flag;
-	bool ok = place_choice(&place, names, &index);
+	bool ok = cursor_choice(&cursor, names, &index);
 
 	*flag = index > 0;
 	return ok;
 }
 
-static bool read_text(const struct place *object, const char *key, const char **text)
+static bool read_text(const struct json_cursor *object, const char *key, const char **text)
 {
-	struct place place = place_member(object, key);
+	struct json_cursor cursor = cursor_member(object, key);
 
-	if (json_string_length(place.value) > MESSAGE_LIMIT)
-		return place_fail(&place, "longer than %d bytes", MESSAGE_LIMIT);
-	return place_string(&place, text);
+	if (json_string_length(cursor.value) > MESSAGE_LIMIT)
+		return cursor_fail(&cursor, "longer than %d bytes", MESSAGE_LIMIT);
+	return cursor_string(&cursor, text);
 }
 
 /* The keys that the whole policy sets and a partition can override. */
-static bool read_conduct(const struct place *object, struct rules *rules)
+static bool read_conduct(const struct json_cursor *object, struct partition_policy *rules)
 {
 	static const char *const actions[] = {"rewrite", "reject", NULL};
 	static const char *const on_errors[] = {"reject", "accept", NULL};
@@ -65,24 +65,24 @@ static bool read_conduct(const struct place *object, struct rules *rules)
 }
 
 /* Room for a list's items, zeroed; NULL after a fault. */
-static void *allocate_list(const struct place *list, size_t limit, size_t size)
+static void *allocate_list(const struct json_cursor *list, size_t limit, size_t size)
 {
 	void *items = NULL;
 
 	if (!json_is_array(list->value))
-		place_expected(list, "a list, [...]");
+		cursor_expected(list, "a list, [...]");
 	else if (json_array_size(list->value) > limit)
-		place_fail(list, "more than %zu entries", limit);
+		cursor_fail(list, "more than %zu entries", limit);
 	else
 		items = calloc(json_array_size(list->value) + 1, size);
 	if (!items && json_is_array(list->value) && json_array_size(list->value) <= limit)
-		place_fail(list, "out of memory");
+		cursor_fail(list, "out of memory");
 	return items;
 }
 
-static bool read_overrides(const struct place *object, struct rules *rules)
+static bool read_overrides(const struct json_cursor *object, struct partition_policy *rules)
 {
-	struct place list = place_member(object, "overrides");
+	struct json_cursor list = cursor_member(object, "overrides");
 
 	if (!list.value)
 		return true;
@@ -93,20 +93,20 @@ static bool read_overrides(const struct place *object, struct rules *rules)
 }
 
 /* Reads a partition, or "defaults", over what `rules` has inherited. */
-static bool read_rules(const struct place *object, struct rules *rules)
+static bool read_rules(const struct json_cursor *object, struct partition_policy *rules)
 {
 	static const char *const keys[] = {"share",	"per_gpu", "require_gpu", "totals",
 					   "overrides", "modes",   CONDUCT_KEYS,  NULL};
-	struct place require_gpu = place_member(object, "require_gpu"),
-		     modes = place_member(object, "modes");
-	struct place totals = place_member(object, "totals");
+	struct json_cursor require_gpu = cursor_member(object, "require_gpu"),
+			   modes = cursor_member(object, "modes");
+	struct json_cursor totals = cursor_member(object, "totals");
 	int method = (int)rules->totals;
 	struct terms own;
 
 	rules->owns_overrides = false;
-	if (!place_object(object, keys) || !read_conduct(object, rules) ||
-	    !terms_read(object, &own) || !place_bool(&require_gpu, &rules->require_gpu) ||
-	    !place_object(&modes, rule_keys) || !place_choice(&totals, totals_names, &method) ||
+	if (!cursor_object(object, keys) || !read_conduct(object, rules) ||
+	    !terms_read(object, &own) || !cursor_bool(&require_gpu, &rules->require_gpu) ||
+	    !cursor_object(&modes, rule_keys) || !cursor_choice(&totals, totals_names, &method) ||
 	    !read_overrides(object, rules))
 		return false;
 	rules->totals = (enum totals)method;
@@ -121,37 +121,38 @@ static bool read_rules(const struct place *object, struct rules *rules)
 }
 
 /* The path of a key that a partition has, or inherits. */
-static struct word origin_of(const struct place *partition, const char *key, const char *inner)
+static struct word origin_of(const struct json_cursor *partition, const char *key,
+			     const char *inner)
 {
 	json_t *value = json_object_get(partition->value, key);
 	struct word path;
 	struct text text = text_open(path.text, sizeof(path.text));
 
 	text_add(&text, "%s.%s%s%s",
-		 (inner ? json_object_get(value, inner) : value) ? place_path(partition).text
+		 (inner ? json_object_get(value, inner) : value) ? cursor_path(partition).text
 								 : "defaults",
 		 key, inner ? "." : "", inner ? inner : "");
 	return path;
 }
 
-static bool read_partition(const struct place *object, struct rules *rules)
+static bool read_partition(const struct json_cursor *object, struct partition_policy *rules)
 {
 	const struct limit *gpus = &rules->terms.share[PARTCAP_GPUS];
 
 	rules->name = object->key;
 	rules->owns_overrides = false;
 	if (!*rules->name || strpbrk(rules->name, ", \t\r\n"))
-		return place_fail(object,
-				  "not a partition name; give each partition its own entry");
+		return cursor_fail(object,
+				   "not a partition name; give each partition its own entry");
 	if (!read_rules(object, rules))
 		return false;
 	if (rules->totals &&
 	    (rules->name[strspn(rules->name, TOKEN_LETTERS)] || strlen(rules->name) > 64))
-		return place_fail(object,
-				  "tokens are named after their partition, so with \"totals\": "
-				  "\"%s\" its name can have only "
-				  "letters, digits, _, - and ., up to 64",
-				  totals_names[rules->totals]);
+		return cursor_fail(object,
+				   "tokens are named after their partition, so with \"totals\": "
+				   "\"%s\" its name can have only "
+				   "letters, digits, _, - and ., up to 64",
+				   totals_names[rules->totals]);
 	for (size_t i = 0; i < rules->override_count; i++) {
 		rules->has[RULE_SHARE] |= terms_have_share(&rules->overrides[i].terms);
 		rules->has[RULE_PER_GPU] |= terms_have_allowance(&rules->overrides[i].terms);
@@ -165,27 +166,28 @@ static bool read_partition(const struct place *object, struct rules *rules)
 	if (!gpus->kind || gpus->value || rules->override_count ||
 	    (!rules->require_gpu && !rules->has[RULE_PER_GPU]))
 		return true;
-	return place_fail(
+	return cursor_fail(
 		object, "%s contradicts %s, which is 0: no job could have a GPU",
 		origin_of(object, rules->require_gpu ? "require_gpu" : "per_gpu", NULL).text,
 		origin_of(object, "share", "gpus").text);
 }
 
-static bool read_partitions(const struct place *root, partcap_policy *policy)
+static bool read_partitions(const struct json_cursor *root, partcap_policy *policy)
 {
-	struct place partitions = place_member(root, "partitions");
+	struct json_cursor partitions = cursor_member(root, "partitions");
 	const char *name;
 	json_t *value;
 
 	if (!json_is_object(partitions.value))
-		return place_expected(&partitions, "an object with an entry for each partition");
+		return cursor_expected(&partitions, "an object with an entry for each partition");
 	if (json_object_size(partitions.value) > MAX_PARTITIONS)
-		return place_fail(&partitions, "more than %d partitions", MAX_PARTITIONS);
-	policy->partitions = calloc(json_object_size(partitions.value) + 1, sizeof(struct rules));
+		return cursor_fail(&partitions, "more than %d partitions", MAX_PARTITIONS);
+	policy->partitions =
+		calloc(json_object_size(partitions.value) + 1, sizeof(struct partition_policy));
 	if (!policy->partitions)
-		return place_fail(root, "out of memory");
+		return cursor_fail(root, "out of memory");
 	json_object_foreach(partitions.value, name, value) {
-		struct place partition = place_member(&partitions, name);
+		struct json_cursor partition = cursor_member(&partitions, name);
 
 		policy->partitions[policy->count] = policy->defaults;
 		if (!read_partition(&partition, &policy->partitions[policy->count++]))
@@ -194,9 +196,9 @@ static bool read_partitions(const struct place *root, partcap_policy *policy)
 	return true;
 }
 
-static bool read_exemptions(const struct place *root, partcap_policy *policy)
+static bool read_exemptions(const struct json_cursor *root, partcap_policy *policy)
 {
-	struct place list = place_member(root, "exemptions");
+	struct json_cursor list = cursor_member(root, "exemptions");
 
 	if (!list.value)
 		return true;
@@ -207,45 +209,45 @@ static bool read_exemptions(const struct place *root, partcap_policy *policy)
 	if (!exemptions_read(&list, policy->exemptions))
 		return false;
 	for (size_t i = 0; i < policy->exemption_count; i++) {
-		struct place item = place_item(&list, i),
-			     partitions = place_member(&item, "partitions");
+		struct json_cursor item = cursor_item(&list, i),
+				   partitions = cursor_member(&item, "partitions");
 		size_t at;
 		json_t *name;
 
 		json_array_foreach(policy->exemptions[i].partitions, at, name)
 			if (!policy_find(policy, slice_of(json_string_value(name))))
-				return place_fail(
+				return cursor_fail(
 					&partitions, "\"%s\" is not under \"partitions\"",
 					word_safe(slice_of(json_string_value(name))).text);
 	}
 	return true;
 }
 
-static bool read_policy(const struct place *root, partcap_policy *policy)
+static bool read_policy(const struct json_cursor *root, partcap_policy *policy)
 {
 	static const char *const keys[] = {"version",	   "partitions", "defaults", "exemptions",
 					   "decision_log", CONDUCT_KEYS, NULL};
-	struct place version = place_member(root, "version"),
-		     defaults = place_member(root, "defaults");
-	struct place decision_log = place_member(root, "decision_log");
+	struct json_cursor version = cursor_member(root, "version"),
+			   defaults = cursor_member(root, "defaults");
+	struct json_cursor decision_log = cursor_member(root, "decision_log");
 
 	policy->defaults.mode = PARTCAP_MODE_ENFORCE;
 	for (enum rule rule = 0; rule < RULES; rule++)
 		policy->defaults.rule_modes[rule] = PARTCAP_MODE_ENFORCE;
 	/* The version comes first: a newer one explains any unknown key. */
-	if (!document_version(root, POLICY_VERSION) || !place_object(root, keys) ||
+	if (!document_version(root, POLICY_VERSION) || !cursor_object(root, keys) ||
 	    !read_conduct(root, &policy->defaults) || !read_rules(&defaults, &policy->defaults) ||
-	    !place_string(&decision_log, &policy->decision_log))
+	    !cursor_string(&decision_log, &policy->decision_log))
 		return false;
 	if (!version.value)
-		return place_fail(&version, "missing; write \"version\": %d", POLICY_VERSION);
+		return cursor_fail(&version, "missing; write \"version\": %d", POLICY_VERSION);
 	if (policy->decision_log && *policy->decision_log != '/')
-		return place_expected(&decision_log, "an absolute path");
+		return cursor_expected(&decision_log, "an absolute path");
 	for (const char *const *key = (const char *const[]){CONDUCT_KEYS, NULL}; *key; key++) {
-		struct place inner = place_member(&defaults, *key);
+		struct json_cursor inner = cursor_member(&defaults, *key);
 
 		if (inner.value && json_object_get(root->value, *key))
-			return place_fail(
+			return cursor_fail(
 				&inner, "overlaps the top-level \"%s\"; give one of the two", *key);
 	}
 	return read_partitions(root, policy) && read_exemptions(root, policy);
@@ -255,13 +257,13 @@ partcap_policy *partcap_policy_parse(const char *text, size_t length, const char
 				     partcap_error *error)
 {
 	partcap_policy *policy;
-	struct place root;
+	struct json_cursor root;
 
 	if (!document_parse(text, length, source, error, &root))
 		return NULL;
 	policy = calloc(1, sizeof(*policy));
 	if (!policy) {
-		place_fail(&root, "out of memory");
+		cursor_fail(&root, "out of memory");
 		json_decref(root.value);
 		return NULL;
 	}

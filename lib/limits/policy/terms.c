@@ -7,10 +7,10 @@
 
 const char *const share_keys[] = {"cpus", "memory", "gpus", NULL};
 
-static void ration_merge(struct ration *ration, const struct ration *over)
+static void gpu_amounts_merge(struct gpu_amounts *amounts, const struct gpu_amounts *over)
 {
 	for (int r = 0; r < PARTCAP_GPUS; r++)
-		ration->of[r] = or_else(over->of[r], ration->of[r]);
+		amounts->of[r] = or_else(over->of[r], amounts->of[r]);
 }
 
 static size_t type_index(const struct terms *terms, const char *type)
@@ -27,13 +27,13 @@ void terms_merge(struct terms *terms, const struct terms *over)
 	for (int r = 0; r < PARTCAP_RESOURCES; r++)
 		if (over->share[r].kind)
 			terms->share[r] = over->share[r];
-	ration_merge(&terms->allowance, &over->allowance);
-	ration_merge(&terms->fallback, &over->fallback);
+	gpu_amounts_merge(&terms->allowance, &over->allowance);
+	gpu_amounts_merge(&terms->gpu_default, &over->gpu_default);
 	for (size_t i = 0; i < over->type_count; i++) {
 		size_t at = type_index(terms, over->types[i].type);
 
 		if (at < terms->type_count)
-			ration_merge(&terms->types[at].ration, &over->types[i].ration);
+			gpu_amounts_merge(&terms->types[at].amounts, &over->types[i].amounts);
 		else if (at < MAX_GPU_TYPES)
 			terms->types[terms->type_count++] = over->types[i];
 	}
@@ -50,7 +50,7 @@ const char *terms_clash(const struct terms *a, const struct terms *b)
 	for (int r = 0; r < PARTCAP_GPUS; r++) {
 		if (a->allowance.of[r] && b->allowance.of[r])
 			return allowances[r];
-		if (a->fallback.of[r] && b->fallback.of[r])
+		if (a->gpu_default.of[r] && b->gpu_default.of[r])
 			return "per_gpu.default";
 	}
 	for (size_t i = 0; i < a->type_count; i++)
@@ -68,8 +68,8 @@ bool terms_have_share(const struct terms *terms)
 bool terms_have_allowance(const struct terms *terms)
 {
 	return terms->allowance.of[PARTCAP_CPUS] || terms->allowance.of[PARTCAP_MEMORY] ||
-	       terms->type_count || terms->fallback.of[PARTCAP_CPUS] ||
-	       terms->fallback.of[PARTCAP_MEMORY];
+	       terms->type_count || terms->gpu_default.of[PARTCAP_CPUS] ||
+	       terms->gpu_default.of[PARTCAP_MEMORY];
 }
 
 static struct word exact(partcap_resource resource, uint64_t amount)
@@ -77,17 +77,17 @@ static struct word exact(partcap_resource resource, uint64_t amount)
 	return resource == PARTCAP_MEMORY ? word_size(amount) : word_amount(resource, amount);
 }
 
-static void describe_ration(const struct ration *ration, const char *lead, const char *type,
-			    struct text *text)
+static void describe_gpu_amounts(const struct gpu_amounts *amounts, const char *lead,
+				 const char *type, struct text *text)
 {
 	bool first = true;
 
 	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++) {
-		if (!ration->of[r])
+		if (!amounts->of[r])
 			continue;
 		if (first)
 			text_add(text, "; %s%s ", lead, word_safe(slice_of(type)).text);
-		text_add(text, "%s%s", first ? "" : ", ", exact(r, ration->of[r]).text);
+		text_add(text, "%s%s", first ? "" : ", ", exact(r, amounts->of[r]).text);
 		first = false;
 	}
 }
@@ -108,8 +108,8 @@ void terms_describe(const struct terms *terms, struct text *text)
 			text_add(text, "%s%s", lead, exact(r, limit->value).text);
 		lead = limit->kind ? ", " : lead;
 	}
-	describe_ration(&terms->allowance, "each GPU allows", NULL, text);
-	describe_ration(&terms->fallback, "each GPU brings by default", NULL, text);
+	describe_gpu_amounts(&terms->allowance, "each GPU allows", NULL, text);
+	describe_gpu_amounts(&terms->gpu_default, "each GPU brings by default", NULL, text);
 	for (size_t i = 0; i < terms->type_count; i++)
-		describe_ration(&terms->types[i].ration, "each ", terms->types[i].type, text);
+		describe_gpu_amounts(&terms->types[i].amounts, "each ", terms->types[i].type, text);
 }

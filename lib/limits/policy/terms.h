@@ -20,21 +20,21 @@ struct limit {
 };
 
 /* CPUs and memory for one GPU, by partcap_resource; 0 where not given. */
-struct ration {
+struct gpu_amounts {
 	uint64_t of[PARTCAP_GPUS];
 };
 
-struct typed_ration {
+struct typed_amounts {
 	const char *type;
-	struct ration ration;
+	struct gpu_amounts amounts;
 };
 
 struct terms {
 	struct limit share[PARTCAP_RESOURCES];
-	struct ration allowance;
-	struct ration fallback; /* for jobs that name no CPUs or no memory */
+	struct gpu_amounts allowance;
+	struct gpu_amounts gpu_default; /* for jobs that name no CPUs or no memory */
 	size_t type_count;
-	struct typed_ration types[MAX_GPU_TYPES];
+	struct typed_amounts types[MAX_GPU_TYPES];
 };
 
 struct override {
@@ -52,9 +52,9 @@ struct override {
 extern const char *const share_keys[];
 
 /* Reads the keys "share" and "per_gpu" of `object`. */
-bool terms_read(const struct place *object, struct terms *terms);
+bool terms_read(const struct json_cursor *object, struct terms *terms);
 /* `overrides` has room for the whole list. */
-bool overrides_read(const struct place *list, struct override *overrides);
+bool overrides_read(const struct json_cursor *list, struct override *overrides);
 
 /* Replaces each value of `terms` that `over` gives. */
 void terms_merge(struct terms *terms, const struct terms *over);

@@ -54,7 +54,7 @@ static bool read_node_info(struct derivation *job)
 		else if (sbatch_next_number(&at, &count) && *at == '-' && at++)
 			sbatch_next_number(&at, &ignored);
 		if (job->values->turn[rivals[i]] < job->values->turn[OPT_NODE_INFO])
-			*fields[i] = narrow(count);
+			*fields[i] = clamp_u32(count);
 		if (*at && *at != ':')
 			return sbatch_refuse_value(job->values, OPT_NODE_INFO,
 						   "SOCKETS[:CORES[:THREADS]]", job->error);
@@ -125,9 +125,9 @@ static bool read_counts(struct derivation *job)
 		if (!sbatch_keep_apart(job->values, OPT_CPUS_PER_TASK, OPT_TRES_PER_TASK,
 				       job->error))
 			return false;
-		request->cpus_per_task = narrow(cpus);
+		request->cpus_per_task = clamp_u32(cpus);
 	}
-	request->cpus_per_node = narrow(max_of(request->cpus_per_node, request->cpus_per_task));
+	request->cpus_per_node = clamp_u32(max_of(request->cpus_per_node, request->cpus_per_task));
 	return true;
 }
 
@@ -202,11 +202,11 @@ static uint64_t derive_tasks(struct derivation *job)
 	uint64_t nodes, named;
 
 	if (early || !request->min_nodes)
-		request->min_nodes = narrow(max_of(request->min_nodes, job->listed_nodes));
+		request->min_nodes = clamp_u32(max_of(request->min_nodes, job->listed_nodes));
 	nodes = or_else(request->min_nodes, 1);
 	fixed = !request->max_nodes || request->max_nodes == request->min_nodes;
 	if (request->tasks && request->min_nodes) {
-		request->max_nodes = narrow(min_of(request->max_nodes, request->tasks));
+		request->max_nodes = clamp_u32(min_of(request->max_nodes, request->tasks));
 		if (request->tasks < request->min_nodes)
 			request->min_nodes = request->max_nodes = request->tasks;
 	}
@@ -214,16 +214,17 @@ static uint64_t derive_tasks(struct derivation *job)
 		return or_else(request->tasks, 1);
 	if (request->tasks_per_node) {
 		if (early)
-			request->tasks = narrow(nodes * request->tasks_per_node);
+			request->tasks = clamp_u32(nodes * request->tasks_per_node);
 		return nodes * request->tasks_per_node;
 	}
 	if ((request->min_nodes || given(job, OPT_NODE_INFO)) &&
 	    (request->sockets_per_node || request->cores_per_socket || request->threads_per_core))
-		request->tasks = narrow(times(times(nodes, or_else(request->sockets_per_node, 1)),
-					      times(or_else(request->cores_per_socket, 1),
-						    or_else(request->threads_per_core, 1))));
+		request->tasks =
+			clamp_u32(times(times(nodes, or_else(request->sockets_per_node, 1)),
+					times(or_else(request->cores_per_socket, 1),
+					      or_else(request->threads_per_core, 1))));
 	else if (request->flags & PARTCAP_ARBITRARY && hostlist_count(request->nodes, &named))
-		request->tasks = narrow(named);
+		request->tasks = clamp_u32(named);
 	return or_else(request->tasks, nodes);
 }
 
@@ -242,7 +243,7 @@ static bool check_plane(const struct derivation *job)
 	size = size ? size + 1 : "";
 	if (!sbatch_next_number(&size, &plane) || !plane)
 		return sbatch_refuse_value(job->values, OPT_DISTRIBUTION, "plane=SIZE", job->error);
-	request->plane_size = narrow(plane);
+	request->plane_size = clamp_u32(plane);
 	if (times(nodes - 1, plane) < or_else(tasks, 1))
 		return true;
 	return error_set(job->error, "--distribution=plane leaves a node without a task");
@@ -256,11 +257,11 @@ static bool derive_counts(struct derivation *job)
 	if (request->max_nodes && request->min_nodes > request->max_nodes)
 		return error_set(job->error, "--nodelist names more nodes than --nodes allows");
 	if (request->flags & PARTCAP_OVERCOMMIT)
-		request->min_cpus = narrow(or_else(request->min_nodes, 1));
+		request->min_cpus = clamp_u32(or_else(request->min_nodes, 1));
 	else
-		request->min_cpus = narrow(times(tasks, or_else(request->cpus_per_task, 1)));
+		request->min_cpus = clamp_u32(times(tasks, or_else(request->cpus_per_task, 1)));
 	if (job->release >= RELEASE_COUNTS_NODES && !request->min_nodes && request->tasks_per_node)
-		request->min_nodes = narrow(div_up(request->tasks, request->tasks_per_node));
+		request->min_nodes = clamp_u32(div_up(request->tasks, request->tasks_per_node));
 	return true;
 }
 

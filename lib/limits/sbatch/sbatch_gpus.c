@@ -88,7 +88,7 @@ static void imply_tasks(partcap_request *request)
 
 	if ((request->tres_per_task || request->tasks_per_gpu) && !request->tasks &&
 	    request->min_nodes == request->max_nodes && (each || !request->cpus_per_task))
-		request->tasks = narrow(request->min_nodes * or_else(each, 1));
+		request->tasks = clamp_u32(request->min_nodes * or_else(each, 1));
 }
 
 static uint64_t ask_total(const partcap_request *request, const struct gpu_ask *ask)
@@ -108,7 +108,7 @@ static bool settle(uint64_t whole, uint64_t part, uint32_t *count)
 		return true;
 	if (whole % part || (*count && *count != whole / part))
 		return false;
-	*count = narrow(whole / part);
+	*count = clamp_u32(whole / part);
 	return true;
 }
 
@@ -136,11 +136,11 @@ static const char *settle_ask(partcap_request *request, const struct gpu_ask *as
 	if (count[PER_TASK] && !request->tasks)
 		return "--gpus-per-task needs --ntasks or --gpus";
 	if (cpus_each && count[PER_TASK] && ask_sizes_tasks(ask, release))
-		request->cpus_per_task = narrow(times(cpus_each, count[PER_TASK]));
+		request->cpus_per_task = clamp_u32(times(cpus_each, count[PER_TASK]));
 	if (total && total < request->min_nodes)
 		return "the job has fewer GPUs than nodes";
 	if (total)
-		request->max_nodes = narrow(min_of(request->max_nodes, total));
+		request->max_nodes = clamp_u32(min_of(request->max_nodes, total));
 	return NULL;
 }
 
@@ -163,7 +163,7 @@ bool sbatch_derive_gpus(const struct sbatch_values *values, uint32_t release,
 		if (gpus.asks[i].unit == GPU_WHOLE)
 			total = plus(total, ask_total(request, &gpus.asks[i]));
 	if (request->tasks_per_gpu && total)
-		request->tasks = narrow(times(total, request->tasks_per_gpu));
+		request->tasks = clamp_u32(times(total, request->tasks_per_gpu));
 	/* With fewer tasks than that and no GPU option, sbatch complains but sends the job. */
 	lenient = request->tasks < request->tasks_per_gpu && !gpus.count && !gpus.cpus_each;
 	if (request->tasks_per_gpu &&
@@ -184,9 +184,10 @@ bool sbatch_derive_gpus(const struct sbatch_values *values, uint32_t release,
 			return error_set(error, "%s", fault);
 	}
 	if (release >= RELEASE_TRES_EQUALS)
-		request->min_cpus = narrow(max_of(request->min_cpus, times(total, gpus.cpus_each)));
+		request->min_cpus =
+			clamp_u32(max_of(request->min_cpus, times(total, gpus.cpus_each)));
 	if (release >= RELEASE_GPU_TASKS_COUNT && gpus.count)
-		request->min_cpus = narrow(
+		request->min_cpus = clamp_u32(
 			max_of(request->min_cpus, times(request->tasks, request->cpus_per_task)));
 	return true;
 }

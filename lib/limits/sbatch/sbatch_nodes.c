@@ -43,8 +43,8 @@ bool sbatch_read_nodes(const struct sbatch_values *values, partcap_request *requ
 		least = min_of(least, first);
 		most = max_of(most, good ? last - (last - first) % step : 0);
 	} while (good && *at == ',' && at++);
-	request->min_nodes = narrow(least);
-	request->max_nodes = narrow(most);
+	request->min_nodes = clamp_u32(least);
+	request->max_nodes = clamp_u32(most);
 	return (good && !*at) ||
 	       sbatch_refuse_value(values, OPT_NODES, "a count or a range such as 2-4", error);
 }

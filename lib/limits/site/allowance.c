@@ -30,10 +30,10 @@ uint64_t shape_kept(const struct shape *shape, uint64_t per_card)
 {
 	uint64_t slices = 0;
 
-	for (size_t i = 0; i < shape->stock_count; i++)
-		if (shape->stock[i].unit == GPU_WHOLE)
-			slices = plus(slices, times(shape->stock[i].count,
-						    slices_of(shape->stock[i].type)));
+	for (size_t i = 0; i < shape->kind_count; i++)
+		if (shape->kinds[i].unit == GPU_WHOLE)
+			slices = plus(slices, times(shape->kinds[i].count,
+						    slices_of(shape->kinds[i].type)));
 	return div_up(times(slices, per_card), MIG_SLICES);
 }
 
@@ -45,65 +45,66 @@ static uint64_t allowance_of_type(const struct terms *terms, const struct shape 
 			       ALLOWANCE_PARTS / MIG_SLICES * slices_of(type));
 
 	for (size_t i = 0; i < terms->type_count; i++)
-		if (slice_is(type, terms->types[i].type) && terms->types[i].ration.of[resource])
-			parts = times(terms->types[i].ration.of[resource], ALLOWANCE_PARTS);
+		if (slice_is(type, terms->types[i].type) && terms->types[i].amounts.of[resource])
+			parts = times(terms->types[i].amounts.of[resource], ALLOWANCE_PARTS);
 	/* No job holds less than a core, so a smaller allowance would only bar the GPU. */
 	if (parts && resource == PARTCAP_CPUS)
 		parts = max_of(parts, shape->first.threads * ALLOWANCE_PARTS);
 	return or_else(parts, UINT64_MAX);
 }
 
-static uint64_t total_parts(const struct group *group, partcap_resource resource)
+static uint64_t total_parts(const struct node_group *group, partcap_resource resource)
 {
 	const struct shape *shape = group->shape;
 	uint64_t parts = 0;
 
-	for (size_t i = 0; i < shape->stock_count; i++)
-		if (shape->stock[i].unit == GPU_WHOLE)
+	for (size_t i = 0; i < shape->kind_count; i++)
+		if (shape->kinds[i].unit == GPU_WHOLE)
 			parts = plus(parts,
-				     times(shape->stock[i].count, group->allowance[i][resource]));
+				     times(shape->kinds[i].count, group->allowance[i][resource]));
 	return parts;
 }
 
-uint64_t group_allowance_total(const struct group *group, partcap_resource resource)
+uint64_t group_allowance_total(const struct node_group *group, partcap_resource resource)
 {
 	return total_parts(group, resource) / ALLOWANCE_PARTS;
 }
 
-void group_set_allowance(struct group *group, const struct terms *terms)
+void group_set_allowance(struct node_group *group, const struct terms *terms)
 {
 	const struct shape *shape = group->shape;
 
-	group->fallback = terms->fallback;
+	group->gpu_default = terms->gpu_default;
 	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++) {
 		uint64_t smallest = UINT64_MAX;
 
-		for (size_t i = 0; i < shape->stock_count; i++) {
-			if (shape->stock[i].unit != GPU_WHOLE)
+		for (size_t i = 0; i < shape->kind_count; i++) {
+			if (shape->kinds[i].unit != GPU_WHOLE)
 				continue;
 			group->allowance[i][r] =
-				allowance_of_type(terms, shape, shape->stock[i].type, r);
+				allowance_of_type(terms, shape, shape->kinds[i].type, r);
 			smallest = min_of(smallest, group->allowance[i][r]);
 		}
-		group->rationed[r] = smallest != UINT64_MAX;
+		group->has_allowance[r] = smallest != UINT64_MAX;
 		/* A node's shards, or its MPS, are spread evenly over its GPUs. */
-		for (size_t i = 0; i < shape->stock_count; i++)
-			if (shape->stock[i].unit != GPU_WHOLE)
-				group->allowance[i][r] = div_up(
-					times(smallest, shape->gpus),
-					shape_stock(shape, shape->stock[i].unit, slice_of(NULL)));
+		for (size_t i = 0; i < shape->kind_count; i++)
+			if (shape->kinds[i].unit != GPU_WHOLE)
+				group->allowance[i][r] =
+					div_up(times(smallest, shape->gpus),
+					       shape_gpu_count(shape, shape->kinds[i].unit,
+							       slice_of(NULL)));
 	}
 }
 
-uint64_t group_allowance(const struct group *group, partcap_resource resource,
+uint64_t group_allowance(const struct node_group *group, partcap_resource resource,
 			 const struct gpu_ask *ask)
 {
 	const struct shape *shape = group->shape;
 	uint64_t smallest = UINT64_MAX;
 
-	for (size_t i = 0; i < shape->stock_count; i++)
-		if (shape->stock[i].unit == ask->unit &&
-		    (!ask->type.length || slice_equal(ask->type, shape->stock[i].type)))
+	for (size_t i = 0; i < shape->kind_count; i++)
+		if (shape->kinds[i].unit == ask->unit &&
+		    (!ask->type.length || slice_equal(ask->type, shape->kinds[i].type)))
 			smallest = min_of(smallest, group->allowance[i][resource]);
 	return smallest;
 }

@@ -11,11 +11,11 @@
 /* `per_card` for each GPU of the shape, with MIG slices as their fractions, rounded up. */
 uint64_t shape_kept(const struct shape *shape, uint64_t per_card);
 
-void group_set_allowance(struct group *group, const struct terms *terms);
+void group_set_allowance(struct node_group *group, const struct terms *terms);
 /* For one of what `ask` asks for, whichever kind it gets, in ALLOWANCE_PARTS. */
-uint64_t group_allowance(const struct group *group, partcap_resource resource,
+uint64_t group_allowance(const struct node_group *group, partcap_resource resource,
 			 const struct gpu_ask *ask);
 /* For all GPUs of a node together. */
-uint64_t group_allowance_total(const struct group *group, partcap_resource resource);
+uint64_t group_allowance_total(const struct node_group *group, partcap_resource resource);
 
 #endif

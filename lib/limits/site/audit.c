@@ -30,17 +30,17 @@ void audit_found(struct audit *audit, enum weight weight, const char *code, cons
 		audit->report(&finding, audit->context);
 }
 
-static void audit_cpu_cap(struct audit *audit, const struct queue *queue)
+static void audit_cpu_cap(struct audit *audit, const struct partition *partition)
 {
-	const struct group *worst = NULL;
-	uint64_t cap = queue->config->max_cpus_per_node, wanted = UINT64_MAX, threads = 1;
+	const struct node_group *worst = NULL;
+	uint64_t cap = partition->conf->max_cpus_per_node, wanted = UINT64_MAX, threads = 1;
 
-	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
-	     group++) {
+	for (const struct node_group *group = partition->groups;
+	     group < partition->groups + partition->group_count; group++) {
 		uint64_t share = group->share[PARTCAP_CPUS];
 
 		/* No job runs where the share is nothing. */
-		if (!group->priced[PARTCAP_CPUS] || !share)
+		if (!group->capped[PARTCAP_CPUS] || !share)
 			continue;
 		threads = max_of(threads, group->shape->first.threads);
 		wanted = min_of(wanted, share);
@@ -67,47 +67,49 @@ static void audit_cpu_cap(struct audit *audit, const struct queue *queue)
 			    cap, worst->shape->first.threads);
 }
 
-static void audit_scheduling(struct audit *audit, const struct queue *queue)
+static void audit_scheduling(struct audit *audit, const struct partition *partition)
 {
-	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_FORCE &&
-	    queue->totals == TOTALS_RATIO) {
+	if (partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_FORCE &&
+	    partition->totals == TOTALS_RATIO) {
 		audit_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
 			  audit->partition);
 		audit_found(
 			audit, BREAKS, "oversubscribed",
 			"OverSubscribe=FORCE lets jobs share CPUs, which Slurm then counts once");
 	}
-	if (queue->config->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE) {
+	if (partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE) {
 		audit_fix(audit, "in slurm.conf set PartitionName=%s OverSubscribe=NO",
 			  audit->partition);
 		audit_found(audit, BREAKS, "whole-nodes",
 			    "OverSubscribe=EXCLUSIVE gives every job a whole node");
 	}
-	if (queue->defaults.suspends ||
-	    (queue->settings->gang && queue->config->oversubscribe != PARTCAP_OVERSUBSCRIBE_NO)) {
+	if (partition->defaults.suspends ||
+	    (partition->settings->gang &&
+	     partition->conf->oversubscribe != PARTCAP_OVERSUBSCRIBE_NO)) {
 		audit_fix(audit,
 			  "take GANG and SUSPEND out of PreemptMode; REQUEUE and CANCEL are safe");
 		audit_found(audit, BREAKS, "suspension",
 			    "a suspended job gives up its CPUs but keeps its memory and GPUs");
 	}
-	if (queue->defaults.unit >= PARTCAP_UNIT_SOCKET) {
+	if (partition->defaults.unit >= PARTCAP_UNIT_SOCKET) {
 		audit_fix(audit, "in slurm.conf set SelectType=select/cons_tres "
 				 "SelectTypeParameters=CR_Core_Memory");
 		audit_found(audit, BREAKS, "allocation-unit",
 			    "Slurm hands out whole %s, past what MaxCPUsPerNode checks",
-			    queue->defaults.unit == PARTCAP_UNIT_SOCKET ? "sockets" : "nodes");
+			    partition->defaults.unit == PARTCAP_UNIT_SOCKET ? "sockets" : "nodes");
 	}
 }
 
-static void audit_memory(struct audit *audit, const struct queue *queue, const struct group *group)
+static void audit_memory(struct audit *audit, const struct partition *partition,
+			 const struct node_group *group)
 {
 	uint64_t per_cpu = group->memory_per_cpu;
 
-	if (queue->defaults.memory_untracked) {
+	if (partition->defaults.memory_untracked) {
 		audit_fix(audit, "in slurm.conf set SelectTypeParameters=CR_Core_Memory");
 		audit_found(audit, BREAKS, "memory-not-consumable",
 			    "memory is not a consumable resource, so Slurm allocates none");
-	} else if (!queue->defaults.default_memory.mb) {
+	} else if (!partition->defaults.default_memory.mb) {
 		audit_fix(audit, "in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
 			  audit->partition, per_cpu);
 		audit_found(
@@ -118,22 +120,22 @@ static void audit_memory(struct audit *audit, const struct queue *queue, const s
 	}
 }
 
-static void audit_memory_limit(struct audit *audit, const struct queue *queue)
+static void audit_memory_limit(struct audit *audit, const struct partition *partition)
 {
-	if (!queue_max_per_cpu(queue) || queue->defaults.default_memory.mb)
+	if (!partition_max_per_cpu(partition) || partition->defaults.default_memory.mb)
 		return;
 	audit_fix(audit, "in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
-		  audit->partition, queue_max_per_cpu(queue));
+		  audit->partition, partition_max_per_cpu(partition));
 	audit_found(audit, ADVICE, "memory-default-missing",
 		    "with MaxMemPerCPU and no default memory, Slurm gives a job with --mem-per-gpu "
 		    "the CPUs for all of a node's memory");
 }
 
-static void audit_queue(struct audit *audit, const struct queue *queue)
+static void audit_partition(struct audit *audit, const struct partition *partition)
 {
-	const struct group *with_memory = NULL;
+	const struct node_group *with_memory = NULL;
 
-	if (queue->rules->share_from_slurm && !queue->config->max_cpus_per_node) {
+	if (partition->rules->share_from_slurm && !partition->conf->max_cpus_per_node) {
 		audit_fix(audit,
 			  "give it a \"share\", or in slurm.conf set PartitionName=%s "
 			  "MaxCPUsPerNode=COUNT",
@@ -141,22 +143,22 @@ static void audit_queue(struct audit *audit, const struct queue *queue)
 		audit_found(audit, BREAKS, "cpu-cap-missing",
 			    "it takes its share from MaxCPUsPerNode, which is not set");
 	}
-	for (const struct group *group = queue->groups; group < queue->groups + queue->group_count;
-	     group++)
-		if (group->priced[PARTCAP_MEMORY] && !with_memory)
+	for (const struct node_group *group = partition->groups;
+	     group < partition->groups + partition->group_count; group++)
+		if (group->capped[PARTCAP_MEMORY] && !with_memory)
 			with_memory = group;
-	if (queue->totals == TOTALS_RATIO)
-		audit_cpu_cap(audit, queue);
+	if (partition->totals == TOTALS_RATIO)
+		audit_cpu_cap(audit, partition);
 	else
-		audit_tokens(audit, queue);
-	audit_overrides(audit, queue);
-	audit_allowances(audit, queue);
-	if (queue->sums || queue_has_tokens(queue))
-		audit_scheduling(audit, queue);
+		audit_tokens(audit, partition);
+	audit_overrides(audit, partition);
+	audit_allowances(audit, partition);
+	if (partition->sums || partition_has_tokens(partition))
+		audit_scheduling(audit, partition);
 	if (with_memory)
-		audit_memory(audit, queue, with_memory);
-	else if (queue->knows_gpu_jobs)
-		audit_memory_limit(audit, queue);
+		audit_memory(audit, partition, with_memory);
+	else if (partition->knows_gpu_jobs)
+		audit_memory_limit(audit, partition);
 }
 
 size_t partcap_site_audit(const partcap_site *site, partcap_finding_fn *report, void *context)
@@ -164,14 +166,14 @@ size_t partcap_site_audit(const partcap_site *site, partcap_finding_fn *report, 
 	struct audit audit = {.site = site, .report = report, .context = context};
 
 	for (size_t i = 0; i < site->policy->count; i++) {
-		const struct rules *rules = &site->policy->partitions[i];
-		const struct queue *queue = site_find(site, slice_of(rules->name));
+		const struct partition_policy *rules = &site->policy->partitions[i];
+		const struct partition *partition = site_find(site, slice_of(rules->name));
 
 		audit.partition = rules->name;
 		if (rules->mode == PARTCAP_MODE_OFF)
 			continue;
-		if (queue) {
-			audit_queue(&audit, queue);
+		if (partition) {
+			audit_partition(&audit, partition);
 			continue;
 		}
 		audit_fix(&audit, "correct the name in the policy; names are case-sensitive");

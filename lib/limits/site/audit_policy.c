@@ -7,38 +7,40 @@
 #include "site/allowance.h"
 #include "site/audit.h"
 
-static const char *node_of(const struct queue *queue, const struct group *group)
+static const char *node_of(const struct partition *partition, const struct node_group *group)
 {
-	return queue->cluster->nodes[group->first_node].name;
+	return partition->cluster->nodes[group->first_node].name;
 }
 
-static void audit_pair(struct audit *audit, const struct queue *queue, size_t first, size_t second)
+static void audit_pair(struct audit *audit, const struct partition *partition, size_t first,
+		       size_t second)
 {
-	const struct override *overrides = queue->rules->overrides;
+	const struct override *overrides = partition->rules->overrides;
 	const char *key = terms_clash(&overrides[first].terms, &overrides[second].terms);
 	uint64_t both = (uint64_t)1 << first | (uint64_t)1 << second;
 
-	for (size_t i = 0; key && i < queue->group_count; i++) {
-		if ((queue->groups[i].overrides & both) != both)
+	for (size_t i = 0; key && i < partition->group_count; i++) {
+		if ((partition->groups[i].overrides & both) != both)
 			continue;
 		audit_fix(audit, "let one of the two set it for that node");
 		audit_found(audit, BREAKS, "overrides-overlap",
 			    "%s overlaps %s: both set %s for node %s", overrides[second].path.text,
-			    overrides[first].path.text, key, node_of(queue, &queue->groups[i]));
+			    overrides[first].path.text, key,
+			    node_of(partition, &partition->groups[i]));
 		return;
 	}
 }
 
-void audit_overrides(struct audit *audit, const struct queue *queue)
+void audit_overrides(struct audit *audit, const struct partition *partition)
 {
-	const struct rules *rules = queue->rules;
+	const struct partition_policy *rules = partition->rules;
 	uint64_t used = 0;
 
-	for (size_t i = 0; i < queue->group_count; i++)
-		used |= queue->groups[i].overrides;
+	for (size_t i = 0; i < partition->group_count; i++)
+		used |= partition->groups[i].overrides;
 	for (size_t second = 0; second < rules->override_count; second++) {
 		for (size_t first = 0; first < second; first++)
-			audit_pair(audit, queue, first, second);
+			audit_pair(audit, partition, first, second);
 		if (used >> second & 1 || !rules->owns_overrides)
 			continue;
 		audit_fix(audit, "check its spelling against `partcap snapshot`");
@@ -48,35 +50,36 @@ void audit_overrides(struct audit *audit, const struct queue *queue)
 }
 
 /* What the shares of other partitions can take of the group's nodes, at the worst of them. */
-static uint64_t taken_by_others(const partcap_site *site, const struct queue *queue,
-				const struct group *group, partcap_resource resource)
+static uint64_t taken_by_others(const partcap_site *site, const struct partition *partition,
+				const struct node_group *group, partcap_resource resource)
 {
 	uint64_t taken = 0;
 
-	for (const struct queue *other = site->queues; other < site->queues + site->queue_count;
-	     other++) {
+	for (const struct partition *other = site->partitions;
+	     other < site->partitions + site->partition_count; other++) {
 		uint32_t at = other->group_of[group->first_node];
 
 		/* What a job holds within its own GPUs' allowance is counted with those GPUs. */
-		if (other != queue && at != NO_GROUP && queue_mode(other) &&
-		    other->groups[at].priced[resource] && !other->groups[at].rationed[resource])
+		if (other != partition && at != NO_GROUP && partition_mode(other) &&
+		    other->groups[at].capped[resource] &&
+		    !other->groups[at].has_allowance[resource])
 			taken = plus(taken, other->groups[at].share[resource]);
 	}
 	return taken;
 }
 
-void audit_allowances(struct audit *audit, const struct queue *queue)
+void audit_allowances(struct audit *audit, const struct partition *partition)
 {
 	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++) {
-		for (const struct group *group = queue->groups;
-		     group < queue->groups + queue->group_count; group++) {
+		for (const struct node_group *group = partition->groups;
+		     group < partition->groups + partition->group_count; group++) {
 			uint64_t has = shape_has(group->shape).of[r];
 			uint64_t allowed, taken;
 
-			if (!group->rationed[r])
+			if (!group->has_allowance[r])
 				continue;
 			allowed = group_allowance_total(group, r);
-			taken = taken_by_others(audit->site, queue, group, r);
+			taken = taken_by_others(audit->site, partition, group, r);
 			if (plus(allowed, taken) <= has)
 				continue;
 			audit_fix(audit, "lower per_gpu for such nodes with an override, or lower "
@@ -84,7 +87,7 @@ void audit_allowances(struct audit *audit, const struct queue *queue)
 			audit_found(audit, BREAKS, "allowances-exceed-node",
 				    "nodes like %s have %s, but their GPUs are allowed %s and "
 				    "other partitions may hold %s",
-				    node_of(queue, group), word_amount(r, has).text,
+				    node_of(partition, group), word_amount(r, has).text,
 				    allowed > SIZE_LIMIT ? "any amount"
 							 : word_amount(r, allowed).text,
 				    word_amount(r, taken).text);
@@ -105,13 +108,14 @@ void audit_exemptions(struct audit *audit)
 		if (exemption->expires && exemption->expires <= policy->read_at) {
 			audit_fix(audit, "remove it, or move its expiry");
 			audit_found(audit, ADVICE, "exemption-expired", "%s has expired", path);
-		} else if (!ground_is_checked(exemption->ground, &audit->site->cluster->settings)) {
+		} else if (!exemption_is_checked(exemption->kind,
+						 &audit->site->cluster->settings)) {
 			audit_fix(audit,
 				  "in slurm.conf set AccountingStorageEnforce=associations%s",
-				  exemption->ground == GROUND_QOS ? ",qos" : "");
+				  exemption->kind == EXEMPT_QOS ? ",qos" : "");
 			audit_found(audit, ADVICE, "exemption-ignored",
 				    "%s is ignored, since Slurm lets anyone name any %s", path,
-				    exemption->ground == GROUND_QOS ? "QOS" : "account");
+				    exemption->kind == EXEMPT_QOS ? "QOS" : "account");
 		} else if (exemption->unknown) {
 			audit_fix(audit, "correct the name, or give its number");
 			audit_found(audit, ADVICE, "exemption-unknown",

@@ -9,10 +9,11 @@ struct misfits {
 	uint64_t count, has, wanted;
 };
 
-static void report(struct audit *audit, const struct queue *queue, partcap_resource resource,
-		   const struct misfits *misfits, enum weight weight, const char *code)
+static void report(struct audit *audit, const struct partition *partition,
+		   partcap_resource resource, const struct misfits *misfits, enum weight weight,
+		   const char *code)
 {
-	struct word name = token_name(queue, resource);
+	struct word name = token_name(partition, resource);
 
 	if (!misfits->count)
 		return;
@@ -20,53 +21,55 @@ static void report(struct audit *audit, const struct queue *queue, partcap_resou
 		  "give %s %s:%" PRIu64
 		  " in %s; `partcap init --policy FILE` prints the lines for every node",
 		  misfits->first, name.text, misfits->wanted,
-		  queue->totals == TOTALS_GRES ? "slurm.conf and gres.conf" : "resources.yaml");
+		  partition->totals == TOTALS_GRES ? "slurm.conf and gres.conf" : "resources.yaml");
 	audit_found(audit, weight, code,
 		    "node %s has %" PRIu64 " of token %s where its share is %" PRIu64
 		    " (%s in all)%s",
 		    misfits->first, misfits->has, name.text, misfits->wanted,
 		    word_count(misfits->count, "such node").text,
-		    misfits->has || queue->totals != TOTALS_GRES
+		    misfits->has || partition->totals != TOTALS_GRES
 			    ? ""
 			    : ", so no job of the partition can run there");
 }
 
-static void audit_token(struct audit *audit, const struct queue *queue, partcap_resource resource)
+static void audit_token(struct audit *audit, const struct partition *partition,
+			partcap_resource resource)
 {
-	const partcap_cluster *cluster = queue->cluster;
+	const partcap_cluster *cluster = partition->cluster;
 	struct misfits missing = {0}, above = {0}, below = {0};
-	struct word name = token_name(queue, resource);
+	struct word name = token_name(partition, resource);
 
 	for (size_t i = 0; i < cluster->node_count; i++) {
 		const struct node *node = &cluster->nodes[i];
 		uint64_t has, wanted;
 		struct misfits *misfits;
 
-		if (queue->group_of[i] == NO_GROUP)
+		if (partition->group_of[i] == NO_GROUP)
 			continue;
 		has = token_amount(node->gres, name.text);
-		wanted = token_count(queue_group(queue, i), resource);
-		if (has == wanted || (has > wanted && !queue_group(queue, i)->priced[resource]))
+		wanted = token_count(partition_group(partition, i), resource);
+		if (has == wanted ||
+		    (has > wanted && !partition_group(partition, i)->capped[resource]))
 			continue;
 		misfits = !has ? &missing : has > wanted ? &above : &below;
 		if (!misfits->count++)
 			*misfits = (struct misfits){node->name, 1, has, wanted};
 	}
-	report(audit, queue, resource, &missing, BREAKS, "tokens-missing");
-	report(audit, queue, resource, &above, BREAKS, "tokens-above-share");
-	report(audit, queue, resource, &below, ADVICE, "tokens-below-share");
+	report(audit, partition, resource, &missing, BREAKS, "tokens-missing");
+	report(audit, partition, resource, &above, BREAKS, "tokens-above-share");
+	report(audit, partition, resource, &below, ADVICE, "tokens-below-share");
 }
 
-void audit_tokens(struct audit *audit, const struct queue *queue)
+void audit_tokens(struct audit *audit, const struct partition *partition)
 {
 	partcap_error error;
 
-	if (!rules_suit(queue->rules, queue->settings->release, false, &error)) {
+	if (!rules_suit(partition->rules, partition->settings->release, false, &error)) {
 		audit_fix(audit, "choose another \"totals\"");
 		audit_found(audit, BREAKS, "totals-unsupported", "%s", error.text);
 		return;
 	}
-	if (queue->totals == TOTALS_GRES && !queue->settings->masks_tokens) {
+	if (partition->totals == TOTALS_GRES && !partition->settings->masks_tokens) {
 		audit_fix(audit, "install prep_partcap.so on the controller and the nodes, and in "
 				 "slurm.conf set PrEpPlugins=script,partcap");
 		audit_found(audit, BREAKS, "prep-missing",
@@ -74,7 +77,7 @@ void audit_tokens(struct audit *audit, const struct queue *queue)
 			    "time");
 	}
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
-		if (queue->has_token[r] &&
-		    (queue->totals == TOTALS_GRES || queue->settings->lists_hres))
-			audit_token(audit, queue, r);
+		if (partition->has_token[r] &&
+		    (partition->totals == TOTALS_GRES || partition->settings->lists_hres))
+			audit_token(audit, partition, r);
 }

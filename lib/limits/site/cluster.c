@@ -9,7 +9,7 @@
 #define MAX_NODES (1U << 20)
 #define MAX_THREADS 64
 /* A site has a table with an entry for each node in each partition. */
-#define MAX_PLACES (1U << 26)
+#define MAX_MEMBERSHIPS (1U << 26)
 
 partcap_cluster *partcap_cluster_create(const partcap_settings *settings)
 {
@@ -30,16 +30,16 @@ static void node_clear(struct node *node)
 {
 	free(node->name);
 	free(node->gres);
-	if (!node->borrows_features)
+	if (!node->reuses_features)
 		free(node->features);
 }
 
-static void partition_clear(struct partition *partition)
+static void partition_clear(struct cluster_partition *partition)
 {
-	free((void *)partition->config.name);
-	free((void *)partition->config.alternate);
+	free((void *)partition->conf.name);
+	free((void *)partition->conf.alternate);
 
-	if (!partition->borrows_nodes)
+	if (!partition->reuses_nodes)
 		free(partition->nodes);
 }
 
@@ -114,28 +114,28 @@ static bool grow_names(partcap_cluster *cluster)
 	return true;
 }
 
-uint64_t shape_stock(const struct shape *shape, enum gpu_unit unit, struct slice type)
+uint64_t shape_gpu_count(const struct shape *shape, enum gpu_unit unit, struct slice type)
 {
 	uint64_t count = 0;
 
-	for (size_t i = 0; i < shape->stock_count; i++)
-		if (shape->stock[i].unit == unit &&
-		    (!type.length || slice_equal(type, shape->stock[i].type)))
-			count = plus(count, shape->stock[i].count);
+	for (size_t i = 0; i < shape->kind_count; i++)
+		if (shape->kinds[i].unit == unit &&
+		    (!type.length || slice_equal(type, shape->kinds[i].type)))
+			count = plus(count, shape->kinds[i].count);
 	return count;
 }
 
-static bool read_stock(struct shape *shape)
+static bool read_gpu_kinds(struct shape *shape)
 {
 	const char *cursor = shape->first.gres;
-	struct gpu_stock stock;
+	struct node_gpus kind;
 
-	while (tres_next_stock(&cursor, &stock)) {
-		if (shape->stock_count == MAX_GPU_KINDS)
+	while (tres_next_gpus(&cursor, &kind)) {
+		if (shape->kind_count == MAX_GPU_KINDS)
 			return false;
-		shape->stock[shape->stock_count++] = stock;
+		shape->kinds[shape->kind_count++] = kind;
 	}
-	shape->gpus = shape_stock(shape, GPU_WHOLE, slice_of(NULL));
+	shape->gpus = shape_gpu_count(shape, GPU_WHOLE, slice_of(NULL));
 	shape->binds_gpus =
 		shape->first.sockets > 1 && strstr(slice_of(shape->first.gres).start, "(S:");
 	return true;
@@ -143,12 +143,12 @@ static bool read_stock(struct shape *shape)
 
 bool shape_same_gpus(const struct shape *a, const struct shape *b)
 {
-	if (a->stock_count != b->stock_count)
+	if (a->kind_count != b->kind_count)
 		return false;
-	for (size_t i = 0; i < a->stock_count; i++)
-		if (a->stock[i].unit != b->stock[i].unit ||
-		    a->stock[i].count != b->stock[i].count ||
-		    !slice_equal(a->stock[i].type, b->stock[i].type))
+	for (size_t i = 0; i < a->kind_count; i++)
+		if (a->kinds[i].unit != b->kinds[i].unit ||
+		    a->kinds[i].count != b->kinds[i].count ||
+		    !slice_equal(a->kinds[i].type, b->kinds[i].type))
 			return false;
 	return true;
 }
@@ -197,8 +197,8 @@ bool partcap_cluster_add_node(partcap_cluster *cluster, const partcap_node *give
 			     .split = name_split(given->name)};
 	node.features =
 		cluster->node_count ? cluster->nodes[cluster->node_count - 1].features : NULL;
-	node.borrows_features = node.features && slice_is(slice_of(given->features), node.features);
-	if (!node.borrows_features)
+	node.reuses_features = node.features && slice_is(slice_of(given->features), node.features);
+	if (!node.reuses_features)
 		node.features = strdup(slice_of(given->features).start);
 	shape.first.name = node.name;
 	shape.first.gres = node.gres;
@@ -209,7 +209,7 @@ bool partcap_cluster_add_node(partcap_cluster *cluster, const partcap_node *give
 	if (!given->sockets || !given->cores || !given->threads || given->threads > MAX_THREADS ||
 	    given->cpus > UINT16_MAX) {
 		fault = "impossible counts of sockets, cores, threads or CPUs";
-	} else if (!read_stock(&shape)) {
+	} else if (!read_gpu_kinds(&shape)) {
 		fault = "too many GPU types";
 	} else if (cluster_find_node(cluster, slice_of(given->name)) >= 0) {
 		fault = "named twice";
@@ -226,7 +226,7 @@ bool partcap_cluster_add_node(partcap_cluster *cluster, const partcap_node *give
 /* The latest partition's list if it is the same, as it is for many with Nodes=ALL. */
 static uint32_t *nodes_of_last(const partcap_cluster *cluster, const uint32_t *nodes, size_t count)
 {
-	const struct partition *last;
+	const struct cluster_partition *last;
 
 	if (!count || !cluster->partition_count)
 		return NULL;
@@ -239,32 +239,33 @@ static uint32_t *nodes_of_last(const partcap_cluster *cluster, const uint32_t *n
 bool partcap_cluster_add_partition(partcap_cluster *cluster, const partcap_partition *given,
 				   const uint32_t *nodes, size_t count, partcap_error *error)
 {
-	struct partition partition = {*given, nodes_of_last(cluster, nodes, count), count, false},
-			 *partitions;
+	struct cluster_partition partition = {*given, nodes_of_last(cluster, nodes, count), count,
+					      false},
+				 *partitions;
 
 	if (!given->name || !*given->name)
 		return error_set(error, "a partition has no name");
-	if (times(cluster->node_count, cluster->partition_count + 1) > MAX_PLACES)
-		return error_set(error, "nodes times partitions come to more than %u", MAX_PLACES);
-	partition.borrows_nodes = partition.nodes != NULL;
-	for (size_t i = 0; i < count && !partition.borrows_nodes; i++)
+	if (times(cluster->node_count, cluster->partition_count + 1) > MAX_MEMBERSHIPS)
+		return error_set(error, "nodes times partitions come to more than %u",
+				 MAX_MEMBERSHIPS);
+	partition.reuses_nodes = partition.nodes != NULL;
+	for (size_t i = 0; i < count && !partition.reuses_nodes; i++)
 		if (nodes[i] >= cluster->node_count)
 			return error_set(error, "partition %s: no node has the number %" PRIu32,
 					 word_safe(slice_of(given->name)).text, nodes[i]);
-	partition.config.name = strdup(given->name);
-	partition.config.alternate = strdup(slice_of(given->alternate).start);
+	partition.conf.name = strdup(given->name);
+	partition.conf.alternate = strdup(slice_of(given->alternate).start);
 
-	if (!partition.borrows_nodes)
+	if (!partition.reuses_nodes)
 		partition.nodes = reallocarray(NULL, count + 1, sizeof(*nodes));
 	partitions = array_grow(cluster->partitions, cluster->partition_count, sizeof(partition));
 	if (partitions)
 		cluster->partitions = partitions;
-	if (!partitions || !partition.config.name || !partition.config.alternate ||
-	    !partition.nodes) {
+	if (!partitions || !partition.conf.name || !partition.conf.alternate || !partition.nodes) {
 		partition_clear(&partition);
 		return error_set(error, "out of memory");
 	}
-	if (count && !partition.borrows_nodes)
+	if (count && !partition.reuses_nodes)
 		memcpy(partition.nodes, nodes, count * sizeof(*nodes));
 	partitions[cluster->partition_count++] = partition;
 	return true;

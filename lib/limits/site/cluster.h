@@ -10,8 +10,8 @@ struct shape {
 	partcap_node first; /* its strings belong to that node */
 	uint64_t gpus;
 	bool binds_gpus; /* to some of its sockets, on any node of the shape */
-	size_t stock_count;
-	struct gpu_stock stock[MAX_GPU_KINDS];
+	size_t kind_count;
+	struct node_gpus kinds[MAX_GPU_KINDS];
 };
 
 struct amounts {
@@ -26,22 +26,22 @@ static inline struct amounts shape_has(const struct shape *shape)
 struct node {
 	char *name, *gres, *features;
 	uint32_t shape;
-	bool borrows_features; /* from the node before it, so that like lists compare as pointers */
+	bool reuses_features; /* from the node before it, so that like lists compare as pointers */
 	struct name_split split;
 };
 
-struct partition {
-	partcap_partition config; /* owns its strings */
+struct cluster_partition {
+	partcap_partition conf; /* owns its strings */
 	uint32_t *nodes;
 	size_t node_count;
-	bool borrows_nodes; /* from the partition before it */
+	bool reuses_nodes; /* from the partition before it */
 };
 
 struct partcap_cluster {
 	partcap_settings settings;
 	struct node *nodes;
 	struct shape *shapes;
-	struct partition *partitions;
+	struct cluster_partition *partitions;
 	size_t node_count, shape_count, partition_count;
 	uint32_t *by_name; /* node numbers plus one, by open addressing */
 	size_t name_mask;
@@ -50,8 +50,8 @@ struct partcap_cluster {
 /* The node's number, or -1. */
 int64_t cluster_find_node(const partcap_cluster *cluster, struct slice name);
 /* How many of a unit the shape has; of any type if `type` is empty. */
-__attribute__((pure)) uint64_t shape_stock(const struct shape *shape, enum gpu_unit unit,
-					   struct slice type);
+__attribute__((pure)) uint64_t shape_gpu_count(const struct shape *shape, enum gpu_unit unit,
+					       struct slice type);
 bool shape_same_gpus(const struct shape *a, const struct shape *b);
 /* The nodes in `numbers`, or else those from `first` on, as a host list. The caller frees it. */
 char *cluster_name_nodes(const partcap_cluster *cluster, const uint32_t *numbers, size_t first,

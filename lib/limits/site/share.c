@@ -25,10 +25,10 @@ static uint64_t share_by(const struct limit *limit, const struct shape *shape,
 }
 
 /* Where overrides overlap, which the audit reports, the smaller share holds. */
-static void set_share(struct group *group, const struct queue *queue)
+static void set_share(struct node_group *group, const struct partition *partition)
 {
-	const struct rules *rules = queue->rules;
-	uint64_t max_cpus = queue->config->max_cpus_per_node;
+	const struct partition_policy *rules = partition->rules;
+	uint64_t max_cpus = partition->conf->max_cpus_per_node;
 
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		bool overridden = false;
@@ -47,43 +47,46 @@ static void set_share(struct group *group, const struct queue *queue)
 	if (!rules->share_from_slurm || !max_cpus)
 		return;
 	group->share[PARTCAP_CPUS] = max_cpus;
-	if (queue_max_per_cpu(queue))
-		group->share[PARTCAP_MEMORY] = times(max_cpus, queue_max_per_cpu(queue));
+	if (partition_max_per_cpu(partition))
+		group->share[PARTCAP_MEMORY] = times(max_cpus, partition_max_per_cpu(partition));
 }
 
-static void set_prices(struct group *group, const struct queue *queue)
+static void set_caps(struct node_group *group, const struct partition *partition)
 {
 	const partcap_node *node = &group->shape->first;
 	const struct amounts has = shape_has(group->shape);
 
-	group->cpu_cap = min_of(or_else(queue->config->max_cpus_per_node, node->cpus), node->cpus);
+	group->cpu_cap =
+		min_of(or_else(partition->conf->max_cpus_per_node, node->cpus), node->cpus);
 	/* A cap that splits a core lets the whole core through. */
-	group->currency = min_of(round_up(group->cpu_cap, node->threads), node->cpus);
-	group->currency = max_of(min_of(group->currency, group->share[PARTCAP_CPUS]), 1);
+	group->share_cpus = min_of(round_up(group->cpu_cap, node->threads), node->cpus);
+	group->share_cpus = max_of(min_of(group->share_cpus, group->share[PARTCAP_CPUS]), 1);
 	group->sums = false;
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
-		group->priced[r] = group->share[r] < has.of[r];
+		group->capped[r] = group->share[r] < has.of[r];
 		/* A share of nothing needs no sum. */
-		group->sums |= group->priced[r] && group->share[r] && queue->totals == TOTALS_RATIO;
+		group->sums |=
+			group->capped[r] && group->share[r] && partition->totals == TOTALS_RATIO;
 	}
-	group->memory_per_cpu = group->priced[PARTCAP_MEMORY]
-					? group->share[PARTCAP_MEMORY] / group->currency
+	group->memory_per_cpu = group->capped[PARTCAP_MEMORY]
+					? group->share[PARTCAP_MEMORY] / group->share_cpus
 					: UINT64_MAX;
-	group->needs_count = group->sums && group->currency < node->cpus;
+	group->needs_count = group->sums && group->share_cpus < node->cpus;
 }
 
-static void set_limits(struct group *group, const struct queue *queue, partcap_mode mode)
+static void set_limits(struct node_group *group, const struct partition *partition,
+		       partcap_mode mode)
 {
-	const struct rules *rules = queue->rules;
+	const struct partition_policy *rules = partition->rules;
 	struct terms terms;
 
 	for (int r = 0; r < PARTCAP_RESOURCES; r++)
 		group->share[r] = PARTCAP_UNCAPPED;
-	group->rationed[PARTCAP_CPUS] = group->rationed[PARTCAP_MEMORY] = false;
-	group->fallback = (struct ration){0};
+	group->has_allowance[PARTCAP_CPUS] = group->has_allowance[PARTCAP_MEMORY] = false;
+	group->gpu_default = (struct gpu_amounts){0};
 	if (rules && rules->rule_modes[RULE_SHARE] >= mode)
-		set_share(group, queue);
-	set_prices(group, queue);
+		set_share(group, partition);
+	set_caps(group, partition);
 	if (!rules || !rules->has[RULE_PER_GPU] || rules->rule_modes[RULE_PER_GPU] < mode)
 		return;
 	terms = rules->terms;
@@ -93,13 +96,13 @@ static void set_limits(struct group *group, const struct queue *queue, partcap_m
 	group_set_allowance(group, &terms);
 }
 
-bool group_cap_leaks(const struct group *group)
+bool group_cap_leaks(const struct node_group *group)
 {
-	return group->priced[PARTCAP_CPUS] && group->share[PARTCAP_CPUS] &&
+	return group->capped[PARTCAP_CPUS] && group->share[PARTCAP_CPUS] &&
 	       round_up(group->cpu_cap, group->shape->first.threads) > group->share[PARTCAP_CPUS];
 }
 
-static bool is_stricter(const struct group *a, const struct group *b)
+static bool is_stricter(const struct node_group *a, const struct node_group *b)
 {
 	if (a->memory_per_cpu != b->memory_per_cpu)
 		return a->memory_per_cpu < b->memory_per_cpu;
@@ -107,64 +110,69 @@ static bool is_stricter(const struct group *a, const struct group *b)
 }
 
 /* The least memory a CPU comes first: its fault is the one that sizes a rewrite and explains it. */
-static void order_groups(struct queue *queue)
+static void order_groups(struct partition *partition)
 {
-	queue->first_checked = NO_GROUP;
-	for (uint32_t i = (uint32_t)queue->group_count; i--;) {
-		uint32_t *link = &queue->first_checked;
+	partition->first_checked = NO_GROUP;
+	for (uint32_t i = (uint32_t)partition->group_count; i--;) {
+		uint32_t *link = &partition->first_checked;
 
-		while (*link != NO_GROUP && is_stricter(&queue->groups[*link], &queue->groups[i]))
-			link = &queue->groups[*link].next;
-		queue->groups[i].next = *link;
+		while (*link != NO_GROUP &&
+		       is_stricter(&partition->groups[*link], &partition->groups[i]))
+			link = &partition->groups[*link].next;
+		partition->groups[i].next = *link;
 		*link = i;
 	}
 }
 
-void shares_sum_up(struct queue *queue)
+void shares_sum_up(struct partition *partition)
 {
-	const struct group *first = queue->groups;
+	const struct node_group *first = partition->groups;
 
-	queue->first_memory = queue->roomiest = 0;
-	queue->node_count = queue->largest_memory = queue->largest_cpu_cap = queue->largest_gpus =
-		0;
-	queue->widest_core = 1;
-	queue->memory_per_cpu = UINT64_MAX;
-	queue->sums = queue->knows_gpu_jobs = false;
-	queue->keeps_all_for_gpus = true;
-	memset(queue->largest_share, 0, sizeof(queue->largest_share));
-	for (size_t i = 0; i < queue->group_count; i++) {
-		const struct group *group = &queue->groups[i];
+	partition->first_memory = partition->roomiest = 0;
+	partition->node_count = partition->largest_memory = partition->largest_cpu_cap =
+		partition->largest_gpus = 0;
+	partition->widest_core = 1;
+	partition->memory_per_cpu = UINT64_MAX;
+	partition->sums = partition->knows_gpu_jobs = false;
+	partition->keeps_all_for_gpus = true;
+	memset(partition->largest_share, 0, sizeof(partition->largest_share));
+	for (size_t i = 0; i < partition->group_count; i++) {
+		const struct node_group *group = &partition->groups[i];
 
 		if (group->first_node <= first->first_node) {
 			first = group;
-			queue->first_memory = group->shape->first.memory;
+			partition->first_memory = group->shape->first.memory;
 		}
 		if (group->share[PARTCAP_MEMORY] >
-		    queue->groups[queue->roomiest].share[PARTCAP_MEMORY])
-			queue->roomiest = i;
-		queue->node_count += group->node_count;
-		queue->largest_memory = max_of(queue->largest_memory, group->shape->first.memory);
-		queue->largest_cpu_cap = max_of(queue->largest_cpu_cap, group->cpu_cap);
-		queue->largest_gpus = max_of(queue->largest_gpus, group->shape->gpus);
-		queue->widest_core = max_of(queue->widest_core, group->shape->first.threads);
-		queue->memory_per_cpu = min_of(queue->memory_per_cpu, group->memory_per_cpu);
-		queue->sums |= group->sums;
+		    partition->groups[partition->roomiest].share[PARTCAP_MEMORY])
+			partition->roomiest = i;
+		partition->node_count += group->node_count;
+		partition->largest_memory =
+			max_of(partition->largest_memory, group->shape->first.memory);
+		partition->largest_cpu_cap = max_of(partition->largest_cpu_cap, group->cpu_cap);
+		partition->largest_gpus = max_of(partition->largest_gpus, group->shape->gpus);
+		partition->widest_core =
+			max_of(partition->widest_core, group->shape->first.threads);
+		partition->memory_per_cpu =
+			min_of(partition->memory_per_cpu, group->memory_per_cpu);
+		partition->sums |= group->sums;
 
 		for (int r = 0; r < PARTCAP_GPUS; r++)
-			queue->knows_gpu_jobs |= group->rationed[r] || group->fallback.of[r];
-		queue->keeps_all_for_gpus &=
-			group->rationed[PARTCAP_CPUS] || group->rationed[PARTCAP_MEMORY];
+			partition->knows_gpu_jobs |=
+				group->has_allowance[r] || group->gpu_default.of[r];
+		partition->keeps_all_for_gpus &=
+			group->has_allowance[PARTCAP_CPUS] || group->has_allowance[PARTCAP_MEMORY];
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
-			queue->largest_share[r] =
-				max_of(queue->largest_share[r],
-				       group->priced[r] ? group->share[r] : PARTCAP_UNCAPPED);
+			partition->largest_share[r] =
+				max_of(partition->largest_share[r],
+				       group->capped[r] ? group->share[r] : PARTCAP_UNCAPPED);
 	}
-	order_groups(queue);
+	order_groups(partition);
 }
 
-void shares_set(struct queue *queue, partcap_mode mode)
+void shares_set(struct partition *partition, partcap_mode mode)
 {
-	for (size_t i = 0; i < queue->group_count; i++)
-		set_limits(&queue->groups[i], queue, mode);
-	shares_sum_up(queue);
+	for (size_t i = 0; i < partition->group_count; i++)
+		set_limits(&partition->groups[i], partition, mode);
+	shares_sum_up(partition);
 }

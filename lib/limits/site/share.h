@@ -6,11 +6,11 @@
 #include "site/site.h"
 
 /* By the rules that are in `mode` or a stricter one. */
-void shares_set(struct queue *queue, partcap_mode mode);
+void shares_set(struct partition *partition, partcap_mode mode);
 /* Renews what a queue knows of its groups as a whole, for a copy that has fewer. */
-void shares_sum_up(struct queue *queue);
+void shares_sum_up(struct partition *partition);
 
 /* Whether MaxCPUsPerNode lets more through than the group's share. */
-bool group_cap_leaks(const struct group *group);
+bool group_cap_leaks(const struct node_group *group);
 
 #endif

@@ -5,19 +5,19 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "site/group.h"
+#include "site/node_group.h"
 #include "site/share.h"
 
-static const struct queue **name_entry(const partcap_site *site, struct slice name)
+static const struct partition **name_entry(const partcap_site *site, struct slice name)
 {
 	size_t at = hash_text(0, name) & site->name_mask;
 
-	while (site->by_name[at] && !slice_is(name, site->by_name[at]->config->name))
+	while (site->by_name[at] && !slice_is(name, site->by_name[at]->conf->name))
 		at = (at + 1) & site->name_mask;
 	return &site->by_name[at];
 }
 
-const struct queue *site_find(const partcap_site *site, struct slice name)
+const struct partition *site_find(const partcap_site *site, struct slice name)
 {
 	return *name_entry(site, name);
 }
@@ -38,54 +38,56 @@ static partcap_defaults defaults_merge(partcap_defaults own, const partcap_defau
 	return own;
 }
 
-static const struct queue *follow_alternates(const partcap_site *site, const struct queue *queue)
+static const struct partition *follow_alternates(const partcap_site *site,
+						 const struct partition *partition)
 {
-	for (size_t hops = 0; queue && hops < site->queue_count; hops++) {
-		if (!queue->config->closed)
-			return queue;
-		queue = site_find(site, slice_of(queue->config->alternate));
+	for (size_t hops = 0; partition && hops < site->partition_count; hops++) {
+		if (!partition->conf->closed)
+			return partition;
+		partition = site_find(site, slice_of(partition->conf->alternate));
 	}
 	return NULL;
 }
 
-static void queue_find_tokens(struct queue *queue)
+static void partition_find_tokens(struct partition *partition)
 {
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
-		queue->has_token[r] = false;
-		for (size_t i = 0; queue->totals && i < queue->group_count; i++)
-			queue->has_token[r] |=
-				queue->groups[i].priced[r] && queue->groups[i].share[r];
+		partition->has_token[r] = false;
+		for (size_t i = 0; partition->totals && i < partition->group_count; i++)
+			partition->has_token[r] |=
+				partition->groups[i].capped[r] && partition->groups[i].share[r];
 	}
 }
 
-/* Shares the groups' lists with `queue`. */
-static struct queue *queue_copy_at(const struct queue *queue, partcap_mode mode)
+/* Shares the groups' lists with `partition`. */
+static struct partition *partition_copy_at(const struct partition *partition, partcap_mode mode)
 {
-	struct queue *copy = malloc(sizeof(*copy) + queue->group_count * sizeof(struct group));
+	struct partition *copy =
+		malloc(sizeof(*copy) + partition->group_count * sizeof(struct node_group));
 
 	if (!copy)
 		return NULL;
-	*copy = *queue;
-	copy->groups = (struct group *)(copy + 1);
-	copy->requires_gpu &= queue->rules->rule_modes[RULE_REQUIRE_GPU] >= mode;
-	memcpy(copy->groups, queue->groups, queue->group_count * sizeof(struct group));
+	*copy = *partition;
+	copy->groups = (struct node_group *)(copy + 1);
+	copy->requires_gpu &= partition->rules->rule_modes[RULE_REQUIRE_GPU] >= mode;
+	memcpy(copy->groups, partition->groups, partition->group_count * sizeof(struct node_group));
 	shares_set(copy, mode);
-	queue_find_tokens(copy);
+	partition_find_tokens(copy);
 	return copy;
 }
 
-static bool queue_split_by_mode(struct queue *queue)
+static bool partition_split_by_mode(struct partition *partition)
 {
-	queue_find_tokens(queue);
+	partition_find_tokens(partition);
 	for (enum rule rule = 0; rule < RULES; rule++)
-		if (queue->rules->has[rule])
-			queue->modes |= 1U << queue->rules->rule_modes[rule];
-	for (partcap_mode mode = PARTCAP_MODE_DRY_RUN; mode < MODES && queue->modes >> mode;
+		if (partition->rules->has[rule])
+			partition->modes |= 1U << partition->rules->rule_modes[rule];
+	for (partcap_mode mode = PARTCAP_MODE_DRY_RUN; mode < MODES && partition->modes >> mode;
 	     mode++) {
-		bool has_milder = queue->modes & ((1U << mode) - 1);
+		bool has_milder = partition->modes & ((1U << mode) - 1);
 
-		queue->at[mode] = has_milder ? queue_copy_at(queue, mode) : queue;
-		if (!queue->at[mode])
+		partition->at[mode] = has_milder ? partition_copy_at(partition, mode) : partition;
+		if (!partition->at[mode])
 			return false;
 	}
 	return true;
@@ -96,34 +98,34 @@ static bool site_fill(partcap_site *site, struct grouping *grouping)
 	const partcap_cluster *cluster = site->cluster;
 
 	for (size_t i = 0; i < cluster->partition_count; i++) {
-		const struct partition *partition = &cluster->partitions[i];
-		struct queue *queue = &site->queues[site->queue_count++];
-		struct slice name = slice_of(partition->config.name);
+		const struct cluster_partition *listed = &cluster->partitions[i];
+		struct partition *partition = &site->partitions[site->partition_count++];
+		struct slice name = slice_of(listed->conf.name);
 
-		queue->cluster = cluster;
-		queue->config = &partition->config;
-		queue->settings = &cluster->settings;
-		queue->rules = policy_find(site->policy, name);
-		queue->totals = queue->rules ? queue->rules->totals : TOTALS_RATIO;
-		queue->requires_gpu = queue->rules && queue->rules->require_gpu;
-		queue->defaults =
-			defaults_merge(partition->config.defaults, &cluster->settings.defaults);
-		*name_entry(site, name) = queue;
-		if (partition->config.is_default)
-			site->default_queue = queue;
-		if (!groups_build(queue, partition, grouping))
+		partition->cluster = cluster;
+		partition->conf = &listed->conf;
+		partition->settings = &cluster->settings;
+		partition->rules = policy_find(site->policy, name);
+		partition->totals = partition->rules ? partition->rules->totals : TOTALS_RATIO;
+		partition->requires_gpu = partition->rules && partition->rules->require_gpu;
+		partition->defaults =
+			defaults_merge(listed->conf.defaults, &cluster->settings.defaults);
+		*name_entry(site, name) = partition;
+		if (listed->conf.is_default)
+			site->default_partition = partition;
+		if (!groups_build(partition, listed, grouping))
 			return false;
-		shares_set(queue, PARTCAP_MODE_OFF);
-		if (queue->rules && !queue_split_by_mode(queue))
+		shares_set(partition, PARTCAP_MODE_OFF);
+		if (partition->rules && !partition_split_by_mode(partition))
 			return false;
 	}
-	for (struct queue *queue = site->queues; queue < site->queues + site->queue_count;
-	     queue++) {
-		queue->takes_jobs = follow_alternates(site, queue);
-		site->enforces |= queue->at[PARTCAP_MODE_ENFORCE] != NULL;
-		if (queue->rules && queue_has_tokens(queue))
+	for (struct partition *partition = site->partitions;
+	     partition < site->partitions + site->partition_count; partition++) {
+		partition->takes_jobs = follow_alternates(site, partition);
+		site->enforces |= partition->at[PARTCAP_MODE_ENFORCE] != NULL;
+		if (partition->rules && partition_has_tokens(partition))
 			site->token_mode = (partcap_mode)max_of(
-				site->token_mode, queue->rules->rule_modes[RULE_SHARE]);
+				site->token_mode, partition->rules->rule_modes[RULE_SHARE]);
 	}
 	return true;
 }
@@ -142,9 +144,9 @@ partcap_site *partcap_site_create(const partcap_policy *policy, const partcap_cl
 		site->policy = policy;
 		site->cluster = cluster;
 		site->name_mask = names - 1;
-		site->by_name = calloc(names, sizeof(const struct queue *));
-		site->queues = calloc(cluster->partition_count + 1, sizeof(*site->queues));
-		filled = site->by_name && site->queues && site_fill(site, &grouping);
+		site->by_name = calloc(names, sizeof(const struct partition *));
+		site->partitions = calloc(cluster->partition_count + 1, sizeof(*site->partitions));
+		filled = site->by_name && site->partitions && site_fill(site, &grouping);
 	}
 	grouping_close(&grouping);
 	if (filled)
@@ -158,15 +160,15 @@ void partcap_site_destroy(partcap_site *site)
 {
 	if (!site)
 		return;
-	for (size_t i = 0; i < site->queue_count; i++) {
-		struct queue *queue = &site->queues[i];
+	for (size_t i = 0; i < site->partition_count; i++) {
+		struct partition *partition = &site->partitions[i];
 
 		for (int mode = 0; mode < MODES; mode++)
-			if (queue->at[mode] != queue)
-				free(queue->at[mode]);
-		groups_destroy(queue);
+			if (partition->at[mode] != partition)
+				free(partition->at[mode]);
+		groups_destroy(partition);
 	}
-	free(site->queues);
+	free(site->partitions);
 	free((void *)site->by_name);
 	free(site);
 }

@@ -10,21 +10,21 @@
 #define NO_GROUP UINT32_MAX
 
 /* The nodes of one partition that have the same shape and the same overrides. */
-struct group {
+struct node_group {
 	const struct shape *shape;
 	uint32_t first_node, node_count;
 	uint64_t overrides; /* a bit for each that applies */
 	uint64_t share[PARTCAP_RESOURCES];
 	uint64_t cpu_cap;	 /* the most CPUs that Slurm's own check lets the partition have */
-	uint64_t currency;	 /* the CPUs that stand for a whole share of memory or GPUs */
+	uint64_t share_cpus;	 /* the CPUs that stand for a whole share of memory or GPUs */
 	uint64_t memory_per_cpu; /* that a CPU stands for; UINT64_MAX if memory is free */
-	bool priced[PARTCAP_RESOURCES]; /* the share is below what the node has */
+	bool capped[PARTCAP_RESOURCES]; /* the share is below what the node has */
 	bool sums;	  /* CPUs must stand for a share that is neither all nor nothing */
 	bool needs_count; /* the promise rests on MaxCPUsPerNode */
-	bool rationed[PARTCAP_GPUS]; /* per_gpu limits it here */
+	bool has_allowance[PARTCAP_GPUS]; /* per_gpu limits it here */
 	/* For one of each of the shape's GPU kinds, in ALLOWANCE_PARTS. */
 	uint64_t allowance[MAX_GPU_KINDS][PARTCAP_GPUS];
-	struct ration fallback;
+	struct gpu_amounts gpu_default;
 	uint32_t next; /* the group that a check looks at after this one, or NO_GROUP */
 	/* Only in a partition with several groups: */
 	char *hostlist;
@@ -37,25 +37,26 @@ struct group {
 /* How a request's --nodelist, --exclude and --constraint narrow a partition's groups. */
 struct choice {
 	uint64_t named_count;
+	bool knows_excluded; /* each name in --exclude is a node's */
 	bool barred[MAX_CHOICE], named[MAX_CHOICE];
 };
 
 /* A partition with its rules, and with the cluster's defaults filled in. */
-struct queue {
+struct partition {
 	const partcap_cluster *cluster;
-	const partcap_partition *config;
+	const partcap_partition *conf;
 	const partcap_settings *settings;
-	const struct rules *rules; /* NULL if the policy leaves it alone */
+	const struct partition_policy *rules; /* NULL if the policy leaves it alone */
 	bool requires_gpu;
 	enum totals totals;
 	bool has_token[PARTCAP_RESOURCES];
 	partcap_defaults defaults;
-	const struct queue *takes_jobs; /* itself, its alternate, or NULL if closed for good */
-	struct group *groups;
+	const struct partition *takes_jobs; /* itself, its alternate, or NULL if closed for good */
+	struct node_group *groups;
 	size_t group_count;
 	uint32_t first_checked; /* the group with the least memory a CPU, or NO_GROUP */
 	uint32_t *group_of;	/* by node number, in a partition with several groups */
-	bool borrows_nodes;	/* `group_of` and the groups' lists are an earlier partition's */
+	bool reuses_nodes;	/* `group_of` and the groups' lists are an earlier partition's */
 	/* Over its groups: */
 	uint64_t node_count, largest_memory, largest_cpu_cap, largest_gpus, widest_core;
 	uint64_t first_memory;	 /* of its first node, which Slurm takes --mem=0 to mean */
@@ -69,64 +70,67 @@ struct queue {
 	unsigned modes; /* a bit for each mode that one of its rules is in */
 	/* The partition with only the rules in that mode or a stricter one; NULL if there are none.
 	 */
-	struct queue *at[MODES];
-	const struct choice *choice; /* only in a copy made for one request */
+	struct partition *at[MODES];
+	/* Only in a copy made for one request: */
+	const struct choice *choice;
+	struct budget *budget;
 };
 
 struct partcap_site {
 	const partcap_policy *policy;
 	const partcap_cluster *cluster;
-	struct queue *queues;
-	size_t queue_count;
-	const struct queue *default_queue;
-	bool enforces;		      /* some rule of some partition */
-	partcap_mode token_mode;      /* the strictest in which a partition has tokens */
-	const struct queue **by_name; /* open addressing */
+	struct partition *partitions;
+	size_t partition_count;
+	const struct partition *default_partition;
+	bool enforces;			  /* some rule of some partition */
+	partcap_mode token_mode;	  /* the strictest in which a partition has tokens */
+	const struct partition **by_name; /* open addressing */
 	size_t name_mask;
 };
 
-const struct queue *site_find(const partcap_site *site, struct slice name);
+const struct partition *site_find(const partcap_site *site, struct slice name);
 
-static inline bool group_is_limited(const struct group *group)
+static inline bool group_is_limited(const struct node_group *group)
 {
-	return group->priced[PARTCAP_CPUS] || group->priced[PARTCAP_MEMORY] ||
-	       group->priced[PARTCAP_GPUS] || group->rationed[PARTCAP_CPUS] ||
-	       group->rationed[PARTCAP_MEMORY];
+	return group->capped[PARTCAP_CPUS] || group->capped[PARTCAP_MEMORY] ||
+	       group->capped[PARTCAP_GPUS] || group->has_allowance[PARTCAP_CPUS] ||
+	       group->has_allowance[PARTCAP_MEMORY];
 }
 
-static inline partcap_mode queue_mode(const struct queue *queue)
+static inline partcap_mode partition_mode(const struct partition *partition)
 {
-	return queue->rules ? queue->rules->mode : PARTCAP_MODE_OFF;
+	return partition->rules ? partition->rules->mode : PARTCAP_MODE_OFF;
 }
 
-static inline bool queue_has_tokens(const struct queue *queue)
+static inline bool partition_has_tokens(const struct partition *partition)
 {
-	return queue->has_token[PARTCAP_CPUS] || queue->has_token[PARTCAP_MEMORY] ||
-	       queue->has_token[PARTCAP_GPUS];
+	return partition->has_token[PARTCAP_CPUS] || partition->has_token[PARTCAP_MEMORY] ||
+	       partition->has_token[PARTCAP_GPUS];
 }
 
 /* For one of the partition's nodes. */
-static inline const struct group *queue_group(const struct queue *queue, size_t node)
+static inline const struct node_group *partition_group(const struct partition *partition,
+						       size_t node)
 {
-	return &queue->groups[queue->group_of[node]];
+	return &partition->groups[partition->group_of[node]];
 }
 
 /* MaxMemPerCPU, or 0. */
-static inline uint64_t queue_max_per_cpu(const struct queue *queue)
+static inline uint64_t partition_max_per_cpu(const struct partition *partition)
 {
-	const partcap_memory *max = &queue->defaults.max_memory;
+	const partcap_memory *max = &partition->defaults.max_memory;
 
 	return max->kind == PARTCAP_MEMORY_PER_CPU ? max->mb : 0;
 }
 
 /* Whether the request's own choice of nodes leaves it this group. */
-static inline bool queue_offers(const struct queue *queue, const struct group *group,
-				bool only_named)
+static inline bool partition_offers(const struct partition *partition,
+				    const struct node_group *group, bool only_named)
 {
-	ptrdiff_t index = group - queue->groups;
+	ptrdiff_t index = group - partition->groups;
 
-	return !queue->choice ||
-	       (!queue->choice->barred[index] && (!only_named || queue->choice->named[index]));
+	return !partition->choice || (!partition->choice->barred[index] &&
+				      (!only_named || partition->choice->named[index]));
 }
 
 #endif

@@ -12,17 +12,17 @@ static bool memory_equal(partcap_memory a, partcap_memory b)
 
 static bool is_member(const char *name, void *context)
 {
-	const struct queue *queue = context;
-	int64_t number = cluster_find_node(queue->cluster, slice_of(name));
+	const struct partition *partition = context;
+	int64_t number = cluster_find_node(partition->cluster, slice_of(name));
 
-	return number >= 0 && queue->group_of[number] != NO_GROUP;
+	return number >= 0 && partition->group_of[number] != NO_GROUP;
 }
 
 const char *partcap_site_compare(const partcap_site *site, const partcap_partition *live,
 				 const char *nodes)
 {
-	const struct queue *queue = site_find(site, slice_of(live->name));
-	const partcap_partition *known = queue ? queue->config : NULL;
+	const struct partition *partition = site_find(site, slice_of(live->name));
+	const partcap_partition *known = partition ? partition->conf : NULL;
 	uint64_t count;
 
 	if (!known)
@@ -41,9 +41,9 @@ const char *partcap_site_compare(const partcap_site *site, const partcap_partiti
 	if (!slice_is(slice_of(live->alternate), known->alternate) ||
 	    (known->closed != live->closed && (known->closed || *known->alternate)))
 		return "State or Alternate";
-	if (nodes &&
-	    (!hostlist_count(nodes, &count) || !hostlist_each(nodes, is_member, (void *)queue) ||
-	     count != site->cluster->partitions[queue - site->queues].node_count))
+	if (nodes && (!hostlist_count(nodes, &count) ||
+		      !hostlist_each(nodes, is_member, (void *)partition) ||
+		      count != site->cluster->partitions[partition - site->partitions].node_count))
 		return "Nodes";
 	return NULL;
 }

@@ -12,18 +12,18 @@ const char *const oversubscribe_words[] = {"no", "yes", "force", "exclusive", NU
 
 /* Reads an object's members, and after the first fault does nothing more. */
 struct reader {
-	const struct place *object;
+	const struct json_cursor *object;
 	bool ok;
 };
 
 static uint64_t get_count(struct reader *reader, const char *key, uint64_t least, uint64_t most)
 {
-	struct place place = place_member(reader->object, key);
+	struct json_cursor cursor = cursor_member(reader->object, key);
 	uint64_t value = 0;
 
-	if (reader->ok && least && !place.value)
-		reader->ok = place_expected(&place, "a number");
-	reader->ok = reader->ok && place_count(&place, least, most, &value);
+	if (reader->ok && least && !cursor.value)
+		reader->ok = cursor_expected(&cursor, "a number");
+	reader->ok = reader->ok && cursor_count(&cursor, least, most, &value);
 	return value;
 }
 
@@ -34,30 +34,30 @@ static uint32_t get_count32(struct reader *reader, const char *key, uint32_t lea
 
 static bool get_bool(struct reader *reader, const char *key)
 {
-	struct place place = place_member(reader->object, key);
+	struct json_cursor cursor = cursor_member(reader->object, key);
 	bool value = false;
 
-	reader->ok = reader->ok && place_bool(&place, &value);
+	reader->ok = reader->ok && cursor_bool(&cursor, &value);
 	return value;
 }
 
 static const char *get_string(struct reader *reader, const char *key, bool required)
 {
-	struct place place = place_member(reader->object, key);
+	struct json_cursor cursor = cursor_member(reader->object, key);
 	const char *value = "";
 
-	if (reader->ok && required && !place.value)
-		reader->ok = place_expected(&place, "text in quotes");
-	reader->ok = reader->ok && place_string(&place, &value);
+	if (reader->ok && required && !cursor.value)
+		reader->ok = cursor_expected(&cursor, "text in quotes");
+	reader->ok = reader->ok && cursor_string(&cursor, &value);
 	return value;
 }
 
 static int get_choice(struct reader *reader, const char *key, const char *const *words)
 {
-	struct place place = place_member(reader->object, key);
+	struct json_cursor cursor = cursor_member(reader->object, key);
 	int index = 0;
 
-	reader->ok = reader->ok && place_choice(&place, words, &index);
+	reader->ok = reader->ok && cursor_choice(&cursor, words, &index);
 	return index;
 }
 
@@ -84,15 +84,15 @@ static void get_defaults(struct reader *reader, partcap_defaults *defaults)
 	defaults->memory_per_gpu = get_count(reader, "def_mem_per_gpu", 0, INT64_MAX);
 }
 
-static partcap_cluster *read_settings(const struct place *root)
+static partcap_cluster *read_settings(const struct json_cursor *root)
 {
-	struct place object = place_member(root, "cluster");
-	struct reader reader = {&object, place_object(&object, NULL)};
+	struct json_cursor object = cursor_member(root, "cluster");
+	struct reader reader = {&object, cursor_object(&object, NULL)};
 	partcap_settings settings = {0};
 	partcap_cluster *cluster;
 
 	if (!object.value) {
-		place_fail(&object, "missing, so this is not the output of `partcap snapshot`");
+		cursor_fail(&object, "missing, so this is not the output of `partcap snapshot`");
 		return NULL;
 	}
 	settings.name = get_string(&reader, "name", false);
@@ -108,7 +108,7 @@ static partcap_cluster *read_settings(const struct place *root)
 	get_defaults(&reader, &settings.defaults);
 	cluster = reader.ok ? partcap_cluster_create(&settings) : NULL;
 	if (reader.ok && !cluster)
-		place_fail(root, "out of memory");
+		cursor_fail(root, "out of memory");
 	return cluster;
 }
 
@@ -141,16 +141,16 @@ static bool add_member(const char *name, void *context)
 	return true;
 }
 
-static bool walk_list(const struct place *place, const char *list, hostlist_fn *visit,
+static bool walk_list(const struct json_cursor *cursor, const char *list, hostlist_fn *visit,
 		      struct walk *walk)
 {
 	error_set(&walk->error, "not a host list of at most %u names", HOSTLIST_LIMIT);
-	return hostlist_each(list, visit, walk) || place_fail(place, "%s", walk->error.text);
+	return hostlist_each(list, visit, walk) || cursor_fail(cursor, "%s", walk->error.text);
 }
 
-static bool read_nodes(const struct place *object, struct walk *walk)
+static bool read_nodes(const struct json_cursor *object, struct walk *walk)
 {
-	struct reader reader = {object, place_object(object, NULL)};
+	struct reader reader = {object, cursor_object(object, NULL)};
 	const char *names = get_string(&reader, "names", true);
 
 	walk->node.sockets = get_count32(&reader, "sockets", 1);
@@ -163,9 +163,9 @@ static bool read_nodes(const struct place *object, struct walk *walk)
 	return reader.ok && walk_list(object, names, add_node, walk);
 }
 
-static bool read_partition(const struct place *object, struct walk *walk)
+static bool read_partition(const struct json_cursor *object, struct walk *walk)
 {
-	struct reader reader = {object, place_object(object, NULL)};
+	struct reader reader = {object, cursor_object(object, NULL)};
 	partcap_partition partition = {0};
 	const char *nodes;
 
@@ -185,18 +185,18 @@ static bool read_partition(const struct place *object, struct walk *walk)
 		return false;
 	return partcap_cluster_add_partition(walk->cluster, &partition, walk->members, walk->count,
 					     &walk->error) ||
-	       place_fail(object, "%s", walk->error.text);
+	       cursor_fail(object, "%s", walk->error.text);
 }
 
-static bool read_list(const struct place *root, const char *key,
-		      bool (*read)(const struct place *, struct walk *), struct walk *walk)
+static bool read_list(const struct json_cursor *root, const char *key,
+		      bool (*read)(const struct json_cursor *, struct walk *), struct walk *walk)
 {
-	struct place list = place_member(root, key);
+	struct json_cursor list = cursor_member(root, key);
 
 	if (!json_is_array(list.value))
-		return place_expected(&list, "a list");
+		return cursor_expected(&list, "a list");
 	for (size_t i = 0; i < json_array_size(list.value); i++) {
-		struct place item = place_item(&list, i);
+		struct json_cursor item = cursor_item(&list, i);
 
 		if (!read(&item, walk))
 			return false;
@@ -208,7 +208,7 @@ partcap_cluster *partcap_cluster_parse(const char *text, size_t length, const ch
 				       partcap_error *error)
 {
 	struct walk walk = {0};
-	struct place root;
+	struct json_cursor root;
 	bool done = false;
 
 	if (!document_parse(text, length, source, error, &root))
@@ -218,7 +218,7 @@ partcap_cluster *partcap_cluster_parse(const char *text, size_t length, const ch
 	if (walk.cluster && read_list(&root, "nodes", read_nodes, &walk)) {
 		walk.members = calloc(walk.cluster->node_count + 1, sizeof(*walk.members));
 		done = walk.members ? read_list(&root, "partitions", read_partition, &walk)
-				    : place_fail(&root, "out of memory");
+				    : cursor_fail(&root, "out of memory");
 	}
 	free(walk.members);
 	json_decref(root.value);

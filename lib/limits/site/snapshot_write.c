@@ -4,7 +4,7 @@
 
 #include "base/document.h"
 #include "site/snapshot.h"
-#include "base/guard.h"
+#include "base/jansson_workarounds.h"
 
 /* Fills one object. Values that are zero, false or empty are left out. */
 struct writer {
@@ -126,9 +126,10 @@ static json_t *nodes_json(const partcap_cluster *cluster)
 	return finish(&list);
 }
 
-static json_t *partition_json(const partcap_cluster *cluster, const struct partition *partition)
+static json_t *partition_json(const partcap_cluster *cluster,
+			      const struct cluster_partition *partition)
 {
-	const partcap_partition *config = &partition->config;
+	const partcap_partition *config = &partition->conf;
 	struct writer writer = {json_object(), true};
 
 	put_string(&writer, "name", config->name);
@@ -157,7 +158,7 @@ char *partcap_cluster_dump(const partcap_cluster *cluster)
 	put(&root, "cluster", settings_json(&cluster->settings));
 	put(&root, "nodes", nodes_json(cluster));
 	put(&root, "partitions", finish(&partitions));
-	text = root.ok ? guard_dump(root.object, JSON_INDENT(2)) : NULL;
+	text = root.ok ? jansson_dump(root.object, JSON_INDENT(2)) : NULL;
 	json_decref(root.object);
 	return text;
 }

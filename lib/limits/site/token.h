@@ -16,12 +16,12 @@ struct charge {
 };
 
 /* partcap_cpu_mem */
-struct word token_name(const struct queue *queue, partcap_resource resource);
+struct word token_name(const struct partition *partition, partcap_resource resource);
 /* How many a node of the group is to have. */
-uint64_t token_count(const struct group *group, partcap_resource resource);
+uint64_t token_count(const struct node_group *group, partcap_resource resource);
 
 /* The field of a request that a partition's tokens go in. */
-const char *token_field(const partcap_request *request, const struct queue *queue);
-void tokens_write(struct text *out, const struct queue *queue, const struct charge *charge);
+const char *token_field(const partcap_request *request, const struct partition *partition);
+void tokens_write(struct text *out, const struct partition *partition, const struct charge *charge);
 
 #endif

@@ -162,7 +162,7 @@ bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus
 	       read_amount(request->memory_per_tres, UINT64_MAX, &gpus->memory_each, bad);
 }
 
-bool tres_next_stock(const char **cursor, struct gpu_stock *stock)
+bool tres_next_gpus(const char **cursor, struct node_gpus *kind)
 {
 	struct slice text;
 
@@ -171,10 +171,10 @@ bool tres_next_stock(const char **cursor, struct gpu_stock *stock)
 		struct item item;
 
 		split_item(sockets ? slice_between(text.start, sockets) : text, &item);
-		if (!item.count || !read_unit(item.name, &stock->unit))
+		if (!item.count || !read_unit(item.name, &kind->unit))
 			continue;
-		stock->type = item.type;
-		stock->count = item.count;
+		kind->type = item.type;
+		kind->count = item.count;
 		return true;
 	}
 	return false;
@@ -182,12 +182,12 @@ bool tres_next_stock(const char **cursor, struct gpu_stock *stock)
 
 uint64_t gres_count_gpus(const char *gres, struct slice type)
 {
-	struct gpu_stock stock;
+	struct node_gpus kind;
 	uint64_t count = 0;
 
-	while (tres_next_stock(&gres, &stock))
-		if (stock.unit == GPU_WHOLE && (!type.length || slice_equal(type, stock.type)))
-			count = plus(count, stock.count);
+	while (tres_next_gpus(&gres, &kind))
+		if (kind.unit == GPU_WHOLE && (!type.length || slice_equal(type, kind.type)))
+			count = plus(count, kind.count);
 	return count;
 }
 

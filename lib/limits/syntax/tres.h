@@ -37,7 +37,7 @@ struct gpu_request {
 	struct gpu_ask asks[MAX_GPU_KINDS];
 };
 
-struct gpu_stock {
+struct node_gpus {
 	enum gpu_unit unit;
 	struct slice type;
 	uint64_t count;
@@ -63,7 +63,7 @@ bool tres_parse_request(const partcap_request *request, struct gpu_request *gpus
 /* A count as Slurm reads it: 2, 1k, 1kb. */
 bool tres_count(struct slice text, uint64_t *count);
 /* Reads the next GPU entry of a node's GRES, passing over all others. */
-bool tres_next_stock(const char **cursor, struct gpu_stock *stock);
+bool tres_next_gpus(const char **cursor, struct node_gpus *kind);
 /* The GPUs in a GRES string such as gpu:v100:2(IDX:0-1); of any type if `type` is empty. */
 uint64_t gres_count_gpus(const char *gres, struct slice type);
 /* Copies `tres_per_task` with its CPU count replaced. */

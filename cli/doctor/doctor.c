@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "doctor/doctor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "site/share.h"
+#include "syntax/hostlist.h"
+#include "usage/explain.h"
+
+json_t *checkup_add(struct checkup *checkup, bool breaks, const char *code, const char *partition,
+		    json_t *cause, json_t *fix)
+{
+	json_t *finding =
+		json_pack("{s:s, s:b, s:o?, s:o, s:o}", "code", code, "breaks", breaks, "partition",
+			  slice_of(partition).length ? document_text(partition) : NULL, "cause",
+			  cause, "fix", fix);
+
+	return json_array_append_new(checkup->findings, finding) ? NULL : finding;
+}
+
+static void take_finding(const partcap_finding *given, void *context)
+{
+	struct checkup *checkup = context;
+	const struct partition *partition =
+		site_find(checkup->usage->site, slice_of(given->partition));
+	json_t *finding = checkup_add(checkup, given->breaks, given->code, given->partition,
+				      document_text(given->cause), document_text(given->fix));
+
+	if (partition && given->breaks)
+		json_object_set_new(finding, "mix",
+				    mix_for(checkup->usage, partition, given->code));
+}
+
+/* Judges a job that names nothing but, with `gres`, one GPU. */
+static void check_default(struct checkup *checkup, const struct partition *partition,
+			  const char *gres)
+{
+	const char *name = partition->conf->name;
+	partcap_request request = {
+		.partition = name, .min_cpus = 1, .tres_per_node = gres, .user = UINT32_MAX};
+	partcap_placement placement;
+	partcap_decision decision;
+
+	partcap_decide(checkup->usage->site, &request, &decision);
+	if (decision_gravest(&decision)->outcome != PARTCAP_REJECT)
+		return;
+	for (size_t i = 0; partcap_place(checkup->usage->site, name, i, &request, &placement);
+	     i++) {
+		const struct node_group *group = &partition->groups[i];
+
+		if (gres && (!group->shape->gpus || !group->share[PARTCAP_GPUS]))
+			continue;
+		/* Memory first, since too much of it also raises the CPUs. */
+		for (partcap_resource r = PARTCAP_GPUS; r--;) {
+			uint64_t least = placement.footprint.least[r];
+
+			if (!group->capped[r] || !group->share[r] || least <= group->share[r] ||
+			    least == (r ? placement.node.memory : placement.node.cpus))
+				continue;
+			checkup_add(checkup, true, "default-over-share", name,
+				    json_of_format(
+					    "by Slurm's defaults a job that asks for %s holds %s, "
+					    "over the share of %s, and is refused",
+					    gres ? "one GPU" : "nothing",
+					    word_amount(r, least).text,
+					    word_amount(r, group->share[r]).text),
+				    json_of_format("in slurm.conf lower %s for PartitionName=%s",
+						   !gres ? "DefMemPerNode or DefMemPerCPU"
+							 : "DefMemPerGPU or DefCpuPerGPU",
+						   name));
+			return;
+		}
+	}
+}
+
+static void check_default_ratio(struct checkup *checkup, const struct partition *partition)
+{
+	const partcap_memory *memory = &partition->defaults.default_memory;
+
+	if (memory->kind == PARTCAP_MEMORY_PER_CPU && memory->mb > partition->memory_per_cpu)
+		checkup_add(
+			checkup, false, "default-over-ratio", partition->conf->name,
+			json_of_format(
+				"DefMemPerCPU=%" PRIu64 " is more than the share gives a CPU, "
+				"so jobs that name no memory get more CPUs than they ask for",
+				memory->mb),
+			json_of_format("in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
+				       partition->conf->name, partition->memory_per_cpu));
+}
+
+static void check_partition(struct checkup *checkup, const struct partition *partition)
+{
+	const char *name = partition->conf->name;
+	size_t before = json_array_size(checkup->findings);
+
+	if (partition->conf->oversubscribe != PARTCAP_OVERSUBSCRIBE_EXCLUSIVE &&
+	    partition->defaults.unit < PARTCAP_UNIT_SOCKET) {
+		if (!partition->requires_gpu)
+			check_default(checkup, partition, NULL);
+		if (before == json_array_size(checkup->findings))
+			check_default(checkup, partition, "gres/gpu:1");
+		if (before == json_array_size(checkup->findings) &&
+		    partition->totals == TOTALS_RATIO)
+			check_default_ratio(checkup, partition);
+	}
+	if (partition->sums && partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
+		checkup_add(
+			checkup, true, "oversubscribe-allowed", name,
+			json_string("OverSubscribe=YES lets jobs with --oversubscribe share CPUs, "
+				    "which Slurm then counts once. partcap clears that option "
+				    "where it enforces, but Slurm's count, on which the promise "
+				    "rests, fails for any job that keeps it"),
+			json_of_format("in slurm.conf set PartitionName=%s OverSubscribe=NO",
+				       name));
+}
+
+/* Names the capped partitions of a node. True if their shares are more than it has. */
+static bool is_overallocated(const struct node_usage *on_node, partcap_resource resource,
+			     struct text *names, uint64_t *sum)
+{
+	*sum = 0;
+	for (size_t i = 0; i < on_node->partition_count; i++) {
+		const struct partition_usage *held = &on_node->partitions[i];
+
+		if (!usage_is_capped(held, resource) || !held->group->share[resource])
+			continue;
+		*sum = plus(*sum, held->group->share[resource]);
+		text_join(names, " and ", "%s", held->partition->conf->name);
+	}
+	return *sum > on_node->has[resource];
+}
+
+/* The same for all nodes that one finding covers; empty where nothing is wrong. */
+static partcap_resource describe_sum(const struct node_usage *on_node, char *buffer, size_t size)
+{
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
+		struct text text = text_open(buffer, size);
+		uint64_t sum;
+
+		if (is_overallocated(on_node, r, &text, &sum)) {
+			text_add(&text, " add up to %s, and a node has %s",
+				 word_amount(r, sum).text, word_amount(r, on_node->has[r]).text);
+			return r;
+		}
+	}
+	return PARTCAP_RESOURCES;
+}
+
+static void check_sums(struct checkup *checkup, uint32_t *numbers, bool *told)
+{
+	const struct cluster_usage *usage = checkup->usage;
+	char first[400], other[sizeof(first)];
+
+	for (uint32_t node = 0; node < usage->node_count; node++) {
+		partcap_resource r = describe_sum(&usage->nodes[node], first, sizeof(first));
+		json_t *finding;
+		size_t count = 0;
+
+		if (told[node] || r == PARTCAP_RESOURCES)
+			continue;
+		for (uint32_t like = node; like < usage->node_count; like++) {
+			if (describe_sum(&usage->nodes[like], other, sizeof(other)) == r &&
+			    !strcmp(first, other)) {
+				told[like] = true;
+				numbers[count++] = like;
+			}
+		}
+		finding = checkup_add(checkup, true, "shares-exceed-node", NULL,
+				      json_of_format("the shares of %s", first),
+				      json_string("lower the shares, and MaxCPUsPerNode with them, "
+						  "or give the partitions different nodes"));
+		json_object_set_new(finding, "nodes",
+				    json_of_nodes(usage->site->cluster, numbers, count));
+		json_object_set_new(finding, "mix", mix_filling(usage, node, r));
+	}
+}
+
+static void check_unruled(struct checkup *checkup, const struct partition *partition,
+			  uint32_t *numbers)
+{
+	const struct cluster_usage *usage = checkup->usage;
+	size_t count = 0;
+
+	for (uint32_t node = 0; node < usage->node_count; node++) {
+		const struct node_usage *on_node = &usage->nodes[node];
+		bool split = false;
+
+		for (size_t i = 0; i < on_node->partition_count; i++)
+			split |= usage_is_capped(&on_node->partitions[i], PARTCAP_CPUS) ||
+				 usage_is_capped(&on_node->partitions[i], PARTCAP_MEMORY);
+		if (split && usage_find(usage, node, partition))
+			numbers[count++] = node;
+	}
+	if (count)
+		json_object_set_new(
+			checkup_add(checkup, false, "uncapped-partition", partition->conf->name,
+				    json_string("it has no rules, so its jobs can take what the "
+						"split keeps on these nodes"),
+				    json_string("give it a \"share\"; if it is for GPU jobs, "
+						"\"require_gpu\": true")),
+			"nodes", json_of_nodes(usage->site->cluster, numbers, count));
+}
+
+static void check_modes(struct checkup *checkup, const struct partition_policy *rules)
+{
+	partcap_mode mildest = rules->mode;
+
+	for (enum rule rule = 0; rule < RULES; rule++)
+		if (rules->has[rule] && rules->rule_modes[rule] < mildest)
+			mildest = rules->rule_modes[rule];
+	if (mildest != PARTCAP_MODE_ENFORCE)
+		checkup_add(checkup, false, "not-enforced", rules->name,
+			    json_of_format("%s in mode %s, which changes and refuses no job",
+					   mildest == rules->mode ? "it is" : "one of its rules is",
+					   partcap_mode_name(mildest)),
+			    json_string("when the trial is over, set \"mode\": \"enforce\""));
+}
+
+static bool spoils(const json_t *finding, const struct cluster_usage *usage,
+		   const struct partition *partition, const struct node_group *group)
+{
+	const char *nodes = member_text(finding, "nodes"), *code = member_text(finding, "code");
+
+	if (!member_is_true(finding, "breaks"))
+		return false;
+	if (!strcmp(member_text(finding, "partition"), partition->conf->name))
+		return strncmp(code, "cpu-cap-", 8) != 0 || group_cap_leaks(group) ||
+		       partition->rules->share_from_slurm;
+	for (size_t i = 0; *nodes && i < usage->partition_count; i++)
+		if (usage->partitions[i].group == group &&
+		    hostlist_has(nodes,
+				 usage->site->cluster->nodes[usage->partitions[i].node].name))
+			return true;
+	return false;
+}
+
+static void add_shapes(const struct checkup *checkup, const struct partition *partition,
+		       json_t *shapes)
+{
+	for (const struct node_group *group = partition->groups;
+	     group < partition->groups + partition->group_count; group++) {
+		const struct amounts has = shape_has(group->shape);
+		bool holds = true;
+		json_t *finding;
+		size_t index;
+
+		json_array_foreach(checkup->findings, index, finding)
+			holds &= !spoils(finding, checkup->usage, partition, group);
+		json_array_append_new(shapes,
+				      json_pack("{s:o, s:o, s:o, s:o, s:b}", "partition",
+						document_text(partition->conf->name), "nodes",
+						usage_group_nodes(checkup->usage, group), "node",
+						json_of_amounts(has.of), "share",
+						json_of_amounts(group->share), "holds", holds));
+	}
+}
+
+json_t *doctor_examine(const struct cluster_usage *usage, const json_t *conditions)
+{
+	const partcap_site *site = usage->site;
+	uint32_t *numbers = calloc(usage->node_count + 1, sizeof(*numbers));
+	bool *told = calloc(usage->node_count + 1, sizeof(*told)), holds = true;
+	struct checkup checkup = {usage, numbers && told ? json_array() : NULL};
+	json_t *shapes = json_array(), *finding;
+	size_t index;
+
+	if (checkup.findings) {
+		partcap_site_audit(site, take_finding, &checkup);
+		check_sums(&checkup, numbers, told);
+		for (size_t i = 0; i < site->partition_count; i++) {
+			if (partition_mode(&site->partitions[i]) != PARTCAP_MODE_OFF)
+				check_partition(&checkup, &site->partitions[i]);
+			else if (!site->partitions[i].rules && !site->partitions[i].conf->closed)
+				check_unruled(&checkup, &site->partitions[i], numbers);
+		}
+		checkup_nodes(&checkup, conditions);
+		for (size_t i = 0; i < site->policy->count; i++)
+			check_modes(&checkup, &site->policy->partitions[i]);
+	}
+	for (size_t i = 0; i < site->partition_count; i++)
+		if (partition_mode(&site->partitions[i]) != PARTCAP_MODE_OFF)
+			add_shapes(&checkup, &site->partitions[i], shapes);
+	json_array_foreach(checkup.findings, index, finding)
+		holds &= !member_is_true(finding, "breaks");
+	free(numbers);
+	free(told);
+	return json_pack("{s:b, s:b, s:o, s:o}", "holds", holds, "saw_node_states",
+			 conditions != NULL, "shapes", shapes, "findings", checkup.findings);
+}

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Findings about the nodes' health, and about what slurmctld has loaded. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "doctor/doctor.h"
+
+static bool is_gres_fault(const json_t *state)
+{
+	const char *reason = member_text(state, "reason");
+
+	return member_is_true(state, "out_of_service") && strstr(reason, "gres/") &&
+	       (strstr(reason, "count") || strstr(reason, "onfigured"));
+}
+
+static void check_drained(struct checkup *checkup, json_t *states, uint32_t *numbers)
+{
+	const partcap_cluster *cluster = checkup->usage->site->cluster;
+	json_t *told = json_object(), *state, *like;
+	size_t index, at;
+
+	json_array_foreach(states, index, state) {
+		const char *reason = member_text(state, "reason");
+		size_t count = 0;
+
+		if (!is_gres_fault(state) || json_object_get(told, reason))
+			continue;
+		json_object_set_new(told, reason, json_true());
+		json_array_foreach(states, at, like) {
+			int64_t node =
+				cluster_find_node(cluster, slice_of(member_text(like, "name")));
+
+			if (node >= 0 && count < cluster->node_count && is_gres_fault(like) &&
+			    !strcmp(reason, member_text(like, "reason")))
+				numbers[count++] = (uint32_t)node;
+		}
+		json_object_set_new(
+			checkup_add(checkup, true, "gres-mismatch", NULL,
+				    json_of_format(
+					    "Slurm has drained these nodes, so no job gets their "
+					    "GPUs: %s",
+					    word_safe(slice_of(reason)).text),
+				    json_string("repair the nodes, or make Gres= in slurm.conf and "
+						"gres.conf agree with `slurmd -G`; then `scontrol "
+						"update NodeName=... State=RESUME`")),
+			"nodes", json_of_nodes(cluster, numbers, count));
+	}
+	json_decref(told);
+}
+
+static bool is_lesser_duplicate(const struct shape *shape, const struct shape *other)
+{
+	return shape->gpus && shape->gpus < other->gpus && shape->first.cpus == other->first.cpus &&
+	       shape->first.memory == other->first.memory &&
+	       slice_equal(shape->kinds[0].type, other->kinds[0].type);
+}
+
+static size_t nodes_of(const partcap_cluster *cluster, size_t shape, uint32_t *numbers)
+{
+	size_t count = 0;
+
+	for (uint32_t node = 0; node < cluster->node_count; node++)
+		if (cluster->nodes[node].shape == shape)
+			numbers[count++] = node;
+	return count;
+}
+
+static void check_lost_gpus(struct checkup *checkup, size_t index, uint32_t *numbers)
+{
+	const partcap_cluster *cluster = checkup->usage->site->cluster;
+	const struct shape *shape = &cluster->shapes[index];
+
+	for (size_t other = 0; other < cluster->shape_count; other++) {
+		size_t peers, count;
+
+		if (!is_lesser_duplicate(shape, &cluster->shapes[other]))
+			continue;
+		peers = nodes_of(cluster, other, numbers);
+		count = nodes_of(cluster, index, numbers);
+		if (count > peers)
+			continue;
+		json_object_set_new(
+			checkup_add(checkup, false, "fewer-gpus", NULL,
+				    json_of_format(
+					    "these nodes have %s where like nodes such as %s have "
+					    "%" PRIu64 ", so they are a shape of their own",
+					    word_count(shape->gpus, "GPU").text,
+					    cluster->shapes[other].first.name,
+					    cluster->shapes[other].gpus),
+				    json_string("if a GPU is lost, replace it and restore Gres=")),
+			"nodes", json_of_nodes(cluster, numbers, count));
+		return;
+	}
+}
+
+static void check_plugins(struct checkup *checkup, const char *plugins, const char *snapshot)
+{
+	if (!strstr(plugins, "partcap") && strstr(plugins, "lua") && *snapshot &&
+	    strcmp(snapshot, "current") != 0)
+		checkup_add(checkup, false, "snapshot-not-current", NULL,
+			    json_of_format("%s, by which the Lua route judges, is %s",
+					   PARTCAP_SNAPSHOT_FILE, snapshot),
+			    json_of_format("beside slurm.conf run `partcap snapshot %s`",
+					   PARTCAP_SNAPSHOT_FILE));
+	if (!strstr(plugins, "partcap") && strstr(plugins, "lua"))
+		checkup_add(checkup, false, "lua-route-unverified", NULL,
+			    json_string("JobSubmitPlugins has lua but not partcap, so the policy "
+					"applies only if job_submit.lua calls partcap"),
+			    json_string("try a job that `partcap explain` rejects with `sbatch "
+					"--test-only`"));
+	else if (!strstr(plugins, "partcap"))
+		checkup_add(checkup, false, "plugin-not-loaded", NULL,
+			    json_string("slurmctld does not load partcap, so no job is judged yet"),
+			    json_of_format("in slurm.conf set JobSubmitPlugins=%s%spartcap",
+					   plugins, *plugins ? "," : ""));
+}
+
+void checkup_nodes(struct checkup *checkup, const json_t *conditions)
+{
+	const partcap_cluster *cluster = checkup->usage->site->cluster;
+	uint32_t *numbers = calloc(cluster->node_count + 1, sizeof(*numbers));
+
+	for (size_t i = 0; numbers && i < cluster->shape_count; i++)
+		check_lost_gpus(checkup, i, numbers);
+	if (numbers)
+		check_drained(checkup, json_object_get(conditions, "nodes"), numbers);
+	if (json_object_get(conditions, "submit_plugins"))
+		check_plugins(checkup, member_text(conditions, "submit_plugins"),
+			      member_text(conditions, "snapshot"));
+	if (strstr(member_text(conditions, "select_type"), "cons_res"))
+		checkup_add(
+			checkup, false, "select-cons-res", NULL,
+			json_string("select/cons_res takes GPUs only as --gres, and Slurm 23.11 "
+				    "no longer has it"),
+			json_string("in slurm.conf set SelectType=select/cons_tres"));
+	free(numbers);
+}

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "history/past_request.h"
+
+#include <string.h>
+
+#include "base/arith.h"
+#include "footprint/partition_footprint.h"
+
+#define MAX_WORDS 128
+
+static bool has_run(const struct past_job *past)
+{
+	return past->held.amount[PARTCAP_CPUS] && past->held.nodes;
+}
+
+/* #SBATCH lines, the environment and later updates are not in SubmitLine, but do show here. */
+static bool accounts_for(const partcap_request *request, const struct past_job *past,
+			 const struct partition *partition)
+{
+	const struct tres_list *list = has_run(past) ? &past->held : &past->asked;
+	uint64_t nodes = or_else(list->nodes, 1);
+	partcap_footprint footprint;
+	struct resolved_request resolved;
+	struct slice bad;
+
+	if (!request_resolve(request, partition, SUBMITTED, raise_of_release(partition), &resolved,
+			     &bad) ||
+	    nodes > resolved.max_nodes || (has_run(past) && nodes < resolved.min_nodes))
+		return false;
+	if (!has_run(past))
+		nodes = min_of(resolved.max_nodes, max_of(resolved.tasks, resolved.min_nodes));
+	footprint = partition_footprint_of(&resolved).range;
+	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
+		uint64_t amount = list->amount[r];
+		uint64_t slack = r == PARTCAP_MEMORY && list->rounded ? amount / 50 + 11 : 0;
+
+		if (amount > times(footprint.most[r], nodes) ||
+		    (has_run(past) && amount && amount + slack < times(footprint.least[r], nodes)))
+			return false;
+	}
+	return true;
+}
+
+static bool read_submit_line(const struct past_job *past, const struct partition *partition,
+			     struct guess *guess)
+{
+	size_t length = strnlen(past->submit_line, sizeof(guess->line) - 1);
+	uint32_t release = partition->settings->release;
+	struct sbatch_values values = {0};
+	const char *words[MAX_WORDS];
+	char *rest = guess->line;
+	partcap_client client;
+	int count = 0, at = 1;
+
+	memcpy(guess->line, past->submit_line, length);
+	guess->line[length] = '\0';
+	/* Slurm joins the arguments with spaces, and quotes none. */
+	while (rest && count < MAX_WORDS)
+		count += *(words[count] = strsep(&rest, " ")) != '\0';
+	if (!count || !sacct_client_of(slice_of(words[0]), &client))
+		return false;
+	/* What precedes an option that sbatch lacks, such as srun's --pty, may be all that matters.
+	 */
+	sbatch_scan(words, count, &at, release, &values, NULL);
+	if ((at < count && !strcmp(words[at], ":")) ||
+	    !sbatch_derive(&values, release, &guess->job, NULL))
+		return false;
+	guess->job.request.client = client;
+	return accounts_for(&guess->job.request, past, partition);
+}
+
+/* Those that it asked for, if whole cores and MaxMemPerCPU explain those that it got. */
+static uint64_t cpus_each(const struct past_job *past, const struct partition *partition,
+			  uint64_t nodes, uint64_t memory)
+{
+	uint64_t asked = max_of(div_up(past->asked.amount[PARTCAP_CPUS], nodes), 1);
+	uint64_t held = div_up(past->held.amount[PARTCAP_CPUS], nodes);
+	uint64_t raised = partition_max_per_cpu(partition)
+				  ? div_up(memory, partition_max_per_cpu(partition))
+				  : 0;
+	uint64_t by_cpus = div_up(past->asked.amount[PARTCAP_MEMORY], nodes);
+
+	/* Memory that grew with the CPUs did not cause them. */
+	if (by_cpus && by_cpus < memory && past->asked.nodes == nodes)
+		raised = 0;
+	return held > round_up(max_of(asked, raised), partition->widest_core) ? held : asked;
+}
+
+static void spell_gpus(const struct tres_list *list, uint64_t nodes, struct sbatch_component *job)
+{
+	uint64_t count = or_else(list->amount[PARTCAP_GPUS], or_else(list->shards, list->mps));
+	struct gpu_ask ask = {list->amount[PARTCAP_GPUS] ? GPU_WHOLE
+			      : list->shards		 ? GPU_SHARD
+							 : GPU_MPS,
+			      list->gpu_type,
+			      {0}};
+	struct text text;
+
+	if (!count)
+		return;
+	text = text_open(job->per_node, sizeof(job->per_node));
+	text_add(&text, "gres/");
+	tres_add_ask(&text, &ask, count % nodes ? count : count / nodes);
+	*(count % nodes ? &job->request.tres_per_job : &job->request.tres_per_node) = job->per_node;
+}
+
+/* The plainest request for those totals: one task on each node. */
+static void read_totals(const struct past_job *past, const struct partition *partition,
+			struct guess *guess)
+{
+	const struct tres_list *list = has_run(past) ? &past->held : &past->asked;
+	uint64_t nodes = or_else(list->nodes, 1);
+	uint64_t memory = div_up(list->amount[PARTCAP_MEMORY], nodes);
+	uint64_t cpus = cpus_each(past, partition, nodes, memory);
+	partcap_request *request = &guess->job.request;
+
+	*request = (partcap_request){
+		.min_nodes = clamp_u32(nodes),
+		.max_nodes = clamp_u32(nodes),
+		.tasks = clamp_u32(nodes),
+		.cpus_per_task = clamp_u32(cpus),
+		.cpus_per_node = clamp_u32(cpus),
+		.min_cpus = clamp_u32(times(nodes, cpus)),
+		.memory = {memory ? PARTCAP_MEMORY_PER_NODE : PARTCAP_MEMORY_UNSET, memory},
+	};
+	/* Slurm took a job that no node could hold, so its tasks were free to spread. */
+	if (!has_run(past) && cpus > partition->largest_cpu_cap)
+		*request = (partcap_request){
+			.tasks = request->min_cpus,
+			.min_cpus = request->min_cpus,
+			.memory = {memory ? PARTCAP_MEMORY_PER_CPU : PARTCAP_MEMORY_UNSET,
+				   div_up(memory, cpus)},
+		};
+	spell_gpus(list, nodes, &guess->job);
+}
+
+enum basis guess_request(const struct past_job *past, const struct partition *partition,
+			 struct guess *guess)
+{
+	bool exact = *past->submit_line && read_submit_line(past, partition, guess);
+	partcap_request *request = &guess->job.request;
+
+	if (!exact)
+		read_totals(past, partition, guess);
+	request->partition = past->partition;
+	request->user = past->uid;
+	request->account = past->account;
+	request->qos = past->qos;
+	request->reservation = past->reservation;
+	request->time = (int64_t)or_else(past->submit, past->start);
+	return exact ? FROM_SUBMIT_LINE : FROM_TOTALS;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The request behind a past job. Accounting keeps its totals, but not how it was spelled. */
+#ifndef PARTCAP_PAST_REQUEST_H
+#define PARTCAP_PAST_REQUEST_H
+
+#include "sacct/sacct.h"
+#include "sbatch/sbatch.h"
+
+enum basis {
+	FROM_SUBMIT_LINE, /* its options account for the job's amounts */
+	FROM_TOTALS,
+};
+
+/* The request is `job.request`; it points into this and into the past job. */
+struct guess {
+	struct sbatch_component job;
+	char line[1024];
+};
+
+/* `partition` is the job's first partition. */
+enum basis guess_request(const struct past_job *past, const struct partition *partition,
+			 struct guess *guess);
+
+#endif

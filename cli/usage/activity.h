@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The jobs and the nodes' states at one moment, as a JSON document that the command reads from
+ * slurmctld or from a file. docs/command.md describes it.
+ */
+#ifndef PARTCAP_ACTIVITY_H
+#define PARTCAP_ACTIVITY_H
+
+#include "usage/usage.h"
+
+#define ACTIVITY_VERSION 1
+
+json_t *activity_load(const char *file, partcap_error *error);
+
+json_t *activity_request_json(const partcap_request *request);
+/* A job's request as Slurm recorded it. It points into `job`. */
+partcap_request activity_request(const json_t *job);
+
+/* One entry of a job's "holds". Returns the node's number, or -1 if the cluster has none such. */
+int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64_t *amounts);
+/* Enters every job's holds. Returns notes on what makes the sums uncertain. */
+json_t *activity_count(const json_t *activity, struct cluster_usage *usage);
+
+/* What `status` and `why` print. The ledger must be empty. */
+json_t *activity_status(const json_t *activity, struct cluster_usage *usage);
+json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const json_t *job);
+/* By 12, 12_3 or 12+1. NULL if there is none. */
+const json_t *activity_find_job(const json_t *activity, const char *id);
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Enters the running jobs' holds in a ledger. */
+
+#include "base/arith.h"
+#include "site/token.h"
+#include "usage/activity.h"
+
+int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64_t *amounts)
+{
+	int64_t node = cluster_find_node(cluster, slice_of(member_text(hold, "node")));
+	uint64_t core;
+
+	if (node < 0)
+		return -1;
+	/* Even where Slurm counts threads, no other job gets the rest of a core. */
+	core = cluster->shapes[cluster->nodes[node].shape].first.threads;
+	amounts[PARTCAP_CPUS] =
+		core * div_up(member_count(hold, "cpus"),
+			      min_of(or_else(member_count(hold, "threads_per_core"), core), core));
+	amounts[PARTCAP_MEMORY] = member_count(hold, "memory_mb");
+	amounts[PARTCAP_GPUS] = gres_count_gpus(member_text(hold, "gres"), slice_of(NULL));
+	return node;
+}
+
+/* False if the job holds more than it is charged. */
+static bool count_tokens(struct partition_usage *held, const json_t *job, const uint64_t *amounts)
+{
+	bool covered = true;
+
+	for (partcap_resource r = 0; held && r < PARTCAP_RESOURCES; r++) {
+		uint64_t charged;
+
+		if (!held->partition->has_token[r])
+			continue;
+		charged = token_amount(member_text(job, "tokens"),
+				       token_name(held->partition, r).text);
+		held->tokens[r] = plus(held->tokens[r], charged);
+		covered &= amounts[r] <= charged;
+	}
+	return covered;
+}
+
+json_t *activity_count(const json_t *activity, struct cluster_usage *usage)
+{
+	json_t *notes = json_array(), *job, *hold;
+	size_t index, at, astray = 0, estimated = 0, uncharged = 0;
+
+	json_array_foreach(json_object_get(activity, "jobs"), index, job) {
+		const struct partition *partition =
+			site_find(usage->site, slice_of(member_text(job, "partition")));
+
+		bool covered = true;
+
+		estimated += member_is_true(job, "estimated");
+		json_array_foreach(json_object_get(job, "holds"), at, hold) {
+			uint64_t amounts[PARTCAP_RESOURCES];
+			int64_t node = activity_hold(usage->site->cluster, hold, amounts);
+
+			astray += node < 0;
+			if (node < 0)
+				continue;
+			usage_add(usage, (uint32_t)node, partition, amounts);
+			covered &= count_tokens(usage_find(usage, (uint32_t)node, partition), job,
+						amounts);
+		}
+		uncharged += !covered;
+	}
+	if (uncharged)
+		json_array_append_new(
+			notes,
+			json_of_format("Slurm does not count %s towards a share, for lack of "
+				       "tokens: exempt, or older than the policy.",
+				       word_count(uncharged, "running job").text));
+	if (member_is_true(activity, "jobs_hidden"))
+		json_array_append_new(notes, json_string("PrivateData may hide other users' jobs, "
+							 "which are then not counted. Run this as "
+							 "an operator or as SlurmUser."));
+	if (astray)
+		json_array_append_new(
+			notes, json_of_format("Jobs hold %s that the snapshot lacks; take a new "
+					      "one with `partcap snapshot`.",
+					      word_count(astray, "node").text));
+	if (estimated)
+		json_array_append_new(
+			notes, json_of_format("For %s Slurm gave only totals, which are spread "
+					      "evenly over the nodes.",
+					      word_count(estimated, "job").text));
+	return notes;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whether any number of jobs like a request can run without exceeding a share. */
+#ifndef PARTCAP_RULES_H
+#define PARTCAP_RULES_H
+
+#include "footprint/partition_footprint.h"
+
+/* In the order in which they are looked for. */
+enum fault_kind {
+	FAULT_NONE,
+	FAULT_UNREADABLE,	 /* a TRES string that cannot be accounted for */
+	FAULT_NO_GPU,		 /* require_gpu */
+	FAULT_SHARES_CPUS,	 /* --oversubscribe where the partition allows it */
+	FAULT_NODE_WITHOUT_TASK, /* a node on which Slurm may put no task */
+	FAULT_TOO_FEW_CPUS,	 /* too few CPUs for its memory or GPUs */
+	FAULT_UNCOUNTED_CPUS,	 /* CPUs that MaxCPUsPerNode does not see */
+	FAULT_OVER_SHARE,	 /* more than a share, all by itself */
+	FAULT_OVER_ALLOWANCE,	 /* more than its GPUs allow */
+	FAULT_TOO_FEW_TOKENS,	 /* a queued job with fewer tokens than it can hold */
+	FAULT_NEEDS_DEFAULT,	 /* it names no CPUs or memory, and per_gpu has a default */
+};
+
+struct fault {
+	enum fault_kind kind;
+	partcap_resource resource;
+	const struct node_group *group;
+	uint64_t cpus_per_task; /* UNDERPAID: no fewer can mend it */
+	uint64_t held, allowed; /* STRANDS */
+	struct slice item;	/* UNREADABLE */
+	bool lands;		/* on some shape; otherwise all shapes were judged */
+};
+
+/* The fewest CPUs that a job must hold on a node to hold `amount` there. */
+uint64_t cpus_needed_for(const struct node_group *group, partcap_resource resource,
+			 uint64_t amount);
+/* The most memory a CPU that is paid for on every shape; UINT64_MAX if memory is free. */
+uint64_t covered_memory_per_cpu(const struct partition *partition);
+/* The same, and no more than Slurm gives a CPU before it adds others. */
+uint64_t unraised_memory_per_cpu(const struct partition *partition);
+/* The paid proportion, also where tokens keep the totals. */
+uint64_t fair_memory_per_cpu(const struct partition *partition);
+
+/* The per_gpu default that a request is due on a group, or 0. */
+uint64_t gpu_default_due(const struct resolved_request *resolved, const struct node_group *group,
+			 partcap_resource resource);
+
+/* If not, `fault` says why. */
+bool footprint_is_safe(const struct node_footprint *footprint, struct fault *fault);
+#endif

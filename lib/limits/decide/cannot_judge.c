@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Decisions that do not come from the rules: for a job that cannot be judged, or is let off. */
+#include "decide/update_apply.h"
+#include "message/verdict.h"
+
+static int strictness(const struct partition_policy *rules)
+{
+	if (!rules)
+		return 0;
+	return (int)rules->mode * 2 + (rules->mode && !rules->accepts_on_error);
+}
+
+static const struct partition_policy *stricter(const struct partition_policy *one,
+					       const struct partition_policy *other)
+{
+	return strictness(other) > strictness(one) ? other : one;
+}
+
+static const struct partition_policy *strictest(const partcap_policy *policy,
+						const partcap_site *site, const char *partitions)
+{
+	const struct partition_policy *found = NULL;
+	struct slice name;
+
+	for (size_t i = 0; !partitions && i < policy->count; i++)
+		found = stricter(found, &policy->partitions[i]);
+	while (slice_next(&partitions, &name)) {
+		const struct partition *partition = site ? site_find(site, name) : NULL;
+
+		found = stricter(found, policy_find(policy, name));
+		if (partition && partition->takes_jobs)
+			found = stricter(found, partition->takes_jobs->rules);
+	}
+	return found;
+}
+
+static void say_cannot_judge(const struct partition_policy *rules, const partcap_request *request,
+			     const char *cause, partcap_decision *decision)
+{
+	partcap_verdict *verdict = decision->verdicts;
+	char line[768];
+	struct text text = text_open(line, sizeof(line));
+	bool refuses;
+
+	decision->count = 1;
+	verdict_start(verdict, request,
+		      !rules		  ? PARTCAP_MODE_OFF
+		      : request->has_mode ? request->mode
+					  : rules->mode);
+	if (!rules || verdict->mode == PARTCAP_MODE_OFF)
+		return;
+	refuses = verdict->mode == PARTCAP_MODE_ENFORCE && !rules->accepts_on_error;
+	text_add_plain(&text, cause);
+	verdict->partition = rules->name;
+	verdict_say(verdict, "The job cannot be judged for partition %s: %s.", rules->name, line);
+	verdict_say(verdict, "%s; please tell the cluster's administrators.",
+		    refuses ? "It is refused" : "It passes unchecked");
+	verdict_close(verdict, refuses ? PARTCAP_REJECT : PARTCAP_ACCEPT, "cannot-judge");
+}
+
+void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
+			  const partcap_request *request, const char *cause,
+			  partcap_decision *decision)
+{
+	say_cannot_judge(strictest(policy, NULL, partitions), request, cause, decision);
+}
+
+static bool could_object(const partcap_policy *policy, const partcap_request *job,
+			 const partcap_request *change)
+{
+	if ((change->account && policy_exempts_by(policy, EXEMPT_ACCOUNT)) ||
+	    (change->qos && policy_exempts_by(policy, EXEMPT_QOS)) ||
+	    (change->reservation && policy_exempts_by(policy, EXEMPT_RESERVATION)))
+		return true;
+	for (size_t i = 0; change->licenses && i < policy->count; i++)
+		if (policy->partitions[i].totals == TOTALS_HRES)
+			return true;
+	return !(job->flags & PARTCAP_STARTED) &&
+	       (partcap_update_matters(change) || change_chooses_nodes(change));
+}
+
+void partcap_decide_update_blind(const partcap_policy *policy, const partcap_site *site,
+				 const char *partitions, const partcap_request *job,
+				 const partcap_request *change, const char *cause,
+				 partcap_decision *decision)
+{
+	say_cannot_judge(could_object(policy, job, change) ? strictest(policy, site, partitions)
+							   : NULL,
+			 job, cause, decision);
+}
+
+void partcap_decision_waive(partcap_decision *decision, const partcap_request *request,
+			    const char *reason)
+{
+	for (size_t i = 0; i < decision->count; i++) {
+		const partcap_verdict *found = &decision->verdicts[i];
+		const char *partition = found->partition;
+		partcap_verdict *verdict = decision->verdicts;
+
+		if (found->outcome == PARTCAP_ACCEPT)
+			continue;
+		verdict_start(verdict, request, found->mode);
+		verdict->partition = partition;
+		verdict_say(verdict, "The job is exempt by the site's own rule: %s",
+			    word_safe(slice_of(reason)).text);
+		verdict_close(verdict, PARTCAP_ACCEPT, "exempt");
+		decision->count = 1;
+	}
+}

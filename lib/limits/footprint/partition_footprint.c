@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "footprint/partition_footprint.h"
+
+#include "base/arith.h"
+#include "footprint/choice.h"
+#include "footprint/spread.h"
+
+static void widen(partcap_footprint *range, const partcap_footprint *more)
+{
+	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
+		range->least[r] = min_of(range->least[r], more->least[r]);
+		range->most[r] = max_of(range->most[r], more->most[r]);
+	}
+}
+
+/* Newer releases raise such a job's CPUs to counts that no placement meets. */
+static bool is_raised_unevenly(const struct resolved_request *resolved)
+{
+	return resolved->raised && resolved->min_nodes == resolved->max_nodes &&
+	       !resolved->tasks_per_node && !resolved->overcommit &&
+	       resolved->tasks % resolved->min_nodes &&
+	       raise_of_release(resolved->partition) == RAISE_PER_TASK;
+}
+
+/* The tasks that such a node, when idle, has room for; 0 if the job cannot start there. */
+static uint64_t room_for_tasks(const struct node_footprint *footprint)
+{
+	const struct resolved_request *resolved = footprint->resolved;
+	const partcap_request *request = resolved->request;
+	const struct shape *shape = footprint->group->shape;
+	const struct gpu_request *gpus = &resolved->gpus;
+	uint64_t room = div_down(footprint->group->cpu_cap, resolved->cpus_per_task), gpu_cpus = 0;
+
+	if (max_of(footprint_cpus(footprint, resolved->cpus_per_node), resolved->raise_cpus) >
+		    shape->first.cpus ||
+	    is_raised_unevenly(resolved) ||
+	    (!resolved->tasks_per_node && !resolved->overcommit &&
+	     room < or_else(request->tasks_per_socket, request->tasks_per_core)) ||
+	    spread_is_shorted(resolved, footprint->group))
+		return 0;
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++) {
+		gpu_cpus = plus(gpu_cpus, times(ask->count[PER_NODE], resolved->cpus_per_gpu));
+		if (ask->count[PER_TASK])
+			room = min_of(room, shape_gpu_count(shape, ask->unit, ask->type) /
+						    ask->count[PER_TASK]);
+	}
+	if (times(footprint->range.least[PARTCAP_GPUS], resolved->cpus_per_gpu) >
+	    footprint->group->cpu_cap)
+		return 0;
+	if (gpu_cpus && resolved_has_gpu_floor(resolved) &&
+	    footprint_memory(footprint, gpu_cpus) > shape->first.memory)
+		return 0;
+	return room;
+}
+
+void partition_footprint_add(struct partition_footprint *overall,
+			     const struct node_footprint *footprint)
+{
+	const struct resolved_request *resolved = footprint->resolved;
+	uint64_t room = footprint->lands ? room_for_tasks(footprint) : 0;
+
+	if (!overall->visited || footprint->lands > overall->lands)
+		overall->range = footprint->range;
+	else if (footprint->lands == overall->lands)
+		widen(&overall->range, &footprint->range);
+	overall->visited = true;
+	overall->lands |= footprint->lands;
+	if (!room)
+		return;
+	overall->nodes += footprint->group->node_count;
+	overall->tasks += room * footprint->group->node_count;
+	overall->fullest = max_of(overall->fullest, room);
+	overall->has_room = overall->nodes >= resolved->min_nodes &&
+			    (resolved->overcommit ||
+			     resolved->tasks <= min_of(overall->tasks, times(overall->fullest,
+									     resolved->max_nodes)));
+}
+
+struct partition_footprint partition_footprint_of(const struct resolved_request *resolved)
+{
+	struct partition_footprint overall = {0};
+
+	for (struct node_footprint space = {0}, *footprint = &space;
+	     footprint_next(resolved, footprint);)
+		partition_footprint_add(&overall, footprint);
+	return overall;
+}
+
+bool partition_footprint_find(const partcap_request *request, const struct partition *partition,
+			      enum origin origin, enum raise raise,
+			      struct partition_footprint *overall)
+{
+	struct chosen chosen;
+	struct resolved_request resolved;
+	struct slice bad;
+
+	if (!request_resolve(request, choice_apply(partition, request, &chosen), origin, raise,
+			     &resolved, &bad))
+		return false;
+	*overall = partition_footprint_of(&resolved);
+	return true;
+}
+
+bool partition_has_room(const partcap_request *request, const struct partition *partition)
+{
+	struct partition_footprint overall;
+
+	return partition_footprint_find(request, partition, SUBMITTED, RAISE_NONE, &overall) &&
+	       overall.has_room;
+}
+
+bool partcap_footprint_of(const partcap_site *site, const char *name,
+			  const partcap_request *request, partcap_footprint *footprint)
+{
+	const struct partition *partition = site_find(site, slice_of(name));
+	struct partition_footprint overall;
+
+	if (!partition || !partition_footprint_find(request, partition, SUBMITTED,
+						    raise_of_release(partition), &overall))
+		return false;
+	*footprint = overall.range;
+	return true;
+}
+
+bool partcap_place(const partcap_site *site, const char *name, size_t index,
+		   const partcap_request *request, partcap_placement *placement)
+{
+	const struct partition *partition = site_find(site, slice_of(name));
+	const struct node_group *group;
+	struct chosen chosen;
+	struct resolved_request resolved;
+	struct node_footprint footprint;
+	struct slice bad;
+
+	if (!partition || index >= partition->group_count ||
+	    !request_resolve(request, choice_apply(partition, request, &chosen), SUBMITTED,
+			     raise_of_release(partition), &resolved, &bad))
+		return false;
+	group = &partition->groups[index];
+	footprint_compute(&resolved, group, &footprint);
+	*placement = (partcap_placement){.node = group->shape->first,
+					 .node_count = group->node_count,
+					 .lands = footprint.lands,
+					 .footprint = footprint.range};
+	placement->node.name = site->cluster->nodes[group->first_node].name;
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		placement->share[r] = group->share[r];
+	return true;
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "message/fault_context.h"
+
+#include "base/arith.h"
+
+struct word word_memory_source(const struct resolved_request *resolved)
+{
+	const partcap_request *request = resolved->request;
+	partcap_memory memory = request->memory.kind ? request->memory
+						     : resolved->partition->defaults.default_memory;
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+	bool given = request->memory.kind || resolved->gpus.memory_each;
+
+	text_add(&text, "%s--mem%s=%s", given ? "" : "the default ",
+		 resolved->memory_per_gpu		 ? "-per-gpu"
+		 : memory.kind == PARTCAP_MEMORY_PER_CPU ? "-per-cpu"
+							 : "",
+		 word_size(or_else(resolved->memory_per_gpu, memory.mb)).text);
+	return word;
+}
+
+struct word word_rate(const struct partition *partition, const struct node_group *group,
+		      partcap_resource resource)
+{
+	uint64_t limit = or_else(partition_max_per_cpu(partition), UINT64_MAX);
+	/* Under tokens only Slurm's own limit ties memory to CPUs. */
+	uint64_t per_cpu = partition->totals != TOTALS_RATIO && limit != UINT64_MAX
+				   ? limit
+				   : min_of(limit, group->memory_per_cpu);
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+
+	if (resource == PARTCAP_GPUS)
+		text_add(&text, "keeps to %s of a node by charging %s a GPU",
+			 word_count(group->share[resource], "GPU").text,
+			 word_count(cpus_needed_for(group, resource, 1), "CPU").text);
+	else
+		text_add(&text, "gives %s a CPU", word_size_rough(per_cpu).text);
+	return word;
+}
+
+bool fault_context_open(struct fault_context *context, const struct check *found)
+{
+	const struct partition *partition = found->partition;
+
+	context->partition = partition->conf->name;
+	context->fault = &found->fault;
+	if (!found->fault.group)
+		return false;
+	context->resolved = &found->unraised;
+	footprint_compute(context->resolved, found->fault.group, &context->space);
+	context->footprint = &context->space;
+	context->needed_for = context->fault->kind == FAULT_TOO_FEW_CPUS ? context->fault->resource
+			      : context->resolved->raised		 ? PARTCAP_MEMORY
+									 : PARTCAP_CPUS;
+	/* Memory that is paid for by the CPU falls short only because idle threads are not. */
+	if (context->needed_for == PARTCAP_MEMORY && !context->resolved->memory_per_gpu &&
+	    context->resolved->memory.kind == PARTCAP_MEMORY_PER_CPU &&
+	    (partition->totals != TOTALS_RATIO ||
+	     context->resolved->memory.mb <= found->fault.group->memory_per_cpu))
+		context->needed_for = PARTCAP_CPUS;
+	return true;
+}
+
+struct word word_needed_for(const struct fault_context *context)
+{
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+
+	if (context->needed_for == PARTCAP_MEMORY)
+		return word_memory_source(context->resolved);
+	text_add(&text, "a job with %s",
+		 word_count(context->footprint->range.most[PARTCAP_GPUS], "GPU").text);
+	return word;
+}

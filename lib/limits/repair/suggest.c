@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "repair/suggest.h"
+
+#include "base/arith.h"
+#include "footprint/spread.h"
+
+#include "repair/steps.h"
+
+#define MB_PER_GB UINT64_C(1024)
+
+/* Where memory has to give way, it is offered in whole gigabytes unless it is little. */
+static uint64_t rounded(enum amount which, uint64_t amount)
+{
+	return which == AMOUNT_MEMORY && amount >= 8 * MB_PER_GB ? amount / MB_PER_GB * MB_PER_GB
+								 : amount;
+}
+
+static uint64_t most_of(const struct suggestion *suggestion, enum amount which, uint64_t wanted)
+{
+	uint64_t most = suggestion_ceiling(suggestion, which);
+
+	return wanted <= most ? wanted : rounded(which, most);
+}
+
+/* Sets one amount to the most, up to `wanted`, that passes; the suggestion passes as it is. */
+static void grow(struct suggestion *suggestion, enum amount which, uint64_t wanted, char *options)
+{
+	uint64_t good = suggestion->amount[which], bad = most_of(suggestion, which, wanted);
+
+	if (bad <= good)
+		return;
+	suggestion->amount[which] = bad;
+	if (suggestion_passes(suggestion, options))
+		return;
+	while (rounded(which, good) < rounded(which, bad - 1)) {
+		uint64_t middle = good + (bad - good) / 2;
+
+		suggestion->amount[which] =
+			rounded(which, middle) > good ? rounded(which, middle) : middle;
+		*(suggestion_passes(suggestion, options) ? &good : &bad) =
+			suggestion->amount[which];
+	}
+	suggestion->amount[which] = rounded(which, good);
+}
+
+/* As much of the request as passes: its nodes first, then GPUs, tasks, CPUs and memory. */
+static bool suggest_smaller(struct suggestion *suggestion, bool has_failed, char *options)
+{
+	uint64_t wanted[AMOUNTS];
+
+	/* Mostly it is enough to cut each amount to its ceiling. */
+	for (enum amount i = 0; i < AMOUNTS; i++) {
+		wanted[i] = suggestion->amount[i];
+		suggestion->amount[i] = max_of(most_of(suggestion, i, wanted[i]), i != AMOUNT_GPUS);
+		has_failed &= suggestion->amount[i] == wanted[i];
+	}
+	if (!has_failed && suggestion_passes(suggestion, options))
+		return true;
+	for (enum amount i = 0; i < AMOUNTS; i++)
+		suggestion->amount[i] =
+			i != AMOUNT_GPUS || suggestion_needs_gpu(suggestion->partition);
+	if (!suggestion_passes(suggestion, options)) {
+		/* One shard may allow less than a core. */
+		suggestion->amount[AMOUNT_GPUS] *= wanted[AMOUNT_GPUS];
+		if (suggestion->amount[AMOUNT_GPUS] < 2 || !suggestion_passes(suggestion, options))
+			return false;
+	}
+	for (enum amount i = 0; i < AMOUNTS; i++)
+		grow(suggestion, i, wanted[i], options);
+	return suggestion_passes(suggestion, options) || budget_is_spent(suggestion->partition);
+}
+
+static bool suggest_spread(const struct partition *partition,
+			   const struct resolved_request *resolved, char *options)
+{
+	uint64_t nodes = resolved->min_nodes;
+
+	if (resolved->whole_node || resolved_wants_all_memory(resolved) || resolved->request->nodes)
+		return false;
+	for (int tried = 0; tried < 16 && nodes < resolved->partition->node_count; tried++) {
+		struct suggestion suggestion;
+
+		nodes += max_of(nodes / 4, 1);
+		suggestion_start(&suggestion, partition, resolved, nodes);
+		/* More nodes than tasks help only where --mem or GPUs are split among them. */
+		if (nodes > suggestion.all_tasks &&
+		    (resolved->tasks || resolved->request->cpus_per_task))
+			return false;
+		if (suggestion_passes(&suggestion, options))
+			return true;
+	}
+	return false;
+}
+
+static bool suggest_more_gpus(const struct partition *partition,
+			      const struct resolved_request *resolved, char *options)
+{
+	struct suggestion suggestion;
+
+	suggestion_start(&suggestion, partition, resolved, resolved->min_nodes);
+	for (int tried = 0; tried < 24 && !resolved->whole_node; tried++) {
+		suggestion.amount[AMOUNT_GPUS] =
+			plus(suggestion.amount[AMOUNT_GPUS],
+			     max_of(suggestion.amount[AMOUNT_GPUS] / 4, 1));
+
+		if (suggestion_passes(&suggestion, options))
+			return true;
+	}
+	return false;
+}
+
+/* All that some requests lack is a task count, which srun would otherwise guess. */
+static bool suggest_task_count(const struct partition *partition,
+			       const struct resolved_request *resolved, char *options)
+{
+	struct draft draft;
+	partcap_request *request = &draft.request;
+
+	if (!is_interactive(resolved->request) || !resolved->request->cpus_per_task ||
+	    resolved->tasks || resolved->tasks_per_node)
+		return false;
+	draft_start(&draft, resolved->request);
+	request->min_nodes = request->max_nodes =
+		(uint32_t)max_of(request->min_nodes, request->max_nodes);
+	request->tasks = clamp_u32(or_else(request->max_nodes, 1));
+	/* The clients refuse a wider one. */
+	request->plane_size = spread_widest_plane(request->tasks, request->max_nodes);
+	request->nodes = request->exclude = request->constraint = NULL;
+	return draft_passes(&draft, partition, options);
+}
+
+void suggest_requests(const struct partition *whole, const struct check *found,
+		      struct budget *budget, struct suggestions *out)
+{
+	const struct resolved_request *resolved = &found->unraised;
+	const struct partition partition = partition_with_budget(whole, budget);
+	const struct partition narrowed = partition_with_budget(found->partition, budget);
+	struct suggestion same;
+
+	*out->same = *out->smaller = *out->more_gpus = *out->spread = '\0';
+	if (found->fault.kind == FAULT_UNREADABLE)
+		return;
+	suggestion_start(&same, &partition, resolved, resolved->min_nodes);
+	/* Once for the whole search: a long --exclude takes milliseconds to expand. */
+	if (!found->request->prefer)
+		same.narrowed = &narrowed;
+	if (suggest_task_count(&partition, resolved, out->same) ||
+	    (!resolved->whole_node && suggestion_passes(&same, out->same) && *out->same))
+		return;
+	if (!suggest_smaller(&same, !resolved->whole_node, out->smaller))
+		*out->smaller = '\0';
+	if (found->fault.kind != FAULT_OVER_ALLOWANCE ||
+	    !suggest_more_gpus(&partition, resolved, out->more_gpus))
+		suggest_spread(&partition, resolved, out->spread);
+}
