@@ -38,8 +38,9 @@ $(BUILD)/obj/%.o: %.c
 $(BUILD)/libpartcap.a: $(LIBRARY_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/libpartcap.so: $(LIBRARY_OBJECTS)
-	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,defs -o $@ $^ $(JANSSON_LIBS)
+$(BUILD)/libpartcap.so: $(LIBRARY_OBJECTS) packaging/libpartcap.map
+	$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,-z,defs -Wl,--version-script=packaging/libpartcap.map \
+		-o $@ $(LIBRARY_OBJECTS) $(JANSSON_LIBS)
 	ln -sf libpartcap.so $(BUILD)/$(SONAME)
 
 COMMAND_OBJECTS := $(call objects,cli) $(call objects,cli/*)

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""speed.py [hooks] [accepts] [rewrites]: the figures of docs/performance.md. Run `make bench`."""
+"""speed.py [PART...]: the figures of docs/performance.md. Run `make bench`."""
 from __future__ import annotations
 
 import json
 import math
 import re
-import shlex
 import statistics
 import subprocess
 import sys
@@ -14,10 +13,9 @@ from pathlib import Path
 
 from throwaway import BUILD, Cluster, wait_until
 
-REQUESTS = ["-c2", "-n8 --mem-per-cpu=2G", "-c2 --mem=100G", "-n4 --mem=300G", "--mem=700G"]
+REQUESTS = ["-c2", "-c2 --mem=100G", "-n4 --mem=300G", "--mem=700G"]
 # Shapes, nodes of each, partitions, whether each partition has all nodes, and the share of memory.
-SIZES = [(1, 2, 2, False, "608G"), (20, 500, 200, False, "608G"), (20, 500, 200, True, "608G"),
-         (20, 500, 200, True, "60.4%")]
+SIZES = [(1, 2, 2, False, "608G"), (20, 500, 200, False, "608G"), (20, 500, 200, True, "60.4%")]
 ROUNDS = 15
 PAIRS, T_95 = 20, 2.093  # Student's t for 19 degrees of freedom
 BURST, TURNS = 20, 40  # Short turns, so that both controllers meet the same noise.
@@ -50,72 +48,56 @@ def site(shapes: int, each: int, partitions: int, mixed: bool, memory: str) -> t
             json.dumps({"version": 1, "partitions": dict.fromkeys(names, rules)}))
 
 
-def race(cluster: Cluster, options: str, agree: bool = True) -> dict[str, float]:
+def decisions() -> None:
+    """Random requests. The slowest by the clock are then counted in instructions."""
+    print("| Site | Verdict | Requests | Median, µs | 99th percentile | Worst | Worst, instructions |")
+    for folder in "tests/cases/sites/split", "tests/cases/twenty-shapes":
+        lines = subprocess.run([BUILD / "bench-decisions", folder], stdout=subprocess.PIPE, text=True,
+                               check=True).stdout.splitlines()
+        for verdict in "accept", "rewrite", "reject":
+            times = sorted((float(line.split()[1]), " ".join(line.split()[2:]))
+                           for line in lines if line.startswith(verdict))
+            count, options = max((instructions(folder, options), options) for _, options in times[-10:])
+            print(f"| {Path(folder).name} | {verdict} | {len(times)} | {times[len(times) // 2][0]:.1f} | "
+                  f"{times[len(times) * 99 // 100][0]:.0f} | {times[-1][0]:.0f} | {count:,} (`{options}`) |")
+
+
+def instructions(folder: str, options: str) -> int:
+    said = subprocess.run(["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null",
+                           "--toggle-collect=partcap_decide", f"{BUILD}/bench-decisions", folder, options],
+                          stderr=subprocess.PIPE, text=True, check=True).stderr
+    return int(re.findall(r"Collected : (\d+)", said)[0])
+
+
+def time_hook(cluster: Cluster, options: str) -> dict[str, float]:
     said = cluster.run(f"sbatch {options} --wrap true", seconds=120).text
     found = {key: float(value) for key, value in re.findall(r"(\w+)=([\d.]+)", said)}
-    assert "lua" in found and (not agree or found["partcap_rejects"] == found["lua_rejects"]), said
+    assert "later" in found, said
     return found
 
 
-def recorded_requests() -> list[str]:
-    """Those that stock Slurm ran in partition cpu of site split, whose shape the first size has."""
-    cases = map(json.loads, Path("tests/cases/observed.jsonl").read_text().splitlines())
-    return [shlex.join(case["args"]) for case in cases
-            if (case["site"], case.get("partition"), case["slurm"][:5]) == ("split", "cpu", "24.11")]
-
-
-def print_row(request: str, ns: dict[str, float], verdict: str = "") -> None:
-    verdict = verdict or ("reject" if ns["partcap_rejects"] else "rewrite" if ns["rewrites"] else "accept")
-    print(f"| {request} | {verdict} | {ns['decision'] / 1e3:.2f} | {ns['partcap'] / 1e3:.2f} | "
-          f"{ns['lua'] / 1e3:.1f} | {ns['decision_gain']:.1f} | {ns['hook_gain']:.1f} |")
-
-
-def time_requests(cluster: Cluster) -> None:
-    rounds = [[race(cluster, options) for options in REQUESTS] for _ in range(ROUNDS)]
-    for options, races in zip(REQUESTS, zip(*rounds)):
-        print_row(f"`{options}`", {key: statistics.median(ns[key] for ns in races) for key in races[0]})
-    print("fastest decisions:", *(f"{min(ns['best'] for ns in races) / 1e3:.2f}" for races in zip(*rounds)))
-
-
-def time_recorded(cluster: Cluster) -> None:
-    races = [(options, race(cluster, options, agree=False)) for options in recorded_requests()]
-    mean = {key: statistics.mean(ns[key] for _, ns in races) for key in races[0][1]}
-    mean.update(decision_gain=mean["lua"] / mean["decision"], hook_gain=mean["lua"] / mean["partcap"])
-    print_row(f"mean of {len(races)} recorded requests", mean,
-              f"{mean['rewrites']:.0%} rewritten, {mean['partcap_rejects']:.0%} rejected")
-    options, worst = min(races, key=lambda pair: pair[1]["decision_gain"])
-    print_row(f"the worst of them, `{options}`", worst)
-    behind = [ns for _, ns in races if ns["decision_gain"] < 10]
-    print(f"{len(behind)} of them are less than 10 times as fast as Lua, "
-          f"{sum(ns['partcap_rejects'] for ns in behind):.0f} of which are rejections")
-
-
-def time_reloads(cluster: Cluster, policy: str) -> None:
-    """The hook's first call after each change does the work."""
+def time_reloads(cluster: Cluster, policy: str) -> list[float]:
+    """Milliseconds for a new policy and for a changed partition. The next job does the work."""
     reloads, refreshes = [], []
     for turn in range(1, 6):
         cluster.write_policy(policy + " " * turn)
-        reloads.append(race(cluster, "-c2")["first"])
+        reloads.append(time_hook(cluster, "-c2")["first"])
         assert cluster.run(f"scontrol update PartitionName=p1 MaxCPUsPerNode={152 - 2 * turn}", "root").ok
-        refreshes.append(race(cluster, "-c2")["first"])
-    print(f"policy reload {statistics.median(reloads) / 1e6:.1f} ms, "
-          f"refresh of shapes {statistics.median(refreshes) / 1e6:.1f} ms")
+        refreshes.append(time_hook(cluster, "-c2")["first"])
+    return [statistics.median(reloads) / 1e6, statistics.median(refreshes) / 1e6]
 
 
 def hooks() -> None:
-    script = {"job_submit.lua": Path("bench/by_hand.lua").read_text()}
+    print("\n| Nodes | Shapes in a partition |", *(f"`{options}`, µs |" for options in REQUESTS),
+          "New policy, ms | Changed partition, ms |")
     for shapes, each, partitions, mixed, memory in SIZES:
         conf, policy = site(shapes, each, partitions, mixed, memory)
-        with Controller(conf + "JobSubmitPlugins=race,partcap,lua\n", policy, files=script) as cluster:
+        with Controller(conf + "JobSubmitPlugins=hook,partcap\n", policy) as cluster:
             assert cluster.run("scontrol setdebug error", "root").ok
             time.sleep(2)  # In the second of a change, the plugin compares the partitions for each job.
-            print(f"\n{shapes * each} nodes, {shapes} shapes, {partitions} partitions of "
-                  f"{shapes if mixed else 1} shapes each, a share of {memory}; microseconds")
-            print("| Request | Verdict | Decision | Hook | Lua hook | Lua / decision | Lua / hook |")
-            time_requests(cluster)
-            if partitions == 2:
-                time_recorded(cluster)
-            time_reloads(cluster, policy)
+            figures = [statistics.median(time_hook(cluster, options)["later"] for _ in range(ROUNDS)) / 1e3
+                       for options in REQUESTS] + time_reloads(cluster, policy)
+            print(f"| {shapes * each} | {shapes if mixed else 1} |", *(f"{each:.1f} |" for each in figures))
 
 
 def burst(cluster: Cluster, rewrites: bool) -> float:
@@ -128,7 +110,7 @@ def burst(cluster: Cluster, rewrites: bool) -> float:
     return float(lines[-1].split()[1]) - float(lines[0].split()[0])
 
 
-def rate(rewrites: bool, level: str = "info") -> None:
+def rate(rewrites: bool) -> None:
     """Each pair is two new controllers that take bursts by turns."""
     conf, policy = site(*SIZES[0])
     logs, rates = [], []
@@ -137,24 +119,24 @@ def rate(rewrites: bool, level: str = "info") -> None:
         first, second = (bare, capped) if pair % 2 else (capped, bare)
         spent = {bare: 0.0, capped: 0.0}
         with first, second:
-            assert all(cluster.run(f"scontrol setdebug {level}", "root").ok for cluster in spent)
             for cluster in (first, second, second, first) * (TURNS // 2):
                 spent[cluster] += burst(cluster, rewrites)
         logs.append(math.log(spent[bare] / spent[capped]))
         rates.append(TURNS * BURST / spent[bare])
     mean, margin = statistics.mean(logs), T_95 * statistics.stdev(logs) / math.sqrt(PAIRS)
-    print(f"\n{'half rewritten' if rewrites else 'all accepted'}, log level {level}: "
+    print(f"\n{'half rewritten' if rewrites else 'all accepted'}: "
           f"{statistics.median(rates):.0f} submissions a second with no plugin; "
           f"with partcap {math.exp(mean):.3f} of that "
           f"(95%: {math.exp(mean - margin):.3f} to {math.exp(mean + margin):.3f})")
 
 
+def submissions() -> None:
+    rate(False)
+    rate(True)
+
+
+PARTS = {"decisions": decisions, "hooks": hooks, "submissions": submissions}
+
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["hooks", "accepts", "rewrites"]
-    if "hooks" in parts:
-        hooks()
-    if "accepts" in parts:
-        rate(False)
-    if "rewrites" in parts:
-        rate(True)
-        rate(True, "error")
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

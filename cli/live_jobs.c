@@ -9,7 +9,6 @@
 
 #include "base/arith.h"
 #include "cli.h"
-#include "runtime/infer.h"
 #include "live.h"
 #include "syntax/hostlist.h"
 #include "syntax/slurm_values.h"
@@ -37,6 +36,18 @@ struct resources_head {
 	uint16_t select_type;
 	uint64_t *memory;
 };
+
+/* Makes a request from libslurm's list of jobs into the one that was submitted. */
+static void infer_from_listing(partcap_request *request, bool tasks_given)
+{
+	/* A count that was not given is Slurm's estimate. */
+	if (!tasks_given && (request->tasks_per_node ||
+			     (request->tasks == 1 && request->min_cpus > request->cpus_per_task)))
+		request->tasks = 0;
+	/* Nothing but --overcommit leaves fewer CPUs than tasks. */
+	if (request->tasks > request->min_cpus)
+		request->flags |= PARTCAP_OVERCOMMIT;
+}
 
 struct holding {
 	const slurm_job_info_t *job;

@@ -3,7 +3,7 @@
 #ifndef PARTCAP_EDIT_H
 #define PARTCAP_EDIT_H
 
-#include "compat.h"
+#include "controller/compat.h"
 
 /* Adds to one of Slurm's strings, after `separator` unless it is empty. */
 void edit_append(char **field, const char *separator, const char *text);

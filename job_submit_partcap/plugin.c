@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* job_submit/partcap: the entry points that slurmctld calls. */
 #include "edit.h"
-#include "state.h"
+#include "controller/state.h"
 #include "translate.h"
 
 PLUGIN("job_submit/partcap");
@@ -29,11 +29,6 @@ static int announce(const partcap_decision *decision, const partcap_request *req
 {
 	char text[PARTCAP_REPORT_SIZE];
 
-	for (size_t i = 0; i < decision->count; i++) {
-		partcap_report_log(&decision->verdicts[i], request, text, sizeof(text));
-		if (*text)
-			log_line(PARTCAP_LOG_INFO, text, NULL);
-	}
 	state_record(decision, request);
 	partcap_report_user(decision, text, sizeof(text));
 	/* After what earlier plugins have said. */
@@ -42,7 +37,7 @@ static int announce(const partcap_decision *decision, const partcap_request *req
 	return partcap_decision_status(decision);
 }
 
-static int judge_submission(const struct view *view, job_desc_msg_t *desc, char **message)
+static int judge_submission(const partcap_view *view, job_desc_msg_t *desc, char **message)
 {
 	partcap_decision decision;
 	partcap_request request;
@@ -68,7 +63,7 @@ static int judge_submission(const struct view *view, job_desc_msg_t *desc, char 
 	return result;
 }
 
-static int judge_update(const struct view *view, job_desc_msg_t *desc, const job_record_t *job,
+static int judge_update(const partcap_view *view, job_desc_msg_t *desc, const job_record_t *job,
 			char **message)
 {
 	partcap_request request, change;
@@ -92,7 +87,7 @@ static int judge_update(const struct view *view, job_desc_msg_t *desc, const job
 /* The submitting uid decides nothing: a job is judged the same whoever sends it. */
 int job_submit(job_desc_msg_t *desc, uint32_t submit_uid, char **err_msg)
 {
-	struct view view = state_acquire();
+	partcap_view view = state_acquire();
 	int result = view.policy ? judge_submission(&view, desc, err_msg) : SLURM_SUCCESS;
 
 	(void)submit_uid;
@@ -103,7 +98,7 @@ int job_submit(job_desc_msg_t *desc, uint32_t submit_uid, char **err_msg)
 int job_modify(job_desc_msg_t *desc, job_record_t *job,
 	       uint32_t submit_uid MODIFY_MESSAGE_PARAMETER)
 {
-	struct view view = state_acquire();
+	partcap_view view = state_acquire();
 	int result = view.policy ? judge_update(&view, desc, job, MODIFY_MESSAGE) : SLURM_SUCCESS;
 
 	(void)submit_uid;

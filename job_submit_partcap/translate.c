@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "translate.h"
 
-#include "runtime/infer.h"
-
 static uint32_t flag_if(bool condition, uint32_t flag)
 {
 	return condition ? flag : 0;
@@ -68,8 +66,8 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 
 	read_descriptor(desc, 0, request);
 	/* Of a batch het job only the first component carries the script. */
-	request->client = infer_client(desc->script || desc->env_size, desc->argc, desc->name,
-				       desc->submit_line);
+	request->client = partcap_infer_client(desc->script || desc->env_size, desc->argc,
+					       desc->name, desc->submit_line);
 	request->segment = value_count16(SEGMENT_SIZE(desc), 0);
 	request->plane_size = value_count16(desc->plane_size, 0);
 	/* Slurm makes a job that reboots its nodes exclusive, after this hook. */

@@ -3,7 +3,7 @@
 #ifndef PARTCAP_TRANSLATE_H
 #define PARTCAP_TRANSLATE_H
 
-#include "compat.h"
+#include "controller/compat.h"
 
 /* These two return NULL, or why a record that the request depends on cannot be read. */
 const char *translate_submission(const job_desc_msg_t *desc, partcap_request *request);

@@ -52,7 +52,7 @@ static bool call_open(lua_State *lua, struct call *call)
 	lua_getfield(lua, ARG_CALL, "job_rec");
 	lua_getfield(lua, ARG_CALL, "part_list");
 	engine_refresh(call->engine);
-	if (!call->engine->policy)
+	if (!call->engine->view.policy)
 		return false;
 	luaL_checktype(lua, ARG_DESC, LUA_TTABLE);
 	call->updates = !lua_isnil(lua, ARG_RECORD);
@@ -64,7 +64,7 @@ static bool call_open(lua_State *lua, struct call *call)
 		translate_submission(lua, ARG_DESC, request);
 		if (!request->partition)
 			request->partition = field_string(lua, ARG_CALL, "reservation_partition");
-		if (!request->account && partcap_policy_uses_accounts(call->engine->policy))
+		if (!request->account && partcap_policy_uses_accounts(call->engine->view.policy))
 			request->account = field_string(lua, ARG_DESC, "default_account");
 	}
 	read_mode(lua, request);
@@ -80,33 +80,16 @@ static void decide(struct call *call, const char *fault)
 	const char *names = call->survey.known ? call->survey.names : NULL;
 
 	if (!fault && call->updates)
-		partcap_decide_update(engine->site, &call->request, &call->change,
+		partcap_decide_update(engine->view.site, &call->request, &call->change,
 				      &engine->decision);
 	else if (!fault)
-		partcap_decide(engine->site, &call->request, &engine->decision);
+		partcap_decide(engine->view.site, &call->request, &engine->decision);
 	else if (call->updates)
-		partcap_decide_update_blind(engine->policy, NULL, names, &call->request,
+		partcap_decide_update_blind(engine->view.policy, NULL, names, &call->request,
 					    &call->change, fault, &engine->decision);
 	else
-		partcap_decide_blind(engine->policy, names, &call->request, fault,
+		partcap_decide_blind(engine->view.policy, names, &call->request, fault,
 				     &engine->decision);
-}
-
-static void record(struct call *call)
-{
-	struct engine *engine = call->engine;
-	const partcap_decision *decision = &engine->decision;
-	const partcap_request *judged =
-		call->updates ? &decision->verdicts->request : &call->request;
-	char line[PARTCAP_REPORT_SIZE];
-
-	for (size_t i = 0; i < decision->count; i++) {
-		partcap_report_log(&decision->verdicts[i], judged, line, sizeof(line));
-		if (*line)
-			engine_log(PARTCAP_LOG_INFO, line, engine);
-	}
-	if (engine->watch)
-		partcap_watch_record(engine->watch, engine->policy, decision, judged, judged->time);
 }
 
 /* engine:decide(call) -> verdict, or nil if there is no policy */
@@ -131,7 +114,9 @@ static int method_decide(lua_State *lua)
 	if (exempt)
 		partcap_decision_waive(&call.engine->decision, &call.request, exempt);
 	if (field_bool(lua, ARG_CALL, "record"))
-		record(&call);
+		partcap_holder_record(call.engine->holder, &call.engine->decision,
+				      call.updates ? &call.engine->decision.verdicts->request
+						   : &call.request);
 	result_push_decision(lua, &call.engine->decision);
 	return 1;
 }
@@ -146,8 +131,8 @@ static int method_footprint(lua_State *lua)
 		call.survey.names[strcspn(call.survey.names, ",")] = '\0';
 		cause = *call.survey.fault ? call.survey.fault
 					   : "its partition or its TRES are unknown";
-		if (!*call.survey.fault &&
-		    result_push_footprint(lua, call.engine->site, call.survey.names, &call.request))
+		if (!*call.survey.fault && result_push_footprint(lua, call.engine->view.site,
+								 call.survey.names, &call.request))
 			return 1;
 	}
 	lua_pushnil(lua);

@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-#include "base/hash.h"
-#include "site/site.h"
-
 #define PARTITION_SUBMIT 0x1
 #define MAX_ALTERNATES 16
 
@@ -35,19 +32,11 @@ static partcap_partition read_partition(lua_State *lua, int table, const char *n
 
 static void compare(struct walk *walk, const partcap_partition *live, const char *nodes)
 {
-	struct engine *engine = walk->engine;
-	const struct partition *partition = site_find(engine->site, slice_of(live->name));
-	size_t *checked =
-		partition ? &engine->checked_nodes[partition - engine->site->partitions] : NULL;
-	size_t hash = hash_text(0, slice_of(nodes)) | 1;
-	const char *differs = partcap_site_compare(engine->site, live,
-						   checked && *checked == hash ? NULL : nodes);
+	const char *differs = partcap_holder_compare(walk->engine->holder, live, nodes);
 
 	if (differs)
 		text_add(&walk->fault, "the snapshot is out of date (%s of partition %s)", differs,
 			 word_safe(slice_of(live->name)).text);
-	else if (checked)
-		*checked = hash;
 }
 
 /* Takes the name from the top of the stack, and follows it to its alternates. */
@@ -66,7 +55,7 @@ static void visit(struct walk *walk)
 		if (!lua_istable(lua, table))
 			break;
 		live = read_partition(lua, table, name);
-		if (walk->engine->site && !walk->fault.length)
+		if (walk->engine->view.site && !walk->fault.length)
 			compare(walk, &live, slice_of(field_string(lua, table, "nodes")).start);
 		if (!live.closed || !live.alternate)
 			break;
@@ -78,8 +67,8 @@ static void visit(struct walk *walk)
 
 static bool push_default(struct walk *walk)
 {
-	const struct partition *known =
-		walk->engine->site ? walk->engine->site->default_partition : NULL;
+	const partcap_site *site = walk->engine->view.site;
+	const char *known = site ? partcap_site_default_partition(site) : NULL;
 	lua_State *lua = walk->lua;
 
 	if (lua_istable(lua, walk->part_list)) {
@@ -92,7 +81,7 @@ static bool push_default(struct walk *walk)
 		}
 	}
 	if (known)
-		lua_pushstring(lua, known->conf->name);
+		lua_pushstring(lua, known);
 	return known;
 }
 
@@ -104,8 +93,8 @@ void partitions_survey(lua_State *lua, int part_list, struct engine *engine, con
 	struct slice name;
 
 	luaL_checkstack(lua, 8, "too many partitions");
-	if (!engine->site)
-		text_add(&walk.fault, "%s", engine->fault.text);
+	if (!engine->view.site)
+		text_add(&walk.fault, "%s", engine->view.fault);
 	while (slice_next(&list, &name)) {
 		lua_pushlstring(lua, name.start, name.length);
 		visit(&walk);

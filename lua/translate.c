@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "base/arith.h"
-#include "runtime/infer.h"
 
 #define SHARED_NONE 0
 #define SHARED_OK 1
@@ -81,12 +80,13 @@ static const char *read_variable(lua_State *lua, int desc, const char *name)
 void translate_submission(lua_State *lua, int desc, partcap_request *request)
 {
 	uint64_t bits = field_number(lua, desc, "bitflags", 0);
-	struct submit_context context = {.from_client = bits & VALUE_TASKS_SET,
-					 .from_cron = field_bool(lua, desc, "cron_job")};
+	partcap_submit_context context = {.from_client = bits & VALUE_TASKS_SET,
+					  .from_cron = field_bool(lua, desc, "cron_job")};
 
 	read_descriptor(lua, desc, 0, request);
-	request->client = infer_client(field_string(lua, desc, "script"),
-				       field_number(lua, desc, "argc", 0), request->name, NULL);
+	request->client =
+		partcap_infer_client(field_string(lua, desc, "script"),
+				     field_number(lua, desc, "argc", 0), request->name, NULL);
 	request->segment = value_count16(raw16(lua, desc, "segment_size"), 0);
 	request->flags |= (value_count16(raw16(lua, desc, "reboot"), 0) ? PARTCAP_EXCLUSIVE : 0U) |
 			  (bits & VALUE_SPREAD ? PARTCAP_SPREAD : 0U) |
@@ -97,7 +97,7 @@ void translate_submission(lua_State *lua, int desc, partcap_request *request)
 		context.distribution = read_variable(lua, desc, "SLURM_DISTRIBUTION");
 	if (context.distribution)
 		context.plane_size = read_variable(lua, desc, "SLURM_DIST_PLANESIZE");
-	infer_unseen(request, &context);
+	partcap_infer_unseen(request, &context);
 }
 
 void translate_update(lua_State *lua, int desc, partcap_request *change)
@@ -116,5 +116,5 @@ void translate_job(lua_State *lua, int record, partcap_request *request)
 		(field_number(lua, record, "job_state", 0) & JOB_STATE_BASE ? PARTCAP_STARTED : 0U);
 	request->reservation = field_string(lua, record, "resv_name");
 	request->job_id = count32(lua, record, "job_id", 0);
-	infer_from_note(request, field_string(lua, record, "admin_comment"));
+	partcap_infer_from_note(request, field_string(lua, record, "admin_comment"));
 }

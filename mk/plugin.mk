@@ -3,7 +3,7 @@
 PLUGIN := $(BUILD)/job_submit_partcap.so
 PREP_PLUGIN := $(BUILD)/prep_partcap.so
 SLURM_STUBS := $(BUILD)/slurm-include
-SLURM_FLAGS = -std=gnu11 -isystem $(SLURM_STUBS) -isystem $(SLURM_SRC)
+SLURM_FLAGS = -std=gnu11 -I. -isystem $(SLURM_STUBS) -isystem $(SLURM_SRC)
 
 ifeq ($(SLURM_SRC),)
 .PHONY: note-no-plugin
@@ -17,7 +17,7 @@ all: $(PLUGIN)
 $(SLURM_STUBS)/source: FORCE
 	@tools/slurm-stubs "$(SLURM_SRC)" $(@D)
 
-PLUGIN_OBJECTS := $(call objects,job_submit_partcap)
+PLUGIN_OBJECTS := $(call objects,controller) $(call objects,job_submit_partcap)
 $(PLUGIN_OBJECTS): OBJECT_FLAGS = $(SLURM_FLAGS)
 $(PLUGIN_OBJECTS): $(SLURM_STUBS)/source
 

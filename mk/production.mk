@@ -32,7 +32,7 @@ $(BUILD)/faults-lua: $(BUILD)/obj/tests/faults/lua.o $(patsubst lua/%.c,$(BUILD)
 	$(LINK_FAILING) $(shell $(PKG_CONFIG) --libs lua5.1)
 $(BUILD)/obj/tests/faults/lua.o: OBJECT_FLAGS = $(shell $(PKG_CONFIG) --cflags lua5.1)
 
-$(BUILD)/faults-threads: $(BUILD)/obj/tests/faults/threads.o $(BUILD)/obj/job_submit_partcap/state.o $(BUILD)/libpartcap.a
+$(BUILD)/faults-threads: $(BUILD)/obj/tests/faults/threads.o $(BUILD)/obj/controller/state.o $(BUILD)/libpartcap.a
 	$(LINK) -o $@ $^ $(JANSSON_LIBS)
 $(BUILD)/obj/tests/faults/threads.o: OBJECT_FLAGS = $(SLURM_FLAGS)
 $(BUILD)/obj/tests/faults/threads.o: $(SLURM_STUBS)/source
@@ -49,22 +49,24 @@ faults:
 		SLURM_SRC=$$($(AS_ROOT) tools/root bookworm)/usr/src/slurm
 
 # What measures a real slurmctld. It is built, and runs, in the tree of SUITE.
-PROBE_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,tests/stress/heap tests/faults/starve bench/race)
+PROBE_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,tests/stress/heap tests/faults/starve bench/hook)
 $(PROBE_OBJECTS): OBJECT_FLAGS = $(SLURM_FLAGS)
 $(PROBE_OBJECTS): $(SLURM_STUBS)/source
-STATE_OBJECTS := $(patsubst %,$(BUILD)/obj/job_submit_partcap/%.o,state controller translate)
+STATE_OBJECTS := $(call objects,controller) 
 $(BUILD)/job_submit_heap.so: $(BUILD)/obj/tests/stress/heap.o
 	$(LINK) -shared -o $@ $^
 $(BUILD)/job_submit_starve.so: $(BUILD)/obj/tests/faults/starve.o $(STATE_OBJECTS) $(FAILING)
 	$(LINK_FAILING) -shared
-$(BUILD)/job_submit_race.so: $(BUILD)/obj/bench/race.o $(STATE_OBJECTS) $(BUILD)/libpartcap.a
-	$(LINK) -shared -o $@ $(filter %.o,$^) $(EMBED_LIBRARY)
+$(BUILD)/job_submit_hook.so: $(BUILD)/obj/bench/hook.o
+	$(LINK) -shared -o $@ $^
+$(BUILD)/bench-decisions: $(BUILD)/obj/bench/decisions.o $(BUILD)/obj/tests/unit/random.o $(BUILD)/libpartcap.a
+	$(LINK) -o $@ $^ $(JANSSON_LIBS)
 $(BUILD)/stress-client: $(BUILD)/obj/tests/stress/client.o
 	$(LINK) -o $@ $^ $(LIBSLURM_LIBS)
 
 
 # $(call in_suite,TARGETS,COMMAND)
-in_suite = tools/need debootstrap && root=$$($(AS_ROOT) tools/root $(SUITE) python3-pytest) && \
+in_suite = tools/need debootstrap && root=$$($(AS_ROOT) tools/root $(SUITE) python3-pytest valgrind) && \
 	$(AS_ROOT) tools/sandbox $$root $(BUILD)/$(SUITE) sh -c \
 	'make -s -j2 BUILD=/build SLURM_SRC=/usr/src/slurm all $(addprefix /build/,$1) && timeout 1800 $2'
 
@@ -72,7 +74,7 @@ stress:
 	@$(call in_suite,stress-client job_submit_heap.so,python3 -m pytest -qs tests/stress)
 
 bench:
-	@$(call in_suite,stress-client job_submit_race.so,env PYTHONPATH=tools python3 -u bench/speed.py $(BENCH))
+	@$(call in_suite,stress-client job_submit_hook.so bench-decisions,env PYTHONPATH=tools python3 -u bench/speed.py $(BENCH))
 
 packages:
 	@tools/need debootstrap git

@@ -13,7 +13,8 @@ LINT_PACKAGES := clang-format clang-tidy shellcheck lua-check flake8 mypy
 UNIT_OBJECTS := $(call objects,tests/unit)
 $(UNIT_OBJECTS): OBJECT_FLAGS = $(shell $(PKG_CONFIG) --cflags check) -Wno-conversion -Wno-format-extra-args
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libpartcap.a
-	$(LINK) -o $@ $^ $(JANSSON_LIBS) $(shell $(PKG_CONFIG) --libs check)
+	$(LINK) -o $@ $^ $(JANSSON_LIBS) $(shell $(PKG_CONFIG) --libs check) \
+		-Wl,--wrap=footprint_compute,--wrap=footprint_next
 
 .PHONY: check check-unit check-cli test test-cluster demo lint
 check: check-unit check-cli check-lua

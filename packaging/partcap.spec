@@ -2,7 +2,7 @@
 # DIR is the unpacked source of the Slurm that you run. Without it the plugin is left out.
 
 Name:           partcap
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Keep a Slurm partition within a share of each node
 License:        GPL-2.0-or-later

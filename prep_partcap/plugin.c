@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* prep/partcap: hides a running job's tokens from its steps. The scheduler keeps its own copy. */
-#include "../job_submit_partcap/compat.h"
+#include "controller/compat.h"
 
 #include PREP_HEADER
 

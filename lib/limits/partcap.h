@@ -5,7 +5,8 @@
  * A policy and a cluster make a site; partcap_decide() turns a site and a request into
  * verdicts. Built objects never change, so any number of threads may read them at once.
  * Memory is in MB. In the structs that a caller fills, zero means "not given": clear them
- * first, `reserved` included, and they keep their meaning in later releases.
+ * first, `reserved` included, and they keep their meaning in later releases. No struct ever
+ * changes its size or moves a member; new members take the place of `reserved`.
  */
 #ifndef PARTCAP_H
 #define PARTCAP_H
@@ -18,7 +19,7 @@
 extern "C" {
 #endif
 
-#define PARTCAP_VERSION "0.1.0"
+#define PARTCAP_VERSION "0.2.0"
 #define PARTCAP_POLICY_FILE "partcap.json"
 #define PARTCAP_SNAPSHOT_FILE "partcap.cluster.json"
 
@@ -193,6 +194,9 @@ PARTCAP_API size_t partcap_site_audit(const partcap_site *site, partcap_finding_
 PARTCAP_API const char *partcap_site_compare(const partcap_site *site,
 					     const partcap_partition *live, const char *nodes);
 
+/* The partition that a job goes to if it names none, or NULL. */
+PARTCAP_API const char *partcap_site_default_partition(const partcap_site *site);
+
 /* ---- The request ---- */
 
 typedef enum {
@@ -256,13 +260,31 @@ typedef struct {
 	uint64_t reserved[15];
 } partcap_request;
 
+/* Slurm never says which program sent a job, so this infers it. `submit_line` may be NULL. */
+PARTCAP_API partcap_client partcap_infer_client(bool has_script, bool has_command, const char *name,
+						const char *submit_line);
+
+typedef struct {
+	bool from_client; /* Slurm's own client derived the counts */
+	bool from_cron;	  /* scrontab, which neither checks nor shows a distribution */
+	/* SLURM_DISTRIBUTION and SLURM_DIST_PLANESIZE in a batch job's environment, or NULL */
+	const char *distribution, *plane_size;
+	uint64_t reserved[4];
+} partcap_submit_context;
+
+/* Adds the flags that a new job may have, for a front end that cannot see them. */
+PARTCAP_API void partcap_infer_unseen(partcap_request *request,
+				      const partcap_submit_context *context);
+/* Takes a queued job's tasks from the note that partcap_report_note() left in `comment`. */
+PARTCAP_API void partcap_infer_from_note(partcap_request *request, const char *comment);
+
 /* ---- The footprint ---- */
 
 typedef enum {
 	PARTCAP_CPUS,
 	PARTCAP_MEMORY,
 	PARTCAP_GPUS,
-	PARTCAP_RESOURCES, /* their count; in a verdict, none of them */
+	PARTCAP_RESOURCES, /* their count, which never grows; in a verdict, none of them */
 } partcap_resource;
 
 typedef struct {
@@ -300,7 +322,10 @@ typedef enum {
 	PARTCAP_REJECT,
 } partcap_outcome;
 
-/* The fields that a rewrite can set. partcap_field_name() gives Slurm's name for each. */
+/*
+ * The fields that a rewrite can set. partcap_field_name() gives Slurm's name for each. Later
+ * releases may add some: refuse a job if one of its edits has a field that you do not know.
+ */
 typedef enum {
 	PARTCAP_FIELD_PARTITION,
 	PARTCAP_FIELD_MIN_NODES,
@@ -446,6 +471,46 @@ PARTCAP_API void partcap_watch_record(partcap_watch *watch, const partcap_policy
 				      const partcap_decision *decision,
 				      const partcap_request *request, int64_t time);
 PARTCAP_API void partcap_watch_destroy(partcap_watch *watch);
+
+/* ---- The holder: the policy, cluster and site in force, followed as they change ---- */
+
+/* A holder is for one thread at a time. */
+typedef struct partcap_holder partcap_holder;
+
+typedef struct {
+	const char *policy_file;
+	const char *state_dir; /* for the copy of the last good policy; NULL for the cluster's */
+	uint32_t release;      /* of Slurm; 0 for the cluster's */
+	bool from_lua;
+	/* The cluster is this file; or, if that is NULL, what the two functions say. */
+	const char *snapshot_file;
+	bool (*cluster_changed)(void *context);
+	partcap_cluster *(*cluster_read)(partcap_error *error, void *context);
+	partcap_log_fn *log;
+	void *context;
+	uint64_t reserved[8];
+} partcap_source;
+
+/* Valid until the holder's next refresh. */
+typedef struct {
+	const partcap_policy *policy; /* NULL if there never was a good one */
+	const partcap_site *site;     /* NULL if jobs cannot be judged */
+	const char *fault;	      /* why not */
+	uint64_t generation;	      /* changes with the site */
+	uint64_t reserved[4];
+} partcap_view;
+
+/* Copies the source's strings, and reads nothing yet. NULL if memory ran out. */
+PARTCAP_CHECKED partcap_holder *partcap_holder_create(const partcap_source *source);
+/* Call it for every job: it limits its own I/O and logging. A NULL holder has no policy. */
+PARTCAP_API partcap_view partcap_holder_refresh(partcap_holder *holder);
+/* As partcap_site_compare(), but walks a partition's host list only when it has changed. */
+PARTCAP_API const char *partcap_holder_compare(partcap_holder *holder,
+					       const partcap_partition *live, const char *nodes);
+/* Writes a decision to the log, and to the policy's decision log. */
+PARTCAP_API void partcap_holder_record(partcap_holder *holder, const partcap_decision *decision,
+				       const partcap_request *request);
+PARTCAP_API void partcap_holder_destroy(partcap_holder *holder);
 
 /* ---- Requests written as sbatch options ---- */
 

@@ -24,7 +24,7 @@ def entries_of(folder):
 
 
 @pytest.mark.parametrize("name, file", [("POLICY", "partcap.json"), ("SNAPSHOT", "partcap.cluster.json"),
-                                        ("JOURNAL", "decisions.jsonl")])
+                                        ("DECISION_LOG", "decisions.jsonl")])
 def test_every_version_has_a_frozen_file(name, file):
     source = "".join(path.read_text() for path in Path("lib/limits").rglob("*.[ch]"))
     for version in range(1, int(re.search(rf"#define {name}_VERSION (\d+)", source)[1]) + 1):

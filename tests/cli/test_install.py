@@ -11,6 +11,7 @@ import pytest
 
 BUILD = os.environ["PARTCAP_BUILD"]
 SITE = "tests/cases/sites/split"
+FIRST = "tests/formats/v1"
 
 
 def run(*words, **env):
@@ -59,11 +60,27 @@ def test_no_placeholder_is_left(prefix):
 
 
 def test_the_library_exports_the_pinned_list_which_is_the_headers(prefix):
-    pinned = Path("packaging/exports.txt").read_text().split()
+    releases = re.findall(r"(?s)(PARTCAP_\S+) {(.*?)}", Path("packaging/libpartcap.map").read_text())
+    versioned = [f"{name}@@{release}" for release, names in releases for name in re.findall(r"(\w+);", names)]
+    pinned = sorted(name.split("@")[0] for name in versioned)
     header = (prefix / "include/partcap.h").read_text()
-    assert exports_of(prefix / "lib/libpartcap.so") == pinned
+    assert exports_of(prefix / "lib/libpartcap.so") == sorted([*versioned, *dict(releases)])
     assert sorted(re.findall(r"(?m)^PARTCAP_(?:API|CHECKED) [^(]*?(\w+)\(", header)) == pinned
     assert "soname: [libpartcap.so.0]" in run("readelf", "-d", prefix / "lib/libpartcap.so", LC_ALL="C")
+
+
+def test_a_program_linked_with_the_first_release_still_runs(prefix, tmp_path):
+    """That library had no symbol versions. A stub of it, and its header, stand in at link time."""
+    names = re.findall(r"(?m)^PARTCAP_(?:API|CHECKED) [^(]*?(\w+)\(", Path(f"{FIRST}/partcap.h").read_text())
+    (tmp_path / "stub.c").write_text("".join(f"void {name}(void) {{}}\n" for name in names))
+    run("cc", "-shared", "-fPIC", "-Wl,-soname,libpartcap.so.0", "-o", tmp_path / "libpartcap.so",
+        tmp_path / "stub.c")
+    run("cc", f"-I{FIRST}", "examples/judge.c", "-o", tmp_path / "judge", f"-L{tmp_path}", "-lpartcap",
+        *shlex.split(os.environ.get("CFLAGS", "")))
+    said = run(tmp_path / "judge", f"{SITE}/partcap.json", f"{SITE}/partcap.cluster.json", "cpu", "102400",
+               LD_LIBRARY_PATH=f"{prefix}/lib")
+    assert said.startswith("rewrite [cpus-raised]\n") and "26 CPUs" in said
+    assert {f"{name}@@PARTCAP_0.1" for name in names} <= set(exports_of(prefix / "lib/libpartcap.so"))
 
 
 def test_a_lua_module_exports_only_its_entry(prefix):

@@ -6,7 +6,7 @@
 #include <malloc.h>
 #include <string.h>
 
-#include "../../job_submit_partcap/state.h"
+#include "controller/state.h"
 #include "../stress/probe.h"
 #include "base/arith.h"
 #include "failing.h"
@@ -18,7 +18,7 @@ static const char *judge(void)
 {
 	static const partcap_request request = {.memory = {PARTCAP_MEMORY_PER_NODE, 716800}};
 	static partcap_decision decision;
-	struct view view = state_acquire();
+	partcap_view view = state_acquire();
 
 	if (view.site)
 		partcap_decide(view.site, &request, &decision);

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../../job_submit_partcap/controller.h"
-#include "../../job_submit_partcap/state.h"
+#include "controller/controller.h"
+#include "controller/state.h"
 #include "base/file.h"
 
 #define HOOKS 4
@@ -42,8 +42,7 @@ void slurm_xfree(void **block)
 
 bool controller_changed(struct controller_mark *mark)
 {
-	mark->nodes++;
-	return atomic_exchange(&cluster_changed, false);
+	return atomic_exchange(&cluster_changed, false) || !mark->nodes++;
 }
 
 partcap_cluster *controller_read(partcap_error *error)
@@ -57,7 +56,7 @@ static void *hook(void *unused)
 	partcap_decision decision;
 
 	while (!done) {
-		struct view view = state_acquire();
+		partcap_view view = state_acquire();
 
 		assert(view.site);
 		partcap_decide(view.site, &request, &decision);

@@ -3,7 +3,7 @@
 #ifndef PARTCAP_PROBE_H
 #define PARTCAP_PROBE_H
 
-#include "../../job_submit_partcap/compat.h"
+#include "controller/compat.h"
 
 EXPORTED int job_submit(job_desc_msg_t *desc, uint32_t uid, char **message);
 EXPORTED int job_modify(void);

@@ -3,58 +3,17 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "random.h"
 #include "support.h"
 
 static const char *const sites[] = {"split",  "nomax",	    "nosmt", "onetask", "crcpu", "gpudef",
 				    "gpumax", "twoofeight", "smt4",  "mixed",	"tokens"};
 static const uint32_t releases[] = {2205, 2411, 2605};
-static uint64_t state;
-
-static uint64_t pick(uint64_t count)
-{
-	state = state * 6364136223846793005U + 1442695040888963407U;
-	return (state >> 33) % count;
-}
 
 static struct fixture *start(int index)
 {
-	const char *seed = getenv("SEED");
-
-	state = strtoull(seed ? seed : "1", NULL, 10) * 1000 + index;
+	random_start(index);
 	return fixture_open(sites[index / 3], NULL, releases[index % 3]);
-}
-
-static void maybe(struct text *text, int percent, const char *option, uint64_t most)
-{
-	if ((int)pick(100) < percent)
-		text_join(text, " ", "%s%" PRIu64, option, 1 + pick(1 + pick(most)));
-}
-
-static void random_options(char *options, size_t size)
-{
-	static const char *const gpus[] = {
-		"--gpus=", "--gres=gpu:", "--gpus-per-task=", "--ntasks-per-gpu="};
-	static const char *const others[] = {
-		"-O",	   "-s",     "--exclusive", "-mplane=2",  "--spread-job",
-		"--mem=0", "-p gpu", "-p gpu",	    "-p gpu,cpu", "-p cpu,gpu"};
-	struct text text = text_open(options, size);
-	uint64_t memory = pick(4);
-
-	maybe(&text, 40, pick(3) ? "-N" : "-N1-", 3);
-	maybe(&text, 50, "-n", 120);
-	maybe(&text, 15, "--ntasks-per-node=", 30);
-	maybe(&text, 40, "-c", 24);
-	maybe(&text, 80,
-	      memory > 1 ? "--mem="
-	      : memory	 ? "--mem-per-cpu="
-			 : "--mem-per-gpu=",
-	      memory == 1 ? 20000 : 500000);
-	maybe(&text, memory ? 25 : 90, gpus[pick(COUNT_OF(gpus))], 4);
-	maybe(&text, 5, "--cpus-per-gpu=", 30);
-	maybe(&text, 10, "--mincpus=", 160);
-	maybe(&text, 25, pick(2) ? "--threads-per-core=" : "--ntasks-per-core=", 2);
-	if (!pick(3))
-		text_join(&text, " ", "%s", others[pick(COUNT_OF(others))]);
 }
 
 static void check_rewrite(struct fixture *fixture, const char *options,
@@ -186,6 +145,51 @@ static partcap_request extreme_request(void)
 				 .nodes = pick(8) ? NULL : "n[1-999999999999]"};
 }
 
+static void check_within_share(const struct fixture *fixture, const partcap_request *request)
+{
+	partcap_placement placement;
+
+	for (size_t s = 0; partcap_place(fixture->site, "cpu", s, request, &placement); s++)
+		for (int r = 0; placement.lands && r < PARTCAP_RESOURCES; r++)
+			ck_assert_uint_le(placement.footprint.most[r], placement.share[r]);
+}
+
+START_TEST(no_update_that_slurm_can_send_slips_past_a_share)
+{
+	const partcap_request job = {.min_nodes = 1,
+				     .max_nodes = 1,
+				     .tasks = 1,
+				     .cpus_per_task = 2,
+				     .cpus_per_node = 2,
+				     .min_cpus = 2,
+				     .partition = "cpu",
+				     .memory = {PARTCAP_MEMORY_PER_NODE, 1024}};
+	struct fixture *fixture = start(_i);
+	const partcap_verdict *verdict = fixture->decision.verdicts;
+	int outcomes[3] = {0};
+
+	for (int i = 0; i < 1000; i++) {
+		partcap_request all = extreme_request(), after = job;
+		partcap_request one = {.memory = all.memory, .tres_per_node = all.tres_per_node};
+
+		/* Whatever the fields, the verdict is whole and rewrites nothing. */
+		partcap_decide_update(fixture->site, &job, &all, &fixture->decision);
+		ck_assert(verdict->outcome == PARTCAP_ACCEPT
+				  ? !strcmp(verdict->code, "ok")
+				  : verdict->outcome == PARTCAP_REJECT &&
+					    strstr(verdict->message, verdict->code));
+		/* For these fields it is plain what job the update leaves. */
+		partcap_decide_update(fixture->site, &job, &one, &fixture->decision);
+		outcomes[verdict->outcome]++;
+		after.memory = one.memory.kind ? one.memory : job.memory;
+		after.tres_per_node = one.tres_per_node;
+		if (verdict->outcome == PARTCAP_ACCEPT)
+			check_within_share(fixture, &after);
+	}
+	ck_assert(outcomes[PARTCAP_ACCEPT] > 50 && outcomes[PARTCAP_REJECT] > 50);
+}
+END_TEST
+
 START_TEST(no_number_that_slurm_can_send_slips_past_a_share)
 {
 	struct fixture *fixture = start(_i);
@@ -193,18 +197,13 @@ START_TEST(no_number_that_slurm_can_send_slips_past_a_share)
 	int passed = 0;
 
 	for (int i = 0; i < 4000; i++) {
-		partcap_request request = extreme_request(), change = extreme_request();
-		partcap_placement placement;
+		partcap_request request = extreme_request();
 
-		partcap_decide_update(fixture->site, &request, &change, &fixture->decision);
 		partcap_decide(fixture->site, &request, &fixture->decision);
 		if (verdict->outcome == PARTCAP_REJECT)
 			continue;
 		passed++;
-		for (size_t s = 0;
-		     partcap_place(fixture->site, "cpu", s, &verdict->request, &placement); s++)
-			for (int r = 0; placement.lands && r < PARTCAP_RESOURCES; r++)
-				ck_assert_uint_le(placement.footprint.most[r], placement.share[r]);
+		check_within_share(fixture, &verdict->request);
 	}
 	ck_assert_int_gt(passed, 5);
 }
@@ -217,5 +216,6 @@ TEST_SUITE(properties)
 	tcase_add_loop_test(tests, a_rewrite_is_final_and_gives_no_less_and_a_suggestion_passes, 0,
 			    count);
 
+	tcase_add_loop_test(tests, no_update_that_slurm_can_send_slips_past_a_share, 0, count);
 	tcase_add_loop_test(tests, no_number_that_slurm_can_send_slips_past_a_share, 0, count);
 }

@@ -13,7 +13,7 @@ uint64_t cpus_needed_for(const struct node_group *group, partcap_resource resour
 {
 	if (!amount || !group->capped[resource])
 		return 0;
-	/* Amounts are whole, so it is enough that one more than the share cannot be paid for. */
+	/* Amounts are whole, so it is enough that one more than the share needs too many CPUs. */
 	return plus(div_down(times(amount, group->share_cpus), group->share[resource] + 1), 1);
 }
 
@@ -103,7 +103,7 @@ static bool has_cpus_at(const struct node_footprint *footprint, uint64_t threads
 	if (footprint->resolved->tasks_per_node && !footprint->resolved->overcommit)
 		tasks = max_of(tasks, footprint->resolved->tasks / footprint->resolved->max_nodes);
 	fault->cpus_per_task = div_up(round_up(needed, core) - core + 1, tasks);
-	/* Tasks that share a core can each get GPUs on it, which longer ones need not pay for. */
+	/* Tasks that share a core can each get GPUs on it, which larger ones do not. */
 	if (for_gpus > for_memory && footprint->resolved->cpus_per_task < core)
 		fault->cpus_per_task = min_of(fault->cpus_per_task, core);
 	return set_fault(fault, footprint, FAULT_TOO_FEW_CPUS,

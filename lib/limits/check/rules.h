@@ -24,20 +24,20 @@ struct fault {
 	enum fault_kind kind;
 	partcap_resource resource;
 	const struct node_group *group;
-	uint64_t cpus_per_task; /* UNDERPAID: no fewer can mend it */
-	uint64_t held, allowed; /* STRANDS */
-	struct slice item;	/* UNREADABLE */
+	uint64_t cpus_per_task; /* FAULT_TOO_FEW_CPUS: no fewer are enough */
+	uint64_t held, allowed; /* FAULT_OVER_ALLOWANCE */
+	struct slice item;	/* FAULT_UNREADABLE */
 	bool lands;		/* on some shape; otherwise all shapes were judged */
 };
 
 /* The fewest CPUs that a job must hold on a node to hold `amount` there. */
 uint64_t cpus_needed_for(const struct node_group *group, partcap_resource resource,
 			 uint64_t amount);
-/* The most memory a CPU that is paid for on every shape; UINT64_MAX if memory is free. */
+/* The most memory a CPU that every shape allows; UINT64_MAX if CPUs do not stand for memory. */
 uint64_t covered_memory_per_cpu(const struct partition *partition);
 /* The same, and no more than Slurm gives a CPU before it adds others. */
 uint64_t unraised_memory_per_cpu(const struct partition *partition);
-/* The paid proportion, also where tokens keep the totals. */
+/* The share's memory over its CPUs, under any method. */
 uint64_t fair_memory_per_cpu(const struct partition *partition);
 
 /* The per_gpu default that a request is due on a group, or 0. */

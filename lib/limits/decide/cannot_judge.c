@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Decisions that do not come from the rules: for a job that cannot be judged, or is let off. */
+/* Decisions that do not come from the rules: for a job that cannot be judged, or is exempted by a
+ * hook. */
 #include "decide/update_apply.h"
 #include "message/verdict.h"
 

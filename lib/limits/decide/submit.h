@@ -30,7 +30,7 @@ static inline const struct exemption *submission_exemption(const struct submissi
 			      partition->conf->name);
 }
 
-/* The partition with the rules of this pass; NULL if it has none. */
+/* The partition with the rules of this mode; NULL if it has none. */
 static inline const struct partition *submission_partition(const struct submission *submission,
 							   size_t index)
 {

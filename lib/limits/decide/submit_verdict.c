@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Turns a finished pass into its verdict. */
+/* Turns a judged submission into its verdict. */
 #include <string.h>
 
 #include "message/message.h"

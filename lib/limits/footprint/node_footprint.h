@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a demand holds on one node of a group. */
+/* What a request holds on one node of a group. */
 #ifndef PARTCAP_NODE_FOOTPRINT_H
 #define PARTCAP_NODE_FOOTPRINT_H
 

@@ -36,7 +36,7 @@ static uint64_t room_for_tasks(const struct node_footprint *footprint)
 	    is_raised_unevenly(resolved) ||
 	    (!resolved->tasks_per_node && !resolved->overcommit &&
 	     room < or_else(request->tasks_per_socket, request->tasks_per_core)) ||
-	    spread_is_shorted(resolved, footprint->group))
+	    spread_offers_too_few(resolved, footprint->group))
 		return 0;
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++) {
 		gpu_cpus = plus(gpu_cpus, times(ask->count[PER_NODE], resolved->cpus_per_gpu));

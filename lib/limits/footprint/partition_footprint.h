@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A demand on all the groups of its partition. */
+/* A request on all the groups of its partition. */
 #ifndef PARTCAP_PARTITION_FOOTPRINT_H
 #define PARTCAP_PARTITION_FOOTPRINT_H
 

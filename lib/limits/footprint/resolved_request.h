@@ -39,7 +39,7 @@ struct resolved_request {
 	uint64_t memory_per_gpu; /* replaces `memory` */
 	uint64_t raise_cpus;	 /* the CPUs that MaxMemPerCPU wants for `memory` */
 	bool raised;
-	bool depends_on_raise; /* else each `enum raise` gives the same demand */
+	bool depends_on_raise; /* else each `enum raise` gives the same result */
 	bool uneven;	       /* Slurm does not keep to `tasks_per_node` */
 	bool overcommit, may_overcommit, whole_node;
 	bool only_named; /* --nodelist names all of its nodes */

@@ -168,7 +168,7 @@ static bool lacks_cpus_for_gpu_tasks(const struct resolved_request *resolved)
 	       resolved->partition->settings->release >= RELEASE_FILLS_NODES_WITH_GPU_TASKS;
 }
 
-bool spread_is_shorted(const struct resolved_request *resolved, const struct node_group *group)
+bool spread_offers_too_few(const struct resolved_request *resolved, const struct node_group *group)
 {
 	const partcap_node *node = &group->shape->first;
 	uint64_t core = node->threads, needed, offer;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Over how many nodes Slurm can spread a demand, and how it deals the tasks to them. */
+/* Over how many nodes Slurm can spread a job, and how it deals the tasks to them. */
 #ifndef PARTCAP_SPREAD_H
 #define PARTCAP_SPREAD_H
 
 #include "footprint/resolved_request.h"
 #include "base/arith.h"
 
-/* Completes a demand with its bounds on nodes and tasks. `named` counts its --nodelist. */
+/* Completes a request with its bounds on nodes and tasks. `named` counts its --nodelist. */
 void spread_bound(struct resolved_request *resolved, uint64_t named);
 
 /*
@@ -26,7 +26,7 @@ bool spread_outruns_gpus(const struct resolved_request *resolved, const struct g
 
 /* Whether its GRES make Slurm offer it fewer CPUs of such a node, when idle, than its tasks need.
  */
-bool spread_is_shorted(const struct resolved_request *resolved, const struct node_group *group);
+bool spread_offers_too_few(const struct resolved_request *resolved, const struct node_group *group);
 
 /* The largest plane that leaves a task for each of `nodes`; 0 if any does. */
 static inline uint32_t spread_widest_plane(uint64_t tasks, uint64_t nodes)

@@ -12,7 +12,7 @@ static void add(struct targets *targets, const struct partition *partition, enum
 	for (size_t i = 0; i < targets->count; i++)
 		if (targets->partitions[i] == partition)
 			return;
-	targets->group_count += partition->group_count;
+	targets->group_count += partition->modes ? partition->group_count : 0;
 	if (targets->count == MAX_TARGETS)
 		targets->too_many = true;
 	else

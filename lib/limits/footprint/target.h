@@ -9,8 +9,9 @@
 #define TOO_MANY_TARGETS "The job names too many partitions to be judged; name fewer"
 
 struct targets {
-	size_t count, group_count;
-	unsigned modes; /* a bit for each partcap_mode among them */
+	size_t count;
+	size_t group_count; /* of those that have rules */
+	unsigned modes;	    /* a bit for each partcap_mode among them */
 	bool too_many;
 	const struct partition *partitions[MAX_TARGETS];
 };

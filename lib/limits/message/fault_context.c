@@ -54,7 +54,7 @@ bool fault_context_open(struct fault_context *context, const struct check *found
 	context->needed_for = context->fault->kind == FAULT_TOO_FEW_CPUS ? context->fault->resource
 			      : context->resolved->raised		 ? PARTCAP_MEMORY
 									 : PARTCAP_CPUS;
-	/* Memory that is paid for by the CPU falls short only because idle threads are not. */
+	/* Memory within the ratio is at fault only because of idle threads. */
 	if (context->needed_for == PARTCAP_MEMORY && !context->resolved->memory_per_gpu &&
 	    context->resolved->memory.kind == PARTCAP_MEMORY_PER_CPU &&
 	    (partition->totals != TOTALS_RATIO ||

@@ -24,7 +24,7 @@ struct word word_memory_source(const struct resolved_request *resolved);
 /* "gives 4G a CPU" */
 struct word word_rate(const struct partition *partition, const struct node_group *group,
 		      partcap_resource resource);
-/* What the missing CPUs pay for. */
+/* What the missing CPUs are needed for. */
 struct word word_needed_for(const struct fault_context *context);
 
 #endif

@@ -40,7 +40,8 @@ static void pin(const struct search *search, uint64_t nodes, struct draft *draft
 
 	/*
 	 * An overcommitted job can get the GPUs of all its tasks on one node. Any other gets those
-	 * of --ntasks-per-node on each, and is better off without it where it must pay for them.
+	 * of --ntasks-per-node on each, and is better off without it where it must hold CPUs for
+	 * them.
 	 */
 	if (gpus_are_per_task(&unraised->gpus))
 		uneven = unraised->may_overcommit ||
@@ -117,7 +118,7 @@ static bool raise_cpus(const struct layout *layout, uint64_t unit, struct draft 
 	const struct fault *fault = &found.fault;
 
 	for (uint64_t round = 0; round < MAX_ROUNDS && per_task < UINT16_MAX - 1; round++) {
-		bool shorted;
+		bool offered_too_few;
 
 		if (budget_is_spent(layout->search->partition) ||
 		    !layout_write(layout, per_task, draft))
@@ -125,10 +126,10 @@ static bool raise_cpus(const struct layout *layout, uint64_t unit, struct draft 
 		if (passes(layout->search, draft, &found))
 			return true;
 		/* With GRES, some sizes of task find no node where the next size does. */
-		shorted = fault->kind == FAULT_NONE && resolved_has_gres(layout->placed) &&
-			  round < layout->search->widest_core;
+		offered_too_few = fault->kind == FAULT_NONE && resolved_has_gres(layout->placed) &&
+				  round < layout->search->widest_core;
 		if ((fault->kind != FAULT_TOO_FEW_CPUS && fault->kind != FAULT_UNCOUNTED_CPUS &&
-		     !shorted) ||
+		     !offered_too_few) ||
 		    (layout->search->lands && !fault->lands))
 			return false;
 		per_task = round_up(max_of(per_task + 1, fault->kind == FAULT_TOO_FEW_CPUS

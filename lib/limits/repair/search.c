@@ -165,12 +165,12 @@ enum repair_result search_layouts(const struct draft *in, const struct partition
 									    : STEPS_WOULD_BREAK;
 }
 
-static bool is_shorted(const struct resolved_request *resolved)
+static bool is_offered_too_few(const struct resolved_request *resolved)
 {
 	const struct partition *partition = resolved->partition;
 
 	for (size_t i = 0; i < partition->group_count; i++)
-		if (spread_is_shorted(resolved, &partition->groups[i]))
+		if (spread_offers_too_few(resolved, &partition->groups[i]))
 			return true;
 	return false;
 }
@@ -193,7 +193,7 @@ bool search_tighter(const struct draft *in, const struct partition *partition, s
 	/* Beside a second GRES Slurm drops --mincpus and spreads --cpus-per-gpu over nodes. */
 	respells = (partition->totals == TOTALS_GRES &&
 		    (unraised->cpus_per_node > for_tasks || unraised->raised ||
-		     unraised->cpus_per_gpu || is_shorted(unraised))) ||
+		     unraised->cpus_per_gpu || is_offered_too_few(unraised))) ||
 		   (unraised->cpus_per_gpu && !resolved_gpu_cpus(unraised));
 	open = (unraised->tasks_least < unraised->tasks_most && !unraised->overcommit &&
 		!unraised->tasks_per_node) ||

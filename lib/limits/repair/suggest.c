@@ -15,59 +15,58 @@ static uint64_t rounded(enum amount which, uint64_t amount)
 								 : amount;
 }
 
-static uint64_t most_of(const struct suggestion *suggestion, enum amount which, uint64_t wanted)
+static uint64_t most_of(const struct candidate *candidate, enum amount which, uint64_t wanted)
 {
-	uint64_t most = suggestion_ceiling(suggestion, which);
+	uint64_t most = candidate_ceiling(candidate, which);
 
 	return wanted <= most ? wanted : rounded(which, most);
 }
 
 /* Sets one amount to the most, up to `wanted`, that passes; the suggestion passes as it is. */
-static void grow(struct suggestion *suggestion, enum amount which, uint64_t wanted, char *options)
+static void grow(struct candidate *candidate, enum amount which, uint64_t wanted, char *options)
 {
-	uint64_t good = suggestion->amount[which], bad = most_of(suggestion, which, wanted);
+	uint64_t good = candidate->amount[which], bad = most_of(candidate, which, wanted);
 
 	if (bad <= good)
 		return;
-	suggestion->amount[which] = bad;
-	if (suggestion_passes(suggestion, options))
+	candidate->amount[which] = bad;
+	if (candidate_passes(candidate, options))
 		return;
 	while (rounded(which, good) < rounded(which, bad - 1)) {
 		uint64_t middle = good + (bad - good) / 2;
 
-		suggestion->amount[which] =
+		candidate->amount[which] =
 			rounded(which, middle) > good ? rounded(which, middle) : middle;
-		*(suggestion_passes(suggestion, options) ? &good : &bad) =
-			suggestion->amount[which];
+		*(candidate_passes(candidate, options) ? &good : &bad) = candidate->amount[which];
 	}
-	suggestion->amount[which] = rounded(which, good);
+	candidate->amount[which] = rounded(which, good);
 }
 
 /* As much of the request as passes: its nodes first, then GPUs, tasks, CPUs and memory. */
-static bool suggest_smaller(struct suggestion *suggestion, bool has_failed, char *options)
+static bool suggest_smaller(struct candidate *candidate, bool has_failed, char *options)
 {
 	uint64_t wanted[AMOUNTS];
 
 	/* Mostly it is enough to cut each amount to its ceiling. */
 	for (enum amount i = 0; i < AMOUNTS; i++) {
-		wanted[i] = suggestion->amount[i];
-		suggestion->amount[i] = max_of(most_of(suggestion, i, wanted[i]), i != AMOUNT_GPUS);
-		has_failed &= suggestion->amount[i] == wanted[i];
+		wanted[i] = candidate->amount[i];
+		candidate->amount[i] = max_of(most_of(candidate, i, wanted[i]), i != AMOUNT_GPUS);
+		has_failed &= candidate->amount[i] == wanted[i];
 	}
-	if (!has_failed && suggestion_passes(suggestion, options))
+	if (!has_failed && candidate_passes(candidate, options))
 		return true;
 	for (enum amount i = 0; i < AMOUNTS; i++)
-		suggestion->amount[i] =
-			i != AMOUNT_GPUS || suggestion_needs_gpu(suggestion->partition);
-	if (!suggestion_passes(suggestion, options)) {
+		candidate->amount[i] =
+			i != AMOUNT_GPUS || candidate_needs_gpu(candidate->partition);
+	if (!candidate_passes(candidate, options)) {
 		/* One shard may allow less than a core. */
-		suggestion->amount[AMOUNT_GPUS] *= wanted[AMOUNT_GPUS];
-		if (suggestion->amount[AMOUNT_GPUS] < 2 || !suggestion_passes(suggestion, options))
+		candidate->amount[AMOUNT_GPUS] *= wanted[AMOUNT_GPUS];
+		if (candidate->amount[AMOUNT_GPUS] < 2 || !candidate_passes(candidate, options))
 			return false;
 	}
 	for (enum amount i = 0; i < AMOUNTS; i++)
-		grow(suggestion, i, wanted[i], options);
-	return suggestion_passes(suggestion, options) || budget_is_spent(suggestion->partition);
+		grow(candidate, i, wanted[i], options);
+	return candidate_passes(candidate, options) || budget_is_spent(candidate->partition);
 }
 
 static bool suggest_spread(const struct partition *partition,
@@ -78,15 +77,15 @@ static bool suggest_spread(const struct partition *partition,
 	if (resolved->whole_node || resolved_wants_all_memory(resolved) || resolved->request->nodes)
 		return false;
 	for (int tried = 0; tried < 16 && nodes < resolved->partition->node_count; tried++) {
-		struct suggestion suggestion;
+		struct candidate candidate;
 
 		nodes += max_of(nodes / 4, 1);
-		suggestion_start(&suggestion, partition, resolved, nodes);
+		candidate_start(&candidate, partition, resolved, nodes);
 		/* More nodes than tasks help only where --mem or GPUs are split among them. */
-		if (nodes > suggestion.all_tasks &&
+		if (nodes > candidate.all_tasks &&
 		    (resolved->tasks || resolved->request->cpus_per_task))
 			return false;
-		if (suggestion_passes(&suggestion, options))
+		if (candidate_passes(&candidate, options))
 			return true;
 	}
 	return false;
@@ -95,15 +94,14 @@ static bool suggest_spread(const struct partition *partition,
 static bool suggest_more_gpus(const struct partition *partition,
 			      const struct resolved_request *resolved, char *options)
 {
-	struct suggestion suggestion;
+	struct candidate candidate;
 
-	suggestion_start(&suggestion, partition, resolved, resolved->min_nodes);
+	candidate_start(&candidate, partition, resolved, resolved->min_nodes);
 	for (int tried = 0; tried < 24 && !resolved->whole_node; tried++) {
-		suggestion.amount[AMOUNT_GPUS] =
-			plus(suggestion.amount[AMOUNT_GPUS],
-			     max_of(suggestion.amount[AMOUNT_GPUS] / 4, 1));
+		candidate.amount[AMOUNT_GPUS] = plus(candidate.amount[AMOUNT_GPUS],
+						     max_of(candidate.amount[AMOUNT_GPUS] / 4, 1));
 
-		if (suggestion_passes(&suggestion, options))
+		if (candidate_passes(&candidate, options))
 			return true;
 	}
 	return false;
@@ -135,17 +133,17 @@ void suggest_requests(const struct partition *whole, const struct check *found,
 	const struct resolved_request *resolved = &found->unraised;
 	const struct partition partition = partition_with_budget(whole, budget);
 	const struct partition narrowed = partition_with_budget(found->partition, budget);
-	struct suggestion same;
+	struct candidate same;
 
 	*out->same = *out->smaller = *out->more_gpus = *out->spread = '\0';
 	if (found->fault.kind == FAULT_UNREADABLE)
 		return;
-	suggestion_start(&same, &partition, resolved, resolved->min_nodes);
+	candidate_start(&same, &partition, resolved, resolved->min_nodes);
 	/* Once for the whole search: a long --exclude takes milliseconds to expand. */
 	if (!found->request->prefer)
 		same.narrowed = &narrowed;
 	if (suggest_task_count(&partition, resolved, out->same) ||
-	    (!resolved->whole_node && suggestion_passes(&same, out->same) && *out->same))
+	    (!resolved->whole_node && candidate_passes(&same, out->same) && *out->same))
 		return;
 	if (!suggest_smaller(&same, !resolved->whole_node, out->smaller))
 		*out->smaller = '\0';

@@ -4,7 +4,7 @@
 #define PARTCAP_SUGGEST_H
 
 #include "footprint/budget.h"
-#include "repair/suggestion.h"
+#include "repair/candidate.h"
 
 /* As sbatch options; each is empty where there is none. */
 struct suggestions {

@@ -91,7 +91,7 @@ void layout_count_minimums(struct layout *layout)
 				 : max_of(layout->closed ? placed->tasks_most : even, 1)};
 	for (size_t i = 0; i < search->partition->group_count; i++)
 		add_minimums(layout, &search->partition->groups[i]);
-	/* A lone task's spare thread is luck that an open placement does not owe to every task. */
+	/* A lone task gets memory for a spare thread by chance; other tasks need not. */
 	if (!layout->closed && layout->fewest.threads == placed->cpus_per_task)
 		layout->fewest.memory = 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "runtime/infer.h"
+/* Works out what Slurm does not tell a submit hook, from what it does. */
 
 #include <string.h>
 
@@ -8,8 +8,8 @@
 #include "syntax/hostlist.h"
 #include "footprint/spread.h"
 
-partcap_client infer_client(bool has_script, bool has_command, const char *name,
-			    const char *submit_line)
+partcap_client partcap_infer_client(bool has_script, bool has_command, const char *name,
+				    const char *submit_line)
 {
 	if (has_script)
 		return PARTCAP_CLIENT_BATCH;
@@ -45,7 +45,7 @@ static uint32_t overcommit_flags(const partcap_request *request, bool from_clien
 }
 
 /* Only sbatch shows --distribution, in the job's environment. Any other job may have a plane. */
-static void add_distribution(partcap_request *request, const struct submit_context *context)
+static void add_distribution(partcap_request *request, const partcap_submit_context *context)
 {
 	/* slurmrestd derives no total of CPUs. */
 	bool checked = !context->from_cron && (context->from_client || request->min_cpus);
@@ -65,7 +65,7 @@ static void add_distribution(partcap_request *request, const struct submit_conte
 		request->plane_size = spread_widest_plane(request->tasks, request->min_nodes);
 }
 
-void infer_unseen(partcap_request *request, const struct submit_context *context)
+void partcap_infer_unseen(partcap_request *request, const partcap_submit_context *context)
 {
 	request->flags |= PARTCAP_FLAGS_GUESSED |
 			  overcommit_flags(request, context->from_client || context->from_cron);
@@ -75,18 +75,7 @@ void infer_unseen(partcap_request *request, const struct submit_context *context
 		request->flags |= PARTCAP_NODE_STEPS;
 }
 
-void infer_from_listing(partcap_request *request, bool tasks_given)
-{
-	/* A count that was not given is Slurm's estimate. */
-	if (!tasks_given && (request->tasks_per_node ||
-			     (request->tasks == 1 && request->min_cpus > request->cpus_per_task)))
-		request->tasks = 0;
-	/* Nothing but --overcommit leaves fewer CPUs than tasks. */
-	if (request->tasks > request->min_cpus)
-		request->flags |= PARTCAP_OVERCOMMIT;
-}
-
-void infer_from_note(partcap_request *request, const char *comment)
+void partcap_infer_from_note(partcap_request *request, const char *comment)
 {
 	const char *layout = comment ? strstr(comment, LAYOUT_KEY) : NULL;
 	char *rest;

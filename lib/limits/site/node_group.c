@@ -124,7 +124,7 @@ static bool name_groups(struct partition *partition, const struct cluster_partit
 		char *list;
 
 		hostlist_finish(&namings[i].writer);
-		/* A list that is too long to steer by is none. */
+		/* A list that is too long for --exclude is none. */
 		list = strdup(namings[i].text.cut ? "" : partition->groups[i].hostlist);
 		free(partition->groups[i].hostlist);
 		partition->groups[i].hostlist = list;

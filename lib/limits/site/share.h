@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Works out each group's share, prices and allowance. */
+/* Works out each group's share and allowance. */
 #ifndef PARTCAP_SHARE_H
 #define PARTCAP_SHARE_H
 
@@ -7,7 +7,7 @@
 
 /* By the rules that are in `mode` or a stricter one. */
 void shares_set(struct partition *partition, partcap_mode mode);
-/* Renews what a queue knows of its groups as a whole, for a copy that has fewer. */
+/* Renews what a partition knows of its groups as a whole, for a copy that has fewer. */
 void shares_sum_up(struct partition *partition);
 
 /* Whether MaxCPUsPerNode lets more through than the group's share. */

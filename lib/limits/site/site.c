@@ -172,3 +172,8 @@ void partcap_site_destroy(partcap_site *site)
 	free((void *)site->by_name);
 	free(site);
 }
+
+const char *partcap_site_default_partition(const partcap_site *site)
+{
+	return site->default_partition ? site->default_partition->conf->name : NULL;
+}

@@ -17,7 +17,7 @@ struct node_group {
 	uint64_t share[PARTCAP_RESOURCES];
 	uint64_t cpu_cap;	 /* the most CPUs that Slurm's own check lets the partition have */
 	uint64_t share_cpus;	 /* the CPUs that stand for a whole share of memory or GPUs */
-	uint64_t memory_per_cpu; /* that a CPU stands for; UINT64_MAX if memory is free */
+	uint64_t memory_per_cpu; /* that a CPU stands for; UINT64_MAX if memory is not capped */
 	bool capped[PARTCAP_RESOURCES]; /* the share is below what the node has */
 	bool sums;	  /* CPUs must stand for a share that is neither all nor nothing */
 	bool needs_count; /* the promise rests on MaxCPUsPerNode */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Exact totals. Each node has tokens for a partition's share, each job asks for as many as it can
- * hold, and Slurm's scheduler keeps the sum. GRES and hierarchical resources differ only in the
+ * Totals by tokens. Each node has tokens for a partition's share, each job asks for as many as it
+ * can hold, and Slurm's scheduler keeps the sum. GRES and hierarchical resources differ only in the
  * field that the tokens are written to.
  */
 #ifndef PARTCAP_TOKEN_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "repair/suggestion.h"
+#include "repair/candidate.h"
 
 #include "base/arith.h"
 #include "footprint/choice.h"
@@ -8,7 +8,7 @@
 #include "repair/repair.h"
 #include "repair/steps.h"
 
-bool suggestion_needs_gpu(const struct partition *partition)
+bool candidate_needs_gpu(const struct partition *partition)
 {
 	return partition->requires_gpu || partition->keeps_all_for_gpus;
 }
@@ -27,34 +27,34 @@ static void derive_as_client(partcap_request *request)
 	request->max_cpus = 0;
 }
 
-/* The strings that a sketch's request points to. */
-struct suggestion_text {
+/* The strings that a suggestion's request points to. */
+struct candidate_text {
 	char gpus[200], memory[48];
 };
 
-static void suggestion_request(const struct suggestion *suggestion, struct suggestion_text *strings,
-			       partcap_request *request)
+static void candidate_request(const struct candidate *candidate, struct candidate_text *strings,
+			      partcap_request *request)
 {
-	const uint64_t *amount = suggestion->amount;
-	const partcap_request *given = suggestion->given;
+	const uint64_t *amount = candidate->amount;
+	const partcap_request *given = candidate->given;
 	uint64_t tasks = max_of(
-		min_of(times(amount[AMOUNT_TASKS], amount[AMOUNT_NODES]), suggestion->all_tasks),
+		min_of(times(amount[AMOUNT_TASKS], amount[AMOUNT_NODES]), candidate->all_tasks),
 		amount[AMOUNT_NODES]);
 	struct text gpus = text_open(strings->gpus, sizeof(strings->gpus));
 	struct text memory = text_open(strings->memory, sizeof(strings->memory));
 
-	request->partition = given->partition ? suggestion->partition->conf->name : NULL;
+	request->partition = given->partition ? candidate->partition->conf->name : NULL;
 	/* The user is likely to keep this, and under Lua every srun may have it. */
 	request->flags = given->flags & PARTCAP_PLANE;
 	request->client = given->client;
 	request->user = given->user;
 	if (amount[AMOUNT_NODES] > 1 || tasks > 1 || given->min_nodes ||
-	    suggestion->gpu_scope == PER_JOB)
+	    candidate->gpu_scope == PER_JOB)
 		request->min_nodes = request->max_nodes = clamp_u32(amount[AMOUNT_NODES]);
 	if (amount[AMOUNT_CPUS] > 1 || given->cpus_per_task)
 		request->cpus_per_task = clamp_u32(amount[AMOUNT_CPUS]);
 	/* A task count keeps srun from dividing a rewritten allocation by -c. */
-	if (tasks > amount[AMOUNT_NODES] || given->tasks || suggestion->gpu_scope == PER_TASK ||
+	if (tasks > amount[AMOUNT_NODES] || given->tasks || candidate->gpu_scope == PER_TASK ||
 	    (request->cpus_per_task && is_interactive(given)))
 		request->tasks = clamp_u32(tasks);
 	if (tasks <= amount[AMOUNT_NODES] &&
@@ -66,18 +66,18 @@ static void suggestion_request(const struct suggestion *suggestion, struct sugge
 		request->tasks_per_node = clamp_u32(div_up(tasks, amount[AMOUNT_NODES]));
 	if (amount[AMOUNT_GPUS]) {
 		text_add(&gpus, "gres/");
-		tres_add_ask(&gpus, &suggestion->gpu,
+		tres_add_ask(&gpus, &candidate->gpu,
 			     times(amount[AMOUNT_GPUS],
-				   suggestion->gpu_scope == PER_JOB ? amount[AMOUNT_NODES] : 1));
-		*(suggestion->gpu_scope == PER_JOB    ? &request->tres_per_job
-		  : suggestion->gpu_scope == PER_TASK ? &request->tres_per_task
-						      : &request->tres_per_node) = strings->gpus;
+				   candidate->gpu_scope == PER_JOB ? amount[AMOUNT_NODES] : 1));
+		*(candidate->gpu_scope == PER_JOB    ? &request->tres_per_job
+		  : candidate->gpu_scope == PER_TASK ? &request->tres_per_task
+						     : &request->tres_per_node) = strings->gpus;
 	}
-	if (suggestion->memory_per_gpu && amount[AMOUNT_GPUS]) {
+	if (candidate->memory_per_gpu && amount[AMOUNT_GPUS]) {
 		text_add(&memory, "gres/gpu:%" PRIu64, amount[AMOUNT_MEMORY]);
 		request->memory_per_tres = strings->memory;
-	} else if (suggestion->memory_kind) {
-		request->memory = (partcap_memory){suggestion->memory_kind, amount[AMOUNT_MEMORY]};
+	} else if (candidate->memory_kind) {
+		request->memory = (partcap_memory){candidate->memory_kind, amount[AMOUNT_MEMORY]};
 	}
 	derive_as_client(request);
 }
@@ -119,10 +119,10 @@ bool draft_passes(const struct draft *draft, const struct partition *partition, 
 	return true;
 }
 
-uint64_t suggestion_ceiling(const struct suggestion *suggestion, enum amount which)
+uint64_t candidate_ceiling(const struct candidate *candidate, enum amount which)
 {
-	const struct partition *partition = suggestion->partition;
-	const uint64_t *amount = suggestion->amount, *share = partition->largest_share;
+	const struct partition *partition = candidate->partition;
+	const uint64_t *amount = candidate->amount, *share = partition->largest_share;
 	uint64_t cpus = min_of(partition->largest_cpu_cap, share[PARTCAP_CPUS]);
 	uint64_t memory = min_of(partition->largest_memory, share[PARTCAP_MEMORY]);
 
@@ -130,7 +130,7 @@ uint64_t suggestion_ceiling(const struct suggestion *suggestion, enum amount whi
 	case AMOUNT_NODES:
 		return partition->node_count;
 	case AMOUNT_GPUS:
-		return suggestion->gpu.unit == GPU_WHOLE
+		return candidate->gpu.unit == GPU_WHOLE
 			       ? min_of(partition->largest_gpus, share[PARTCAP_GPUS])
 			       : INT32_MAX;
 	case AMOUNT_TASKS:
@@ -138,103 +138,103 @@ uint64_t suggestion_ceiling(const struct suggestion *suggestion, enum amount whi
 	case AMOUNT_CPUS:
 		return div_down(cpus, amount[AMOUNT_TASKS]);
 	default:
-		if (suggestion->memory_per_gpu)
+		if (candidate->memory_per_gpu)
 			return div_down(memory, amount[AMOUNT_GPUS]);
-		return suggestion->memory_kind == PARTCAP_MEMORY_PER_CPU
+		return candidate->memory_kind == PARTCAP_MEMORY_PER_CPU
 			       ? div_down(memory, amount[AMOUNT_TASKS] * amount[AMOUNT_CPUS])
 			       : memory;
 	}
 }
 
 /* It must pass with the user's own choice of nodes kept, as well as without it. */
-static bool passes_as_chosen(const struct suggestion *suggestion, const struct draft *draft)
+static bool passes_as_chosen(const struct candidate *candidate, const struct draft *draft)
 {
-	const partcap_request *given = suggestion->given;
-	bool same_choice = suggestion->amount[AMOUNT_NODES] >= given->min_nodes || !given->nodes;
+	const partcap_request *given = candidate->given;
+	bool same_choice = candidate->amount[AMOUNT_NODES] >= given->min_nodes || !given->nodes;
 	const char *nodes = same_choice ? given->nodes : NULL;
 	struct draft narrowed;
 
-	if (suggestion->partition->group_count < 2 ||
+	if (candidate->partition->group_count < 2 ||
 	    !(given->exclude || given->constraint || nodes))
 		return true;
 	draft_copy(&narrowed, draft);
 	narrowed.request.exclude = given->exclude;
 	narrowed.request.constraint = given->constraint;
 	narrowed.request.nodes = nodes;
-	return draft_passes(&narrowed, same_choice ? suggestion->narrowed : suggestion->partition,
+	return draft_passes(&narrowed, same_choice ? candidate->narrowed : candidate->partition,
 			    NULL);
 }
 
-bool suggestion_passes(const struct suggestion *suggestion, char *options)
+bool candidate_passes(const struct candidate *candidate, char *options)
 {
 	static const partcap_request blank;
-	struct suggestion_text strings;
+	struct candidate_text strings;
 	struct draft draft;
 
 	/* A count of GPUs for the whole job can be safe, and yet more than its nodes have. */
-	if (suggestion->amount[AMOUNT_GPUS] > suggestion_ceiling(suggestion, AMOUNT_GPUS))
+	if (candidate->amount[AMOUNT_GPUS] > candidate_ceiling(candidate, AMOUNT_GPUS))
 		return false;
 	draft_start(&draft, &blank);
-	suggestion_request(suggestion, &strings, &draft.request);
-	return passes_as_chosen(suggestion, &draft) &&
-	       draft_passes(&draft, suggestion->partition, options);
+	candidate_request(candidate, &strings, &draft.request);
+	return passes_as_chosen(candidate, &draft) &&
+	       draft_passes(&draft, candidate->partition, options);
 }
 
-static void suggestion_gpus(struct suggestion *suggestion, const struct resolved_request *resolved,
-			    uint64_t nodes)
+static void candidate_gpus(struct candidate *candidate, const struct resolved_request *resolved,
+			   uint64_t nodes)
 {
 	const struct gpu_ask *ask = resolved->gpus.asks;
 
-	suggestion->gpu_scope = PER_NODE;
-	suggestion->amount[AMOUNT_GPUS] = suggestion_needs_gpu(suggestion->partition);
+	candidate->gpu_scope = PER_NODE;
+	candidate->amount[AMOUNT_GPUS] = candidate_needs_gpu(candidate->partition);
 	if (!resolved->gpus.count) {
-		suggestion->gpu = (struct gpu_ask){0};
+		candidate->gpu = (struct gpu_ask){0};
 		return;
 	}
-	suggestion->gpu = *ask;
-	suggestion->amount[AMOUNT_GPUS] = div_up(resolved_gpus_total(resolved, ask), nodes);
+	candidate->gpu = *ask;
+	candidate->amount[AMOUNT_GPUS] = div_up(resolved_gpus_total(resolved, ask), nodes);
 	if (ask->unit != GPU_WHOLE || ask->count[PER_NODE] || ask->count[PER_SOCKET])
 		return;
-	suggestion->gpu_scope = ask->count[PER_TASK] ? PER_TASK : PER_JOB;
-	suggestion->amount[AMOUNT_GPUS] =
-		or_else(ask->count[PER_TASK], suggestion->amount[AMOUNT_GPUS]);
+	candidate->gpu_scope = ask->count[PER_TASK] ? PER_TASK : PER_JOB;
+	candidate->amount[AMOUNT_GPUS] =
+		or_else(ask->count[PER_TASK], candidate->amount[AMOUNT_GPUS]);
 }
 
-void suggestion_start(struct suggestion *suggestion, const struct partition *partition,
-		      const struct resolved_request *resolved, uint64_t nodes)
+void candidate_start(struct candidate *candidate, const struct partition *partition,
+		     const struct resolved_request *resolved, uint64_t nodes)
 {
 	const partcap_request *given = resolved->request;
-	uint64_t *amount = suggestion->amount, per_task = or_else(given->cpus_per_task, 1);
+	uint64_t *amount = candidate->amount, per_task = or_else(given->cpus_per_task, 1);
 	uint64_t core = resolved->partition->widest_core;
 
-	suggestion->partition = suggestion->narrowed = partition;
-	suggestion->given = given;
-	suggestion->all_tasks = or_else(resolved->tasks,
-					resolved->min_nodes * or_else(resolved->tasks_per_node, 1));
+	candidate->partition = candidate->narrowed = partition;
+	candidate->given = given;
+	candidate->all_tasks = or_else(resolved->tasks,
+				       resolved->min_nodes * or_else(resolved->tasks_per_node, 1));
 	amount[AMOUNT_NODES] = nodes;
-	amount[AMOUNT_TASKS] = div_up(suggestion->all_tasks, nodes);
-	suggestion_gpus(suggestion, resolved, nodes);
+	amount[AMOUNT_TASKS] = div_up(candidate->all_tasks, nodes);
+	candidate_gpus(candidate, resolved, nodes);
 	per_task = max_of(per_task, div_up(given->cpus_per_node, amount[AMOUNT_TASKS]));
 	if (resolved->gpus.count && resolved->gpus.cpus_each)
 		per_task = max_of(per_task,
 				  div_up(times(resolved_gpus_total(resolved, resolved->gpus.asks),
 					       resolved->gpus.cpus_each),
-					 suggestion->all_tasks));
+					 candidate->all_tasks));
 	if (given->threads_per_core && given->threads_per_core < core)
 		per_task = times(div_up(per_task, given->threads_per_core), core);
 	amount[AMOUNT_CPUS] = resolved->whole_node && !resolved->tasks ? UINT16_MAX : per_task;
-	suggestion->memory_per_gpu = resolved->memory_per_gpu > 0;
-	suggestion->memory_kind =
-		suggestion->memory_per_gpu ? PARTCAP_MEMORY_PER_NODE : given->memory.kind;
+	candidate->memory_per_gpu = resolved->memory_per_gpu > 0;
+	candidate->memory_kind =
+		candidate->memory_per_gpu ? PARTCAP_MEMORY_PER_NODE : given->memory.kind;
 	amount[AMOUNT_MEMORY] =
 		or_else(resolved->memory_per_gpu,
 			or_else(given->memory.mb, resolved->partition->largest_memory));
-	if (!suggestion->memory_kind && resolved->memory.kind == PARTCAP_MEMORY_PER_NODE &&
+	if (!candidate->memory_kind && resolved->memory.kind == PARTCAP_MEMORY_PER_NODE &&
 	    resolved->memory.mb) {
-		suggestion->memory_kind = PARTCAP_MEMORY_PER_NODE;
+		candidate->memory_kind = PARTCAP_MEMORY_PER_NODE;
 		amount[AMOUNT_MEMORY] = resolved->memory.mb;
 	}
-	if (suggestion->memory_kind == PARTCAP_MEMORY_PER_NODE && !suggestion->memory_per_gpu)
+	if (candidate->memory_kind == PARTCAP_MEMORY_PER_NODE && !candidate->memory_per_gpu)
 		amount[AMOUNT_MEMORY] =
 			div_up(times(amount[AMOUNT_MEMORY], resolved->min_nodes), nodes);
 }

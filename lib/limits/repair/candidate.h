@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A request cut down to the few numbers that a suggestion varies. */
-#ifndef PARTCAP_SUGGESTION_H
-#define PARTCAP_SUGGESTION_H
+#ifndef PARTCAP_CANDIDATE_H
+#define PARTCAP_CANDIDATE_H
 
 #include "check/check.h"
 #include "repair/draft.h"
@@ -17,7 +17,7 @@ enum amount {
 	AMOUNTS,
 };
 
-struct suggestion {
+struct candidate {
 	const struct partition *partition;
 	const struct partition
 		*narrowed; /* by the given choice of nodes, where that is worked out */
@@ -31,14 +31,14 @@ struct suggestion {
 };
 
 /* The same totals as `resolved`, on `nodes` nodes of the whole partition. */
-void suggestion_start(struct suggestion *suggestion, const struct partition *partition,
-		      const struct resolved_request *resolved, uint64_t nodes);
-bool suggestion_needs_gpu(const struct partition *partition);
+void candidate_start(struct candidate *candidate, const struct partition *partition,
+		     const struct resolved_request *resolved, uint64_t nodes);
+bool candidate_needs_gpu(const struct partition *partition);
 /* No more of one amount than this can pass, with those before it as they are. */
-uint64_t suggestion_ceiling(const struct suggestion *suggestion, enum amount which);
+uint64_t candidate_ceiling(const struct candidate *candidate, enum amount which);
 
 /* Whether the request would run. If so, `options`, unless NULL, spells it for the user. */
 bool draft_passes(const struct draft *draft, const struct partition *partition, char *options);
-bool suggestion_passes(const struct suggestion *suggestion, char *options);
+bool candidate_passes(const struct candidate *candidate, char *options);
 
 #endif

@@ -5,12 +5,6 @@
 
 #include "compat.h"
 
-struct view {
-	const partcap_policy *policy; /* NULL if there never was a good one */
-	const partcap_site *site;     /* NULL if jobs cannot be judged */
-	const char *fault;	      /* why not */
-};
-
 /* Writes to slurmctld's log, with the same prefix on every release. */
 partcap_log_fn log_line;
 
@@ -18,7 +12,7 @@ void state_open(void);
 void state_close(void);
 
 /* Brings the state up to date and holds it, so that verdicts can point into it. */
-struct view state_acquire(void);
+partcap_view state_acquire(void);
 void state_record(const partcap_decision *decision, const partcap_request *request);
 void state_release(void);
 
