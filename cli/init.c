@@ -55,7 +55,7 @@ static enum status run(const struct options *options)
 	while (options->own[TOTALS] &&
 	       strcmp(options->own[TOTALS], totals_names[wishes.totals]) != 0)
 		if (!totals_names[++wishes.totals])
-			return cli_fail("--totals %s: expected ratio, gres or hres",
+			return cli_fail("--totals %s: expected ratio, exact, gres or hres",
 					options->own[TOTALS]);
 	if (cpus && (!count_parse(cpus, &wishes.keep[PARTCAP_CPUS]) || !wishes.keep[PARTCAP_CPUS]))
 		return cli_fail("--keep-cpus %s: expected a count above 0", cpus);

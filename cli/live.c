@@ -30,6 +30,18 @@
 #define free_conf slurm_free_ctl_conf
 #endif
 
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0)
+#define MAX_CPUS_PER_SOCKET(info) ((info)->max_cpus_per_socket)
+#else
+#define MAX_CPUS_PER_SOCKET(info) 0
+#endif
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 5, 0)
+#define RESTRICTED_CORES(info) ((info)->res_cores_per_gpu)
+#else
+#define RESTRICTED_CORES(info) 0
+#endif
+
 #define HAS_HRES (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 5, 0))
 
 /* slurm_init() ends the process, with status 1, where it finds no usable slurm.conf. */
@@ -100,6 +112,22 @@ static void read_gpu_defaults(void *list, partcap_defaults *defaults)
 	slurm_list_iterator_destroy(iterator);
 }
 
+/* The question costs slurmctld a line in its log, so it is asked only where it can be there. */
+static partcap_wrapper probe_wrapper(const slurm_conf_t *conf)
+{
+	will_run_response_msg_t *response = NULL;
+	job_desc_msg_t job;
+
+	if (!strchr(slice_of(conf->plugindir).start, ':'))
+		return PARTCAP_WRAPPER_ABSENT;
+	slurm_init_job_desc_msg(&job);
+	job.partition = PARTCAP_PROBE_PARTITION;
+	job.user_id = getuid();
+	job.group_id = getgid();
+	return slurm_job_will_run2(&job, &response) ? partcap_probe_result(errno)
+						    : PARTCAP_WRAPPER_UNKNOWN;
+}
+
 static partcap_cluster *read_settings(const slurm_conf_t *conf)
 {
 	char *minor = NULL;
@@ -115,6 +143,12 @@ static partcap_cluster *read_settings(const slurm_conf_t *conf)
 		.masks_tokens = conf->prep_plugins && strstr(conf->prep_plugins, "partcap"),
 		.lists_hres = HAS_HRES,
 		.checks_qos = value_checks_qos(conf->accounting_storage_enforce),
+		.wrapper = probe_wrapper(conf),
+		.preempt_type = value_preempt_type(conf->preempt_type),
+		.preempt_exempt_time = value_count32(conf->preempt_exempt_time, 0),
+		.kill_wait = conf->kill_wait,
+		.scheduler_parameters = conf->sched_params,
+		.backfills = conf->schedtype && strstr(conf->schedtype, "backfill"),
 		.defaults = value_defaults(conf->select_type_param, conf->def_mem_per_cpu,
 					   conf->max_mem_per_cpu),
 	};
@@ -155,6 +189,7 @@ static bool add_node(partcap_cluster *cluster, const node_info_t *info,
 		.memory = minus(info->real_memory, info->mem_spec_limit),
 		.gres = gres,
 		.features = info->features,
+		.restricted_cores_per_gpu = RESTRICTED_CORES(info),
 	};
 
 	text_add(&text, "%s", info->gres ? info->gres : "");
@@ -196,6 +231,10 @@ static bool add_partition(partcap_cluster *cluster, const partition_info_t *info
 		.min_nodes = value_count32(info->min_nodes, 0),
 		.max_nodes = value_count32(info->max_nodes, 0),
 		.oversubscribe = value_oversubscribe(info->max_share),
+		.max_cpus_per_socket = value_count32(MAX_CPUS_PER_SOCKET(info), 0),
+		.priority_tier = info->priority_tier,
+		.preempt_mode = value_preempt_mode(preempt),
+		.grace_time = value_count32(info->grace_time, 0),
 		.defaults =
 			value_defaults(info->cr_type, info->def_mem_per_cpu, info->max_mem_per_cpu),
 	};

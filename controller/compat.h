@@ -47,9 +47,11 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 #define LISTS_NODE_COUNTS(desc) ((desc)->job_size_str != NULL)
 /* Changes when a node is added. node_record_count does not, where MaxNodeCount is set. */
 #define NODE_TALLY active_node_record_count
+#define MAX_CPUS_PER_SOCKET(partition) ((partition)->max_cpus_per_socket)
 #else
 #define NODE_TALLY (config_list ? list_count(config_list) : 0)
 #define MODIFY_MESSAGE_PARAMETER
+#define MAX_CPUS_PER_SOCKET(partition) 0
 #define MODIFY_MESSAGE NULL
 #define PREP_HEADER "src/common/prep.h"
 #define LISTS_NODE_COUNTS(desc) false
@@ -57,9 +59,11 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 
 #if SLURM_SINCE(24, 5)
 #define SEGMENT_SIZE(job) ((job)->segment_size)
+#define RESTRICTED_CORES(node) ((node)->res_cores_per_gpu)
 #define TAKES_WHOLE_NODES(details) ((details)->whole_node & WHOLE_NODE_REQUIRED)
 #else
 #define SEGMENT_SIZE(job) 0
+#define RESTRICTED_CORES(node) 0
 #define TAKES_WHOLE_NODES(details) ((details)->whole_node == WHOLE_NODE_REQUIRED)
 #define CONF_FLAG_ASRU CTL_CONF_ASRU
 #endif

@@ -37,6 +37,7 @@ static void read_settings(partcap_settings *settings)
 	settings->masks_tokens =
 		slurm_conf.prep_plugins && strstr(slurm_conf.prep_plugins, "partcap");
 	settings->checks_qos = value_checks_qos(slurm_conf.accounting_storage_enforce);
+	settings->preempt_type = value_preempt_type(slurm_conf.preempt_type);
 	read_defaults(&settings->defaults, slurm_conf.select_type_param, slurm_conf.def_mem_per_cpu,
 		      slurm_conf.max_mem_per_cpu, slurm_conf.job_defaults_list);
 	if (slurm_conf.select_type && strstr(slurm_conf.select_type, "linear"))
@@ -57,6 +58,10 @@ static void read_partition(const part_record_t *record, partcap_partition *parti
 	partition->min_nodes = value_count32(record->min_nodes, 0);
 	partition->max_nodes = value_count32(record->max_nodes, 0);
 	partition->oversubscribe = value_oversubscribe(record->max_share);
+	partition->max_cpus_per_socket = value_count32(MAX_CPUS_PER_SOCKET(record), 0);
+	partition->priority_tier = record->priority_tier;
+	partition->preempt_mode = value_preempt_mode(preempt);
+	partition->grace_time = value_count32(record->grace_time, 0);
 	read_defaults(&partition->defaults, record->cr_type, record->def_mem_per_cpu,
 		      record->max_mem_per_cpu, record->job_defaults_list);
 	partition->defaults.suspends = preempt & PREEMPT_MODE_SUSPEND;
@@ -76,6 +81,7 @@ static void read_node(const node_record_t *record, partcap_node *node)
 			     ? record->gres
 			     : record->config_ptr->gres;
 	node->features = record->features;
+	node->restricted_cores_per_gpu = RESTRICTED_CORES(record);
 }
 
 static void mix(uint64_t *hash, const uint64_t *values, size_t count)
@@ -115,8 +121,9 @@ static int mix_partition(void *item, void *hash)
 	mix(hash,
 	    (const uint64_t[]){partition.is_default, partition.closed, partition.max_cpus_per_node,
 			       partition.min_nodes, partition.max_nodes, partition.oversubscribe,
-			       record->total_nodes, record->total_cpus},
-	    8);
+			       partition.max_cpus_per_socket, partition.priority_tier,
+			       partition.preempt_mode, record->total_nodes, record->total_cpus},
+	    11);
 	mix_defaults(hash, &partition.defaults);
 	mix_text(hash, record->name);
 	mix_text(hash, record->alternate);
@@ -132,9 +139,9 @@ static uint64_t fingerprint_partitions(void)
 	read_settings(&settings);
 	mix(&hash,
 	    (const uint64_t[]){settings.one_task_per_core, settings.allows_core_spec, settings.gang,
-			       settings.checks_accounts, settings.checks_qos,
-			       settings.masks_tokens},
-	    6);
+			       settings.checks_accounts, settings.checks_qos, settings.masks_tokens,
+			       settings.preempt_type},
+	    7);
 	mix_defaults(&hash, &settings.defaults);
 	if (part_list)
 		list_for_each_ro(part_list, mix_partition, &hash);
@@ -151,8 +158,8 @@ static uint64_t fingerprint_nodes(void)
 		read_node(record, &node);
 		mix(&hash,
 		    (const uint64_t[]){node.sockets, node.cores, node.threads, node.cpus,
-				       node.memory},
-		    5);
+				       node.memory, node.restricted_cores_per_gpu},
+		    6);
 		mix_text(&hash, node.name);
 		mix_text(&hash, node.gres);
 		mix_text(&hash, node.features);

@@ -87,10 +87,12 @@ static int judge_update(const partcap_view *view, job_desc_msg_t *desc, const jo
 /* The submitting uid decides nothing: a job is judged the same whoever sends it. */
 int job_submit(job_desc_msg_t *desc, uint32_t submit_uid, char **err_msg)
 {
+	int result = partcap_probe_answer(desc->partition);
 	partcap_view view = state_acquire();
-	int result = view.policy ? judge_submission(&view, desc, err_msg) : SLURM_SUCCESS;
 
 	(void)submit_uid;
+	if (!result && view.policy)
+		result = judge_submission(&view, desc, err_msg);
 	state_release();
 	return result;
 }

@@ -160,6 +160,13 @@ static int core_clear_errno(lua_State *lua)
 	return 0;
 }
 
+/* core.probe_answer(partition) -> what the hook returns to `partcap doctor`; 0 for a real job */
+static int core_probe_answer(lua_State *lua)
+{
+	lua_pushinteger(lua, partcap_probe_answer(lua_tostring(lua, 1)));
+	return 1;
+}
+
 static int method_collect(lua_State *lua)
 {
 	engine_close(luaL_checkudata(lua, ARG_ENGINE, ENGINE_TYPE));
@@ -196,6 +203,7 @@ int luaopen_partcap_core(lua_State *lua)
 	lua_setfield(lua, -2, "__index");
 	lua_newtable(lua);
 	set_function(lua, "open", core_open);
+	set_function(lua, "probe_answer", core_probe_answer);
 	set_function(lua, "clear_errno", core_clear_errno);
 	lua_pushstring(lua, partcap_version());
 	lua_setfield(lua, -2, "version");

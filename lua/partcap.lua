@@ -265,6 +265,12 @@ local function guard(job_desc, job_rec, part_list, hooks)
     return ERROR
 end
 
+---@param job_desc table
+---@return integer answer For the command's question about the wrapper; 0 for a real job.
+local function probe_answer(job_desc)
+    return core.probe_answer(job_desc.partition)
+end
+
 --- Call this last in slurm_job_submit, and return its result.
 ---@param job_desc table
 ---@param part_list table
@@ -272,6 +278,10 @@ end
 ---@param hooks partcap.Hooks?
 ---@return integer status
 function partcap.submit(job_desc, part_list, _, hooks)
+    local ok, answer = pcall(probe_answer, job_desc)
+    if ok and answer ~= 0 then
+        return answer
+    end
     return guard(job_desc, nil, part_list, hooks)
 end
 

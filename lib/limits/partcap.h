@@ -100,6 +100,28 @@ typedef struct {
 	uint64_t reserved[4];
 } partcap_defaults;
 
+/* Of the wrapper around select/cons_tres, which keeps exact totals. */
+typedef enum {
+	PARTCAP_WRAPPER_UNKNOWN,
+	PARTCAP_WRAPPER_ABSENT,
+	PARTCAP_WRAPPER_FORWARDS, /* loaded, but it cannot read slurmctld's records */
+	PARTCAP_WRAPPER_CHECKS,	  /* it holds jobs back, but cannot steer or plan them */
+	PARTCAP_WRAPPER_WORKS,
+} partcap_wrapper;
+
+typedef enum {
+	PARTCAP_PREEMPT_BY_NONE,
+	PARTCAP_PREEMPT_BY_PARTITION,
+	PARTCAP_PREEMPT_BY_QOS,
+} partcap_preempt_type;
+
+typedef enum {
+	PARTCAP_PREEMPT_OFF,
+	PARTCAP_PREEMPT_CANCEL,
+	PARTCAP_PREEMPT_REQUEUE,
+	PARTCAP_PREEMPT_SUSPEND,
+} partcap_preempt_mode;
+
 typedef struct {
 	const char *name;	/* ClusterName */
 	const char *state_dir;	/* StateSaveLocation */
@@ -111,7 +133,12 @@ typedef struct {
 	bool lists_hres;	/* the nodes' `gres` also lists their hierarchical resources */
 	bool checks_accounts, checks_qos; /* AccountingStorageEnforce has associations, qos */
 	partcap_defaults defaults;
-	uint64_t reserved[8];
+	partcap_wrapper wrapper;
+	partcap_preempt_type preempt_type;
+	uint32_t preempt_exempt_time, kill_wait; /* in seconds */
+	const char *scheduler_parameters;
+	bool backfills; /* SchedulerType is sched/backfill */
+	uint64_t reserved[4];
 } partcap_settings;
 
 typedef struct {
@@ -123,7 +150,8 @@ typedef struct {
 	uint64_t memory;  /* usable: less MemSpecLimit */
 	const char *gres; /* as Slurm prints it: gpu:h100:4(S:0-1) */
 	const char *features;
-	uint64_t reserved[4];
+	uint32_t restricted_cores_per_gpu;
+	uint64_t reserved[3];
 } partcap_node;
 
 typedef enum {
@@ -143,7 +171,10 @@ typedef struct {
 	uint32_t min_nodes, max_nodes;
 	partcap_oversubscribe oversubscribe; /* NO for YES:1 and FORCE:1 */
 	partcap_defaults defaults;
-	uint64_t reserved[8];
+	uint32_t max_cpus_per_socket, priority_tier;
+	partcap_preempt_mode preempt_mode; /* of its own jobs, with the cluster's filled in */
+	uint32_t grace_time;		   /* in seconds */
+	uint64_t reserved[6];
 } partcap_partition;
 
 typedef struct partcap_cluster partcap_cluster;
@@ -471,6 +502,20 @@ PARTCAP_API void partcap_watch_record(partcap_watch *watch, const partcap_policy
 				      const partcap_decision *decision,
 				      const partcap_request *request, int64_t time);
 PARTCAP_API void partcap_watch_destroy(partcap_watch *watch);
+
+/* ---- The wrapper around select/cons_tres ---- */
+
+/* Whether this process, as a rule slurmctld, has the wrapper at work. */
+PARTCAP_API partcap_wrapper partcap_wrapper_find(void);
+
+/*
+ * Slurm's API does not show which file a plugin came from. So a client asks whether a job for this
+ * partition will run, and the submit hook answers with an error number.
+ */
+#define PARTCAP_PROBE_PARTITION "partcap wrapper?"
+/* What a submit hook returns at once for a job in `partition`; 0 for a real job. */
+PARTCAP_API int partcap_probe_answer(const char *partition);
+PARTCAP_API partcap_wrapper partcap_probe_result(int answer);
 
 /* ---- The holder: the policy, cluster and site in force, followed as they change ---- */
 

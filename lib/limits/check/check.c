@@ -2,6 +2,7 @@
 #include "check/check.h"
 
 #include "check/charge.h"
+#include "check/exact.h"
 
 /* A job that no node takes today is judged too: tomorrow one may. */
 static void check_groups(const struct resolved_request *resolved, struct fault *fault,
@@ -59,6 +60,8 @@ bool check_request(const partcap_request *request, const struct partition *parti
 
 	if (partition->requires_gpu && !found->unraised.gpus.count)
 		*fault = (struct fault){.kind = FAULT_NO_GPU, .resource = PARTCAP_GPUS};
+	else if (partition->totals == TOTALS_EXACT && !exact_can_fit(&found->unraised, fault))
+		return false;
 	else if (!found->unraised.depends_on_raise)
 		check_groups(&found->unraised, fault, &found->overall);
 	else
@@ -68,6 +71,8 @@ bool check_request(const partcap_request *request, const struct partition *parti
 		*fault = (struct fault){.kind = FAULT_TOO_FEW_TOKENS,
 					.group = partition->groups,
 					.lands = fault->lands};
+	if (fault->kind == FAULT_NONE && partition->totals == TOTALS_EXACT)
+		exact_clip(partition, &found->overall.range);
 	return fault->kind == FAULT_NONE;
 }
 

@@ -145,6 +145,7 @@ bool footprint_is_safe(const struct node_footprint *footprint, struct fault *fau
 {
 	const struct node_group *group = footprint->group;
 	const struct resolved_request *resolved = footprint->resolved;
+	bool exact = resolved->partition->totals == TOTALS_EXACT;
 
 	if (group->sums && resolved->request->flags & PARTCAP_OVERSUBSCRIBE &&
 	    resolved->partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
@@ -153,7 +154,10 @@ bool footprint_is_safe(const struct node_footprint *footprint, struct fault *fau
 		if (group->gpu_default.of[r] && resolved->origin == SUBMITTED &&
 		    gpu_default_due(resolved, group, r))
 			return set_fault(fault, footprint, FAULT_NEEDS_DEFAULT, r);
-	if (footprint->taskless && group_is_limited(group))
+	if (exact && group->capped[PARTCAP_MEMORY] && resolved->origin == SUBMITTED &&
+	    resolved_wants_all_memory(resolved) && !resolved->request->memory.kind)
+		return set_fault(fault, footprint, FAULT_NO_MEMORY, PARTCAP_MEMORY);
+	if (footprint->taskless && group_relies_on_footprint(group, resolved->partition))
 		return set_fault(fault, footprint, FAULT_NODE_WITHOUT_TASK, PARTCAP_CPUS);
 	if (resolved->partition->totals == TOTALS_RATIO &&
 	    !holds_throughout(footprint, fault, has_cpus_at))
@@ -161,7 +165,7 @@ bool footprint_is_safe(const struct node_footprint *footprint, struct fault *fau
 	if (group->needs_count && !footprint->counted)
 		return set_fault(fault, footprint, FAULT_UNCOUNTED_CPUS, PARTCAP_CPUS);
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
-		if (group->capped[r] && footprint->range.most[r] > group->share[r])
+		if (!exact && group->capped[r] && footprint->range.most[r] > group->share[r])
 			return set_fault(fault, footprint, FAULT_OVER_SHARE, r);
 	return (!group->has_allowance[PARTCAP_CPUS] && !group->has_allowance[PARTCAP_MEMORY]) ||
 	       holds_throughout(footprint, fault, is_allowed_at);

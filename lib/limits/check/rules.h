@@ -10,6 +10,8 @@ enum fault_kind {
 	FAULT_NONE,
 	FAULT_UNREADABLE,	 /* a TRES string that cannot be accounted for */
 	FAULT_NO_GPU,		 /* require_gpu */
+	FAULT_NEVER_FITS,	 /* exact totals: no placement is within the share */
+	FAULT_NO_MEMORY,	 /* exact totals: it names no memory, and Slurm has no default */
 	FAULT_SHARES_CPUS,	 /* --oversubscribe where the partition allows it */
 	FAULT_NODE_WITHOUT_TASK, /* a node on which Slurm may put no task */
 	FAULT_TOO_FEW_CPUS,	 /* too few CPUs for its memory or GPUs */
@@ -25,9 +27,11 @@ struct fault {
 	partcap_resource resource;
 	const struct node_group *group;
 	uint64_t cpus_per_task; /* FAULT_TOO_FEW_CPUS: no fewer are enough */
-	uint64_t held, allowed; /* FAULT_OVER_ALLOWANCE */
-	struct slice item;	/* FAULT_UNREADABLE */
-	bool lands;		/* on some shape; otherwise all shapes were judged */
+	uint64_t held, allowed; /* FAULT_OVER_ALLOWANCE, FAULT_NEVER_FITS */
+	uint64_t nodes;	   /* FAULT_NEVER_FITS: over which those two are sums; 0 for one node */
+	bool counts_tasks; /* and they count tasks, which `resource` limits */
+	struct slice item; /* FAULT_UNREADABLE */
+	bool lands;	   /* on some shape; otherwise all shapes were judged */
 };
 
 /* The fewest CPUs that a job must hold on a node to hold `amount` there. */

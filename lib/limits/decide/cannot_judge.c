@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Decisions that do not come from the rules: for a job that cannot be judged, or is exempted by a
  * hook. */
+#include "decide/cannot_judge.h"
+
 #include "decide/update_apply.h"
+#include "footprint/target.h"
 #include "message/verdict.h"
 
 static int strictness(const struct partition_policy *rules)
@@ -64,6 +67,32 @@ void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
 			  partcap_decision *decision)
 {
 	say_cannot_judge(strictest(policy, NULL, partitions), request, cause, decision);
+}
+
+void decision_require_wrapper(const partcap_site *site, const char *partitions,
+			      const partcap_request *request, partcap_decision *decision)
+{
+	const char *cause = wrapper_fault(site->cluster->settings.wrapper);
+	struct partition_policy found = {0};
+	struct targets targets;
+
+	if (!cause)
+		return;
+	targets_resolve(site, partitions, SUBMITTED, &targets);
+	for (size_t i = 0; i < targets.count; i++) {
+		struct partition_policy rules;
+
+		if (!rules_are_exact(targets.partitions[i]->rules))
+			continue;
+		rules = *targets.partitions[i]->rules;
+		rules.mode = rules.rule_modes[RULE_SHARE];
+		found = *stricter(&found, &rules);
+	}
+	/* A job that passes unchecked must still meet the other rules. */
+	if (found.mode == PARTCAP_MODE_ENFORCE && !found.accepts_on_error
+		    ? !partcap_decision_status(decision)
+		    : found.mode && decision->count == 1 && !*decision->verdicts->message)
+		say_cannot_judge(&found, request, cause, decision);
 }
 
 static bool could_object(const partcap_policy *policy, const partcap_request *job,

@@ -4,6 +4,7 @@
 #include "footprint/target.h"
 #include "message/message.h"
 #include "repair/tokens.h"
+#include "decide/cannot_judge.h"
 #include "decide/submit.h"
 
 static bool breaks_rules(const struct submission *submission, size_t index,
@@ -49,7 +50,7 @@ static bool suits_the_others(const struct submission *submission, size_t index,
 	for (size_t i = 0; i < submission->targets->count; i++) {
 		const struct partition *partition = submission->targets->partitions[i];
 
-		if (i == index || submission->dropped[i])
+		if (i == index || submission->dropped[i] || submission->never_starts[i])
 			continue;
 		if (i < index && breaks_rules(submission, i, repaired))
 			return false;
@@ -83,6 +84,11 @@ static void judge_in(struct submission *submission, size_t index)
 		return;
 	}
 	repair_request(&submission->draft, found->partition, &submission->budget, repair);
+	/* The wrapper never starts it there, so the list needs no edit. */
+	if (found->fault.kind == FAULT_NEVER_FITS) {
+		submission->never_starts[index] = true;
+		return;
+	}
 	if (partition->rules->never_rewrites || repair->result != REPAIRED ||
 	    !suits_the_others(submission, index, &repair->draft.request)) {
 		submission->dropped[index] = true;
@@ -96,6 +102,14 @@ static void judge_in(struct submission *submission, size_t index)
 	}
 	draft_copy(&submission->draft, &repair->draft);
 	submission->placed = submission->targets->partitions[index];
+}
+
+static void drop_if_none_starts(struct submission *submission)
+{
+	for (size_t i = 0; i < submission->targets->count; i++)
+		if (!submission->dropped[i] && !submission->never_starts[i])
+			return;
+	submission->kept = 0;
 }
 
 static void judge(const partcap_site *site, const partcap_request *request,
@@ -119,9 +133,10 @@ static void judge(const partcap_site *site, const partcap_request *request,
 	submission.kept = targets->count;
 	draft_start(&submission.draft, request);
 	for (size_t i = 0; i < targets->count; i++)
-		submission.dropped[i] = false;
+		submission.dropped[i] = submission.never_starts[i] = false;
 	for (size_t i = 0; i < targets->count; i++)
 		judge_in(&submission, i);
+	drop_if_none_starts(&submission);
 	obstacle = submission.kept && site->token_mode >= mode
 			   ? submission_settle_tokens(&submission)
 			   : NULL;
@@ -131,8 +146,8 @@ static void judge(const partcap_site *site, const partcap_request *request,
 		submission_conclude(&submission);
 }
 
-void partcap_decide(const partcap_site *site, const partcap_request *request,
-		    partcap_decision *decision)
+static void judge_by_mode(const partcap_site *site, const partcap_request *request,
+			  partcap_decision *decision)
 {
 	struct targets targets;
 
@@ -160,4 +175,11 @@ void partcap_decide(const partcap_site *site, const partcap_request *request,
 	verdict_start(&decision->verdicts[decision->count++], request, PARTCAP_MODE_OFF);
 	if (targets.count)
 		verdict_set_footprint(decision->verdicts, targets.partitions[0], SUBMITTED);
+}
+
+void partcap_decide(const partcap_site *site, const partcap_request *request,
+		    partcap_decision *decision)
+{
+	judge_by_mode(site, request, decision);
+	decision_require_wrapper(site, request->partition, request, decision);
 }

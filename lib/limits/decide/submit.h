@@ -21,6 +21,7 @@ struct submission {
 	struct budget budget;
 	size_t kept;
 	bool dropped[MAX_TARGETS];
+	bool never_starts[MAX_TARGETS]; /* under exact totals: kept in the list, but too large */
 };
 
 static inline const struct exemption *submission_exemption(const struct submission *submission,

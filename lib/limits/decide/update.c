@@ -4,6 +4,7 @@
  * array share one descriptor, so an edit for one would reach the others.
  */
 #include "base/arith.h"
+#include "decide/cannot_judge.h"
 #include "message/message.h"
 #include "decide/update_apply.h"
 #include "decide/update_check.h"
@@ -27,7 +28,7 @@ static void suggest_update(partcap_verdict *verdict, const struct update *update
 	draft.request.client = PARTCAP_CLIENT_BATCH;
 	repair_request(&draft, choice_apply(unsafe->partition, &draft.request, &chosen), &budget,
 		       &repair);
-	if (!unsafe->partition->totals && repair.result == REPAIRED) {
+	if (unsafe->partition->totals == TOTALS_RATIO && repair.result == REPAIRED) {
 		fuller.cpus_per_task = clamp_u32(or_else(to->cpus_per_task, 1));
 		fuller.cpus_per_node = clamp_u32(or_else(to->cpus_per_node, 1));
 		fuller.min_cpus = clamp_u32(or_else(to->min_cpus, 1));
@@ -93,13 +94,17 @@ static void keep_tasks(const partcap_site *site, const partcap_request *job,
 	uint32_t release = site->cluster->settings.release;
 	uint64_t recount = change_recounts_to(job) * job->min_nodes;
 	struct targets targets;
+	bool matters = false;
 
 	if (release < RELEASE_RECOUNTS_TASKS || release >= RELEASE_KEEPS_TASKS || !job->tasks ||
 	    !recount || recount == job->tasks || job->max_nodes > job->min_nodes || change->tasks ||
 	    change->min_nodes || change->tasks_per_node || change->tasks_per_gpu)
 		return;
 	targets_resolve(site, job->partition, RECORDED, &targets);
-	if (targets.modes & 1U << PARTCAP_MODE_ENFORCE)
+	for (size_t i = 0; i < targets.count; i++)
+		matters |= targets.partitions[i]->modes & 1U << PARTCAP_MODE_ENFORCE &&
+			   partition_relies_on_footprint(targets.partitions[i]);
+	if (matters)
 		verdict->edits[verdict->edit_count++] =
 			(partcap_edit){PARTCAP_FIELD_TASKS, job->tasks, NULL};
 }
@@ -172,6 +177,8 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 	}
 	if (!decision->count)
 		verdict_start(&verdict[decision->count++], job, PARTCAP_MODE_OFF);
+	if (news.partition)
+		decision_require_wrapper(site, news.partition, job, decision);
 	if (partcap_decision_status(decision))
 		return;
 	keep_tasks(site, job, change, verdict);

@@ -53,12 +53,12 @@ static bool memory_is_harmless(const partcap_request *job, partcap_memory memory
 		core = min_of(core, group->shape->first.threads);
 	}
 	/* Less memory also takes back the CPUs that Slurm added for it. */
-	if (!memory.mb || (limit && caps_gpus && !partition->totals))
+	if (!memory.mb || (limit && caps_gpus && partition->totals == TOTALS_RATIO))
 		return false;
 	if (memory.kind == job->memory.kind && memory.mb <= job->memory.mb &&
 	    !job->memory_per_tres && (limit <= covered || memory.kind == PARTCAP_MEMORY_PER_CPU))
 		return true;
-	return !has_allowance && !partition->totals &&
+	return !has_allowance && !totals_use_tokens(partition->totals) &&
 	       memory.mb <= times(unraised_memory_per_cpu(partition),
 				  memory.kind == PARTCAP_MEMORY_PER_CPU ? 1 : core);
 }
@@ -71,7 +71,7 @@ static bool is_safe_unseen(const struct update *update, const struct partition *
 
 	for (const struct node_group *group = partition->groups;
 	     group < partition->groups + partition->group_count; group++)
-		limits |= group_is_limited(group);
+		limits |= group_relies_on_footprint(group, partition);
 	if (!limits)
 		return true;
 	if (!list_has(update->job->partition, slice_of(partition->conf->name)) ||
@@ -98,6 +98,9 @@ static bool is_unsafe(const struct update *update, const partcap_request *state,
 		      unties_tasks(update->job, state);
 	const struct exemption *exemption;
 
+	/* The wrapper keeps the share of a job that Slurm leaves half updated. */
+	if (kind == FAULT_NEVER_FITS && unsafe->midway && !partition->knows_gpu_jobs)
+		return false;
 	if (unseen ? is_safe_unseen(update, partition) : kind == FAULT_NONE)
 		return false;
 	exemption = exemption_of(update, state, partition);

@@ -17,8 +17,7 @@ static uint64_t billed_for(const struct node_footprint *footprint, uint64_t thre
 	return asked && asked < core ? div_down(cpus, core) * asked : cpus;
 }
 
-/* The GPUs that `count` of a unit occupy. Shards and MPS sit on as few as they can. */
-static uint64_t devices(const struct shape *shape, const struct gpu_ask *ask, uint64_t count)
+uint64_t shape_devices(const struct shape *shape, const struct gpu_ask *ask, uint64_t count)
 {
 	uint64_t parts;
 
@@ -160,8 +159,8 @@ uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads
 	if (footprint->resolved->whole_node)
 		return footprint->group->shape->gpus;
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
-		count = plus(count, devices(footprint->group->shape, ask,
-					    ask_most(footprint, ask, threads)));
+		count = plus(count, shape_devices(footprint->group->shape, ask,
+						  ask_most(footprint, ask, threads)));
 	return count;
 }
 
@@ -174,6 +173,13 @@ static uint64_t memory_for(const struct node_footprint *footprint, uint64_t bill
 	if (resolved->memory.kind == PARTCAP_MEMORY_PER_CPU)
 		return times(resolved->memory.mb, billed);
 	return or_else(resolved->memory.mb, footprint->group->shape->first.memory);
+}
+
+uint64_t footprint_memory_least(const struct node_footprint *footprint, uint64_t threads,
+				uint64_t gpus)
+{
+	return memory_for(footprint,
+			  billed_for(footprint, threads, footprint_cpus(footprint, threads)), gpus);
 }
 
 uint64_t footprint_memory(const struct node_footprint *footprint, uint64_t threads)
@@ -224,8 +230,8 @@ static void set_least(struct node_footprint *footprint)
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
 		least[PARTCAP_GPUS] =
 			plus(least[PARTCAP_GPUS],
-			     devices(footprint->group->shape, ask,
-				     ask_sure(footprint, ask, footprint->threads_least)));
+			     shape_devices(footprint->group->shape, ask,
+					   ask_sure(footprint, ask, footprint->threads_least)));
 	if (footprint->resolved->whole_node)
 		least[PARTCAP_GPUS] = max_of(least[PARTCAP_GPUS], footprint->group->shape->gpus);
 	least[PARTCAP_MEMORY] = memory_for(

@@ -45,6 +45,12 @@ static inline uint64_t footprint_cpus_most(const struct node_footprint *footprin
 	return times(cores, footprint->group->shape->first.threads);
 }
 
+/* The least memory that it holds there with that many GPUs. */
+uint64_t footprint_memory_least(const struct node_footprint *footprint, uint64_t threads,
+				uint64_t gpus);
+/* The GPUs that `count` of a unit occupy. Shards and MPS sit on as few as they can. */
+uint64_t shape_devices(const struct shape *shape, const struct gpu_ask *ask, uint64_t count);
+
 /* The most that it holds there. */
 uint64_t footprint_memory(const struct node_footprint *footprint, uint64_t threads);
 uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads);

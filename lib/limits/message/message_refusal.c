@@ -205,6 +205,25 @@ static void say_taskless(partcap_verdict *verdict, const struct fault_context *c
 		    context->partition);
 }
 
+static const char *say_never_fits(partcap_verdict *verdict, const struct fault_context *context)
+{
+	const struct fault *fault = context->fault;
+	struct word share = share_text(fault->group, fault->resource),
+		    nodes = word_count(fault->nodes, "node");
+
+	verdict->resource = fault->resource;
+	if (!fault->nodes)
+		say_over_share(verdict, context, fault->held);
+	else
+		verdict_say(
+			verdict,
+			"The job has %s, but on %s the share of partition %s has room for %" PRIu64
+			" (%s a node).",
+			word_count(fault->held, fault->counts_tasks ? "task" : "GPU").text,
+			nodes.text, context->partition, fault->allowed, share.text);
+	return over_share_codes[fault->resource];
+}
+
 const char *message_fault(partcap_verdict *verdict, const struct check *found)
 {
 	struct fault_context context;
@@ -230,6 +249,8 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 		say_taskless(verdict, &context);
 		return NULL;
 	}
+	if (context.fault->kind == FAULT_NEVER_FITS)
+		return say_never_fits(verdict, &context);
 	if (context.fault->kind == FAULT_OVER_ALLOWANCE)
 		return say_over_allowance(verdict, &context);
 	prefer_roomiest(&context, &roomiest);

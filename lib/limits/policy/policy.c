@@ -60,6 +60,20 @@ const struct partition_policy *policy_find(const partcap_policy *policy, struct 
 	return NULL;
 }
 
+bool rules_are_exact(const struct partition_policy *rules)
+{
+	return rules && rules->totals == TOTALS_EXACT && rules->has[RULE_SHARE] &&
+	       rules->rule_modes[RULE_SHARE] != PARTCAP_MODE_OFF;
+}
+
+bool policy_has_exact(const partcap_policy *policy)
+{
+	for (size_t i = 0; i < policy->count; i++)
+		if (rules_are_exact(&policy->partitions[i]))
+			return true;
+	return false;
+}
+
 bool policy_exempts_by(const partcap_policy *policy, enum exemption_kind kind)
 {
 	for (size_t i = 0; i < policy->exemption_count; i++)
@@ -143,6 +157,10 @@ void partcap_policy_describe(const partcap_policy *policy, size_t index, char *b
 				 partcap_mode_name(rules->rule_modes[rule]));
 	if (rules->totals)
 		text_add(&text, "; totals by %s", totals_names[rules->totals]);
+	if (rules->shares_with)
+		text_add(&text, "; shares with %s", rules->shares_with);
+	if (rules->borrows)
+		text_add(&text, "; borrows what is idle");
 	if (rules->share_from_slurm)
 		text_add(&text, "; share from MaxCPUsPerNode and MaxMemPerCPU");
 	terms_describe(&rules->terms, &text);

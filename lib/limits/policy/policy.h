@@ -23,9 +23,15 @@ enum totals {
 	TOTALS_RATIO,
 	TOTALS_GRES,
 	TOTALS_HRES,
+	TOTALS_EXACT,
 };
 
 extern const char *const totals_names[];
+
+static inline bool totals_use_tokens(enum totals totals)
+{
+	return totals == TOTALS_GRES || totals == TOTALS_HRES;
+}
 
 struct partition_policy {
 	enum totals totals;
@@ -36,6 +42,10 @@ struct partition_policy {
 	bool accepts_on_error;
 	bool require_gpu;
 	bool share_from_slurm;
+	bool borrows; /* its jobs use what is idle, and are preempted */
+	const char *shares_with;
+	/* The partition whose share its jobs count in: itself, or the one that it shares with. */
+	const struct partition_policy *share_owner;
 	bool has[RULES];
 	const char *message, *help_url;
 	struct terms terms;
@@ -47,6 +57,7 @@ struct partition_policy {
 struct partcap_policy {
 	json_t *document; /* owns every string */
 	const char *decision_log;
+	bool plans_by_share;
 	int64_t read_at;
 	struct partition_policy defaults;
 	size_t count, exemption_count;
@@ -58,6 +69,9 @@ const struct partition_policy *policy_find(const partcap_policy *policy, struct 
 /* Whether that Slurm and that route can keep the partition's totals; `release` 0 is any. */
 bool rules_suit(const struct partition_policy *rules, uint32_t release, bool from_lua,
 		partcap_error *error);
+/* Whether the wrapper keeps a share for it. */
+bool rules_are_exact(const struct partition_policy *rules);
+bool policy_has_exact(const partcap_policy *policy);
 bool policy_exempts_by(const partcap_policy *policy, enum exemption_kind kind);
 bool policy_needs_lookup(const partcap_policy *policy);
 /* Looks up the users and groups of all exemptions. False if memory ran out. */

@@ -6,13 +6,14 @@
 
 #include "base/arith.h"
 #include "policy/policy.h"
+#include "policy/sharing.h"
 
 #define POLICY_VERSION 1
 #define TOKEN_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
 #define CONDUCT_KEYS "mode", "action", "on_error", "message", "help_url"
 
 static const char *const mode_names[] = {"off", "dry-run", "warn", "enforce", NULL};
-const char *const totals_names[] = {"ratio", "gres", "hres", NULL};
+const char *const totals_names[] = {"ratio", "gres", "hres", "exact", NULL};
 static const char *const rule_keys[] = {"share", "per_gpu", "require_gpu", NULL};
 
 const char *partcap_mode_name(partcap_mode mode)
@@ -95,8 +96,9 @@ static bool read_overrides(const struct json_cursor *object, struct partition_po
 /* Reads a partition, or "defaults", over what `rules` has inherited. */
 static bool read_rules(const struct json_cursor *object, struct partition_policy *rules)
 {
-	static const char *const keys[] = {"share",	"per_gpu", "require_gpu", "totals",
-					   "overrides", "modes",   CONDUCT_KEYS,  NULL};
+	static const char *const keys[] = {"share",	 "per_gpu", "require_gpu", "totals",
+					   "overrides",	 "modes",   "shares_with", "borrows",
+					   CONDUCT_KEYS, NULL};
 	struct json_cursor require_gpu = cursor_member(object, "require_gpu"),
 			   modes = cursor_member(object, "modes");
 	struct json_cursor totals = cursor_member(object, "totals");
@@ -144,9 +146,9 @@ static bool read_partition(const struct json_cursor *object, struct partition_po
 	if (!*rules->name || strpbrk(rules->name, ", \t\r\n"))
 		return cursor_fail(object,
 				   "not a partition name; give each partition its own entry");
-	if (!read_rules(object, rules))
+	if (!sharing_read(object, rules) || !read_rules(object, rules))
 		return false;
-	if (rules->totals &&
+	if (totals_use_tokens(rules->totals) && !rules->shares_with &&
 	    (rules->name[strspn(rules->name, TOKEN_LETTERS)] || strlen(rules->name) > 64))
 		return cursor_fail(object,
 				   "tokens are named after their partition, so with \"totals\": "
@@ -163,7 +165,7 @@ static bool read_partition(const struct json_cursor *object, struct partition_po
 	for (enum rule rule = 0; rule < RULES; rule++)
 		rules->rule_modes[rule] =
 			(partcap_mode)min_of(rules->rule_modes[rule], rules->mode);
-	if (!gpus->kind || gpus->value || rules->override_count ||
+	if (rules->shares_with || !gpus->kind || gpus->value || rules->override_count ||
 	    (!rules->require_gpu && !rules->has[RULE_PER_GPU]))
 		return true;
 	return cursor_fail(
@@ -193,7 +195,7 @@ static bool read_partitions(const struct json_cursor *root, partcap_policy *poli
 		if (!read_partition(&partition, &policy->partitions[policy->count++]))
 			return false;
 	}
-	return true;
+	return sharing_link(&partitions, policy);
 }
 
 static bool read_exemptions(const struct json_cursor *root, partcap_policy *policy)
@@ -225,19 +227,23 @@ static bool read_exemptions(const struct json_cursor *root, partcap_policy *poli
 
 static bool read_policy(const struct json_cursor *root, partcap_policy *policy)
 {
-	static const char *const keys[] = {"version",	   "partitions", "defaults", "exemptions",
-					   "decision_log", CONDUCT_KEYS, NULL};
+	static const char *const keys[] = {
+		"version",	"partitions",	 "defaults",   "exemptions",
+		"decision_log", "plan_by_share", CONDUCT_KEYS, NULL};
 	struct json_cursor version = cursor_member(root, "version"),
 			   defaults = cursor_member(root, "defaults");
 	struct json_cursor decision_log = cursor_member(root, "decision_log");
+	struct json_cursor plan = cursor_member(root, "plan_by_share");
 
+	policy->plans_by_share = true;
 	policy->defaults.mode = PARTCAP_MODE_ENFORCE;
 	for (enum rule rule = 0; rule < RULES; rule++)
 		policy->defaults.rule_modes[rule] = PARTCAP_MODE_ENFORCE;
 	/* The version comes first: a newer one explains any unknown key. */
 	if (!document_version(root, POLICY_VERSION) || !cursor_object(root, keys) ||
 	    !read_conduct(root, &policy->defaults) || !read_rules(&defaults, &policy->defaults) ||
-	    !cursor_string(&decision_log, &policy->decision_log))
+	    !cursor_string(&decision_log, &policy->decision_log) ||
+	    !cursor_bool(&plan, &policy->plans_by_share) || !sharing_is_absent(&defaults))
 		return false;
 	if (!version.value)
 		return cursor_fail(&version, "missing; write \"version\": %d", POLICY_VERSION);

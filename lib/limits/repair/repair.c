@@ -100,6 +100,6 @@ void repair_request(const struct draft *in, const struct partition *partition,
 	repair->partition = partition_with_budget(partition, budget);
 	repair->excludes = false;
 	repair->result = search_layouts(in, &repair->partition, &repair->given, &repair->draft);
-	if (repair->result == NO_LAYOUT_FITS)
+	if (repair->result == NO_LAYOUT_FITS && repair->given.check.fault.kind != FAULT_NEVER_FITS)
 		repair_by_excluding(in, repair);
 }

@@ -149,8 +149,14 @@ enum repair_result search_layouts(const struct draft *in, const struct partition
 
 	fill_defaults(in, partition, defaulted);
 	if (!has_short_lists(&in->request) || fault->kind == FAULT_UNREADABLE ||
-	    fault->kind == FAULT_NO_GPU)
+	    fault->kind == FAULT_NO_GPU || fault->kind == FAULT_NEVER_FITS)
 		return NO_LAYOUT_FITS;
+	/* The wrapper places the job, so nothing is gained by a pin. */
+	if (partition->totals == TOTALS_EXACT && fault->kind == FAULT_NONE) {
+		draft_copy(out, &defaulted->draft);
+		out->footprint = defaulted->check.overall.range;
+		return REPAIRED;
+	}
 	search_start(&search, &defaulted->draft, &defaulted->check);
 	/* Our own --exclude must not leave the job with no node at all. */
 	if (!search.can_fit || (!search.lands && in->request.exclude == in->exclude))

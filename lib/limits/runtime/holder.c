@@ -149,6 +149,17 @@ static void follow_policy(partcap_holder *holder, uint64_t now_ms)
 	holder->policy = policy;
 }
 
+/* A snapshot can only say what was loaded when it was taken. */
+static void follow_wrapper(partcap_holder *holder)
+{
+	partcap_wrapper state = partcap_wrapper_find();
+
+	if (state == holder->cluster->settings.wrapper)
+		return;
+	drop_site(holder);
+	holder->cluster->settings.wrapper = state;
+}
+
 static void build_site(partcap_holder *holder, uint64_t now_ms)
 {
 	holder->site = partcap_site_create(holder->policy, holder->cluster, &holder->fault);
@@ -174,6 +185,8 @@ partcap_view partcap_holder_refresh(partcap_holder *holder)
 	now_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 	follow_cluster(holder, now_ms);
 	follow_policy(holder, now_ms);
+	if (holder->policy && holder->cluster && policy_has_exact(holder->policy))
+		follow_wrapper(holder);
 	if (holder->policy && holder->cluster && !holder->site && now_ms >= holder->retry_ms)
 		build_site(holder, now_ms);
 	return (partcap_view){.policy = holder->policy,

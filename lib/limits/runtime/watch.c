@@ -85,6 +85,18 @@ void partcap_watch_restrict(partcap_watch *watch, uint32_t release, bool from_lu
 	watch->from_lua = from_lua;
 }
 
+static bool has_wrapper(const partcap_watch *watch, const struct partition_policy *rules,
+			partcap_error *error)
+{
+	if (!watch->from_lua || !rules_are_exact(rules) ||
+	    partcap_wrapper_find() != PARTCAP_WRAPPER_ABSENT)
+		return true;
+	return error_set(error,
+			 "partitions.%s.totals: \"exact\" needs partcap's select_cons_tres.so, "
+			 "which slurmctld has not loaded; Lua alone cannot keep these totals",
+			 rules->name);
+}
+
 static partcap_policy *parse(const partcap_watch *watch, const char *text, size_t length,
 			     const char *file, partcap_error *error)
 {
@@ -92,7 +104,8 @@ static partcap_policy *parse(const partcap_watch *watch, const char *text, size_
 	partcap_error cause;
 
 	for (size_t i = 0; policy && i < policy->count; i++) {
-		if (rules_suit(&policy->partitions[i], watch->release, watch->from_lua, &cause))
+		if (rules_suit(&policy->partitions[i], watch->release, watch->from_lua, &cause) &&
+		    has_wrapper(watch, &policy->partitions[i], &cause))
 			continue;
 		error_set(error, "%s: %s", file, cause.text);
 		partcap_policy_destroy(policy);

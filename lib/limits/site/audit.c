@@ -135,7 +135,8 @@ static void audit_partition(struct audit *audit, const struct partition *partiti
 {
 	const struct node_group *with_memory = NULL;
 
-	if (partition->rules->share_from_slurm && !partition->conf->max_cpus_per_node) {
+	if (partition->rules->share_from_slurm && !partition->rules->shares_with &&
+	    !partition->conf->max_cpus_per_node) {
 		audit_fix(audit,
 			  "give it a \"share\", or in slurm.conf set PartitionName=%s "
 			  "MaxCPUsPerNode=COUNT",
@@ -149,6 +150,8 @@ static void audit_partition(struct audit *audit, const struct partition *partiti
 			with_memory = group;
 	if (partition->totals == TOTALS_RATIO)
 		audit_cpu_cap(audit, partition);
+	else if (partition->totals == TOTALS_EXACT)
+		audit_exact(audit, partition);
 	else
 		audit_tokens(audit, partition);
 	audit_overrides(audit, partition);

@@ -29,6 +29,7 @@ void audit_found(struct audit *audit, enum weight weight, const char *code, cons
 void audit_overrides(struct audit *audit, const struct partition *partition);
 void audit_allowances(struct audit *audit, const struct partition *partition);
 void audit_tokens(struct audit *audit, const struct partition *partition);
+void audit_exact(struct audit *audit, const struct partition *partition);
 void audit_exemptions(struct audit *audit);
 
 /* False where the policy contradicts itself on this cluster's nodes, or its Slurm cannot do it. */

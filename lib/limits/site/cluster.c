@@ -20,7 +20,10 @@ partcap_cluster *partcap_cluster_create(const partcap_settings *settings)
 	cluster->settings = *settings;
 	cluster->settings.name = strdup(slice_of(settings->name).start);
 	cluster->settings.state_dir = strdup(slice_of(settings->state_dir).start);
-	if (cluster->settings.name && cluster->settings.state_dir)
+	cluster->settings.scheduler_parameters =
+		strdup(slice_of(settings->scheduler_parameters).start);
+	if (cluster->settings.name && cluster->settings.state_dir &&
+	    cluster->settings.scheduler_parameters)
 		return cluster;
 	partcap_cluster_destroy(cluster);
 	return NULL;
@@ -53,6 +56,7 @@ void partcap_cluster_destroy(partcap_cluster *cluster)
 		partition_clear(&cluster->partitions[i]);
 	free((void *)cluster->settings.name);
 	free((void *)cluster->settings.state_dir);
+	free((void *)cluster->settings.scheduler_parameters);
 	free(cluster->nodes);
 	free(cluster->by_name);
 	free(cluster->shapes);
@@ -157,7 +161,9 @@ static bool shape_equal(const struct shape *a, const struct shape *b)
 {
 	return a->first.sockets == b->first.sockets && a->first.cores == b->first.cores &&
 	       a->first.threads == b->first.threads && a->first.cpus == b->first.cpus &&
-	       a->first.memory == b->first.memory && shape_same_gpus(a, b);
+	       a->first.memory == b->first.memory &&
+	       a->first.restricted_cores_per_gpu == b->first.restricted_cores_per_gpu &&
+	       shape_same_gpus(a, b);
 }
 
 static bool assign_shape(partcap_cluster *cluster, const struct shape *shape, struct node *node)
@@ -269,4 +275,16 @@ bool partcap_cluster_add_partition(partcap_cluster *cluster, const partcap_parti
 		memcpy(partition.nodes, nodes, count * sizeof(*nodes));
 	partitions[cluster->partition_count++] = partition;
 	return true;
+}
+
+const char *wrapper_fault(partcap_wrapper wrapper)
+{
+	if (wrapper == PARTCAP_WRAPPER_ABSENT)
+		return "slurmctld has loaded the stock select_cons_tres.so, not partcap's wrapper, "
+		       "which is missing from the first folder of PluginDir or was built for "
+		       "another version of Slurm";
+	if (wrapper == PARTCAP_WRAPPER_FORWARDS)
+		return "partcap's wrapper around select/cons_tres cannot read this slurmctld's "
+		       "records, so it checks no job";
+	return NULL;
 }

@@ -47,6 +47,8 @@ struct partcap_cluster {
 	size_t name_mask;
 };
 
+/* Why exact totals are not kept, or NULL. */
+const char *wrapper_fault(partcap_wrapper wrapper);
 /* The node's number, or -1. */
 int64_t cluster_find_node(const partcap_cluster *cluster, struct slice name);
 /* How many of a unit the shape has; of any type if `type` is empty. */

@@ -28,7 +28,7 @@ static uint64_t share_by(const struct limit *limit, const struct shape *shape,
 static void set_share(struct node_group *group, const struct partition *partition)
 {
 	const struct partition_policy *rules = partition->rules;
-	uint64_t max_cpus = partition->conf->max_cpus_per_node;
+	uint64_t max_cpus = partition->share_owner->conf->max_cpus_per_node;
 
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		bool overridden = false;
@@ -47,8 +47,9 @@ static void set_share(struct node_group *group, const struct partition *partitio
 	if (!rules->share_from_slurm || !max_cpus)
 		return;
 	group->share[PARTCAP_CPUS] = max_cpus;
-	if (partition_max_per_cpu(partition))
-		group->share[PARTCAP_MEMORY] = times(max_cpus, partition_max_per_cpu(partition));
+	if (partition_max_per_cpu(partition->share_owner))
+		group->share[PARTCAP_MEMORY] =
+			times(max_cpus, partition_max_per_cpu(partition->share_owner));
 }
 
 static void set_caps(struct node_group *group, const struct partition *partition)

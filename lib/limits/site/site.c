@@ -53,7 +53,8 @@ static void partition_find_tokens(struct partition *partition)
 {
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
 		partition->has_token[r] = false;
-		for (size_t i = 0; partition->totals && i < partition->group_count; i++)
+		for (size_t i = 0;
+		     totals_use_tokens(partition->totals) && i < partition->group_count; i++)
 			partition->has_token[r] |=
 				partition->groups[i].capped[r] && partition->groups[i].share[r];
 	}
@@ -115,14 +116,22 @@ static bool site_fill(partcap_site *site, struct grouping *grouping)
 			site->default_partition = partition;
 		if (!groups_build(partition, listed, grouping))
 			return false;
-		shares_set(partition, PARTCAP_MODE_OFF);
-		if (partition->rules && !partition_split_by_mode(partition))
-			return false;
 	}
 	for (struct partition *partition = site->partitions;
 	     partition < site->partitions + site->partition_count; partition++) {
+		const struct partition *owner =
+			partition->rules
+				? site_find(site, slice_of(partition->rules->share_owner->name))
+				: NULL;
+
+		partition->share_owner = owner ? owner : partition;
+		shares_set(partition, PARTCAP_MODE_OFF);
+		if (partition->rules && !partition_split_by_mode(partition))
+			return false;
 		partition->takes_jobs = follow_alternates(site, partition);
-		site->enforces |= partition->at[PARTCAP_MODE_ENFORCE] != NULL;
+		site->enforces |=
+			partition->at[PARTCAP_MODE_ENFORCE] &&
+			(partition_relies_on_footprint(partition) || partition->requires_gpu);
 		if (partition->rules && partition_has_tokens(partition))
 			site->token_mode = (partcap_mode)max_of(
 				site->token_mode, partition->rules->rule_modes[RULE_SHARE]);

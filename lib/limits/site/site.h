@@ -47,6 +47,8 @@ struct partition {
 	const partcap_partition *conf;
 	const partcap_settings *settings;
 	const struct partition_policy *rules; /* NULL if the policy leaves it alone */
+	const struct partition
+		*share_owner; /* itself, unless it shares with another that Slurm has */
 	bool requires_gpu;
 	enum totals totals;
 	bool has_token[PARTCAP_RESOURCES];
@@ -82,8 +84,8 @@ struct partcap_site {
 	struct partition *partitions;
 	size_t partition_count;
 	const struct partition *default_partition;
-	bool enforces;			  /* some rule of some partition */
-	partcap_mode token_mode;	  /* the strictest in which a partition has tokens */
+	bool enforces;		 /* some rule of some partition that the submit hook alone keeps */
+	partcap_mode token_mode; /* the strictest in which a partition has tokens */
 	const struct partition **by_name; /* open addressing */
 	size_t name_mask;
 };
@@ -97,9 +99,28 @@ static inline bool group_is_limited(const struct node_group *group)
 	       group->has_allowance[PARTCAP_MEMORY];
 }
 
+static inline bool group_relies_on_footprint(const struct node_group *group,
+					     const struct partition *partition)
+{
+	if (partition->totals != TOTALS_EXACT)
+		return group_is_limited(group);
+	return group->has_allowance[PARTCAP_CPUS] || group->has_allowance[PARTCAP_MEMORY];
+}
+
 static inline partcap_mode partition_mode(const struct partition *partition)
 {
 	return partition->rules ? partition->rules->mode : PARTCAP_MODE_OFF;
+}
+
+static inline bool partition_borrows(const struct partition *partition)
+{
+	return partition_mode(partition) != PARTCAP_MODE_OFF && partition->rules->borrows;
+}
+
+/* False where the wrapper keeps all its rules, so that none rests on the footprint. */
+static inline bool partition_relies_on_footprint(const struct partition *partition)
+{
+	return partition->totals != TOTALS_EXACT || partition->knows_gpu_jobs;
 }
 
 static inline bool partition_has_tokens(const struct partition *partition)

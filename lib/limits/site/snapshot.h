@@ -8,8 +8,11 @@
 #define SNAPSHOT_VERSION 1
 #define SNAPSHOT_SIZE_LIMIT ((size_t)64 << 20)
 
-/* Indexed by partcap_unit and partcap_oversubscribe. */
+/* Indexed by the enums of partcap.h. */
 extern const char *const unit_words[];
 extern const char *const oversubscribe_words[];
+extern const char *const wrapper_words[];
+extern const char *const preempt_type_words[];
+extern const char *const preempt_mode_words[];
 
 #endif

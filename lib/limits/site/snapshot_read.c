@@ -9,6 +9,9 @@
 
 const char *const unit_words[] = {"inherited", "cpu", "core", "socket", "node", NULL};
 const char *const oversubscribe_words[] = {"no", "yes", "force", "exclusive", NULL};
+const char *const wrapper_words[] = {"unknown", "absent", "forwards", "checks", "works", NULL};
+const char *const preempt_type_words[] = {"none", "partition_prio", "qos", NULL};
+const char *const preempt_mode_words[] = {"off", "cancel", "requeue", "suspend", NULL};
 
 /* Reads an object's members, and after the first fault does nothing more. */
 struct reader {
@@ -105,6 +108,13 @@ static partcap_cluster *read_settings(const struct json_cursor *root)
 	settings.masks_tokens = get_bool(&reader, "masks_tokens");
 	settings.lists_hres = get_bool(&reader, "lists_hres");
 	settings.checks_qos = get_bool(&reader, "checks_qos");
+	settings.wrapper = (partcap_wrapper)get_choice(&reader, "wrapper", wrapper_words);
+	settings.preempt_type =
+		(partcap_preempt_type)get_choice(&reader, "preempt_type", preempt_type_words);
+	settings.preempt_exempt_time = get_count32(&reader, "preempt_exempt_time", 0);
+	settings.kill_wait = get_count32(&reader, "kill_wait", 0);
+	settings.scheduler_parameters = get_string(&reader, "scheduler_parameters", false);
+	settings.backfills = get_bool(&reader, "backfills");
 	get_defaults(&reader, &settings.defaults);
 	cluster = reader.ok ? partcap_cluster_create(&settings) : NULL;
 	if (reader.ok && !cluster)
@@ -160,6 +170,7 @@ static bool read_nodes(const struct json_cursor *object, struct walk *walk)
 	walk->node.memory = get_count(&reader, "memory_mb", 0, SIZE_LIMIT);
 	walk->node.gres = get_string(&reader, "gres", false);
 	walk->node.features = get_string(&reader, "features", false);
+	walk->node.restricted_cores_per_gpu = get_count32(&reader, "restricted_cores_per_gpu", 0);
 	return reader.ok && walk_list(object, names, add_node, walk);
 }
 
@@ -179,6 +190,11 @@ static bool read_partition(const struct json_cursor *object, struct walk *walk)
 	partition.max_nodes = get_count32(&reader, "max_nodes", 0);
 	partition.oversubscribe =
 		(partcap_oversubscribe)get_choice(&reader, "oversubscribe", oversubscribe_words);
+	partition.max_cpus_per_socket = get_count32(&reader, "max_cpus_per_socket", 0);
+	partition.priority_tier = get_count32(&reader, "priority_tier", 0);
+	partition.preempt_mode =
+		(partcap_preempt_mode)get_choice(&reader, "preempt_mode", preempt_mode_words);
+	partition.grace_time = get_count32(&reader, "grace_time", 0);
 	get_defaults(&reader, &partition.defaults);
 	walk->count = 0;
 	if (!reader.ok || !walk_list(object, nodes, add_member, walk))

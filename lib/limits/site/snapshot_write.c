@@ -35,6 +35,12 @@ static void put_string(struct writer *writer, const char *key, const char *value
 		put(writer, key, json_string(value));
 }
 
+static void put_choice(struct writer *writer, const char *key, const char *const *words,
+		       unsigned index)
+{
+	put_string(writer, key, index ? words[index] : "");
+}
+
 static json_t *finish(struct writer *writer)
 {
 	if (writer->ok)
@@ -85,6 +91,12 @@ static json_t *settings_json(const partcap_settings *settings)
 	put_bool(&writer, "masks_tokens", settings->masks_tokens);
 	put_bool(&writer, "lists_hres", settings->lists_hres);
 	put_bool(&writer, "checks_qos", settings->checks_qos);
+	put_choice(&writer, "wrapper", wrapper_words, settings->wrapper);
+	put_choice(&writer, "preempt_type", preempt_type_words, settings->preempt_type);
+	put_count(&writer, "preempt_exempt_time", settings->preempt_exempt_time);
+	put_count(&writer, "kill_wait", settings->kill_wait);
+	put_string(&writer, "scheduler_parameters", settings->scheduler_parameters);
+	put_bool(&writer, "backfills", settings->backfills);
 	put_defaults(&writer, &settings->defaults);
 	return finish(&writer);
 }
@@ -103,6 +115,7 @@ static json_t *run_json(const partcap_cluster *cluster, size_t first, size_t cou
 	put_count(&writer, "memory_mb", shape->memory);
 	put_string(&writer, "gres", node->gres);
 	put_string(&writer, "features", node->features);
+	put_count(&writer, "restricted_cores_per_gpu", shape->restricted_cores_per_gpu);
 	return finish(&writer);
 }
 
@@ -140,8 +153,11 @@ static json_t *partition_json(const partcap_cluster *cluster,
 	put_count(&writer, "max_cpus_per_node", config->max_cpus_per_node);
 	put_count(&writer, "min_nodes", config->min_nodes);
 	put_count(&writer, "max_nodes", config->max_nodes);
-	put_string(&writer, "oversubscribe",
-		   config->oversubscribe ? oversubscribe_words[config->oversubscribe] : "");
+	put_choice(&writer, "oversubscribe", oversubscribe_words, config->oversubscribe);
+	put_count(&writer, "max_cpus_per_socket", config->max_cpus_per_socket);
+	put_count(&writer, "priority_tier", config->priority_tier);
+	put_choice(&writer, "preempt_mode", preempt_mode_words, config->preempt_mode);
+	put_count(&writer, "grace_time", config->grace_time);
 	put_defaults(&writer, &config->defaults);
 	return finish(&writer);
 }

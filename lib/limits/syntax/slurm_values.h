@@ -6,6 +6,8 @@
 #ifndef PARTCAP_SLURM_VALUES_H
 #define PARTCAP_SLURM_VALUES_H
 
+#include <string.h>
+
 #include "partcap.h"
 
 #define VALUE_PER_CPU ((uint64_t)1 << 63)
@@ -84,6 +86,22 @@ static inline bool value_checks_qos(unsigned enforce)
 static inline bool value_one_task_per_core(unsigned select)
 {
 	return select & 0x100;
+}
+
+static inline partcap_preempt_type value_preempt_type(const char *plugin)
+{
+	if (plugin && strstr(plugin, "partition_prio"))
+		return PARTCAP_PREEMPT_BY_PARTITION;
+	return plugin && strstr(plugin, "qos") ? PARTCAP_PREEMPT_BY_QOS : PARTCAP_PREEMPT_BY_NONE;
+}
+
+static inline partcap_preempt_mode value_preempt_mode(unsigned mode)
+{
+	if (mode & 0x1)
+		return PARTCAP_PREEMPT_SUSPEND;
+	return mode & 0x2   ? PARTCAP_PREEMPT_REQUEUE
+	       : mode & 0x8 ? PARTCAP_PREEMPT_CANCEL
+			    : PARTCAP_PREEMPT_OFF;
 }
 
 static inline partcap_oversubscribe value_oversubscribe(uint16_t max_share)

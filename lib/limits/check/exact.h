@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Under exact totals the wrapper keeps the share, so a request is at fault only if no placement on
+ * idle nodes is within it. Every amount here is the least that the job can hold.
+ */
+#ifndef PARTCAP_EXACT_H
+#define PARTCAP_EXACT_H
+
+#include "check/rules.h"
+
+/* If not, `fault` says why. */
+bool exact_can_fit(const struct resolved_request *resolved, struct fault *fault);
+/* No job gets more than a share. */
+void exact_clip(const struct partition *partition, partcap_footprint *range);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds what keeps the wrapper from keeping exact totals. */
+#include "site/audit.h"
+
+void audit_exact(struct audit *audit, const struct partition *partition)
+{
+	const char *fault = wrapper_fault(partition->settings->wrapper);
+
+	if (!rules_are_exact(partition->rules))
+		return;
+	if (partition->defaults.unit == PARTCAP_UNIT_NODE) {
+		audit_fix(audit, "in slurm.conf set SelectType=select/cons_tres "
+				 "SelectTypeParameters=CR_Core_Memory");
+		audit_found(audit, BREAKS, "allocation-unit", "exact totals need select/cons_tres");
+	} else if (fault) {
+		audit_fix(audit, "build select_cons_tres.so from the source of this very Slurm, "
+				 "put its folder first in PluginDir, and restart slurmctld");
+		audit_found(audit, BREAKS, "wrapper-missing", "%s", fault);
+	} else if (partition->settings->wrapper == PARTCAP_WRAPPER_CHECKS) {
+		audit_fix(audit, "in slurm.conf set SchedulerType=sched/backfill");
+		audit_found(audit, ADVICE, "wrapper-only-checks",
+			    "under sched/builtin the wrapper keeps the share, but start estimates "
+			    "ignore it");
+	}
+}
