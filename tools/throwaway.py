@@ -29,11 +29,13 @@ def release() -> int:
 
 
 def wait_until(condition: Callable[[], object], seconds: float = 15) -> bool:
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not condition():
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - began
+        if waited > seconds:
             return False
-        time.sleep(0.02)
+        # Most conditions run a command, so a long wait asks less often.
+        time.sleep(min(0.005 + waited / 4, 0.1))
     return True
 
 
@@ -119,7 +121,7 @@ class Cluster:
             TaskPlugin="task/none", MpiDefault="none", MailProg="/bin/true", KillWait="1",
             SelectType="select/cons_tres", SelectTypeParameters="CR_Core_Memory", GresTypes="gpu",
             SlurmdParameters="config_overrides", ReturnToService="2",
-            SchedulerParameters="batch_sched_delay=0,sched_min_interval=0,bf_interval=2",
+            SchedulerParameters="batch_sched_delay=0,sched_min_interval=0,bf_interval=1",
             PluginDir=f"{self.plugins}:{glob.glob('/usr/lib/*/slurm-wlm')[0]}")
         if self.route:
             routes = {"plugin": "partcap", "lua": "lua", "both": "lua,partcap"}
@@ -256,9 +258,11 @@ class Cluster:
     def run(self, command: str | Sequence[str], user: str = "alice", seconds: float = 20,
             stdin: str = "") -> Result:
         words = shlex.split(command) if isinstance(command, str) else list(command)
+        # Python can use vfork only where it changes no identity.
+        uid = USERS[user] or None
         try:
-            done = subprocess.run(words, env=self.env, cwd=self.out, user=USERS[user],
-                                  group=USERS[user], extra_groups=[], input=stdin, text=True,
+            done = subprocess.run(words, env=self.env, cwd=self.out, user=uid, group=uid,
+                                  extra_groups=[] if uid else None, input=stdin, text=True,
                                   errors="replace", stdout=subprocess.PIPE,
                                   stderr=subprocess.STDOUT, timeout=seconds, check=False)
         except subprocess.TimeoutExpired as late:
@@ -282,7 +286,7 @@ class Cluster:
         return self.job(job).get("JobState", "")
 
     def holdings(self, job: str | None = None) -> list[Holding]:
-        shown = self.run("scontrol -d show job", "root")
+        shown = self.run(f"scontrol -d show job {job or ''}", "root")
         assert shown.ok, f"slurmctld does not answer: {shown.text}"
         result = []
         for text in shown.text.split("\n\n"):

@@ -64,7 +64,7 @@ def add_tokens(site):
     site.files["resources.yaml"] = "---\n" + "".join(
         f"- resource: {name}\n  mode: MODE_2\n  layers:\n{layers.format(amount)}"
         for name, amount in amounts.items())
-    site.conf += "SchedulerParameters=bf_licenses,batch_sched_delay=0,sched_min_interval=0,bf_interval=2\n"
+    site.conf += "SchedulerParameters=bf_licenses,batch_sched_delay=0,sched_min_interval=0,bf_interval=1\n"
 
 
 def random_site(rng, method):
