@@ -2,6 +2,7 @@
 """Seeded requests of every form, sized to a share. SEED and SCALE in the environment vary a run."""
 import os
 import random
+import re
 
 from sites import RELEASE
 
@@ -45,6 +46,26 @@ def random_options(rng, share, gpu_chance=0.3, gpu_types=()):
               # Slurm 24.11.5 itself can crash on --spread-job with GPUs.
               "--gres-flags=enforce-binding" if gpus else "--spread-job"),
     ])
+
+
+def amounts_asked(options, nodes):
+    """The least that the options name for a job on so many nodes: (in all, on each node)."""
+    given = dict(re.findall(r"(?:^| )(--[\w-]+|-\w)=?(\S*)", options))
+
+    def number(name):
+        """Adds up a list such as gpu:a100:2,gpu:t4:1."""
+        amounts = re.findall(r"(\d+)(G?)(?:,|$)", given.get(name, ""))
+        return sum(int(amount) * (1024 if unit else 1) for amount, unit in amounts)
+
+    node_gpus = max(number("--gres"), number("--gpus-per-node"), number("--gpus-per-socket"))
+    gpus = max(number("--gpus"), node_gpus * nodes)
+    tasks = (number("-n") or number("--ntasks-per-node") * nodes or number("--ntasks-per-gpu") * gpus
+             or nodes)
+    gpus = max(gpus, number("--gpus-per-task") * tasks)
+    cpus = nodes if "-O" in given else max(tasks * (number("-c") or 1), number("--cpus-per-gpu") * gpus)
+    memory = max(number("--mem-per-cpu") * cpus, number("--mem-per-gpu") * gpus)
+    return ({"cpus": cpus, "memory_mb": memory, "gpus": gpus},
+            {"cpus": number("--mincpus"), "memory_mb": number("--mem"), "gpus": node_gpus})
 
 
 def random_fields(rng, share):

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The promise on sites that are made up from the seed, under each method."""
+import collections
 import re
 
 import pytest
@@ -7,10 +8,19 @@ import pytest
 from requests_at_random import SCALE, random_fields, random_options, seeded
 from sites import breaches, outside, unpaid
 from sites_at_random import TOKENS, random_site, works_here
-from test_meaning import changes_of_meaning
+from test_meaning import changes_of_meaning, suggestions
 from throwaway import Cluster, wait_until
 
 METHODS = ["ratio", "gres", "hres", "per_gpu"]
+# What a site must yield, a little under the fewest seen over several seeds, on each release and route.
+STARTS_IN_120 = {"ratio": 55, "gres": 55, "hres": 55, "per_gpu": 18}
+SEEN_IN_40 = {"ratio": {"starts": 17, "rewrites": 8, "suggestions": 2},
+              "gres": {"starts": 19, "rewrites": 7, "suggestions": 2},
+              "hres": {"starts": 19, "rewrites": 7, "suggestions": 1},
+              "per_gpu": {"starts": 6, "rewrites": 2, "suggestions": 7}}
+# Lua sees too little of a queued job to allow most updates.
+UPDATED_IN_60 = {"plugin": {"ratio": 11, "gres": 20, "hres": 8, "per_gpu": 8},
+                 "lua": {"ratio": 4, "hres": 8, "per_gpu": 6}}
 
 
 def made_up_clusters(method, route, purpose):
@@ -77,26 +87,36 @@ def test_random_requests_keep_the_promise(route, method):
                 cluster.cancel(job)
             cluster.cancel()
     assert not faults, "\n".join(faults)
-    assert ran >= 3 * SCALE
+    assert ran >= STARTS_IN_120[method] * SCALE
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_random_rewrites_and_suggestions_start(route, method):
-    faults, seen = [], 0
+    faults, seen = [], collections.Counter()
     for site, cluster, rng, name in made_up_clusters(method, route, "meaning"):
-        # Amounts are not compared: on such sites stock Slurm often gives more than was asked.
-        found, count = changes_of_meaning(cluster, [options_for(site, rng) for _ in range(40)], lambda *_: [])
+        # On such sites stock Slurm often gives more than was asked, which a rewrite need not keep.
+        found, count = changes_of_meaning(cluster, [options_for(site, rng) for _ in range(40)],
+                                          keeps_extras=False)
         faults += [f"{name}: {fault}" for fault in found]
         seen += count
     assert not faults, "\n".join(faults)
-    assert seen >= 5 * SCALE
+    assert all(seen[key] >= floor * SCALE for key, floor in SEEN_IN_40[method].items()), seen
+
+
+def running(cluster):
+    return cluster.run("squeue -h -tR,CF -o%i", "root").text.split()
 
 
 def submit_and_update(cluster, site, rng):
     """Returns a held job and what was done to it, if an update of it passed."""
     story = [options_for(site, rng).replace("--spread-job", "")]  # With GPUs it can crash Slurm 24.11.5.
-    job = cluster.sbatch(f"-H -t9 -o /dev/null -p {rng.choice(['cpu', 'cpu', 'stock'])} {story[0]}").job
-    if not job:
+    held = f"-H -t9 -o /dev/null -p {rng.choice(['cpu', 'cpu', 'stock'])}"
+    done = cluster.sbatch(f"{held} {story[0]}")
+    # Under per_gpu most requests are refused, which would leave few jobs to update.
+    if site.allowance and (offers := suggestions(done.text)):
+        story[0] = offers[0]
+        done = cluster.sbatch(f"{held} {story[0]}")
+    if not (job := done.job):
         return None
     story[0] += f" -p {cluster.job(job)['Partition']}"
     for _ in range(3):
@@ -120,16 +140,16 @@ def test_random_updates_keep_the_promise(route, method):
         stories = dict(filter(None, (submit_and_update(cluster, site, rng) for _ in range(60))))
         cluster.run(f"scontrol release {','.join(stories)}")
         # Jobs that have been seen make room for the next.
-        while wait_until(lambda: any(held.job in stories for held in cluster.holdings()), 2.5):
+        while stories and wait_until(lambda: stories.keys() & running(cluster), 2.5):
             holdings = cluster.holdings()
             mine = [held for held in holdings if held.job in stories]
             faults += [f"{name}: {'; '.join(stories[held.job])}: {wrong} {held}" for held in mine
                        if (wrong := excess(cluster, site, held))]
             if over := over_share(site, holdings):
                 faults.append(f"{name}: {over} {[(stories[held.job], held) for held in mine]}")
-            for job in {held.job for held in mine}:
-                ran += 1
-                del stories[job]
-                cluster.run(f"scancel {job}")
+            jobs = {held.job for held in mine}
+            ran += len(jobs)
+            stories = {job: story for job, story in stories.items() if job not in jobs}
+            cluster.run(["scancel", *jobs])
     assert not faults, "\n".join(faults)
-    assert ran >= SCALE
+    assert ran >= UPDATED_IN_60[route][method] * SCALE

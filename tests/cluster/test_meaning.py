@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A request that fits still runs, and still means the same."""
+import collections
+import itertools
 import re
 
 import pytest
 
-from requests_at_random import SCALE, random_options, seeded
+from requests_at_random import SCALE, amounts_asked, random_options, seeded
 from sites import RELEASE, RESOURCES, load_cases, load_site, shares_of
 from throwaway import wait_until
 
@@ -19,9 +21,18 @@ def got_less(now, before):
             and max(node[key] for node in now) < max(node[key] for node in before)]
 
 
+def less_than_asked(options, nodes):
+    """The resources of which a job holds less than its options name, in all or on one node."""
+    in_all, on_each = amounts_asked(options, len(nodes))
+    return [key for key in RESOURCES
+            if summed(nodes, key) < in_all[key] or any(node[key] < on_each[key] for node in nodes)]
+
+
 def held_by(cluster, options):
     done = cluster.allocate(options)
-    nodes = [{key: getattr(held, key) for key in RESOURCES} for held in cluster.holdings(done.job or "")]
+    if not done.job:
+        return done, []
+    nodes = [{key: getattr(held, key) for key in RESOURCES} for held in cluster.holdings(done.job)]
     cluster.cancel(done.job)
     return done, nodes
 
@@ -65,28 +76,38 @@ def suggestions(text):
             for found in re.findall(r"--[\w=:.-]*\w(?: --[\w=:.-]*\w)*", line)]
 
 
-def changes_of_meaning(cluster, requests, compare=got_less):
-    """Compares partitions cpu and stock. Returns the faults, and the rewrites and suggestions seen."""
-    faults, seen = [], 0
+def less_than_stock(options, done, now, before):
+    less = got_less(now, before)
+    if less == ["gpus"] and "--gpus-per-task=1" in options and summed(now, "gpus") >= task_count(options):
+        return []  # Slurm 22.05 can give more GPUs than there are tasks.
+    if less == ["gpus"] and "--gpus-per-socket" in options:
+        return []  # How many sockets a job gets is Slurm's choice.
+    # With no memory option and no default, stock Slurm gives the whole node's.
+    return [] if less == ["memory_mb"] and "names no memory" in done.text else less
+
+
+def changes_of_meaning(cluster, requests, keeps_extras=True):
+    """Returns the faults in partition cpu, and a count of the starts, rewrites and suggestions.
+
+    A job must hold what it asks for wherever it does so in partition stock. With `keeps_extras`,
+    a rewritten one must also hold what Slurm adds there.
+    """
+    faults, seen = [], collections.Counter()
     for options in requests:
         done, now = held_by(cluster, f"-p cpu {options}")
         rewritten = "partcap" in done.text and "error: partcap" not in done.text
+        seen.update(starts=bool(now), rewrites=rewritten, suggestions=len(suggestions(done.text)))
         for offer in suggestions(done.text):
-            seen += 1
             if not held_by(cluster, offer)[1]:
                 faults.append(f"{options}: {offer} does not run: {cluster.allocate(offer).text}")
-        # Tokens are added without a word.
-        if not rewritten and (now or "partcap" in done.text):
+        # Tokens are added without a word, so a job that was told nothing is checked too.
+        less = less_than_asked(options, now) if now else []
+        if "error: partcap" in done.text or (now and not less and not (rewritten and keeps_extras)):
             continue
-        seen += rewritten
-        before = held_by(cluster, f"-p stock {options}")[1]
-        less = before and (compare(now, before) if now else ["everything"])
-        if less == ["gpus"] and "--gpus-per-task=1" in options and summed(now, "gpus") >= task_count(options):
-            continue  # Slurm 22.05 can give more GPUs than there are tasks.
-        if less == ["gpus"] and "--gpus-per-socket" in options:
-            continue  # How many sockets a job gets is Slurm's choice.
-        # With no memory option and no default, stock Slurm gives the whole node's.
-        if less and not (less == ["memory_mb"] and "names no memory" in done.text):
+        if not (before := held_by(cluster, f"-p stock {options}")[1]):
+            continue
+        less = [key for key in less if key not in less_than_asked(options, before)] if now else ["everything"]
+        if less := less or keeps_extras and rewritten and less_than_stock(options, done, now, before):
             faults.append(f"{options}: less {less}: {before} became {now}: {done.text}")
     return faults, seen
 
@@ -99,7 +120,7 @@ def test_a_rewrite_starts_with_no_less_and_a_suggestion_passes(start, route, sit
     faults, seen = changes_of_meaning(cluster, [random_options(rng, shares_of(site)["cpu"])
                                                 for _ in range(50 * SCALE)])
     assert not faults, "\n".join(faults)
-    assert seen > 5
+    assert seen["rewrites"] + seen["suggestions"] > 5
 
 
 ALLOWANCES = {"partitions": {"cpu": {"per_gpu": {"cpus": 8, "memory": "30G"}}}}
@@ -118,7 +139,7 @@ def test_awkward_requests_are_rewritten_or_offered_one_that_starts(start, route,
     cluster = start(site, route, policy, with_stock_partition(site))
     faults, seen = changes_of_meaning(cluster, requests)
     assert not faults, "\n".join(faults)
-    assert seen >= len(requests) and held_by(cluster, requests[0])[1]
+    assert seen["rewrites"] + seen["suggestions"] >= len(requests) and held_by(cluster, requests[0])[1]
 
 
 def launch(cluster, client, options):
@@ -142,25 +163,48 @@ TOUCHY = {
                    {"-n1 --gres=gpu:1": 1, "-n2 --gpus-per-task=1": 2}),
     "one task a core": ("SelectTypeParameters=CR_Core_Memory,CR_ONE_TASK_PER_CORE\nDefMemPerCPU=1000\n",
                         "MaxMemPerCPU=10000", {"-N3 --gpus=24 --mem=660G": 3}),
-    "uneven raise": ("SelectTypeParameters=CR_Core_Memory\nDefMemPerCPU=1000\n", "MaxMemPerCPU=10000",
-                     {"-N2 -n3 -c2 --gres=gpu:1 --mem=100G": 3}),
 }
+
+
+def start_touchy(start, route, settings, limit):
+    return start(f"{settings}{NODES}PartitionName=cpu Default=YES Nodes=ALL {limit}\n", route,
+                 {"partitions": {"cpu": {"per_gpu": {"cpus": 12, "memory": "90G"}}}})
 
 
 @pytest.mark.every_release
 @pytest.mark.parametrize("site", TOUCHY)
-def test_a_gpu_job_or_its_suggestion_starts_its_tasks_under_touchy_settings(start, route, site):
+def test_a_gpu_job_starts_its_tasks_under_touchy_settings(start, route, site):
     settings, limit, requests = TOUCHY[site]
-    cluster = start(f"{settings}{NODES}PartitionName=cpu Default=YES Nodes=ALL {limit}\n", route,
-                    {"partitions": {"cpu": {"per_gpu": {"cpus": 12, "memory": "90G"}}}})
-    for options, tasks in requests.items():
-        text = launch(cluster, "sbatch", options)
-        for offer in suggestions(text):
-            job = cluster.sbatch(f"-o /dev/null {offer}").job
-            assert job and wait_until(lambda: cluster.holdings(job), 5), f"{options}: {text}"
-            cluster.cancel(job)
-        assert suggestions(text) or text.splitlines().count("task") == tasks, f"{options}: {text}"
-        assert site == "uneven raise" or launch(cluster, "srun", options).splitlines().count("task") == tasks
+    cluster = start_touchy(start, route, settings, limit)
+    for (options, tasks), client in itertools.product(requests.items(), ("sbatch", "srun")):
+        text = launch(cluster, client, options)
+        assert text.splitlines().count("task") == tasks, f"{client} {options}: {text}"
+
+
+@pytest.mark.every_release
+@pytest.mark.parametrize("offer", ["less", "other"])
+@pytest.mark.parametrize("client", ["sbatch", "srun"])
+def test_a_job_whose_cpus_slurm_would_raise_unevenly_is_offered_ones_that_start(start, route, client, offer,
+                                                                                request):
+    cluster = start_touchy(start, route, "DefMemPerCPU=1000\n", "MaxMemPerCPU=10000")
+    refusal = launch(cluster, client, "-N2 -n3 -c2 --gres=gpu:1 --mem=100G")
+    assert "[memory-over-allowance]" in refusal
+    less, other = suggestions(refusal)
+    if (RELEASE, client, offer) == (2605, "sbatch", "other"):
+        request.applymarker(pytest.mark.xfail(strict=True, reason=(
+            "partcap offers a -c that Slurm raises for MaxMemPerCPU; srun then finds two values and dies")))
+    text = launch(cluster, client, less if offer == "less" else other)
+    assert text.splitlines().count("task") == 3, f"{refusal}\n{text}"
+
+
+@pytest.mark.xfail(RELEASE == 2205, strict=True, reason="the rewritten job gets 22 CPUs a node, not 44")
+def test_a_job_that_is_pinned_to_its_nodes_keeps_the_cpus_of_its_gpus(start, route):
+    cluster = start(f"DefMemPerCPU=1000\n{NODES.replace('a100:8', 'a100:2')}"
+                    "PartitionName=cpu Default=YES Nodes=ALL MaxMemPerCPU=6000\n", route,
+                    {"partitions": {"cpu": {"per_gpu": {"cpus": 48, "memory": "300G"}}}})
+    options = "-n3 --gpus=4 --cpus-per-gpu=22 --mem=125269"
+    done, nodes = held_by(cluster, options)
+    assert nodes and not less_than_asked(options, nodes), f"{nodes}: {done.text}"
 
 
 STEPS = {
