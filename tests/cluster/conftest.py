@@ -26,13 +26,13 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         given = item.callspec.params if hasattr(item, "callspec") else {}
         case = given.get("site", given.get("client"))
-        if not isinstance(case, str):
+        if not isinstance(case, str) or item.get_closest_marker("every_release"):
             kept.append(item)
         elif given.get("route", ROUTES[0]) == ROUTES[0]:
             cases = dealt[item.nodeid.split("[")[0]]
             cases.append(case)
             # Tests that choose no route mostly need the plugin, which two of the releases have.
-            hands = 1 if item.get_closest_marker("every_release") else 3 if "route" in given else 2
+            hands = 3 if "route" in given else 2
             if (len(cases) + turn) % hands == 0:
                 kept.append(item)
     items[:] = kept

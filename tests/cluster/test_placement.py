@@ -2,7 +2,7 @@
 """Requests and updates for which some Slurm release allocates other than their options suggest."""
 import pytest
 
-from sites import breaches, load_site, outside, shares_of, unpaid
+from sites import RELEASE, breaches, load_site, outside, shares_of, unpaid
 from throwaway import wait_until
 
 # The jobs that already run come before a semicolon.
@@ -30,6 +30,9 @@ REQUESTS = {
                 "--ntasks-per-node=3 --gpus-per-task=1 --cpus-per-gpu=1"],
     "crcpu": ["--gres=gpu:1 --cpus-per-gpu=3", "-O -n4 -c1"],
 }
+# How many of those start with the site's share and with none, on the release and route that start fewest.
+STARTING = {"split": (3 if RELEASE < 2411 else 6, 7), "nosmt": (1, 1), "twoofeight": (3, 9),
+            "onetask": (3, 3), "crcpu": (1, 1)}
 # A request, and then its updates.
 UPDATES = {
     "split": ["-mplane=3 -c3; CPUsPerTask=10", "-c5 -mplane=3; NumNodes=2"],
@@ -59,19 +62,20 @@ def wrongs(cluster, site, job):
 @pytest.mark.every_release
 @pytest.mark.parametrize("site", REQUESTS)
 def test_requests_stay_within_share_and_footprint(start, route, site):
-    cluster, faults, ran = start(site, route), [], 0
+    cluster, faults, ran = start(site, route), [], {"capped": 0, "uncapped": 0}
     for policy in (load_site(site)[1], None):
         cluster.write_policy(policy or {"partitions": {"cpu": {"share": {}}}})
         for story in REQUESTS[site]:
             job = [cluster.allocate(options).job for options in story.split(";")][-1]
             if job:
-                ran += 1
+                ran["capped" if policy else "uncapped"] += 1
                 if wrong := (outside(cluster.decisions()[-1]["footprint"], cluster.holdings(job))
                              or policy and wrongs(cluster, site, job)):
                     faults.append(f"{story}: {wrong}")
             cluster.cancel()
     assert not faults, "\n".join(faults)
-    assert ran >= len(REQUESTS[site])
+    capped, uncapped = STARTING[site]
+    assert ran["capped"] >= capped and ran["uncapped"] >= uncapped, ran
 
 
 @pytest.mark.every_release

@@ -1,19 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """No mix of jobs exceeds a share, by what Slurm really allocates."""
+import collections
 import re
 
 import pytest
 
 from requests_at_random import SCALE, random_options, seeded
 from sites import breaches, load_cases, load_site, outside, shares_of
+from test_meaning import suggestions
 from throwaway import wait_until
 
 SITES = ["split", "nomax", "nosmt", "onetask", "crcpu", "gpudef", "gpumax", "twoofeight", "smt4", "mixed"]
 
 
 def play(cluster, steps):
-    """A step is salloc's options, B and sbatch's, U or R and a command of the owner or root, or W."""
-    jobs = []
+    """A step is salloc's options, B and sbatch's, U or R and a command of the owner or root, or W.
+
+    Where salloc is refused, the first request that it is offered takes its place. Returns those jobs.
+    """
+    jobs, offered = [], set()
     for step in steps:
         kind, _, rest = re.sub(r"\{(\d)\}", lambda found: str(jobs[int(found[1])]), step).partition(" ")
         if kind == "B":
@@ -23,19 +28,34 @@ def play(cluster, steps):
         elif kind == "W":
             wait_until(lambda: not cluster.run("squeue -h -tPD").text, 2.3)
         else:
-            jobs.append(cluster.allocate(step).job)
+            done = cluster.allocate(step)
+            if offers := suggestions(done.text):
+                done = cluster.allocate(offers[0])
+                offered.add(done.job)
+            jobs.append(done.job)
+    return offered
+
+
+# Refusing every job would keep the share too. So many start in partition cpu: as submitted, and as offered.
+ESCAPES_STARTING = {"split": (30, 17), "nomax": (26, 24), "nosmt": (0, 14), "onetask": (2, 1),
+                    "crcpu": (2, 0)}
 
 
 @pytest.mark.every_release
-@pytest.mark.parametrize("site", ["split", "nomax", "nosmt", "onetask", "crcpu"])
+@pytest.mark.parametrize("site", ESCAPES_STARTING)
 def test_no_known_escape_exceeds_a_share(start, route, site):
-    cluster, broken = start(site, route), {}
+    cluster, broken, ran = start(site, route), {}, collections.Counter()
     for case in load_cases("escapes.jsonl", site):
-        play(cluster, case["steps"])
-        if over := breaches(cluster.holdings(), shares_of(site)):
+        offered = play(cluster, case["steps"])
+        holdings = cluster.holdings()
+        jobs = {held.job for held in holdings if held.partition == "cpu"}
+        ran.update(submitted=len(jobs - offered), offered=len(jobs & offered))
+        if over := breaches(holdings, shares_of(site)):
             broken[" ; ".join(case["steps"])] = over
         cluster.cancel()
     assert not broken
+    submitted, offered = ESCAPES_STARTING[site]
+    assert ran["submitted"] >= submitted and ran["offered"] >= offered, ran
 
 
 def test_the_escapes_do_exceed_it_without_partcap(start):
