@@ -17,6 +17,21 @@ bool digits_parse(const char **cursor, const char *end, uint64_t *value)
 	return *cursor > start;
 }
 
+unsigned unit_power(char letter)
+{
+	static const char units[] = "KMGTP";
+	const char *unit = letter ? strchr(units, toupper((unsigned char)letter)) : NULL;
+
+	return unit ? (unsigned)(unit - units) + 1 : 0;
+}
+
+uint64_t unit_scale(uint64_t value, uint64_t base, unsigned power)
+{
+	for (; power; power--)
+		value = times(value, base);
+	return value;
+}
+
 static const char *skip_blanks(const char *text)
 {
 	for (;;) {
@@ -35,9 +50,7 @@ bool count_parse(const char *text, uint64_t *value)
 
 bool size_parse(const char *text, uint64_t *mb)
 {
-	static const char units[] = "KMGTP";
 	uint64_t whole, millionths = 0, kb_per_unit = 1024, kb;
-	const char *unit;
 	bool fraction;
 
 	text = skip_blanks(text);
@@ -48,10 +61,8 @@ bool size_parse(const char *text, uint64_t *mb)
 		for (uint64_t weight = MILLION / 10; isdigit((unsigned char)*++text); weight /= 10)
 			millionths += weight * (uint64_t)(*text - '0');
 	text = skip_blanks(text);
-	unit = *text ? strchr(units, toupper((unsigned char)*text)) : NULL;
-	if (unit) {
-		kb_per_unit = (uint64_t)1 << 10 * (unit - units);
-		text++;
+	if (unit_power(*text)) {
+		kb_per_unit = unit_scale(1, 1024, unit_power(*text++) - 1);
 		text += *text == 'i' || *text == 'I';
 		text += *text == 'b' || *text == 'B';
 	} else if (fraction) {

@@ -10,6 +10,10 @@
 
 /* Reads the digits at `*cursor`, up to `end`, and moves past them. False if there are none. */
 bool digits_parse(const char **cursor, const char *end, uint64_t *value);
+/* The power of 1024 that K, M, G, T or P stands for, in either case: 1 to 5. Else 0. */
+unsigned unit_power(char letter);
+/* `value` times `base` to that power. */
+uint64_t unit_scale(uint64_t value, uint64_t base, unsigned power);
 bool count_parse(const char *text, uint64_t *value);
 /* 608G, 608g, 608GB, 608 GiB, 1.5T, 622592. Parts of an MB are dropped. */
 bool size_parse(const char *text, uint64_t *mb);

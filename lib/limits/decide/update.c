@@ -139,28 +139,28 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 			   const partcap_request *change, partcap_decision *decision)
 {
 	partcap_verdict *verdict = decision->verdicts;
-	partcap_request news = *change;
-	const struct update update = {site, job, &news};
+	partcap_request changed = *change;
+	const struct update update = {site, job, &changed};
 	const char *obstacle;
 	struct recharge recharge;
 	struct targets targets;
 	unsigned modes;
 
-	if (news.partition && slice_is(slice_of(news.partition), job->partition))
-		news.partition = NULL;
+	if (changed.partition && slice_is(slice_of(changed.partition), job->partition))
+		changed.partition = NULL;
 	/* As keep_tasks() left it for an earlier task of the array. */
-	if (news.tasks == job->tasks && !news.min_nodes && !news.tasks_per_node)
-		news.tasks = 0;
+	if (changed.tasks == job->tasks && !changed.min_nodes && !changed.tasks_per_node)
+		changed.tasks = 0;
 	targets_resolve(site, job->partition, RECORDED, &targets);
 	modes = targets_modes(&targets, job);
-	if (news.partition)
-		targets_resolve(site, news.partition, SUBMITTED, &targets);
+	if (changed.partition)
+		targets_resolve(site, changed.partition, SUBMITTED, &targets);
 	modes |= targets_modes(&targets, job);
 	/* In any partition, since the job could then be moved. */
 	obstacle = site->enforces ? change_hides_gpus(job, change, site->cluster->settings.release)
 				  : NULL;
 	if (!obstacle)
-		obstacle = recharge_plan(site, &targets, job, &news, &recharge);
+		obstacle = recharge_plan(site, &targets, job, &changed, &recharge);
 	decision->count = 0;
 	if (obstacle) {
 		verdict_start(&verdict[decision->count++], job, PARTCAP_MODE_ENFORCE);
@@ -177,8 +177,8 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 	}
 	if (!decision->count)
 		verdict_start(&verdict[decision->count++], job, PARTCAP_MODE_OFF);
-	if (news.partition)
-		decision_require_wrapper(site, news.partition, job, decision);
+	if (changed.partition)
+		decision_require_wrapper(site, changed.partition, job, decision);
 	if (partcap_decision_status(decision))
 		return;
 	keep_tasks(site, job, change, verdict);

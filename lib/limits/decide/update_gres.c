@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Finds the updates after which older releases allocate other GPUs than a job's record shows. */
+/* Finds the updates after which Slurm allocates other GPUs than a job's record shows. */
 #include <string.h>
 
 #include "base/arith.h"
@@ -37,7 +37,7 @@ static bool keeps_all(const struct gpu_request *before, const struct gpu_request
 		(typed ? after->memory_each == before->memory_each : after->memory_each));
 }
 
-static bool has_newer_spelling(const partcap_request *change)
+static bool spells_gres_with_slash(const partcap_request *change)
 {
 	const char *given[] = {change->tres_per_job,	change->tres_per_node,
 			       change->tres_per_socket, change->tres_per_task,
@@ -58,7 +58,7 @@ const char *change_hides_gpus(const partcap_request *job, const partcap_request 
 
 	if (job->flags & PARTCAP_STARTED || !change_apply(&merged, change, STAGE_GPUS))
 		return NULL;
-	if (release < RELEASE_GRES_SLASH && has_newer_spelling(change))
+	if (release < RELEASE_GRES_SLASH && spells_gres_with_slash(change))
 		return "This Slurm release ignores gres/NAME; write gres:NAME";
 	if (!tres_parse_request(job, &before, &bad) || !before.count)
 		return NULL;

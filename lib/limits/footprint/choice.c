@@ -55,7 +55,10 @@ enum truth {
 };
 
 /* One level of a constraint. Slurm's releases differ on & beside |, so that is left unsure. */
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING. */
+/*
+ * One level of a constraint. valid_feature_counts() has changed on & beside |, so that is left
+ * unsure.
+ */
 static enum truth evaluate(const char **at, const char *features, int depth)
 {
 	bool all = true, any = false;
@@ -94,7 +97,10 @@ static bool may_satisfy(const struct node_group *group, const char *constraint)
 	return false;
 }
 
-/* Counts and brackets let other nodes in, and Slurm tries --prefer in place of the constraint. */
+/*
+ * In _get_req_features() counts and brackets let other nodes in, and build_job_queue() tries
+ * --prefer in place of the constraint.
+ */
 static bool has_plain_constraint(const partcap_request *request)
 {
 	const char *constraint = request->constraint;

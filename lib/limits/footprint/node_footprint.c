@@ -6,8 +6,9 @@
 #include "footprint/threads.h"
 #include "site/allowance.h"
 
-/* The CPUs by which --mem-per-cpu is multiplied. */
-static uint64_t billed_for(const struct node_footprint *footprint, uint64_t threads, uint64_t cpus)
+/* The CPUs by which _job_test() multiplies --mem-per-cpu. */
+static uint64_t cpus_with_memory(const struct node_footprint *footprint, uint64_t threads,
+				 uint64_t cpus)
 {
 	uint64_t asked = footprint->resolved->request->threads_per_core;
 	uint64_t core = footprint->group->shape->first.threads;
@@ -33,13 +34,16 @@ static uint64_t ask_least(const struct node_footprint *footprint, const struct g
 		      times(ask->count[PER_TASK], footprint->tasks_least));
 }
 
-/* As an update can leave it. Slurm then places fewer tasks. */
+/* As _update_job() can leave it. Slurm then places fewer tasks. */
 static bool lacks_cpus(const struct resolved_request *resolved)
 {
 	return resolved->origin == RECORDED && resolved_is_short_of_cpus(resolved);
 }
 
-/* Older releases then give a node the cores for a thread a task, and a task to each core. */
+/*
+ * Before 24.05 a node then gets the cores for a thread a task, and a task for each core. Only
+ * observed.
+ */
 static bool drops_tasks(const struct node_footprint *footprint)
 {
 	const struct resolved_request *resolved = footprint->resolved;
@@ -57,21 +61,22 @@ static uint64_t ask_sure(const struct node_footprint *footprint, const struct gp
 	const struct resolved_request *resolved = footprint->resolved;
 	uint64_t tasks = min_of(div_down(threads, resolved->cpus_per_task), resolved->tasks_most);
 
-	/* Each node needs a free GPU to be chosen, but may then be given none. */
+	/* Each node needs a free GPU to be chosen, but may then be given none. Only observed. */
 	if (resolved->max_nodes > 1 && ask->count[PER_JOB] && !ask->count[PER_NODE] &&
 	    !ask->count[PER_TASK])
 		return 0;
+	/* Before 24.05 a socket can be left without its GPUs. Only observed. */
 	if ((resolved->max_nodes > 1 || lacks_cpus(resolved) ||
 	     footprint->group->shape->binds_gpus) &&
 	    ask->count[PER_SOCKET] && !ask->count[PER_NODE] &&
 	    resolved->partition->settings->release < RELEASE_FILLS_SOCKETS)
 		return 0;
-	/* Older releases can give a job with several kinds of GPU only one of each. */
+	/* Up to 23.11 a job with several kinds of GPU can get one of each. Only observed. */
 	if (resolved->gpus.count > 1 && ask->count[PER_JOB] && !ask->count[PER_NODE] &&
 	    !ask->count[PER_TASK] &&
 	    resolved->partition->settings->release < RELEASE_FILLS_EACH_KIND)
 		return 1;
-	/* Tasks that have no size can all get the GPUs of one. */
+	/* Tasks that have no size can all get the GPUs of one. Only observed. */
 	if (ask->count[PER_TASK] && !ask->count[PER_NODE] &&
 	    (lacks_cpus(resolved) || drops_tasks(footprint) ||
 	     (resolved->gpus.cpus_each &&
@@ -96,7 +101,10 @@ uint64_t footprint_allowance(const struct node_footprint *footprint, partcap_res
 	return parts / ALLOWANCE_PARTS;
 }
 
-/* GPUs go to as many tasks as the node's CPUs could run, not as it got. */
+/*
+ * _build_tasks_per_node_sock() gives GPUs to as many tasks as the node's cores could run, not as it
+ * got.
+ */
 static uint64_t tasks_given_gpus(const struct node_footprint *footprint, uint64_t threads)
 {
 	const struct resolved_request *resolved = footprint->resolved;
@@ -106,20 +114,23 @@ static uint64_t tasks_given_gpus(const struct node_footprint *footprint, uint64_
 	uint64_t tasks =
 		min_of(max_of(resolved->tasks, div_down(footprint->threads_most, per_task)), limit);
 
-	/* Older releases deal tasks for every node's pn_min_cpus, even where they drop it. */
+	/* Before 24.11 dist_tasks_compute_c_b() deals tasks for every node's pn_min_cpus. */
 	if (resolved->max_nodes > 1 && resolved->cpus_per_node > resolved->tasks_most * per_task &&
-	    resolved->partition->settings->release < RELEASE_DERIVES_CPUS)
+	    resolved->partition->settings->release < RELEASE_DEALS_GIVEN_TASKS)
 		return max_of(tasks, min_of(div_up(footprint->threads_most, per_task), limit));
 	if (resolved->may_overcommit || resolved_is_short_of_cpus(resolved))
 		return tasks;
-	/* Up to --ntasks-per-node Slurm counts them by the core, and anew on each socket. */
+	/* Up to --ntasks-per-node it counts them by the core, and anew on each socket. */
 	if (resolved->tasks_per_node)
 		return min_of(tasks, times(div_down(cpus, core), max_of(resolved->tasks_per_core,
 									div_up(core, per_task))));
 	return min_of(tasks, div_down(cpus, per_task));
 }
 
-/* Where one kind of GPU is for the job and another for each task, Slurm gives more of them. */
+/*
+ * Where one kind of GPU is for the job and another for each task, Slurm gives more of them. Only
+ * observed.
+ */
 static bool mixes_job_and_task(const struct gpu_request *gpus)
 {
 	for (size_t i = 0; gpus->count > 1 && i < gpus->count; i++)
@@ -142,7 +153,7 @@ static uint64_t ask_most(const struct node_footprint *footprint, const struct gp
 	if (count[PER_TASK]) {
 		most = min_of(most, times(count[PER_TASK], tasks_given_gpus(footprint, threads)));
 	} else if (count[PER_JOB]) {
-		if (!spread_outruns_gpus(resolved, ask))
+		if (!spread_exceeds_gpus(resolved, ask))
 			most = min_of(most, count[PER_JOB]);
 	} else {
 		most = min_of(most,
@@ -164,14 +175,14 @@ uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads
 	return count;
 }
 
-static uint64_t memory_for(const struct node_footprint *footprint, uint64_t billed, uint64_t gpus)
+static uint64_t memory_for(const struct node_footprint *footprint, uint64_t cpus, uint64_t gpus)
 {
 	const struct resolved_request *resolved = footprint->resolved;
 
 	if (resolved->memory_per_gpu)
 		return times(resolved->memory_per_gpu, gpus);
 	if (resolved->memory.kind == PARTCAP_MEMORY_PER_CPU)
-		return times(resolved->memory.mb, billed);
+		return times(resolved->memory.mb, cpus);
 	return or_else(resolved->memory.mb, footprint->group->shape->first.memory);
 }
 
@@ -179,7 +190,8 @@ uint64_t footprint_memory_least(const struct node_footprint *footprint, uint64_t
 				uint64_t gpus)
 {
 	return memory_for(footprint,
-			  billed_for(footprint, threads, footprint_cpus(footprint, threads)), gpus);
+			  cpus_with_memory(footprint, threads, footprint_cpus(footprint, threads)),
+			  gpus);
 }
 
 uint64_t footprint_memory(const struct node_footprint *footprint, uint64_t threads)
@@ -192,13 +204,13 @@ uint64_t footprint_memory(const struct node_footprint *footprint, uint64_t threa
 		return memory_for(footprint, 0, 0);
 	cpus = footprint_cpus_most(footprint, threads);
 
-	/* Binding to GPUs fills up the last core of each task. */
+	/* Under binding, gres_filter_sock_core() fills up the last core of each task. */
 	if (footprint->cores_per_task && footprint->resolved->request->flags & PARTCAP_BIND_GPUS)
 		threads = cpus;
-	return memory_for(footprint, billed_for(footprint, threads, cpus), 0);
+	return memory_for(footprint, cpus_with_memory(footprint, threads, cpus), 0);
 }
 
-/* False only where Slurm is sure to pass the node over. */
+/* False only where _can_job_run_on_node() is sure to pass the node over. */
 static bool can_land(const struct node_footprint *footprint)
 {
 	const struct resolved_request *resolved = footprint->resolved;
@@ -234,12 +246,13 @@ static void set_least(struct node_footprint *footprint)
 					   ask_sure(footprint, ask, footprint->threads_least)));
 	if (footprint->resolved->whole_node)
 		least[PARTCAP_GPUS] = max_of(least[PARTCAP_GPUS], footprint->group->shape->gpus);
-	least[PARTCAP_MEMORY] = memory_for(
-		footprint,
-		spread_outruns_tasks(footprint->resolved)
-			? 0
-			: billed_for(footprint, footprint->threads_least, least[PARTCAP_CPUS]),
-		least[PARTCAP_GPUS]);
+	least[PARTCAP_MEMORY] =
+		memory_for(footprint,
+			   spread_exceeds_tasks(footprint->resolved)
+				   ? 0
+				   : cpus_with_memory(footprint, footprint->threads_least,
+						      least[PARTCAP_CPUS]),
+			   least[PARTCAP_GPUS]);
 }
 
 static void set_most(struct node_footprint *footprint)

@@ -7,8 +7,8 @@
 #include "footprint/resolved_request.h"
 
 /*
- * Slurm first gives a job threads, which is what it compares with MaxCPUsPerNode, and then
- * widens them to whole cores, which is what the job holds.
+ * _allocate_sc() gives a job threads, which is what it compares with MaxCPUsPerNode.
+ * _cyclic_sync_core_bitmap() then widens them to whole cores, which is what the job holds.
  */
 struct node_footprint {
 	const struct resolved_request *resolved;

@@ -13,7 +13,7 @@ static void widen(partcap_footprint *range, const partcap_footprint *more)
 	}
 }
 
-/* Newer releases raise such a job's CPUs to counts that no placement meets. */
+/* From 24.11 _valid_pn_min_mem() raises such a job's CPUs to counts that no placement meets. */
 static bool is_raised_unevenly(const struct resolved_request *resolved)
 {
 	return resolved->raised && resolved->min_nodes == resolved->max_nodes &&
@@ -22,7 +22,10 @@ static bool is_raised_unevenly(const struct resolved_request *resolved)
 	       raise_of_release(resolved->partition) == RAISE_PER_TASK;
 }
 
-/* The tasks that such a node, when idle, has room for; 0 if the job cannot start there. */
+/*
+ * The tasks that eval_nodes_select_cores() finds room for on such a node when it is idle; 0 if the
+ * job cannot start there.
+ */
 static uint64_t room_for_tasks(const struct node_footprint *footprint)
 {
 	const struct resolved_request *resolved = footprint->resolved;

@@ -8,7 +8,7 @@
 
 enum raise raise_of_release(const struct partition *partition)
 {
-	return partition->settings->release < RELEASE_DERIVES_CPUS ? RAISE_PER_NODE
+	return partition->settings->release < RELEASE_RAISES_TASKS ? RAISE_PER_NODE
 								   : RAISE_PER_TASK;
 }
 
@@ -33,6 +33,7 @@ uint64_t resolved_gpus_total(const struct resolved_request *resolved, const stru
 		      max_of(ask->count[PER_JOB], times(ask->count[PER_TASK], resolved->tasks)));
 }
 
+/* Under --overcommit _job_test() cuts the job's CPUs to its count of tasks. */
 static bool may_lose_gpu_cpus(const struct resolved_request *resolved)
 {
 	return resolved->may_overcommit &&
@@ -45,7 +46,7 @@ uint64_t resolved_gpu_cpus(const struct resolved_request *resolved)
 	const partcap_request *request = resolved->request;
 	const uint64_t *count = resolved->gpus.asks->count;
 
-	/* Beside most other options, and across nodes, Slurm silently gives fewer. */
+	/* Beside most other options, and across nodes, Slurm gives fewer. Only observed. */
 	if (!resolved->cpus_per_gpu || resolved->gpus.count != 1 || resolved->min_nodes > 1 ||
 	    request->max_nodes > 1 || (resolved->tasks > 1 && !request->max_nodes) ||
 	    resolved->tasks_per_node || resolved->tasks_per_core || request->tasks_per_socket ||
@@ -55,7 +56,7 @@ uint64_t resolved_gpu_cpus(const struct resolved_request *resolved)
 	return times(or_else(count[PER_NODE], 1), resolved->cpus_per_gpu);
 }
 
-/* The node, task and CPU counts that Slurm infers from GPU counts. */
+/* The node, task and CPU counts that _test_gres_cnt() infers from GPU counts. */
 static void derive_from_gpus(struct resolved_request *resolved)
 {
 	for (size_t i = 0; i < resolved->gpus.count; i++) {
@@ -78,7 +79,10 @@ static void derive_from_gpus(struct resolved_request *resolved)
 	}
 }
 
-/* --ntasks-per-gpu gives the tasks where GPUs are named, and else the GPUs. */
+/*
+ * In gres_job_state_validate(), --ntasks-per-gpu gives the tasks where GPUs are named, and else the
+ * GPUs.
+ */
 static void derive_from_tasks_per_gpu(struct resolved_request *resolved)
 {
 	struct gpu_request *gpus = &resolved->gpus;
@@ -98,21 +102,25 @@ static void derive_from_tasks_per_gpu(struct resolved_request *resolved)
 	}
 }
 
-/* The task count in Slurm's record, 0 if it has none. */
+/* The task count that _figure_out_num_tasks() leaves in the job's record, 0 if none. */
 static uint64_t recorded_tasks(const struct resolved_request *resolved)
 {
-	if (resolved->tasks || (!resolved->request->min_nodes &&
-				resolved->partition->settings->release < RELEASE_DERIVES_CPUS))
+	if (resolved->tasks ||
+	    (!resolved->request->min_nodes &&
+	     resolved->partition->settings->release < RELEASE_TASKS_WITHOUT_NODES))
 		return resolved->tasks;
 	return resolved->tasks_per_node * resolved->min_nodes;
 }
 
+/*
+ * As validate_job_create_req() completes min_cpus, and _copy_job_desc_to_job_record() pn_min_cpus.
+ */
 static void derive_cpus(struct resolved_request *resolved)
 {
 	uint64_t tasks = recorded_tasks(resolved), per_task = resolved->cpus_per_task;
 	bool derives = resolved->min_cpus
 			       ? tasks > resolved->min_cpus
-			       : resolved->partition->settings->release >= RELEASE_DERIVES_CPUS;
+			       : resolved->partition->settings->release >= RELEASE_DERIVES_MIN_CPUS;
 
 	if (derives && !resolved->may_overcommit)
 		resolved->min_cpus = times(or_else(tasks, resolved->min_nodes), per_task);
@@ -121,6 +129,7 @@ static void derive_cpus(struct resolved_request *resolved)
 	resolved->cpus_per_node = max_of(resolved->cpus_per_node, per_task);
 }
 
+/* As _validate_job_desc() and _set_gpu_defaults() do. */
 static void apply_defaults(struct resolved_request *resolved)
 {
 	const partcap_request *request = resolved->request;
@@ -142,7 +151,7 @@ static void apply_defaults(struct resolved_request *resolved)
 				request->cpus_per_task ? 0 : defaults->cpus_per_gpu);
 }
 
-/* Too much memory a CPU gets more CPUs a task. */
+/* For too much memory a CPU, _valid_pn_min_mem() gives each task more CPUs. */
 static void raise_for_memory_per_cpu(struct resolved_request *resolved, uint64_t limit,
 				     enum raise raise)
 {
@@ -165,6 +174,7 @@ static void raise_for_memory_per_cpu(struct resolved_request *resolved, uint64_t
 		resolved->cpus_per_node = per_task;
 }
 
+/* _valid_pn_min_mem() again, as job_limits_check() calls it on the job's record. */
 static void raise_for_memory_per_node(struct resolved_request *resolved, enum raise raise)
 {
 	uint64_t wanted = resolved->raise_cpus, tasks = recorded_tasks(resolved);
@@ -208,7 +218,10 @@ static void apply_max_memory(struct resolved_request *resolved, enum raise raise
 	raise_for_memory_per_node(resolved, raise);
 }
 
-/* An overcommitted job with a CPU for each node gets one for each thread that -B names. */
+/*
+ * _job_test() gives an overcommitted job with a CPU for each node one for each thread that -B
+ * names.
+ */
 static uint64_t inflated_cpus(const struct resolved_request *resolved)
 {
 	const partcap_request *request = resolved->request;

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A request as slurmctld completes it for one partition, after the submit hook. */
+/*
+ * A request as slurmctld completes it for one partition, after the submit hook. Comments in this
+ * folder name the function of Slurm that causes each behaviour, as 24.11 calls it unless they name
+ * another release. "Only observed" marks one that a real slurmctld shows, with no cause known.
+ */
 #ifndef PARTCAP_RESOLVED_REQUEST_H
 #define PARTCAP_RESOLVED_REQUEST_H
 
@@ -9,7 +13,7 @@
 
 #define UNBOUNDED UINT32_MAX
 
-/* How Slurm adds CPUs to a job whose memory exceeds MaxMemPerCPU. */
+/* How _valid_pn_min_mem() adds CPUs to a job whose memory exceeds MaxMemPerCPU. */
 enum raise {
 	RAISE_NONE,
 	RAISE_PER_NODE, /* into pn_min_cpus, which MaxCPUsPerNode does not see */
@@ -65,6 +69,7 @@ static inline bool resolved_is_short_of_cpus(const struct resolved_request *reso
 	return resolved->min_cpus < times(resolved->tasks, resolved->cpus_per_task);
 }
 
+/* eval_nodes_cpus_to_use() then never sets aside less of a node than the CPUs of its GPUs. */
 static inline bool resolved_has_gpu_floor(const struct resolved_request *resolved)
 {
 	return resolved->cpus_per_gpu &&
@@ -76,9 +81,11 @@ static inline bool resolved_has_gres(const struct resolved_request *resolved)
 	return resolved->gpus.count || resolved->partition->totals == TOTALS_GRES;
 }
 
-/* Slurm offers such a job only the cores that its tasks would fill, forgetting --ntasks-per-core.
+/*
+ * gres_filter_sock_core() offers such a job only the cores that its tasks would fill, whatever
+ * --ntasks-per-core says.
  */
-static inline bool resolved_is_crowded(const struct resolved_request *resolved, uint64_t core)
+static inline bool resolved_fills_cores(const struct resolved_request *resolved, uint64_t core)
 {
 	return resolved->tasks_per_core > 1 && resolved_has_gres(resolved) &&
 	       (resolved->tasks_per_node ||

@@ -3,14 +3,17 @@
 
 #include "syntax/release.h"
 
-/* Older releases fit a node's offer to the tasks of a job with GRES, but by whole cores. */
+/*
+ * Before 23.11 gres_select_filter_sock_core() fits a node's offer to the tasks of a job with GRES,
+ * but by whole cores.
+ */
 static bool offers_by_cores(const struct resolved_request *resolved)
 {
 	return resolved->partition->settings->release < RELEASE_LIMITS_FIRST_NODE &&
 	       resolved_has_gres(resolved);
 }
 
-/* With no upper bound Slurm adds nodes only while CPUs or GPUs are missing. */
+/* With no upper bound eval_nodes() adds nodes only while CPUs or GPUs are missing. */
 static bool fewest_nodes_suffice(const struct resolved_request *resolved)
 {
 	uint64_t each = or_else(resolved->tasks_per_node, 1) * resolved->cpus_per_task;
@@ -34,6 +37,7 @@ static bool fewest_nodes_suffice(const struct resolved_request *resolved)
 	return max_of(total, resolved->min_cpus) <= times(resolved->min_nodes, each);
 }
 
+/* From 24.05 --gpus can bring more nodes than there are tasks. Only observed. */
 static uint64_t nodes_for_tasks(const struct resolved_request *resolved)
 {
 	uint64_t nodes = or_else(resolved->tasks, UNBOUNDED);
@@ -66,11 +70,11 @@ static void bound_nodes(struct resolved_request *resolved, uint64_t named)
 }
 
 /*
- * Whether Slurm sets aside all the job's CPUs on its first node, and only pn_min_cpus on the
- * others. Older releases always do; later ones where --ntasks-per-node alone does not give the
- * CPUs.
+ * Whether eval_nodes_cpus_to_use() sets aside all the job's CPUs on its first node, and only
+ * pn_min_cpus on the others. Before 23.11 it always does; from then on, where --ntasks-per-node
+ * alone does not give the CPUs.
  */
-static bool favours_first_node(const struct resolved_request *resolved)
+static bool fills_first_node(const struct resolved_request *resolved)
 {
 	return resolved->max_nodes > 1 && resolved->tasks_per_node && !resolved->overcommit &&
 	       (resolved->partition->settings->release < RELEASE_LIMITS_FIRST_NODE ||
@@ -78,13 +82,17 @@ static bool favours_first_node(const struct resolved_request *resolved)
 		(resolved->tasks_per_core == 1 && resolved->cpus_per_task > 1));
 }
 
+/*
+ * _compute_plane_dist() looks only at each node's CPUs. Before 24.11 it and
+ * dist_tasks_compute_c_b() deal past every limit once no node has room.
+ */
 static bool ignores_tasks_per_node(const struct resolved_request *resolved)
 {
 	uint32_t release = resolved->partition->settings->release;
 
 	if (resolved->request->flags & PARTCAP_PLANE)
-		return release < RELEASE_DERIVES_CPUS || favours_first_node(resolved);
-	return release < RELEASE_DERIVES_CPUS && favours_first_node(resolved) &&
+		return release < RELEASE_DEALS_WITHIN_ROOM || fills_first_node(resolved);
+	return release < RELEASE_DEALS_WITHIN_ROOM && fills_first_node(resolved) &&
 	       resolved->cpus_per_node < resolved->tasks_per_node * resolved->cpus_per_task;
 }
 
@@ -102,7 +110,7 @@ static void bound_tasks(struct resolved_request *resolved)
 	if (tasks) {
 		resolved->tasks_most = min_of(or_else(limit, tasks),
 					      max_of(minus(tasks, resolved->min_nodes - 1), 1));
-		if (resolved->uneven && favours_first_node(resolved))
+		if (resolved->uneven && fills_first_node(resolved))
 			resolved->tasks_most = tasks;
 		resolved->tasks_least =
 			minus(tasks, times(resolved->max_nodes - 1, resolved->tasks_most));
@@ -111,6 +119,7 @@ static void bound_tasks(struct resolved_request *resolved)
 	}
 	if (resolved->may_overcommit)
 		resolved->tasks_least = min_of(resolved->tasks_least, 1);
+	/* What _can_job_run_on_node() asks of a node. */
 	if (tasks && resolved->one_node_by_request && !resolved->tasks_per_node &&
 	    !resolved->may_overcommit)
 		checked = tasks;
@@ -119,7 +128,7 @@ static void bound_tasks(struct resolved_request *resolved)
 		resolved->cpus_checked = max_of(resolved->cpus_checked, resolved->min_cpus);
 }
 
-/* Slurm cuts what a node offers down to whole tasks only for a job with memory by the CPU. */
+/* _can_job_run_on_node() cuts a node's offer to whole tasks only under memory by the CPU. */
 static bool offers_part_tasks(const struct resolved_request *resolved)
 {
 	return resolved->cpus_per_task > 1 &&
@@ -127,7 +136,10 @@ static bool offers_part_tasks(const struct resolved_request *resolved)
 		resolved->partition->defaults.memory_untracked);
 }
 
-/* The most nodes that Slurm takes although fewer would take all tasks. A further one gets some. */
+/*
+ * The most nodes that eval_nodes() takes although fewer would take all tasks. A further one gets
+ * some.
+ */
 static uint64_t forced_nodes(const struct resolved_request *resolved, uint64_t named)
 {
 	const partcap_request *request = resolved->request;
@@ -152,14 +164,18 @@ void spread_bound(struct resolved_request *resolved, uint64_t named)
 		resolved->request->flags & PARTCAP_PLANE ? forced_nodes(resolved, named) : 0;
 }
 
-bool spread_outruns_gpus(const struct resolved_request *resolved, const struct gpu_ask *ask)
+/* Before 26.05; only observed. */
+bool spread_exceeds_gpus(const struct resolved_request *resolved, const struct gpu_ask *ask)
 {
 	return resolved->may_overcommit && resolved->max_nodes > ask->count[PER_JOB] &&
 	       resolved->min_cpus > resolved->min_nodes &&
 	       resolved->partition->settings->release < RELEASE_LIMITS_SPARE_GPUS;
 }
 
-/* Newer releases fill each node to --ntasks-per-node, but allow no CPU more for tasks of one. */
+/*
+ * From 25.11 each node is filled to --ntasks-per-node, but with no CPU more for tasks of one. Only
+ * observed.
+ */
 static bool lacks_cpus_for_gpu_tasks(const struct resolved_request *resolved)
 {
 	return gpus_are_per_task(&resolved->gpus) && resolved->tasks &&
@@ -175,14 +191,14 @@ bool spread_offers_too_few(const struct resolved_request *resolved, const struct
 
 	if (!resolved_has_gres(resolved))
 		return false;
-	if (resolved_is_crowded(resolved, core) || lacks_cpus_for_gpu_tasks(resolved))
+	if (resolved_fills_cores(resolved, core) || lacks_cpus_for_gpu_tasks(resolved))
 		return true;
 	if (!offers_by_cores(resolved) || resolved->memory.kind != PARTCAP_MEMORY_PER_CPU ||
 	    resolved->memory_per_gpu || resolved->tasks_per_core ||
 	    resolved->request->threads_per_core || resolved->overcommit ||
 	    (!resolved->tasks_per_node && resolved->max_nodes > 1))
 		return false;
-	/* The offer is cut to whole tasks first, so its last core stays a part of one. */
+	/* _can_job_run_on_node() cuts the offer to whole tasks, which can split its last core. */
 	offer = div_down(node->memory, resolved->memory.mb);
 	if (resolved->partition->defaults.unit != PARTCAP_UNIT_CPU)
 		offer -= offer % core;
@@ -192,7 +208,10 @@ bool spread_offers_too_few(const struct resolved_request *resolved, const struct
 	return needed && offer % core && offer % core < or_else(needed % core, core);
 }
 
-/* Slurm sets aside for the first node all of the job's CPUs but a core for each other node. */
+/*
+ * eval_nodes_cpus_to_use() sets aside for the first node all of the job's CPUs but a core for each
+ * other node.
+ */
 static uint64_t first_offer(const struct resolved_request *resolved, const struct node_group *group)
 {
 	uint64_t core = resolved->tasks_per_core || resolved->request->threads_per_core
@@ -202,7 +221,10 @@ static uint64_t first_offer(const struct resolved_request *resolved, const struc
 	return minus(resolved->min_cpus, (resolved->min_nodes - 1) * core);
 }
 
-/* The most tasks that the nodes before the last can take in the first round of a plane. */
+/*
+ * The most tasks that _compute_plane_dist() deals, in its first round, to the nodes before the
+ * last.
+ */
 static uint64_t first_round(const struct resolved_request *resolved, const struct node_group *group)
 {
 	uint64_t others = resolved->forced_nodes - 1, per_task = resolved->cpus_per_task;
@@ -215,13 +237,16 @@ static uint64_t first_round(const struct resolved_request *resolved, const struc
 	if (offers_by_cores(resolved) &&
 	    (resolved->request->threads_per_core || resolved->tasks_per_core))
 		limit = min_of(each, times(limit, resolved->partition->widest_core));
-	if (!favours_first_node(resolved))
+	if (!fills_first_node(resolved))
 		return times(others, limit);
 	return times(others - 1, limit) +
 	       min_of(each, max_of(limit, div_up(first_offer(resolved, group), per_task)));
 }
 
-/* Slurm mostly counts tasks by dividing the job's CPUs, of which an update can leave too few. */
+/*
+ * _get_task_count() can count tasks by dividing the job's CPUs, of which an update can leave too
+ * few.
+ */
 static bool lacks_cpus_for_tasks(const struct resolved_request *resolved)
 {
 	const partcap_request *request = resolved->request;
@@ -230,13 +255,16 @@ static bool lacks_cpus_for_tasks(const struct resolved_request *resolved)
 	if (resolved->cpus_per_node >= resolved->cpus_per_task ||
 	    (resolved->max_nodes == 1 && !plane))
 		return false;
-	if (resolved->partition->settings->release < RELEASE_DERIVES_CPUS)
+	if (resolved->partition->settings->release < RELEASE_DEALS_GIVEN_TASKS)
 		divides |= plane;
 	return divides &&
 	       div_down(resolved->min_cpus, resolved->cpus_per_task) < resolved->max_nodes;
 }
 
-/* The tasks to which a node may cut its offer of CPUs; 0 where it does not. */
+/*
+ * The tasks to which _allocate_sc() or gres_filter_sock_core() may cut a node's offer; 0 where they
+ * do not.
+ */
 static uint64_t tasks_offered(const struct resolved_request *resolved)
 {
 	if (resolved->cpus_per_gpu)
@@ -254,14 +282,17 @@ static bool has_nodes_beyond_tasks(const struct resolved_request *resolved)
 	uint64_t nodes = resolved->min_nodes,
 		 each = tasks_offered(resolved) * resolved->cpus_per_task;
 
-	/* An update can leave more CPUs than the tasks take, and Slurm adds nodes for them. */
+	/* An update can leave more CPUs than the tasks take, and eval_nodes() adds nodes. */
 	if (each)
 		nodes = max_of(nodes, min_of(div_up(resolved->min_cpus, each),
 					     or_else(resolved->request->max_nodes, UNBOUNDED)));
 	return resolved->tasks && resolved->tasks < nodes;
 }
 
-/* Older releases then take the job's tasks for its CPUs, and divide those to count its tasks. */
+/*
+ * _job_test() then takes the job's tasks for its CPUs, and before 24.11 _compute_plane_dist()
+ * divides those to count its tasks.
+ */
 static bool overcommits_plane(const struct resolved_request *resolved)
 {
 	const partcap_request *request = resolved->request;
@@ -269,7 +300,7 @@ static bool overcommits_plane(const struct resolved_request *resolved)
 
 	if (!(request->flags & PARTCAP_PLANE) || !resolved->may_overcommit || !resolved->tasks ||
 	    !slice_of(request->tres_per_task).length ||
-	    resolved->partition->settings->release >= RELEASE_DERIVES_CPUS)
+	    resolved->partition->settings->release >= RELEASE_DEALS_GIVEN_TASKS)
 		return false;
 	short_of_tasks = resolved_is_short_of_cpus(resolved);
 	if ((short_of_tasks && resolved->max_nodes > 1 && request->plane_size != 1) ||
@@ -279,7 +310,10 @@ static bool overcommits_plane(const struct resolved_request *resolved)
 	       resolved->tasks < times(resolved->cpus_per_task, resolved->max_nodes);
 }
 
-/* So do newer ones where the owner gave no count, as after an update that Slurm denied halfway. */
+/*
+ * So does _get_task_count() where the owner gave no count, as after an update that Slurm denied
+ * halfway. _figure_out_num_tasks() makes such counts from 23.02.
+ */
 static bool overcommits_implied_tasks(const struct resolved_request *resolved)
 {
 	return resolved->request->flags & PARTCAP_TASKS_IMPLIED && resolved->overcommit &&

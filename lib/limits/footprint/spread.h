@@ -11,18 +11,18 @@ void spread_bound(struct resolved_request *resolved, uint64_t named);
 
 /*
  * Whether Slurm can choose a node and then deal it no task. The job then holds every CPU that was
- * free there, whatever MaxCPUsPerNode says.
+ * free there, whatever MaxCPUsPerNode says: dist_tasks() frees no core of a node without tasks.
  */
 bool spread_may_skip_node(const struct resolved_request *resolved, const struct node_group *group);
 
 /* Whether it can get a node only for its GPUs, and hold there all the CPUs that it is offered. */
-static inline bool spread_outruns_tasks(const struct resolved_request *resolved)
+static inline bool spread_exceeds_tasks(const struct resolved_request *resolved)
 {
 	return resolved->tasks && resolved->max_nodes > resolved->tasks;
 }
 
 /* Whether it can get a node only for its CPUs, and hold there all the GPUs that are free. */
-bool spread_outruns_gpus(const struct resolved_request *resolved, const struct gpu_ask *ask);
+bool spread_exceeds_gpus(const struct resolved_request *resolved, const struct gpu_ask *ask);
 
 /* Whether its GRES make Slurm offer it fewer CPUs of such a node, when idle, than its tasks need.
  */

@@ -9,7 +9,10 @@ static uint64_t core_size(const struct node_footprint *footprint)
 	return footprint->group->shape->first.threads;
 }
 
-/* Slurm deals tasks round the nodes a core at a time, if each node has room for its limit. */
+/*
+ * _dist_tasks_compute_c_b() deals tasks round the nodes a core at a time, if each node has room for
+ * its limit.
+ */
 static uint64_t balanced_tasks(const struct node_footprint *footprint)
 {
 	const struct resolved_request *resolved = footprint->resolved;
@@ -37,11 +40,11 @@ static uint64_t threads_least(const struct node_footprint *footprint)
 {
 	const struct resolved_request *resolved = footprint->resolved;
 	bool one_node = resolved->max_nodes == 1;
-	/* Whatever the tasks need, Slurm sets aside no more than this for them. */
+	/* Whatever the tasks need, eval_nodes_cpus_to_use() sets aside no more than this. */
 	uint64_t offered = max_of(resolved->cpus_per_node, one_node ? resolved->min_cpus : 0);
 	uint64_t per_task = resolved->cpus_per_task, needed = per_task;
 
-	/* Such a job gets only what is free on its GPU's socket, unless its total asks for more. */
+	/* gres_filter_sock_core() offers it only its GPU's socket, unless its total needs more. */
 	if (resolved->may_overcommit && resolved->gpus.count &&
 	    footprint->group->shape->binds_gpus &&
 	    resolved->min_cpus < times(per_task, resolved->overcommit ? resolved->max_nodes
@@ -49,7 +52,7 @@ static uint64_t threads_least(const struct node_footprint *footprint)
 		return min_of(footprint->tasks_least, 1);
 	if (resolved->overcommit)
 		return min_of(per_task, offered) * (footprint->tasks_least > 0);
-	/* Slurm deals only the whole tasks that fit, unless --ntasks-per-node makes it squeeze. */
+	/* _dist_tasks_compute_c_b() deals whole tasks, unless --ntasks-per-node demands more. */
 	if (offered > per_task &&
 	    (resolved->uneven || (resolved->tasks && !resolved->tasks_per_node)))
 		offered -= offered % per_task;
@@ -62,7 +65,10 @@ static uint64_t threads_least(const struct node_footprint *footprint)
 		      footprint->tasks_least ? resolved_gpu_cpus(resolved) : 0);
 }
 
-/* The CPUs of a job's GPUs are one total, which Slurm can deal to any of its nodes. */
+/*
+ * gres_select_util_job_min_cpus() makes one total of the CPUs for a job's GPUs, which can then go
+ * to any of its nodes.
+ */
 static uint64_t gpus_of_job(const struct node_footprint *footprint)
 {
 	const struct resolved_request *resolved = footprint->resolved;
@@ -72,12 +78,11 @@ static uint64_t gpus_of_job(const struct node_footprint *footprint)
 		const uint64_t *count = resolved->gpus.asks[i].count;
 		uint64_t each = times(count[PER_SOCKET], footprint->group->shape->first.sockets);
 
-		/* Slurm reckons with every socket, even where some have no GPU. */
+		/* It reckons with every socket, even where some have no GPU. */
 		each = or_else(count[PER_NODE],
 			       each ? max_of(each, footprint->group->shape->gpus) : 0);
 		each = max_of(each, times(count[PER_TASK], resolved->tasks_most));
-		/* With no task count, which an update can leave, Slurm reckons with all of a
-		 * node's. */
+		/* With no task count, as after an update, all of a node's. Only observed. */
 		if (count[PER_TASK] && !resolved->tasks && !resolved->tasks_per_node)
 			each = max_of(each, footprint->group->shape->gpus);
 		total = plus(total, or_else(count[PER_JOB], times(each, resolved->max_nodes)));
@@ -85,7 +90,10 @@ static uint64_t gpus_of_job(const struct node_footprint *footprint)
 	return total;
 }
 
-/* The floor under a job with CPUs for its GPUs includes the fewest tasks that a node must take. */
+/*
+ * The floor under a job with CPUs for its GPUs includes the fewest tasks that
+ * eval_nodes_select_cores() wants on a node.
+ */
 static uint64_t floor_for_tasks(const struct resolved_request *resolved)
 {
 	const partcap_request *request = resolved->request;
@@ -96,7 +104,10 @@ static uint64_t floor_for_tasks(const struct resolved_request *resolved)
 	return times(tasks, resolved->cpus_per_task);
 }
 
-/* The part of that floor which Slurm compares with the free cores, and not with the cap. */
+/*
+ * The part of that floor which gres_filter_sock_core() compares with the free cores, and not with
+ * the cap.
+ */
 static uint64_t floor_unchecked(const struct node_footprint *footprint)
 {
 	const struct resolved_request *resolved = footprint->resolved;
@@ -120,25 +131,25 @@ static uint64_t threads_most(const struct node_footprint *footprint)
 		or_else(resolved->tasks, resolved->tasks_per_node * resolved->min_nodes);
 	const char *tres_per_task = resolved->request->tres_per_task;
 
+	/* Without it, _dist_tasks_compute_c_b() deals an overcommitted job a task a node. */
 	bool deals_all = tres_per_task && *tres_per_task;
 
 	if (!resolved->overcommit || deals_all)
 		most = resolved->tasks_most * per_task;
 	if (deals_all)
 		most = max_of(most, minus(resolved->cpus_inflated, resolved->min_nodes - 1));
-	/* Older releases then deal a task for each of the job's CPUs. */
+	/* Before 24.11 it then deals a task for each of the job's CPUs. */
 	if (deals_all && resolved->overcommit &&
-	    resolved->partition->settings->release < RELEASE_DERIVES_CPUS)
+	    resolved->partition->settings->release < RELEASE_DEALS_GIVEN_TASKS)
 		most = max_of(most, minus(resolved->min_cpus, resolved->min_nodes - 1));
-	if (spread_outruns_tasks(resolved) && resolved->tasks > 1 && !resolved->tasks_per_node)
+	if (spread_exceeds_tasks(resolved) && resolved->tasks > 1 && !resolved->tasks_per_node)
 		return UNBOUNDED;
-	/* Slurm deals a second task to a core that the first does not fill, and lets it spill. */
+	/* It deals a second task to a core that the first does not fill, even one too large. */
 	if (per_task < core_size(footprint) &&
 	    (resolved->tasks_most > 1 || resolved->cpus_inflated > resolved->min_nodes))
 		most = max_of(most, 2 * per_task);
 	most = max_of(most, resolved->cpus_per_node);
-	/* Older releases can move to the first node what the tasks of the others leave of theirs.
-	 */
+	/* Before 23.11 the first node can get what other nodes' tasks leave. Only observed. */
 	if (resolved->cpus_per_node > per_task && !resolved->tasks_per_node &&
 	    footprint_leaves_threads_idle(footprint) &&
 	    resolved->partition->settings->release < RELEASE_LIMITS_FIRST_NODE)
@@ -154,7 +165,7 @@ static uint64_t threads_most(const struct node_footprint *footprint)
 		most = round_up(max_of(most, floor_for_tasks(resolved)), footprint->sparsest);
 	if (!resolved->gpus.count || !(resolved->request->flags & PARTCAP_BIND_GPUS))
 		return most;
-	/* Binding takes a core on each GPU's socket, and CPUs for as many tasks as Slurm allows. */
+	/* gres_filter_sock_core() binds a core on each GPU's socket, and CPUs for every task. */
 	if (!resolved->tasks_per_node)
 		return UNBOUNDED;
 	most = max_of(most, floor_for_tasks(resolved));
@@ -167,7 +178,7 @@ static bool is_counted(const struct node_footprint *footprint)
 	const struct resolved_request *resolved = footprint->resolved;
 	uint64_t checked = round_up(max_of(resolved->cpus_checked, resolved_gpu_cpus(resolved)),
 				    core_size(footprint));
-	/* pn_min_cpus is allocated without being checked, and so are a core's idle threads. */
+	/* _allocate_sc() holds neither pn_min_cpus nor a core's idle threads to the cap. */
 	uint64_t unchecked = footprint_leaves_threads_idle(footprint)
 				     ? footprint->threads_most
 				     : max_of(resolved->cpus_per_node, floor_unchecked(footprint));
@@ -187,9 +198,12 @@ void threads_count(struct node_footprint *footprint)
 	if (resolved->tasks_per_core)
 		used = min_of(used, resolved->tasks_per_core * resolved->cpus_per_task);
 	footprint->densest = footprint->sparsest = used;
-	if (resolved_is_crowded(resolved, node->threads))
+	if (resolved_fills_cores(resolved, node->threads))
 		footprint->densest = node->threads;
-	/* CPUs for GPUs switch CR_ONE_TASK_PER_CORE off, but not as a floor or for a task. */
+	/*
+	 * CPUs for GPUs switch CR_ONE_TASK_PER_CORE off in eval_nodes_select_cores(), but not as a
+	 * floor or for a task.
+	 */
 	if (resolved->cpus_per_gpu && resolved->partition->settings->one_task_per_core) {
 		footprint->densest = node->threads;
 		if (!resolved_has_gpu_floor(resolved) && resolved->request->threads_per_core < 2 &&

@@ -122,15 +122,15 @@ static void say_over_share(partcap_verdict *verdict, const struct fault_context 
 }
 
 /* A job that is too large even for the largest share is told that one. */
-static void prefer_roomiest(struct fault_context *context, struct node_footprint *space)
+static void prefer_largest_share(struct fault_context *context, struct node_footprint *space)
 {
 	const struct partition *partition = context->resolved->partition;
 	const struct node_footprint *at_fault = context->footprint;
 	uint64_t amount;
 
-	if (at_fault->group == &partition->groups[partition->roomiest])
+	if (at_fault->group == &partition->groups[partition->most_memory])
 		return;
-	footprint_compute(context->resolved, &partition->groups[partition->roomiest], space);
+	footprint_compute(context->resolved, &partition->groups[partition->most_memory], space);
 	context->footprint = space;
 	if (space->lands != at_fault->lands ||
 	    resource_over_share(context, &amount) == PARTCAP_RESOURCES)
@@ -227,7 +227,7 @@ static const char *say_never_fits(partcap_verdict *verdict, const struct fault_c
 const char *message_fault(partcap_verdict *verdict, const struct check *found)
 {
 	struct fault_context context;
-	struct node_footprint roomiest;
+	struct node_footprint largest;
 	uint64_t amount;
 
 	if (!fault_context_open(&context, found)) {
@@ -253,7 +253,7 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 		return say_never_fits(verdict, &context);
 	if (context.fault->kind == FAULT_OVER_ALLOWANCE)
 		return say_over_allowance(verdict, &context);
-	prefer_roomiest(&context, &roomiest);
+	prefer_largest_share(&context, &largest);
 	verdict->resource = resource_over_share(&context, &amount);
 	if (verdict->resource != PARTCAP_RESOURCES) {
 		say_over_share(verdict, &context, amount);

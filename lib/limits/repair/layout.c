@@ -166,8 +166,8 @@ bool layout_fit(const struct search *search, uint64_t nodes, enum means means, s
 		return false;
 	layout.whole_cores = threads_per_core && threads_per_core < search->widest_core;
 	layout_count_minimums(&layout);
-	/* Older releases can find no node for several GPU tasks that each end within a core. */
-	if (search->partition->settings->release < RELEASE_DERIVES_CPUS &&
+	/* 22.05 can find no node for several GPU tasks that each end within a core. */
+	if (search->partition->settings->release < RELEASE_GPU_TASKS_SPLIT_CORES &&
 	    layout.placed->gpus.count && layout.most.tasks > 1 &&
 	    raise_cpus(&layout, search->widest_core, draft))
 		return true;

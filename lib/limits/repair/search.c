@@ -167,8 +167,8 @@ enum repair_result search_layouts(const struct draft *in, const struct partition
 		draft_copy(out, &pinned);
 	else if (!open_fits)
 		return NO_LAYOUT_FITS;
-	return steps_survive(&in->request, &out->request, search.partition) ? REPAIRED
-									    : STEPS_WOULD_BREAK;
+	return steps_still_start(&in->request, &out->request, search.partition) ? REPAIRED
+										: STEPS_WOULD_BREAK;
 }
 
 static bool is_offered_too_few(const struct resolved_request *resolved)
@@ -213,5 +213,5 @@ bool search_tighter(const struct draft *in, const struct partition *partition, s
 	search_start(&search, in, &found);
 	return ((open && pin_fewest_nodes(&search, respells ? BY_CPUS : BY_EITHER, out)) ||
 		(respells && layout_fit(&search, 0, BY_CPUS, out))) &&
-	       steps_survive(&in->request, &out->request, partition);
+	       steps_still_start(&in->request, &out->request, partition);
 }

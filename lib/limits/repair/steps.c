@@ -31,8 +31,8 @@ static bool steps_may_break(const partcap_request *request)
 		(request->cpus_per_task && !request->tasks && !request->tasks_per_node));
 }
 
-bool steps_survive(const partcap_request *before, const partcap_request *after,
-		   const struct partition *partition)
+bool steps_still_start(const partcap_request *before, const partcap_request *after,
+		       const struct partition *partition)
 {
 	uint32_t release = partition->settings->release;
 	uint32_t per_task = before->cpus_per_task, threads = before->threads_per_core;

@@ -12,7 +12,7 @@ static inline bool is_interactive(const partcap_request *request)
 }
 
 /* Whether the job's steps still start, and with the same tasks. */
-bool steps_survive(const partcap_request *before, const partcap_request *after,
-		   const struct partition *partition);
+bool steps_still_start(const partcap_request *before, const partcap_request *after,
+		       const struct partition *partition);
 
 #endif

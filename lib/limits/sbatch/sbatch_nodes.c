@@ -89,7 +89,7 @@ static uint64_t fold(const struct names *names, bool with_repeats, struct text *
 	return written;
 }
 
-/* Older releases cut the sorted list down to a node for each task. */
+/* Before 23.02 sbatch cuts the sorted list down to a node for each task. */
 static void keep_first(struct names *names, uint64_t most)
 {
 	size_t kept = 0;

@@ -129,7 +129,7 @@ void shares_sum_up(struct partition *partition)
 {
 	const struct node_group *first = partition->groups;
 
-	partition->first_memory = partition->roomiest = 0;
+	partition->first_memory = partition->most_memory = 0;
 	partition->node_count = partition->largest_memory = partition->largest_cpu_cap =
 		partition->largest_gpus = 0;
 	partition->widest_core = 1;
@@ -145,8 +145,8 @@ void shares_sum_up(struct partition *partition)
 			partition->first_memory = group->shape->first.memory;
 		}
 		if (group->share[PARTCAP_MEMORY] >
-		    partition->groups[partition->roomiest].share[PARTCAP_MEMORY])
-			partition->roomiest = i;
+		    partition->groups[partition->most_memory].share[PARTCAP_MEMORY])
+			partition->most_memory = i;
 		partition->node_count += group->node_count;
 		partition->largest_memory =
 			max_of(partition->largest_memory, group->shape->first.memory);

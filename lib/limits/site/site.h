@@ -63,7 +63,7 @@ struct partition {
 	uint64_t node_count, largest_memory, largest_cpu_cap, largest_gpus, widest_core;
 	uint64_t first_memory;	 /* of its first node, which Slurm takes --mem=0 to mean */
 	uint64_t memory_per_cpu; /* the least */
-	size_t roomiest;	 /* the first group with the largest share of memory */
+	size_t most_memory;	 /* the first group with the largest share of memory */
 	bool sums;		 /* on any of them */
 
 	bool knows_gpu_jobs;			   /* per_gpu has a limit or a default on any */

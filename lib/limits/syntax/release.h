@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The Slurm releases at which behaviour that matters to a verdict changes. */
+/*
+ * The Slurm releases at which behaviour that matters to a verdict changes. "At the latest" and "at
+ * the earliest" mark a bound that errs on the safe side.
+ */
 #ifndef PARTCAP_RELEASE_H
 #define PARTCAP_RELEASE_H
 
@@ -42,16 +45,27 @@ enum {
 	/* From RELEASE_GRES_SLASH until here srun dies in a batch job whose SLURM_TRES_PER_TASK is
 	 * stale. */
 	RELEASE_MENDS_STEP_TRES = 2411,
-	/* The MaxMemPerCPU raise goes into cpus_per_task, and a missing min_cpus is derived. */
-	RELEASE_DERIVES_CPUS = 2411,
+	/* The CPUs that MaxMemPerCPU adds for --mem go into cpus_per_task; before, into
+	 * pn_min_cpus. */
+	RELEASE_RAISES_TASKS = 2411,
+	/* A missing min_cpus is derived from the tasks. */
+	RELEASE_DERIVES_MIN_CPUS = 2411,
+	/* From here at the latest, --ntasks-per-node without --nodes gives a task count. */
+	RELEASE_TASKS_WITHOUT_NODES = 2411,
+	/* Nodes are dealt the job's own count of tasks; before, as many as its CPUs make. */
+	RELEASE_DEALS_GIVEN_TASKS = 2411,
+	/* Tasks for which no node has room fail the placement; before, they are dealt all the same.
+	 */
+	RELEASE_DEALS_WITHIN_ROOM = 2411,
+	/* A job with GPUs finds a node for several tasks that each end within a core. */
+	RELEASE_GPU_TASKS_SPLIT_CORES = 2411,
 	/* --cpus-per-gpu gives a task its CPUs also where --gpus-per-task names a type. */
 	RELEASE_TYPED_GPUS_SIZE_TASKS = 2411,
-	/* --gpus with several types gets all of each. 23.11 does not; 24.05 was not tried. */
+	/* From here at the latest, --gpus with several types gets all of each. */
 	RELEASE_FILLS_EACH_KIND = 2411,
 	/* salloc and srun take cpus_per_task from the allocation, but not threads_per_core. */
 	RELEASE_CLIENT_ADOPTS_CPUS = 2505,
-	/* With --gpus-per-task, each node gets all of --ntasks-per-node. Seen from 25.11.
-	 */
+	/* From here at the earliest, --gpus-per-task gives each node all of --ntasks-per-node. */
 	RELEASE_FILLS_NODES_WITH_GPU_TASKS = 2505,
 	/* A job with GRES is offered no more cores of a node than all of its tasks would fill. */
 	RELEASE_OFFERS_FOR_TASKS = 2511,

@@ -17,22 +17,21 @@ struct item {
 
 bool tres_count(struct slice text, uint64_t *count)
 {
-	static const char units[] = "KMGTP";
-	const char *at = text.start, *end = at + text.length, *unit;
+	const char *at = text.start, *end = at + text.length;
 	uint64_t base = 1024;
+	unsigned power;
 
 	if (!digits_parse(&at, end, count))
 		return false;
 	if (at == end)
 		return true;
-	unit = strchr(units, toupper((unsigned char)*at++));
+	power = unit_power(*at++);
 	if (end - at == 1 && toupper((unsigned char)*at) == 'B')
 		base = 1000;
 	else if (at != end && !(end - at == 2 && !strncasecmp(at, "ib", 2)))
 		return false;
-	for (const char *power = units; unit && power <= unit; power++)
-		*count = times(*count, base);
-	return unit != NULL;
+	*count = unit_scale(*count, base, power);
+	return power > 0;
 }
 
 static struct slice slice_between(const char *start, const char *end)
