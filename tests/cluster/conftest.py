@@ -15,12 +15,27 @@ RELEASES = (2205, 2411, 2605)
 
 def pytest_addoption(parser):
     parser.addoption("--everywhere", action="store_true", help="run every site through every route")
+    parser.addoption("--part", default="1/1", metavar="I/N", help="run the Ith of N parts of the tests")
 
 
 def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--everywhere") and not config.getoption("keyword"):
+        items[:] = dealt_to_this_release(items)
+    items[:] = part_of(items, *map(int, config.getoption("--part").split("/")))
+
+
+def part_of(items, part, parts):
+    """Deals tests out in turn, but keeps together a module's tests that share a daemon."""
+    turns = {}
+
+    def turn(item):
+        shares = {"shared_cluster", "history", "accounting"} & set(item.fixturenames)
+        return turns.setdefault(item.module if shares else item.nodeid, len(turns))
+    return [item for item in items if turn(item) % parts == part - 1]
+
+
+def dealt_to_this_release(items):
     """To fit CI's time, a test's sites and clients are dealt out among the releases that can run it."""
-    if config.getoption("--everywhere") or config.getoption("keyword"):
-        return
     turn = int(os.environ.get("SEED", "1")) + sum(RELEASE > release for release in RELEASES)
     dealt, kept = collections.defaultdict(list), []
     for item in items:
@@ -35,7 +50,7 @@ def pytest_collection_modifyitems(config, items):
             hands = 3 if "route" in given else 2
             if (len(cases) + turn) % hands == 0:
                 kept.append(item)
-    items[:] = kept
+    return kept
 
 
 @pytest.fixture(params=ROUTES)
