@@ -34,7 +34,7 @@ struct command {
 extern const struct command command_validate, command_snapshot, command_init, command_doctor,
 	command_explain, command_replay, command_report, command_status, command_why, command_test;
 
-/* A policy on a cluster, with the ledger of its nodes. */
+/* A policy on a cluster, with what jobs hold of its nodes. */
 struct setting {
 	partcap_policy *policy;
 	partcap_cluster *cluster;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cli.h"
+#include "history/replay.h"
 #include "lines.h"
-#include "replay_pool.h"
 #include "summary.h"
 
 enum {
@@ -47,10 +47,9 @@ static bool read_sacct(const struct options *options, struct sacct_reader *reade
 static json_t *replay_all(const struct options *options, struct replay *replay)
 {
 	struct sacct_reader reader = {
-		.site = replay->usages[0]->site, .take = pool_add, .context = pool_create(replay)};
+		.site = replay->usages[0]->site, .take = replay_add, .context = replay};
 	partcap_error error = {.text = "out of memory"};
-	bool ok = reader.context && replay_prepare(replay) &&
-		  (options->argc || read_sacct(options, &reader, &error));
+	bool ok = replay_prepare(replay) && (options->argc || read_sacct(options, &reader, &error));
 	json_t *result;
 
 	for (int i = 0; ok && i < options->argc; i++) {
@@ -59,7 +58,6 @@ static json_t *replay_all(const struct options *options, struct replay *replay)
 		ok = lines_of_file(options->argv[i], take_line, &reader, &error) &&
 		     sacct_end(&reader, &error);
 	}
-	pool_finish(reader.context);
 	if (ok && !reader.counts[LINE_JOB] && reader.faults)
 		ok = error_set(&error, "no row can be read: %s",
 			       json_string_value(json_array_get(reader.faults, 0)));

@@ -272,7 +272,7 @@ void replay_write_page(const json_t *result, FILE *out)
 		write_policy(out, json_object_get(result, "compared"));
 	write_table(out, "Where the verdicts differ", change_columns,
 		    json_object_get(result, "changes"));
-	write_list(out, "Where it had to guess", json_object_get(result, "guesses"));
+	write_list(out, "What it assumed or left out", json_object_get(result, "guesses"));
 	write_list(out, "Rows that could not be read", json_object_get(lines, "faults"));
 	fputs("</html>\n", out);
 }

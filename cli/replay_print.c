@@ -54,6 +54,6 @@ void replay_print(const json_t *result)
 						    : "No verdict differs.");
 		print_table(change_columns, changes, SIZE_MAX);
 	}
-	print_notes("Where it had to guess", json_object_get(result, "guesses"));
+	print_notes("What it assumed or left out", json_object_get(result, "guesses"));
 	print_notes("Rows that could not be read", json_object_get(lines, "faults"));
 }

@@ -30,7 +30,7 @@ static void write_sample(FILE *out, const char *name, const json_t *node, const 
 	fprintf(out, "} %" PRIu64 "\n", value);
 }
 
-/* `key` is "used" or "share"; without a resource, it is a seat's flag. */
+/* `key` is "used" or "share"; without a resource, it is a flag of the partition on the node. */
 static void write_partitions(FILE *out, const json_t *status, const char *key,
 			     partcap_resource resource, const char *help)
 {

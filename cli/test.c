@@ -187,7 +187,7 @@ const struct command command_test = {
 	"Example:\n"
 	"  {\"version\": 1, \"tests\": [\n"
 	"    {\"request\": \"-p cpu --mem=700G\", \"verdict\": \"reject\"},\n"
-	"    {\"name\": \"memory is paid for in CPUs\", \"request\": \"-p cpu --mem=100G\",\n"
+	"    {\"name\": \"much memory takes more CPUs\", \"request\": \"-p cpu --mem=100G\",\n"
 	"     \"verdict\": \"rewrite\", \"code\": \"cpus-raised\", \"edits\": {\"cpus_per_task\": "
 	"25}}\n"
 	"  ]}\n\n"

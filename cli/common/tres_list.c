@@ -10,12 +10,11 @@
 #define IS(slice, word)                                                                            \
 	((slice).length == sizeof(word) - 1 && !memcmp((slice).start, word, sizeof(word) - 1))
 
-bool amount_parse(struct slice text, int base, uint64_t *amount, bool *rounded)
+bool amount_parse(struct slice text, unsigned base, uint64_t *amount, bool *rounded)
 {
-	static const char units[] = "KMGTP";
-	const char *at = text.start, *end = at + text.length, *unit = NULL;
+	const char *at = text.start, *end = at + text.length;
 	uint64_t whole, fraction = 0, scale = 1;
-	int power = base;
+	unsigned power = base;
 
 	if (!digits_parse(&at, end, &whole))
 		return false;
@@ -24,8 +23,8 @@ bool amount_parse(struct slice text, int base, uint64_t *amount, bool *rounded)
 			fraction = fraction * 10 + (uint64_t)(*at - '0');
 			scale *= 10;
 		}
-	if (at < end && (unit = strchr(units, toupper((unsigned char)*at++))) && *unit)
-		power = (int)(unit - units) + 1;
+	if (at < end && unit_power(*at))
+		power = unit_power(*at++);
 	else if (at != end || !isdigit((unsigned char)end[-1]))
 		return false;
 	/* In halves of the last digit. Quarters are taken as exact: people ask for 1.5G. */
@@ -34,11 +33,8 @@ bool amount_parse(struct slice text, int base, uint64_t *amount, bool *rounded)
 		*amount = minus(*amount, 1);
 		*rounded = true;
 	}
-	for (; power > base; power--)
-		*amount = times(*amount, 1024);
-	for (scale *= 2; power < base; power++)
-		scale *= 1024;
-	*amount = div_up(*amount, scale);
+	*amount = div_up(unit_scale(*amount, 1024, (unsigned)minus(power, base)),
+			 unit_scale(scale * 2, 1024, (unsigned)minus(base, power)));
 	return at == end;
 }
 

@@ -18,7 +18,7 @@ struct tres_list {
  * 16, 16G or 1.50T, in units of 1024 to the power `base`: 0 for a count, 2 for MB. A number that
  * was rounded reads as the least that it can have been, and sets `*rounded`.
  */
-bool amount_parse(struct slice text, int base, uint64_t *amount, bool *rounded);
+bool amount_parse(struct slice text, unsigned base, uint64_t *amount, bool *rounded);
 /* The next NAME=AMOUNT. `name` is empty where the item has no "=". */
 bool tres_list_next(struct slice *list, struct slice *name, struct slice *amount);
 bool tres_list_parse(struct slice text, struct tres_list *list);

@@ -28,7 +28,7 @@ static enum role *role_of(const struct plan *plan, const struct partition *parti
 	return &plan->roles[partition - plan->usage->site->partitions];
 }
 
-static enum role guess_role(const struct partition *partition, const char *chosen)
+static enum role infer_role(const struct partition *partition, const char *chosen)
 {
 	const partcap_partition *config = partition->conf;
 	bool has_gpus = false, names_gpu = strcasestr(config->name, "gpu");
@@ -256,7 +256,7 @@ static bool assign_roles(const struct plan *plan, partcap_error *error)
 	bool any = false;
 
 	for (size_t i = 0; i < site->partition_count; i++) {
-		plan->roles[i] = guess_role(&site->partitions[i], chosen);
+		plan->roles[i] = infer_role(&site->partitions[i], chosen);
 		any |= plan->roles[i] == FOR_CPU_JOBS;
 	}
 	while (slice_next(&chosen, &name))

@@ -42,18 +42,18 @@ static bool accounts_for(const partcap_request *request, const struct past_job *
 }
 
 static bool read_submit_line(const struct past_job *past, const struct partition *partition,
-			     struct guess *guess)
+			     struct past_request *inferred)
 {
-	size_t length = strnlen(past->submit_line, sizeof(guess->line) - 1);
+	size_t length = strnlen(past->submit_line, sizeof(inferred->line) - 1);
 	uint32_t release = partition->settings->release;
 	struct sbatch_values values = {0};
 	const char *words[MAX_WORDS];
-	char *rest = guess->line;
+	char *rest = inferred->line;
 	partcap_client client;
 	int count = 0, at = 1;
 
-	memcpy(guess->line, past->submit_line, length);
-	guess->line[length] = '\0';
+	memcpy(inferred->line, past->submit_line, length);
+	inferred->line[length] = '\0';
 	/* Slurm joins the arguments with spaces, and quotes none. */
 	while (rest && count < MAX_WORDS)
 		count += *(words[count] = strsep(&rest, " ")) != '\0';
@@ -63,10 +63,10 @@ static bool read_submit_line(const struct past_job *past, const struct partition
 	 */
 	sbatch_scan(words, count, &at, release, &values, NULL);
 	if ((at < count && !strcmp(words[at], ":")) ||
-	    !sbatch_derive(&values, release, &guess->job, NULL))
+	    !sbatch_derive(&values, release, &inferred->job, NULL))
 		return false;
-	guess->job.request.client = client;
-	return accounts_for(&guess->job.request, past, partition);
+	inferred->job.request.client = client;
+	return accounts_for(&inferred->job.request, past, partition);
 }
 
 /* Those that it asked for, if whole cores and MaxMemPerCPU explain those that it got. */
@@ -106,13 +106,13 @@ static void spell_gpus(const struct tres_list *list, uint64_t nodes, struct sbat
 
 /* The plainest request for those totals: one task on each node. */
 static void read_totals(const struct past_job *past, const struct partition *partition,
-			struct guess *guess)
+			struct past_request *inferred)
 {
 	const struct tres_list *list = has_run(past) ? &past->held : &past->asked;
 	uint64_t nodes = or_else(list->nodes, 1);
 	uint64_t memory = div_up(list->amount[PARTCAP_MEMORY], nodes);
 	uint64_t cpus = cpus_each(past, partition, nodes, memory);
-	partcap_request *request = &guess->job.request;
+	partcap_request *request = &inferred->job.request;
 
 	*request = (partcap_request){
 		.min_nodes = clamp_u32(nodes),
@@ -131,17 +131,17 @@ static void read_totals(const struct past_job *past, const struct partition *par
 			.memory = {memory ? PARTCAP_MEMORY_PER_CPU : PARTCAP_MEMORY_UNSET,
 				   div_up(memory, cpus)},
 		};
-	spell_gpus(list, nodes, &guess->job);
+	spell_gpus(list, nodes, &inferred->job);
 }
 
-enum basis guess_request(const struct past_job *past, const struct partition *partition,
-			 struct guess *guess)
+enum basis past_request_infer(const struct past_job *past, const struct partition *partition,
+			      struct past_request *inferred)
 {
-	bool exact = *past->submit_line && read_submit_line(past, partition, guess);
-	partcap_request *request = &guess->job.request;
+	bool exact = *past->submit_line && read_submit_line(past, partition, inferred);
+	partcap_request *request = &inferred->job.request;
 
 	if (!exact)
-		read_totals(past, partition, guess);
+		read_totals(past, partition, inferred);
 	request->partition = past->partition;
 	request->user = past->uid;
 	request->account = past->account;

@@ -12,13 +12,13 @@ enum basis {
 };
 
 /* The request is `job.request`; it points into this and into the past job. */
-struct guess {
+struct past_request {
 	struct sbatch_component job;
 	char line[1024];
 };
 
 /* `partition` is the job's first partition. */
-enum basis guess_request(const struct past_job *past, const struct partition *partition,
-			 struct guess *guess);
+enum basis past_request_infer(const struct past_job *past, const struct partition *partition,
+			      struct past_request *inferred);
 
 #endif

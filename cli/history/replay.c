@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "history/replay.h"
 
+#include <pwd.h>
+
 #include "base/arith.h"
-#include "base/hash.h"
 #include "history/past_request.h"
 #include "usage/explain.h"
 
@@ -19,86 +20,78 @@ static uint64_t added_cpus(const partcap_verdict *verdict, const struct past_job
 
 bool replay_prepare(struct replay *replay)
 {
-	for (size_t i = 0; i < replay->policy_count; i++)
+	for (size_t i = 0; i < replay->policy_count; i++) {
 		if (!as_ratio_open(&replay->as_ratios[i], replay->usages[i]->site))
 			return false;
+		if (replay->usages[i]->site->policy->exemption_count && !replay->uids)
+			replay->uids = json_object();
+	}
 	return true;
 }
 
-uint64_t replay_key(const struct past_job *job)
+/* Exemptions go by uid, and most exports have only the name. */
+static uint32_t uid_of(struct replay *replay, const struct past_job *job)
 {
-	uint64_t key =
-		hash_text(hash_text(0, slice_of(job->partition)), slice_of(job->submit_line));
+	const struct passwd *user;
 
-	for (int i = 0; i < 2; i++) {
-		const struct tres_list *list = i ? &job->held : &job->asked;
-		const uint64_t numbers[] = {list->amount[0], list->amount[1], list->amount[2],
-					    list->nodes,     list->shards,    list->mps,
-					    list->rounded};
-
-		for (size_t n = 0; n < COUNT_OF(numbers); n++)
-			key = hash_number(key, numbers[n]);
-		key = hash_text(key, list->gpu_type);
+	if (job->uid != UINT32_MAX || !replay->uids)
+		return job->uid;
+	if (!json_object_get(replay->uids, job->user)) {
+		user = getpwnam(job->user);
+		json_object_set_new_nocheck(replay->uids, job->user,
+					    json_integer(user ? user->pw_uid : UINT32_MAX));
 	}
-	return key | 1;
+	return (uint32_t)member_count(replay->uids, job->user);
 }
 
-void replay_judge(const struct replay *replay, const struct past_job *job,
-		  struct judgement *judgement)
+static void judge(struct replay *replay, const struct past_job *job,
+		  const struct partition *partition)
 {
-	const char *list = job->partition;
+	partcap_outcome outcomes[MAX_POLICIES] = {0};
+	struct past_request inferred;
+	enum basis basis = past_request_infer(job, partition, &inferred);
+	partcap_request *request = &inferred.job.request;
 	partcap_decision decision;
-	struct guess guess;
-	struct slice name;
-	enum basis basis;
+	bool has_rules = false;
 
-	*judgement = (struct judgement){0};
-	while (!judgement->partition && slice_next(&list, &name))
-		judgement->partition = site_find(replay->usages[0]->site, name);
-	if (!judgement->partition)
-		return;
-	basis = guess_request(job, judgement->partition, &guess);
+	request->user = uid_of(replay, job);
 	for (size_t i = 0; i < replay->policy_count; i++) {
 		const partcap_verdict *verdict;
 
-		partcap_decide(replay->usages[i]->site, &guess.job.request, &decision);
+		partcap_decide(replay->usages[i]->site, request, &decision);
 		verdict = decision_gravest(&decision);
-		judgement->guessed |= basis == FROM_TOTALS && verdict->mode != PARTCAP_MODE_OFF;
-		judgement->by_policy[i].outcome = verdict->outcome;
-		judgement->by_policy[i].code = verdict->code;
-		judgement->by_policy[i].added_cpus = added_cpus(verdict, job);
+		has_rules |= verdict->mode != PARTCAP_MODE_OFF;
+		outcomes[i] = verdict->outcome;
+		tally_add(&replay->tallies[i],
+			  &(struct tally_entry){
+				  job->partition, *job->user ? job->user : "?", verdict->code,
+				  or_else(job->submit, job->start), verdict->outcome,
+				  (double)added_cpus(verdict, job) * (double)job->seconds});
 		if (!replay->as_ratios[i].site)
 			continue;
-		partcap_decide(replay->as_ratios[i].site, &guess.job.request, &decision);
-		judgement->by_policy[i].added_by_ratio =
-			added_cpus(decision_gravest(&decision), job);
+		partcap_decide(replay->as_ratios[i].site, request, &decision);
+		replay->ratio_cpu_seconds[i] +=
+			(double)added_cpus(decision_gravest(&decision), job) * (double)job->seconds;
 	}
+	replay->changes[outcomes[0]][outcomes[1]]++;
+	replay->from_totals += has_rules && basis == FROM_TOTALS;
 }
 
-void replay_count(struct replay *replay, const struct past_job *job,
-		  const struct judgement *judgement)
+void replay_add(const struct past_job *job, void *context)
 {
-	replay->failed |= !timeline_add(&replay->timeline, replay->usages[0]->site,
-					judgement->partition, job);
+	struct replay *replay = context;
+	const struct partition *partition = NULL;
+	const char *list = job->partition;
+	struct slice name;
+
+	while (!partition && slice_next(&list, &name))
+		partition = site_find(replay->usages[0]->site, name);
+	replay->failed |= !timeline_add(&replay->timeline, replay->usages[0]->site, partition, job);
 	replay->rounded += job->asked.rounded || job->held.rounded;
 	replay->unfinished += job->unfinished;
 	replay->with_gpus += job->asked.amount[PARTCAP_GPUS] || job->held.amount[PARTCAP_GPUS];
-	if (judgement->partition) {
-		for (size_t i = 0; i < replay->policy_count; i++)
-			tally_add(&replay->tallies[i],
-				  &(struct tally_entry){job->partition,
-							*job->user ? job->user : "?",
-							judgement->by_policy[i].code,
-							or_else(job->submit, job->start),
-							judgement->by_policy[i].outcome,
-							(double)judgement->by_policy[i].added_cpus *
-								(double)job->seconds});
-		for (size_t i = 0; i < replay->policy_count; i++)
-			replay->ratio_cpu_seconds[i] +=
-				(double)judgement->by_policy[i].added_by_ratio *
-				(double)job->seconds;
-		replay->changes[judgement->by_policy[0].outcome][judgement->by_policy[1].outcome]++;
-		replay->from_totals += judgement->guessed;
+	if (partition) {
+		judge(replay, job, partition);
 		return;
 	}
 	if (!replay->unknown)
@@ -108,17 +101,17 @@ void replay_count(struct replay *replay, const struct past_job *job,
 	member_add(replay->unknown, job->partition, 1);
 }
 
-static void add_guess(json_t *guesses, const char *code, uint64_t jobs, const char *what)
+static void add_caveat(json_t *caveats, const char *code, uint64_t jobs, const char *what)
 {
 	if (jobs)
 		json_array_append_new(
-			guesses,
+			caveats,
 			json_pack("{s:s, s:o, s:o}", "code", code, "jobs", json_of_count(jobs),
 				  "message",
 				  json_of_format("%s: %s", word_count(jobs, "job").text, what)));
 }
 
-static void add_unknown(json_t *guesses, json_t *unknown)
+static void add_unknown(json_t *caveats, json_t *unknown)
 {
 	char what[400];
 	struct text text = text_open(what, sizeof(what));
@@ -131,7 +124,7 @@ static void add_unknown(json_t *guesses, json_t *unknown)
 		text_add(&text, " %s", word_safe(slice_of(name)).text);
 		jobs += member_count(unknown, name);
 	}
-	add_guess(guesses, "partition-unknown", jobs, what);
+	add_caveat(caveats, "partition-unknown", jobs, what);
 }
 
 static bool knows_times(const bool *lacks)
@@ -139,42 +132,44 @@ static bool knows_times(const bool *lacks)
 	return lacks[F_START] + lacks[F_END] + lacks[F_ELAPSED] < 2;
 }
 
-static json_t *guesses_json(const struct replay *replay, const struct sacct_reader *reader)
+static json_t *caveats_json(const struct replay *replay, const struct sacct_reader *reader)
 {
 	const partcap_cluster *cluster = reader->site->cluster;
 	uint64_t jobs = reader->counts[LINE_JOB];
-	json_t *guesses = json_array();
+	json_t *caveats = json_array();
 	const bool *lacks = reader->lacks;
 	bool has_gpus = false;
 
 	for (size_t i = 0; i < cluster->shape_count; i++)
 		has_gpus |= cluster->shapes[i].gpus > 0;
-	add_guess(
-		guesses, "request-from-totals", replay->from_totals,
+	add_caveat(
+		caveats, "request-from-totals", replay->from_totals,
 		"judged as one task a node with the totals that sacct shows, since it does not "
 		"keep #SBATCH lines. The real request may have been rewritten where this passes.");
-	add_guess(guesses, "spread-evenly", replay->timeline.spread_jobs,
-		  "on several nodes, taken to hold the same of each. \"For sure\" counts the times "
-		  "that do not rest on this.");
-	add_guess(guesses, "memory-rounded", replay->rounded,
-		  "sacct rounded the memory, and the least that it can have been is used. "
-		  "--noconvert prints it exactly.");
-	add_guess(guesses, "unfinished", replay->unfinished,
-		  "still running, and counted up to the time of the export.");
-	add_guess(guesses, "node-unknown", replay->timeline.lost_jobs,
-		  "ran on nodes that the cluster no longer has, which are left out.");
-	add_unknown(guesses, replay->unknown);
-	add_guess(guesses, "held-as-asked", lacks[F_ALLOC_TRES] ? jobs : 0,
-		  "no column AllocTRES, so they are taken to have held what they asked for.");
-	add_guess(guesses, "no-gpus", has_gpus && !replay->with_gpus ? jobs : 0,
-		  "none shows a GPU. If some had GPUs, AccountingStorageTRES lacks gres/gpu or the "
-		  "file lacks AllocTRES, and GPU jobs are judged as CPU jobs.");
-	add_guess(guesses, "columns-missing", lacks[F_NODES] || !knows_times(lacks) ? jobs : 0,
-		  "without NodeList, Start and End, hours and exceeded shares are not known. "
-		  "Run: " SACCT_COMMAND);
-	add_guess(guesses, "other-cluster", reader->counts[LINE_OTHER_CLUSTER],
-		  "of other clusters, and left out.");
-	return guesses;
+	add_caveat(
+		caveats, "spread-evenly", replay->timeline.spread_jobs,
+		"on several nodes, taken to hold the same of each. \"For sure\" counts the times "
+		"that do not rest on this.");
+	add_caveat(caveats, "memory-rounded", replay->rounded,
+		   "sacct rounded the memory, and the least that it can have been is used. "
+		   "--noconvert prints it exactly.");
+	add_caveat(caveats, "unfinished", replay->unfinished,
+		   "still running, and counted up to the time of the export.");
+	add_caveat(caveats, "node-unknown", replay->timeline.lost_jobs,
+		   "ran on nodes that the cluster no longer has, which are left out.");
+	add_unknown(caveats, replay->unknown);
+	add_caveat(caveats, "held-as-asked", lacks[F_ALLOC_TRES] ? jobs : 0,
+		   "no column AllocTRES, so they are taken to have held what they asked for.");
+	add_caveat(
+		caveats, "no-gpus", has_gpus && !replay->with_gpus ? jobs : 0,
+		"none shows a GPU. If some had GPUs, AccountingStorageTRES lacks gres/gpu or the "
+		"file lacks AllocTRES, and GPU jobs are judged as CPU jobs.");
+	add_caveat(caveats, "columns-missing", lacks[F_NODES] || !knows_times(lacks) ? jobs : 0,
+		   "without NodeList, Start and End, hours and exceeded shares are not known. "
+		   "Run: " SACCT_COMMAND);
+	add_caveat(caveats, "other-cluster", reader->counts[LINE_OTHER_CLUSTER],
+		   "of other clusters, and left out.");
+	return caveats;
 }
 
 static json_t *policy_json(struct replay *replay, size_t index, const bool *lacks)
@@ -219,7 +214,7 @@ json_t *replay_json(struct replay *replay, const struct sacct_reader *reader)
 {
 	json_t *result = replay->failed ? NULL : policy_json(replay, 0, reader->lacks);
 	bool failed = json_object_set_new(result, "lines", sacct_counts_json(reader)) ||
-		      json_object_set_new(result, "guesses", guesses_json(replay, reader));
+		      json_object_set_new(result, "guesses", caveats_json(replay, reader));
 
 	if (!failed && replay->policy_count > 1)
 		failed = json_object_set_new(result, "compared",
@@ -239,4 +234,5 @@ void replay_clear(struct replay *replay)
 	}
 	timeline_clear(&replay->timeline);
 	json_decref(replay->unknown);
+	json_decref(replay->uids);
 }

@@ -11,7 +11,7 @@
 #define NO_PARTITION UINT32_MAX
 #define STARTS ((uint64_t)1 << 31)
 
-struct stay {
+struct past_run {
 	uint64_t total[PARTCAP_RESOURCES];
 	size_t first_node;
 	uint32_t start, end;	     /* `end` is 0 for a job that still runs */
@@ -26,8 +26,8 @@ struct excess {
 	double node_seconds;
 };
 
-struct spell {
-	uint32_t changed; /* when the seat last went over its share, or back */
+struct breach {
+	uint32_t changed; /* when the partition last went over its share of the node, or back */
 	bool over;
 };
 
@@ -35,7 +35,7 @@ struct sweep {
 	struct cluster_usage *usage;
 	bool surely; /* a job on several nodes counts only with what each must have held */
 	struct excess *excesses;
-	struct spell *spells;
+	struct breach *breaches;
 	uint64_t now, stranded, first_day;
 	double stranded_seconds, *by_day;
 };
@@ -66,30 +66,29 @@ bool timeline_add(struct timeline *timeline, const partcap_site *site,
 		  const struct partition *partition, const struct past_job *job)
 {
 	struct visit visit = {timeline, site->cluster};
-	struct stay stay = {.first_node = timeline->node_count,
-			    .start = clamp_u32(job->start),
-			    .end = clamp_u32(job->end),
-			    .listed = clamp_u32(job->held.nodes),
-			    .partition = partition ? (uint32_t)(partition - site->partitions)
-						   : NO_PARTITION};
-	struct stay *stays;
+	struct past_run run = {.first_node = timeline->node_count,
+			       .start = clamp_u32(job->start),
+			       .end = clamp_u32(job->end),
+			       .listed = clamp_u32(job->held.nodes),
+			       .partition = partition ? (uint32_t)(partition - site->partitions)
+						      : NO_PARTITION};
+	struct past_run *runs;
 
 	timeline->latest = max_of(max_of(timeline->latest, clamp_u32(job->submit)),
-				  max_of(stay.start, stay.end));
+				  max_of(run.start, run.end));
 	if (!job->start || job->start == job->end || !*job->nodes)
 		return true;
-	if (!(strpbrk(job->nodes, "[,") ? hostlist_each(job->nodes, add_node, &visit)
-					: add_node(job->nodes, &visit)))
+	if (!hostlist_each(job->nodes, add_node, &visit))
 		return false;
-	stays = array_grow(timeline->stays, timeline->stay_count, sizeof(stay));
-	if (!stays)
+	runs = array_grow(timeline->runs, timeline->run_count, sizeof(run));
+	if (!runs)
 		return false;
-	timeline->stays = stays;
-	memcpy(stay.total, job->held.amount, sizeof(stay.total));
-	stay.node_count = (uint32_t)(timeline->node_count - stay.first_node);
-	timeline->spread_jobs += stay.listed > 1;
-	timeline->lost_jobs += stay.node_count < stay.listed;
-	timeline->stays[timeline->stay_count++] = stay;
+	timeline->runs = runs;
+	memcpy(run.total, job->held.amount, sizeof(run.total));
+	run.node_count = (uint32_t)(timeline->node_count - run.first_node);
+	timeline->spread_jobs += run.listed > 1;
+	timeline->lost_jobs += run.node_count < run.listed;
+	timeline->runs[timeline->run_count++] = run;
 	return true;
 }
 
@@ -111,8 +110,8 @@ static void watch_usage(struct sweep *sweep, const struct partition_usage *held,
 			partcap_resource resource)
 {
 	const struct cluster_usage *usage = sweep->usage;
-	struct spell *spell =
-		&sweep->spells[(held - usage->partitions) * PARTCAP_RESOURCES + resource];
+	struct breach *breach =
+		&sweep->breaches[(held - usage->partitions) * PARTCAP_RESOURCES + resource];
 	struct excess *excess =
 		&sweep->excesses[(held->partition - usage->site->partitions) * PARTCAP_RESOURCES +
 				 resource];
@@ -125,37 +124,38 @@ static void watch_usage(struct sweep *sweep, const struct partition_usage *held,
 		excess->peak_node = held->node;
 		excess->peak_time = sweep->now;
 	}
-	if (over == spell->over)
+	if (over == breach->over)
 		return;
-	/* A job that takes over from another in the same second continues the same spell. */
-	excess->times += over && spell->changed != sweep->now;
-	excess->nodes += !spell->changed;
+	/* A job that takes over from another in the same second continues the same breach. */
+	excess->times += over && breach->changed != sweep->now;
+	excess->nodes += !breach->changed;
 	if (!over)
-		excess->node_seconds += (double)(sweep->now - spell->changed);
-	*spell = (struct spell){(uint32_t)sweep->now, over};
+		excess->node_seconds += (double)(sweep->now - breach->changed);
+	*breach = (struct breach){(uint32_t)sweep->now, over};
 }
 
-static void apply(struct sweep *sweep, const struct stay *stay, const uint32_t *nodes, bool starts)
+static void apply(struct sweep *sweep, const struct past_run *run, const uint32_t *nodes,
+		  bool starts)
 {
 	struct cluster_usage *usage = sweep->usage;
 	const struct partition *partition =
-		stay->partition == NO_PARTITION ? NULL : &usage->site->partitions[stay->partition];
+		run->partition == NO_PARTITION ? NULL : &usage->site->partitions[run->partition];
 	uint64_t all[PARTCAP_RESOURCES] = {0}, amounts[PARTCAP_RESOURCES];
 
-	for (uint32_t i = 0; sweep->surely && i < stay->node_count; i++)
+	for (uint32_t i = 0; sweep->surely && i < run->node_count; i++)
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
 			all[r] += usage->nodes[nodes[i]].has[r];
 	for (int r = 0; r < PARTCAP_RESOURCES; r++)
-		amounts[r] = clamp_u32(div_down(stay->total[r], stay->listed));
-	for (uint32_t i = 0; i < stay->node_count; i++) {
+		amounts[r] = clamp_u32(div_down(run->total[r], run->listed));
+	for (uint32_t i = 0; i < run->node_count; i++) {
 		const struct node_usage *on_node = &usage->nodes[nodes[i]];
 		const struct partition_usage *held = usage_find(usage, nodes[i], partition);
 
-		for (int r = 0; sweep->surely && stay->listed > 1 && r < PARTCAP_RESOURCES; r++)
-			amounts[r] = stay->node_count < stay->listed
-					     ? 0
-					     : clamp_u32(minus(stay->total[r],
-							       all[r] - on_node->has[r]));
+		for (int r = 0; sweep->surely && run->listed > 1 && r < PARTCAP_RESOURCES; r++)
+			amounts[r] =
+				run->node_count < run->listed
+					? 0
+					: clamp_u32(minus(run->total[r], all[r] - on_node->has[r]));
 		sweep->stranded -= node_stranded_gpus(on_node);
 		(starts ? usage_add : usage_remove)(usage, nodes[i], partition, amounts);
 		sweep->stranded += node_stranded_gpus(on_node);
@@ -174,12 +174,12 @@ static int by_value(const void *left, const void *right)
 /* Each is a time, then whether a job starts, then its index; so ends come before starts. */
 static uint64_t *sorted_events(const struct timeline *timeline, size_t *count)
 {
-	uint64_t *events = calloc(timeline->stay_count * 2 + 1, sizeof(*events));
+	uint64_t *events = calloc(timeline->run_count * 2 + 1, sizeof(*events));
 
 	*count = 0;
-	for (size_t i = 0; events && i < timeline->stay_count; i++) {
-		uint64_t start = timeline->stays[i].start;
-		uint64_t end = or_else(timeline->stays[i].end, timeline->latest);
+	for (size_t i = 0; events && i < timeline->run_count; i++) {
+		uint64_t start = timeline->runs[i].start;
+		uint64_t end = or_else(timeline->runs[i].end, timeline->latest);
 
 		if (start < end) {
 			events[(*count)++] = start << 32 | STARTS | i;
@@ -196,19 +196,17 @@ static bool run_sweep(struct sweep *sweep, const struct timeline *timeline, cons
 {
 	const struct cluster_usage *usage = sweep->usage;
 
-	sweep->spells =
-		calloc(usage->partition_count * PARTCAP_RESOURCES + 1, sizeof(*sweep->spells));
+	sweep->breaches =
+		calloc(usage->partition_count * PARTCAP_RESOURCES + 1, sizeof(*sweep->breaches));
 	sweep->excesses = calloc(usage->site->partition_count * PARTCAP_RESOURCES + 1,
 				 sizeof(*sweep->excesses));
-	if (!sweep->spells || !sweep->excesses)
+	if (!sweep->breaches || !sweep->excesses)
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		const struct stay *stay = &timeline->stays[events[i] & (STARTS - 1)];
+		const struct past_run *run = &timeline->runs[events[i] & (STARTS - 1)];
 
-		__builtin_prefetch(
-			&timeline->stays[events[min_of(i + 8, count - 1)] & (STARTS - 1)]);
 		pass_time(sweep, events[i] >> 32);
-		apply(sweep, stay, timeline->nodes + stay->first_node, events[i] & STARTS);
+		apply(sweep, run, timeline->nodes + run->first_node, events[i] & STARTS);
 	}
 	return true;
 }
@@ -277,9 +275,9 @@ json_t *timeline_review(const struct timeline *timeline, struct cluster_usage *u
 				   "stranded_gpu_hours", json_of_hours(likely.stranded_seconds),
 				   "stranded_by_day", days_json(&likely, days));
 	free(likely.by_day);
-	free(likely.spells);
+	free(likely.breaches);
 	free(likely.excesses);
-	free(sure.spells);
+	free(sure.breaches);
 	free(sure.excesses);
 	free(events);
 	return result;
@@ -287,6 +285,6 @@ json_t *timeline_review(const struct timeline *timeline, struct cluster_usage *u
 
 void timeline_clear(struct timeline *timeline)
 {
-	free(timeline->stays);
+	free(timeline->runs);
 	free(timeline->nodes);
 }

@@ -66,24 +66,18 @@ static bool is_repeat(struct sacct_reader *reader, uint64_t hash)
 }
 
 /* Job ids recur, after a requeue or when they wrap. */
-static uint64_t identity_of(const struct sacct_reader *reader, const char *const *fields)
+static uint64_t identity_of(const char *const *fields)
 {
 	uint64_t hash = hash_text(0, slice_of(fields[F_ID]));
 
-	hash = hash_text(hash, slice_of(fields[*fields[F_SUBMIT] ? F_SUBMIT : F_START])) | 1;
-	/* The table outgrows the caches, and the row has yet to be parsed. */
-	if (reader->seen)
-		__builtin_prefetch(&reader->seen[hash >> 1 & reader->seen_mask]);
-	return hash;
+	return hash_text(hash, slice_of(fields[*fields[F_SUBMIT] ? F_SUBMIT : F_START])) | 1;
 }
 
-static void take_row(struct sacct_reader *reader, uint64_t number, struct slice row,
-		     const char *const *fields)
+static void take_row(struct sacct_reader *reader, uint64_t number, const char *const *fields)
 {
 	const char *cluster = reader->site->cluster->settings.name;
 	enum sacct_field bad = sacct_fits(F_ID, slice_of(fields[F_ID])) ? F_OTHER : F_ID;
-	struct past_job job = {.row = row};
-	uint64_t identity = identity_of(reader, fields);
+	struct past_job job = {0};
 
 	if (!bad && strchr(fields[F_ID], '.')) {
 		reader->counts[LINE_STEP]++;
@@ -99,7 +93,7 @@ static void take_row(struct sacct_reader *reader, uint64_t number, struct slice 
 		      word_safe(slice_of(fields[F_ID])).text);
 	} else if (*fields[F_CLUSTER] && *cluster && strcasecmp(fields[F_CLUSTER], cluster) != 0) {
 		reader->counts[LINE_OTHER_CLUSTER]++;
-	} else if (is_repeat(reader, identity)) {
+	} else if (is_repeat(reader, identity_of(fields))) {
 		reader->counts[LINE_REPEAT]++;
 	} else {
 		reader->counts[LINE_JOB]++;
@@ -142,8 +136,7 @@ static bool extend_partial(struct sacct_reader *reader, const char *line)
 	reader->counts[LINE_CONTINUED]++;
 	reader->partial_split = sacct_split(&reader->layout, reader->site, joined, fields);
 	if (reader->partial_split == SPLIT) {
-		take_row(reader, reader->partial_number, (struct slice){joined, (size_t)length + 1},
-			 fields);
+		take_row(reader, reader->partial_number, fields);
 		free(joined);
 		reader->partial = NULL;
 	}
@@ -193,7 +186,6 @@ void sacct_begin(struct sacct_reader *reader, const char *source)
 bool sacct_feed(struct sacct_reader *reader, char *line, partcap_error *error)
 {
 	const char *fields[SACCT_FIELDS];
-	struct slice row = {line, strlen(line) + 1};
 	enum header header = NO_HEADER;
 	partcap_error cause;
 	enum split split;
@@ -223,7 +215,7 @@ bool sacct_feed(struct sacct_reader *reader, char *line, partcap_error *error)
 	split = sacct_split(&reader->layout, reader->site, line, fields);
 	if (split == SPLIT) {
 		drop_partial(reader);
-		take_row(reader, reader->number, row, fields);
+		take_row(reader, reader->number, fields);
 	} else {
 		take_piece(reader, line, split);
 	}

@@ -15,16 +15,12 @@
 /* Its strings last until the next line is read. None is NULL. */
 struct past_job {
 	const char *partition, *user, *account, *qos, *reservation, *nodes, *submit_line;
-	struct slice row; /* all of them but the empty ones lie in it */
-	uint32_t uid;	  /* UINT32_MAX if it is not known */
+	uint32_t uid; /* UINT32_MAX if it is not known */
 	struct tres_list asked, held;
 	uint64_t submit, start, end; /* 0 if there is none */
 	uint64_t seconds;	     /* that it ran */
 	bool unfinished;
 };
-
-/* Copies a job, and its row into `text`, which must have room for that. */
-void past_job_copy(struct past_job *to, const struct past_job *from, char *text);
 
 enum sacct_field {
 	F_OTHER,

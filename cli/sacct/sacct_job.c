@@ -211,19 +211,6 @@ static enum sacct_field read_times(const char *const *fields, struct past_job *j
 	return F_OTHER;
 }
 
-void past_job_copy(struct past_job *to, const struct past_job *from, char *text)
-{
-	const char **strings[] = {
-		&to->partition,		 &to->user,  &to->account,     &to->qos,
-		&to->reservation,	 &to->nodes, &to->submit_line, &to->asked.gpu_type.start,
-		&to->held.gpu_type.start};
-
-	*to = *from;
-	to->row.start = memcpy(text, from->row.start, from->row.length);
-	for (size_t i = 0; i < COUNT_OF(strings); i++)
-		*strings[i] = **strings[i] ? text + (*strings[i] - from->row.start) : "";
-}
-
 enum sacct_field sacct_read_job(const char *const *fields, struct past_job *job)
 {
 	uint64_t uid = UINT32_MAX;

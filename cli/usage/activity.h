@@ -21,7 +21,7 @@ int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64
 /* Enters every job's holds. Returns notes on what makes the sums uncertain. */
 json_t *activity_count(const json_t *activity, struct cluster_usage *usage);
 
-/* What `status` and `why` print. The ledger must be empty. */
+/* What `status` and `why` print. `usage` must be empty. */
 json_t *activity_status(const json_t *activity, struct cluster_usage *usage);
 json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const json_t *job);
 /* By 12, 12_3 or 12+1. NULL if there is none. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Enters the running jobs' holds in a ledger. */
+/* Adds up what the running jobs hold. */
 
 #include "base/arith.h"
 #include "site/token.h"

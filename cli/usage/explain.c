@@ -38,7 +38,7 @@ static json_t *verdict_json(const partcap_verdict *verdict)
 		verdict->outcome == PARTCAP_REWRITE ? options_json(&verdict->request) : NULL);
 }
 
-/* How the footprint compares with the share, and what memory and GPUs cost in CPUs. */
+/* How the footprint compares with the share, and how many CPUs its memory and GPUs need. */
 static json_t *arithmetic_json(const struct partition *partition, const struct node_group *group,
 			       const partcap_footprint *footprint)
 {

@@ -84,7 +84,7 @@ bool usage_open(struct cluster_usage *usage, const partcap_site *site)
 		usage_close(usage);
 		return false;
 	}
-	/* Once to count each node's seats, and once to fill them. */
+	/* Once to count each node's partitions, and once to fill them. */
 	add_partitions(usage);
 	for (size_t i = 0; i < usage->node_count; i++) {
 		const struct shape *shape = &cluster->shapes[cluster->nodes[i].shape];

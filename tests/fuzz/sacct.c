@@ -6,11 +6,11 @@
 static void take(const struct past_job *job, void *context)
 {
 	const partcap_site *site = fuzz_site(0);
-	struct guess guess;
+	struct past_request inferred;
 
 	++*(uint64_t *)context;
-	guess_request(job, site->default_partition, &guess);
-	fuzz_decide(site, &guess.job.request);
+	past_request_infer(job, site->default_partition, &inferred);
+	fuzz_decide(site, &inferred.job.request);
 }
 
 void fuzz(char *text, size_t size)
