@@ -19,6 +19,17 @@
 
 #include "syntax/slurm_values.h"
 
+/* Up to 24.11 every client of Slurm loads the wrapper too, and may have none of these. */
+#pragma weak active_node_record_count
+#pragma weak config_list
+#pragma weak last_node_update
+#pragma weak node_record_count
+#pragma weak node_record_table_ptr
+#pragma weak default_part_loc
+#pragma weak job_list
+#pragma weak last_part_update
+#pragma weak part_list
+
 #define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 #define SLURM_RELEASE                                                                              \
 	(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER) * 100 +                                         \

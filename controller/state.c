@@ -13,11 +13,18 @@ static partcap_holder *holder;
 static struct controller_mark mark;
 /* Nodes and partitions are not there yet when slurmctld loads its plugins. */
 static bool in_hook;
+static const char *log_prefix = "partcap: ";
+
+void state_set_log_prefix(const char *prefix)
+{
+	log_prefix = prefix;
+}
 
 void log_line(partcap_level level, const char *line, void *context)
 {
 	(void)context;
-	log_var(level == PARTCAP_LOG_ERROR ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO, "partcap: %s", line);
+	log_var(level == PARTCAP_LOG_ERROR ? LOG_LEVEL_ERROR : LOG_LEVEL_INFO, "%s%s", log_prefix,
+		line);
 }
 
 static bool cluster_changed(void *context)
@@ -66,11 +73,32 @@ void state_close(void)
 	pthread_mutex_unlock(&lock);
 }
 
-partcap_view state_acquire(void)
+void state_hold(void)
 {
 	pthread_mutex_lock(&lock);
+}
+
+partcap_view state_refresh(void)
+{
 	in_hook = true;
 	return refresh();
+}
+
+partcap_view state_acquire(void)
+{
+	state_hold();
+	return state_refresh();
+}
+
+void state_recheck_cluster(void)
+{
+	mark.partitions_seen = 0;
+	mark.node_tally = -1;
+}
+
+partcap_holder *state_holder(void)
+{
+	return holder;
 }
 
 void state_record(const partcap_decision *decision, const partcap_request *request)

@@ -7,6 +7,8 @@ INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 PLUGINDIR ?= $(LIBDIR)/slurm
+# A folder of its own, to go first in PluginDir: the wrapper has the name of a stock plugin.
+WRAPPERDIR ?= $(LIBDIR)/partcap/select
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 SLURM_CONF_DIR ?= /etc/slurm
 
@@ -55,11 +57,13 @@ install: install-check
 	@for name in $(PLUGIN_NAMES); do [ -f $(BUILD)/$$name ] || continue; \
 		$(call install_copy,$(BUILD)/$$name,$(PLUGINDIR)/$$name) || exit; \
 		echo "Installed $$name in $(PLUGINDIR). Slurm's PluginDir must include that folder."; done
+	@if [ -f $(WRAPPER) ]; then $(call install_copy,$(WRAPPER),$(WRAPPERDIR)/$(notdir $(WRAPPER))) && \
+		echo "Installed the wrapper in $(WRAPPERDIR). For exact totals, put that folder first in PluginDir."; fi
 
-# PLUGINDIR stays: Slurm's commands fail where a folder of PluginDir is missing.
+# PLUGINDIR and WRAPPERDIR stay: Slurm's commands fail where a folder of PluginDir is missing.
 uninstall:
 	$(call each_file,install_remove,install_remove,install_remove,$(sort $(LUA_WANTED) $(LUA_VERSIONS)))
-	rm -f $(foreach name,$(PLUGIN_NAMES),"$(DESTDIR)$(PLUGINDIR)/$(name)")
+	rm -f $(foreach name,$(PLUGIN_NAMES),"$(DESTDIR)$(PLUGINDIR)/$(name)") "$(DESTDIR)$(WRAPPERDIR)/$(notdir $(WRAPPER))"
 	@for folder in $(DATADIR)/partcap/policies $(DATADIR)/partcap/lua $(DATADIR)/partcap \
 		$(LUA_WANTED:%=$(LIBDIR)/lua/%/partcap); do \
 		[ ! -d "$(DESTDIR)$$folder" ] || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$folder"; done

@@ -2,6 +2,7 @@
 
 PLUGIN := $(BUILD)/job_submit_partcap.so
 PREP_PLUGIN := $(BUILD)/prep_partcap.so
+WRAPPER := $(BUILD)/select/select_cons_tres.so
 SLURM_STUBS := $(BUILD)/slurm-include
 SLURM_FLAGS = -std=gnu11 -I. -isystem $(SLURM_STUBS) -isystem $(SLURM_SRC)
 
@@ -9,7 +10,7 @@ ifeq ($(SLURM_SRC),)
 .PHONY: note-no-plugin
 all: note-no-plugin
 note-no-plugin:
-	@echo "Left out: job_submit_partcap.so and prep_partcap.so. They need SLURM_SRC=DIR, the unpacked source of the Slurm that you run."
+	@echo "Left out: job_submit_partcap.so, prep_partcap.so and select/select_cons_tres.so. They need SLURM_SRC=DIR, the unpacked source of the Slurm that you run."
 else
 all: $(PLUGIN)
 
@@ -24,6 +25,17 @@ $(PLUGIN_OBJECTS): $(SLURM_STUBS)/source
 $(PLUGIN): $(PLUGIN_OBJECTS) $(BUILD)/libpartcap.a
 	$(LINK) -shared -pthread -o $@ $(PLUGIN_OBJECTS) $(EMBED_LIBRARY)
 	cp $(SLURM_STUBS)/version $@.version
+
+WRAPPER_OBJECTS := $(call objects,select_partcap)
+$(WRAPPER_OBJECTS): OBJECT_FLAGS = $(SLURM_FLAGS) -fplt
+$(call objects,controller): OBJECT_FLAGS += -fplt
+$(WRAPPER_OBJECTS): $(SLURM_STUBS)/source
+
+# -z lazy: up to 24.11 Slurm's commands load it too, and they lack slurmctld's functions.
+all: $(WRAPPER)
+$(WRAPPER): $(WRAPPER_OBJECTS) $(call objects,controller) $(BUILD)/libpartcap.a
+	@mkdir -p $(@D)
+	$(LINK) -Wl,-z,lazy -shared -pthread -o $@ $(filter %.o,$^) $(EMBED_LIBRARY)
 
 PREP_OBJECTS := $(call objects,prep_partcap)
 $(PREP_OBJECTS): OBJECT_FLAGS = $(SLURM_FLAGS)

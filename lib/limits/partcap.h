@@ -503,6 +503,33 @@ PARTCAP_API void partcap_watch_record(partcap_watch *watch, const partcap_policy
 				      const partcap_request *request, int64_t time);
 PARTCAP_API void partcap_watch_destroy(partcap_watch *watch);
 
+/* ---- The ledger: what running jobs hold of each node, for a check at placement ---- */
+
+/* Nodes go by their numbers in the cluster. False if the partition has no share of that one. */
+PARTCAP_CHECKED bool partcap_share_of(const partcap_site *site, const char *partition,
+				      uint32_t node, uint64_t share[PARTCAP_RESOURCES]);
+
+/* What one job holds of one node. */
+typedef struct {
+	uint32_t node;
+	uint64_t amounts[PARTCAP_RESOURCES]; /* whole cores as CPUs; whole GPUs and MIG slices */
+	uint64_t shared_gpus;		     /* a bit for each GPU of which it has shards or MPS */
+	uint64_t reserved[4];
+} partcap_holding;
+
+/* A ledger is for one thread at a time, and its site must outlive it. */
+typedef struct partcap_ledger partcap_ledger;
+
+PARTCAP_CHECKED partcap_ledger *partcap_ledger_create(const partcap_site *site);
+/* False if memory ran out, or the cluster has no such node. */
+PARTCAP_CHECKED bool partcap_ledger_add(partcap_ledger *ledger, uint32_t job_id,
+					const char *partition, const partcap_holding *holding);
+PARTCAP_API void partcap_ledger_remove(partcap_ledger *ledger, uint32_t job_id, uint32_t node);
+/* Whether the partition's share has room for it. If not, `*over`, unless NULL, is what is short. */
+PARTCAP_CHECKED bool partcap_ledger_fits(const partcap_ledger *ledger, const char *partition,
+					 const partcap_holding *holding, partcap_resource *over);
+PARTCAP_API void partcap_ledger_destroy(partcap_ledger *ledger);
+
 /* ---- The wrapper around select/cons_tres ---- */
 
 /* Whether this process, as a rule slurmctld, has the wrapper at work. */

@@ -39,13 +39,28 @@ json_t *edits_json(const partcap_verdict *verdict)
 	return edits;
 }
 
+/* Takes over `entry`, which is NULL if memory ran out. */
+static bool append(const char *file, json_t *entry, partcap_error *error)
+{
+	char *line = entry ? jansson_dump(entry, JSON_COMPACT) : NULL;
+	size_t length;
+	bool done;
+
+	json_decref(entry);
+	if (!line)
+		return error_set(error, "%s: out of memory", file);
+	length = strlen(line);
+	line[length] = '\n';
+	done = file_append(file, line, length + 1, error);
+	free(line);
+	return done;
+}
+
 bool decision_log_append(const char *file, const partcap_verdict *verdict,
 			 const partcap_request *request, int64_t time, partcap_error *error)
 {
-	char options[1024], *line = NULL;
+	char options[1024];
 	json_t *entry;
-	size_t length;
-	bool done;
 
 	partcap_report_options(request, options, sizeof(options));
 	entry = json_pack(
@@ -58,14 +73,27 @@ bool decision_log_append(const char *file, const partcap_verdict *verdict,
 		document_text(word_safe(slice_of(request->name)).text), "request",
 		document_text(options), "edits", edits_json(verdict), "footprint",
 		footprint_json(&verdict->footprint), "message", document_text(verdict->message));
-	if (entry)
-		line = jansson_dump(entry, JSON_COMPACT);
-	json_decref(entry);
-	if (!line)
-		return error_set(error, "%s: out of memory", file);
-	length = strlen(line);
-	line[length] = '\n';
-	done = file_append(file, line, length + 1, error);
-	free(line);
-	return done;
+	return append(file, entry, error);
+}
+
+bool decision_log_append_excess(const char *file, const struct excess *excess, const char *message,
+				int64_t time, partcap_error *error)
+{
+	const struct partition_policy *rules = excess->partition->rules;
+
+	return append(file,
+		      json_pack("{s:i, s:I, s:s, s:s, s:s, s:s, s:o, s:I, s:I, s:o, s:s, s:{}, "
+				"s:o, s:o, s:s, s:o, s:o, s:s, s:b}",
+				"version", DECISION_LOG_VERSION, "time", (json_int_t)time, "event",
+				"start", "mode", partcap_mode_name(rules->rule_modes[RULE_SHARE]),
+				"verdict", "accept", "code", EXCESS_CODE, "partition",
+				document_text(rules->name), "uid", (json_int_t)excess->job->user,
+				"job", (json_int_t)excess->job->job_id, "name",
+				document_text(word_safe(slice_of(excess->job->name)).text),
+				"request", "", "edits", "message", document_text(message), "node",
+				document_text(excess->node), "resource",
+				resource_keys[excess->resource], "held",
+				json_of_count(excess->held), "share", json_of_count(excess->share),
+				"totals", totals_names[rules->totals], "exempt", excess->exempt),
+		      error);
 }

@@ -5,14 +5,17 @@
 
 #include <jansson.h>
 
-#include "partcap.h"
+#include "runtime/holder.h"
 
 #define DECISION_LOG_VERSION 1
+#define EXCESS_CODE "share-exceeded"
 
 json_t *footprint_json(const partcap_footprint *footprint);
 json_t *edits_json(const partcap_verdict *verdict);
 
 bool decision_log_append(const char *file, const partcap_verdict *verdict,
 			 const partcap_request *request, int64_t time, partcap_error *error);
+bool decision_log_append_excess(const char *file, const struct excess *excess, const char *message,
+				int64_t time, partcap_error *error);
 
 #endif

@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Keeps the policy, the cluster and the site of a front end up to date. */
+#include "runtime/holder.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "site/site.h"
+#include "runtime/decision_log.h"
+#include "runtime/watch.h"
 
 #define LOOK_EVERY_MS 100
 #define RETRY_EVERY_MS 1000
+#define NO_MEMORY "the policy cannot be read: out of memory"
 
 struct partcap_holder {
 	partcap_source source; /* owns its strings */
@@ -48,7 +52,7 @@ partcap_holder *partcap_holder_create(const partcap_source *source)
 	}
 	if (copied)
 		return holder;
-	source->log(PARTCAP_LOG_ERROR, "the policy cannot be read: out of memory", source->context);
+	source->log(PARTCAP_LOG_ERROR, NO_MEMORY, source->context);
 	partcap_holder_destroy(holder);
 	return NULL;
 }
@@ -122,8 +126,10 @@ static void open_watch(partcap_holder *holder)
 	if (holder->watch && slice_is(dir, holder->watched_dir))
 		return;
 	copy = strdup(dir.start);
-	if (!copy)
+	if (!copy) {
+		source->log(PARTCAP_LOG_ERROR, NO_MEMORY, source->context);
 		return;
+	}
 	free(holder->watched_dir);
 	holder->watched_dir = copy;
 	partcap_watch_destroy(holder->watch);
@@ -222,4 +228,34 @@ void partcap_holder_record(partcap_holder *holder, const partcap_decision *decis
 	}
 	if (holder->watch && holder->policy)
 		partcap_watch_record(holder->watch, holder->policy, decision, request, time(NULL));
+}
+
+void holder_record_excess(partcap_holder *holder, const struct excess *excess)
+{
+	const struct partition_policy *rules = excess->partition->rules;
+	char message[512], line[1024];
+	struct text said = text_open(message, sizeof(message)),
+		    text = text_open(line, sizeof(line));
+	int64_t now = time(NULL);
+	partcap_error error;
+
+	text_add(&said,
+		 "With this %sjob, partition %s holds %s of node %s, where its share is %s. "
+		 "[" EXCESS_CODE "]",
+		 excess->exempt ? "exempt " : "",
+		 word_safe(slice_of(rules->share_owner->name)).text,
+		 word_amount(excess->resource, excess->held).text,
+		 word_safe(slice_of(excess->node)).text,
+		 word_amount(excess->resource, excess->share).text);
+	text_add(&text,
+		 "mode=%s event=start code=" EXCESS_CODE " partition=%s uid=%" PRIu32
+		 " job=%" PRIu32 " totals=%s message=",
+		 partcap_mode_name(rules->rule_modes[RULE_SHARE]),
+		 word_safe(slice_of(rules->name)).text, excess->job->user, excess->job->job_id,
+		 totals_names[rules->totals]);
+	text_add_quoted(&text, message);
+	holder->source.log(PARTCAP_LOG_INFO, line, holder->source.context);
+	if (holder->watch && holder->policy->decision_log &&
+	    !decision_log_append_excess(holder->policy->decision_log, excess, message, now, &error))
+		watch_log_failed(holder->watch, &error, now);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Follows the policy file, and keeps the last good policy across faults and restarts. */
+#include "runtime/watch.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -249,6 +250,14 @@ partcap_policy *partcap_watch_poll(partcap_watch *watch, uint64_t now_ms)
 	return resolved;
 }
 
+void watch_log_failed(partcap_watch *watch, const partcap_error *error, int64_t time)
+{
+	if (imaxabs(time - watch->log_failed_at) < COMPLAIN_EVERY_MS / 1000)
+		return;
+	watch->log_failed_at = time;
+	say(watch, PARTCAP_LOG_ERROR, "decisions are not being recorded: %s", error->text);
+}
+
 void partcap_watch_record(partcap_watch *watch, const partcap_policy *policy,
 			  const partcap_decision *decision, const partcap_request *request,
 			  int64_t time)
@@ -258,11 +267,8 @@ void partcap_watch_record(partcap_watch *watch, const partcap_policy *policy,
 	for (size_t i = 0; policy->decision_log && i < decision->count; i++) {
 		const partcap_verdict *verdict = &decision->verdicts[i];
 
-		if (verdict->mode == PARTCAP_MODE_OFF ||
-		    decision_log_append(policy->decision_log, verdict, request, time, &error) ||
-		    imaxabs(time - watch->log_failed_at) < COMPLAIN_EVERY_MS / 1000)
-			continue;
-		watch->log_failed_at = time;
-		say(watch, PARTCAP_LOG_ERROR, "decisions are not being recorded: %s", error.text);
+		if (verdict->mode != PARTCAP_MODE_OFF &&
+		    !decision_log_append(policy->decision_log, verdict, request, time, &error))
+			watch_log_failed(watch, &error, time);
 	}
 }

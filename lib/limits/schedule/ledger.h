@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What running jobs hold of each node, side by side, and whether another one fits its share. */
+#ifndef PARTCAP_LEDGER_H
+#define PARTCAP_LEDGER_H
+
+#include "schedule/cores.h"
+#include "site/site.h"
+
+/* A side goes by the place in the policy of the partition that owns its share; or it is one of: */
+#define SIDE_REST (-1)	    /* what the exact shares leave, with the GPUs */
+#define SIDE_BORROWERS (-2) /* only in plans */
+
+/* One share of one node. */
+struct node_side {
+	int side;
+	const struct node_group *group;
+	bool exact;	   /* the wrapper keeps it apart from the rest of the node */
+	bool for_cpu_jobs; /* so it leaves the cores that are kept beside the GPUs */
+};
+
+/* One job on one node. */
+struct hold {
+	uint32_t job_id, het_job_id;
+	uint32_t host; /* the node's place among the job's */
+	int side;
+	bool borrows;
+	uint64_t amounts[PARTCAP_RESOURCES];
+	uint64_t gpus, shared_gpus; /* a bit for each device that it has whole, or a part of */
+	int64_t ends;
+	int64_t release; /* for one mask: when or in which turn it ends; 0 if it stays */
+	struct cores cores;
+};
+
+struct ledger_node {
+	const struct shape *shape;
+	struct node_side *sides;
+	struct hold *holds;
+	size_t side_count, hold_count;
+	bool is_split; /* it has an exact side */
+	/* Only after sockets_describe(): */
+	bool knows_cores;
+	struct cores usable;	    /* all but the specialised ones */
+	uint16_t kept[MAX_SOCKETS]; /* cores of each socket that CPU jobs leave to its GPUs */
+	bool keeps_cores;
+};
+
+struct partcap_ledger {
+	const partcap_site *site;
+	struct ledger_node *nodes;
+	size_t node_count; /* so that it can be destroyed after its site */
+};
+
+/* Whether the policy gives the partition a share, and whether the wrapper holds its jobs to it. */
+bool partition_has_share(const struct partition *partition);
+bool partition_is_held(const struct partition *partition);
+int ledger_side(const partcap_ledger *ledger, const struct partition *partition);
+/* NULL where that side has no share of the node. */
+const struct node_side *ledger_find_side(const struct ledger_node *node, int side);
+
+/* False if memory ran out. */
+bool ledger_add(struct ledger_node *node, const struct hold *hold);
+
+/* What a side's jobs hold. A GPU that several have shards of counts once. `with` may be NULL. */
+struct amounts ledger_sum(const struct ledger_node *node, int side, const struct hold *with);
+/* The resource in which `hold` would take its side past the share, or PARTCAP_RESOURCES. */
+partcap_resource ledger_excess(const struct ledger_node *node, const struct hold *hold);
+
+/* Whether two ledgers of one site have the same jobs with the same amounts on a node. */
+bool ledger_agrees(const struct ledger_node *one, const struct ledger_node *other);
+
+#endif

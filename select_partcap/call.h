@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One call of select_p_job_test(), and how to hand it on to stock. */
+#ifndef PARTCAP_CALL_H
+#define PARTCAP_CALL_H
+
+#include "stock.h"
+#include "tracking.h"
+
+struct call {
+	job_record_t *job;
+	bitstr_t *nodes; /* those on offer, and then those that were chosen */
+	uint32_t min_nodes, max_nodes, wanted_nodes;
+	job_list_t candidates, *victims;
+	excluded_t *excluded;
+	window_t *window;
+	/* Only once the ledger is there: */
+	const struct partition *partition;
+	bool is_held;	 /* to its share */
+	uint64_t memory; /* pn_min_memory, to which cons_tres writes */
+	enum core_choice cores;
+	/* Why it cannot start now: */
+	uint32_t short_nodes[PARTCAP_RESOURCES];
+	uint32_t behind_job;
+};
+
+/* `nodes` are those on offer; the result is in the call's own. */
+static inline int call_stock(const struct call *call, bitstr_t *nodes, uint16_t mode,
+			     job_list_t candidates)
+{
+	if (nodes != call->nodes)
+		bit_copybits(call->nodes, nodes);
+	return stock.job_test(call->job, call->nodes, call->min_nodes, call->max_nodes,
+			      call->wanted_nodes, mode, candidates, call->victims,
+			      call->excluded WINDOW_ARGUMENT(call->window));
+}
+
+/* False where cons_tres is sure to find too few among them. */
+static inline bool call_has_nodes(const struct call *call, bitstr_t *nodes)
+{
+	bitstr_t *required = call->job->details->req_node_bitmap;
+
+	return (uint32_t)bit_set_count(nodes) >= MAX(call->min_nodes, 1U) &&
+	       (!required || bit_super_set(required, nodes));
+}
+
+#endif

@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "masks.h"
+
+/* A field of one of Slurm's records, and what it held. One of the two is set. */
+struct change {
+	uint64_t *number;
+	bitstr_t **bitmap;
+	uint64_t old_number;
+	bitstr_t *old_bitmap;
+};
+
+struct candidate {
+	uint32_t job_id;
+	int64_t turn;
+};
+
+/* Slurm's allocator ends the process where it fails, so a mask is never half written. */
+static struct change *changes;
+static size_t change_count, change_room;
+
+static void remember(struct change change)
+{
+	if (change_count == change_room) {
+		change_room = 2 * change_room + 64;
+		xrecalloc(changes, change_room, sizeof(*changes));
+	}
+	changes[change_count++] = change;
+}
+
+static void set_number(uint64_t *field, uint64_t value)
+{
+	remember((struct change){.number = field, .old_number = *field});
+	*field = value;
+}
+
+/* Takes over `value`. */
+static void set_bitmap(bitstr_t **field, bitstr_t *value)
+{
+	remember((struct change){.bitmap = field, .old_bitmap = *field});
+	*field = value;
+}
+
+static void undo_changes(void)
+{
+	while (change_count) {
+		const struct change *change = &changes[--change_count];
+
+		if (change->number) {
+			*change->number = change->old_number;
+		} else {
+			FREE_NULL_BITMAP(*change->bitmap);
+			*change->bitmap = change->old_bitmap;
+		}
+	}
+}
+
+void masks_close(void)
+{
+	xfree(changes);
+	change_room = 0;
+}
+
+struct masking {
+	const struct call *call;
+	enum horizon horizon;
+	bool wants_gpus, takes_all_memory;
+	struct candidate *candidates;
+	size_t candidate_count;
+};
+
+static int add_candidate(void *item, void *argument)
+{
+	struct masking *masking = argument;
+
+	masking->candidates[masking->candidate_count] = (struct candidate){
+		((job_record_t *)item)->job_id, (int64_t)masking->candidate_count + 1};
+	masking->candidate_count++;
+	return 0;
+}
+
+static int by_job_id(const void *left, const void *right)
+{
+	const struct candidate *one = left, *other = right;
+
+	return (one->job_id > other->job_id) - (one->job_id < other->job_id);
+}
+
+/* Candidates go first, in Slurm's order. It lists a het job by its first component alone. */
+static void set_releases(const struct masking *masking, struct ledger_node *node)
+{
+	for (struct hold *hold = node->holds; hold && hold < node->holds + node->hold_count;
+	     hold++) {
+		struct candidate key = {hold->het_job_id ? hold->het_job_id : hold->job_id, 0};
+		const struct candidate *found =
+			masking->candidate_count
+				? bsearch(&key, masking->candidates, masking->candidate_count,
+					  sizeof(key), by_job_id)
+				: NULL;
+
+		hold->release = found				    ? found->turn
+				: masking->horizon == HORIZON_LATER ? MAX(hold->ends, INT32_MAX / 2)
+								    : 0;
+	}
+}
+
+static struct cores unusable_cores(const struct masking *masking, const node_record_t *record,
+				   const struct ledger_node *node)
+{
+	bitstr_t *allowed = masking->wants_gpus ? NULL : CORES_OF_JOBS_WITHOUT_GPU(record);
+	bitoff_t offset;
+	bitstr_t *reserved =
+		excluded_cores(masking->horizon == HORIZON_EMPTY ? NULL : masking->call->excluded,
+			       record, &offset);
+	struct cores unusable = translate_cores(reserved, offset, record->tot_cores);
+
+	if (allowed) {
+		struct cores restricted = node->usable,
+			     others = translate_cores(allowed, 0, record->tot_cores);
+
+		cores_remove_all(&restricted, &others);
+		cores_add_all(&unusable, &restricted);
+	}
+	return unusable;
+}
+
+/* cons_tres leaves a node's specialised cores alone in every mode. */
+static void hide_cores(const struct masking *masking, const struct mask *mask,
+		       node_record_t *record)
+{
+	struct cores unusable = unusable_cores(masking, record, mask->node), visible;
+	bitstr_t *shown;
+
+	if (!mask_cores(mask, masking->call->cores, masking->wants_gpus, &unusable, &visible))
+		return;
+	shown = bit_alloc(record->tot_cores);
+	for (uint32_t first = 0, end; first < MIN(record->tot_cores, MAX_CORES); first = end + 1) {
+		for (end = first;
+		     end < MIN(record->tot_cores, MAX_CORES) && cores_have(&visible, end);)
+			end++;
+		if (end > first)
+			bit_nset(shown, first, end - 1);
+	}
+	set_bitmap(&record->node_spec_bitmap, shown);
+}
+
+static void set_freed_memory(const struct hold *hold, uint64_t memory, void *unused)
+{
+	const job_record_t *job = find_job_record(hold->job_id);
+	job_resources_t *given = job ? job->job_resrcs : NULL;
+
+	(void)unused;
+	if (given && given->memory_allocated && hold->host < given->nhosts &&
+	    given->memory_allocated[hold->host] == hold->amounts[PARTCAP_MEMORY])
+		set_number(&given->memory_allocated[hold->host], memory);
+}
+
+static void hide_memory(const struct masking *masking, const struct mask *mask,
+			node_record_t *record)
+{
+	/* cons_tres starts a job that wants all memory only on a node with no other job. */
+	struct mask seen = {mask->node, mask->side,
+			    masking->takes_all_memory ? 0 : mask->hold_count};
+	uint64_t hidden = min_of(mask_amount(&seen, PARTCAP_MEMORY),
+				 minus(record->real_memory, record->mem_spec_limit));
+
+	if (hidden)
+		set_number(&record->mem_spec_limit, record->mem_spec_limit + hidden);
+	mask_freed_memory(&seen, set_freed_memory, NULL);
+}
+
+struct gpu_masking {
+	const struct mask *mask;
+	uint64_t visible;
+	bool empty;
+};
+
+/* A busy device keeps its bit, by which cons_tres finds this entry when the device's job ends. */
+static void hide_devices(const struct gpu_masking *masking, gres_node_state_t *has, int entry)
+{
+	uint64_t devices = translate_devices(has->topo_gres_bitmap[entry]);
+	uint64_t hidden = devices & ~masking->visible &
+			  ~(masking->empty ? 0 : translate_devices(has->gres_bit_alloc));
+	bitstr_t *shown;
+
+	if (devices && !(devices & masking->visible)) {
+		set_number(&has->topo_gres_cnt_avail[entry], 0);
+	} else if (hidden) {
+		set_number(&has->topo_gres_cnt_avail[entry],
+			   minus(has->topo_gres_cnt_avail[entry],
+				 (uint64_t)__builtin_popcountll(hidden)));
+		shown = bit_copy(has->topo_gres_bitmap[entry]);
+		for (; hidden; hidden &= hidden - 1)
+			bit_clear(shown, __builtin_ctzll(hidden));
+		set_bitmap(&has->topo_gres_bitmap[entry], shown);
+	}
+}
+
+static int hide_gres(void *item, void *argument)
+{
+	const struct gpu_masking *masking = argument;
+	gres_node_state_t *has = ((gres_state_t *)item)->gres_data;
+	uint64_t idle = minus(has->gres_cnt_avail, masking->empty ? 0 : has->gres_cnt_alloc);
+
+	if (!gres_is_gpu(item) && !gres_is_part_of_gpu(item))
+		return 0;
+	for (int entry = 0; has->topo_gres_bitmap && entry < has->topo_cnt; entry++)
+		hide_devices(masking, has, entry);
+	/* A node that has never registered has only counts. */
+	if (!has->topo_cnt && gres_is_gpu(item)) {
+		set_number(&has->gres_cnt_avail,
+			   has->gres_cnt_avail -
+				   min_of(mask_amount(masking->mask, PARTCAP_GPUS), idle));
+	}
+	return 0;
+}
+
+static void hide_gpus(const struct masking *masking, const struct mask *mask, node_record_t *record)
+{
+	struct gpu_want wants[MAX_WANTS];
+	size_t count = translate_wants(masking->call->job, record, wants);
+	struct gpu_masking gpus = {mask, mask_gpus(mask, wants, count),
+				   masking->horizon == HORIZON_EMPTY};
+
+	if (record->gres_list)
+		list_for_each_ro(record->gres_list, hide_gres, &gpus);
+}
+
+static void hide_node(const struct masking *masking, node_record_t *record)
+{
+	struct ledger_node *node = tracking_node(record);
+	const struct node_side *side =
+		node ? ledger_find_side(node,
+					ledger_side(tracking.ledger, masking->call->partition))
+		     : NULL;
+	struct mask mask;
+
+	if (!side)
+		return;
+	if (masking->horizon != HORIZON_EMPTY)
+		set_releases(masking, node);
+	mask = mask_open(node, side, masking->horizon == HORIZON_EMPTY);
+	hide_cores(masking, &mask, record);
+	if (side->group->capped[PARTCAP_MEMORY])
+		hide_memory(masking, &mask, record);
+	if (side->group->capped[PARTCAP_GPUS] && masking->wants_gpus)
+		hide_gpus(masking, &mask, record);
+}
+
+int masks_call(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list_t candidates,
+	       enum horizon horizon)
+{
+	struct masking masking = {
+		call, horizon, job_wants_gpus(call->job), job_takes_all_memory(call->job), NULL, 0};
+	node_record_t *record;
+	int status;
+
+	if (candidates && list_count(candidates)) {
+		masking.candidates =
+			xcalloc((size_t)list_count(candidates), sizeof(struct candidate));
+		list_for_each_ro(candidates, add_candidate, &masking);
+		qsort(masking.candidates, masking.candidate_count, sizeof(struct candidate),
+		      by_job_id);
+	}
+	for (int i = 0; (record = next_node_in(nodes, &i)); i++)
+		hide_node(&masking, record);
+	xfree(masking.candidates);
+	status = call_stock(call, nodes, mode, candidates);
+	undo_changes();
+	return status;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Writes masks into slurmctld's records for one call of stock, and takes them out again. */
+#ifndef PARTCAP_MASKS_H
+#define PARTCAP_MASKS_H
+
+#include "call.h"
+
+enum horizon {
+	HORIZON_NOW,   /* only the candidates for preemption end */
+	HORIZON_LATER, /* all jobs end in time */
+	HORIZON_EMPTY, /* there are no jobs */
+};
+
+/* As call_stock(), with each node as small as the job's share. Nothing of that outlives it. */
+int masks_call(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list_t candidates,
+	       enum horizon horizon);
+void masks_close(void);
+
+#endif

@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The wrapper around select/cons_tres: the entry points that Slurm calls. */
+#include <stdatomic.h>
+
+#include "controller/state.h"
+#include "masks.h"
+#include "plan.h"
+#include "report.h"
+#include "share.h"
+
+/* Under stock's own name and number, so that no other program of Slurm needs this file. */
+PLUGIN("select/cons_tres");
+EXPORTED const uint32_t plugin_id = SELECT_PLUGIN_CONS_TRES;
+
+EXPORTED partcap_wrapper partcap_wrapper_state(void);
+EXPORTED job_test_fn select_p_job_test;
+EXPORTED int select_p_job_begin(job_record_t *job);
+EXPORTED int select_p_select_nodeinfo_set(job_record_t *job);
+EXPORTED int select_p_job_fini(job_record_t *job);
+EXPORTED int select_p_job_resized(job_record_t *job, node_record_t *node);
+EXPORTED int select_p_job_expand(job_record_t *from, job_record_t *to);
+EXPORTED void select_p_job_mem_reduce(job_record_t *job);
+EXPORTED int select_p_node_init(void);
+EXPORTED int select_p_reconfigure(void);
+
+static atomic_bool is_open, cluster_may_differ;
+/* From select_p_job_begin() until the job is in the ledger. */
+static const job_record_t *starting;
+
+int init(void)
+{
+	is_open = stock_open();
+	state_set_log_prefix("partcap: wrapper: ");
+	if (is_open)
+		return SLURM_SUCCESS;
+	log_line(PARTCAP_LOG_ERROR,
+		 "no later folder of PluginDir has the stock select_cons_tres.so of this Slurm "
+		 "version",
+		 NULL);
+	return SLURM_ERROR;
+}
+
+FINI_TYPE fini(void)
+{
+	is_open = false;
+	state_hold();
+	tracking_close();
+	masks_close();
+	state_release();
+	state_close();
+	stock_close();
+	return FINI_RESULT;
+}
+
+partcap_wrapper partcap_wrapper_state(void)
+{
+	if (!is_open)
+		return PARTCAP_WRAPPER_ABSENT;
+	if (tracking_has_failed())
+		return PARTCAP_WRAPPER_FORWARDS;
+	return scheduler_is_builtin() ? PARTCAP_WRAPPER_CHECKS : PARTCAP_WRAPPER_WORKS;
+}
+
+/* False for a partition that the site does not have yet. */
+static bool call_open(struct call *call)
+{
+	const partcap_request owner = translate_owner(call->job);
+
+	call->partition = tracking_partition(call->job);
+	call->memory = call->job->details->pn_min_memory;
+	call->is_held = partition_is_held(call->partition) &&
+			!exemption_find(tracking.view.policy, call->partition->settings, &owner,
+					call->partition->conf->name);
+	return call->partition != NULL;
+}
+
+/* A job that cannot be judged waits, as a new one would be refused. */
+static int test_without_ledger(const struct call *call, uint16_t mode)
+{
+	const partcap_policy *policy = tracking.view.policy;
+	const struct partition_policy *rules =
+		policy ? policy_find(policy, slice_of(call->job->part_ptr->name)) : NULL;
+
+	if (mode != SELECT_MODE_RUN_NOW || tracking_has_failed() || !rules_are_exact(rules) ||
+	    rules->rule_modes[RULE_SHARE] != PARTCAP_MODE_ENFORCE || rules->accepts_on_error)
+		return call_stock(call, call->nodes, mode, call->candidates);
+	report_comment(call->job,
+		       "waits, since the wrapper cannot count the share; see slurmctld's log");
+	return SLURM_ERROR;
+}
+
+static int test(struct call *call, uint16_t mode)
+{
+	job_record_t *job = call->job;
+	int status;
+
+	if (atomic_exchange(&cluster_may_differ, false))
+		state_recheck_cluster();
+	if (!tracking_refresh(state_refresh()) || !call_open(call))
+		return test_without_ledger(call, mode);
+	status = plan_test(call, mode);
+	if (mode == SELECT_MODE_RUN_NOW
+		    ? status
+		    : job->bit_flags & BACKFILL_TEST && !status && job->start_time > time(NULL))
+		report_waiting(call, status ? NULL : call->nodes);
+	return status;
+}
+
+int select_p_job_test(job_record_t *job, bitstr_t *nodes, uint32_t min_nodes, uint32_t max_nodes,
+		      uint32_t wanted_nodes, uint16_t mode, job_list_t candidates,
+		      job_list_t *victims, excluded_t *excluded WINDOW_PARAMETER)
+{
+	struct call call = {.job = job,
+			    .nodes = nodes,
+			    .min_nodes = min_nodes,
+			    .max_nodes = max_nodes,
+			    .wanted_nodes = wanted_nodes,
+			    .candidates = candidates,
+			    .victims = victims,
+			    .excluded = excluded,
+			    .window = WINDOW_GIVEN};
+	int status;
+
+	/* From 23.11 Slurm finds the nodes for a reservation as for a job with the id 0. */
+	if (!tracking_can_read(job) || !job->job_id || !job->details || !job->part_ptr)
+		return call_stock(&call, nodes, mode, candidates);
+	state_hold();
+	status = test(&call, mode);
+	state_release();
+	return status;
+}
+
+/* Every start passes here, whichever way its nodes were chosen. */
+int select_p_job_begin(job_record_t *job)
+{
+	struct call call = {.job = job};
+	bool holds = true;
+
+	if (!tracking_can_read(job) || !job->details)
+		return stock.job_begin(job);
+	state_hold();
+	if (tracking.ledger && call_open(&call))
+		holds = share_holds(&call);
+	starting = holds ? job : NULL;
+	state_release();
+	if (!holds) {
+		log_var(LOG_LEVEL_ERROR,
+			"partcap: wrapper: JobId=%u was about to exceed its share, and was "
+			"stopped; please report this",
+			job->job_id);
+		free_job_resources(&job->job_resrcs);
+		return SLURM_ERROR;
+	}
+	report_comment(job, NULL);
+	return stock.job_begin(job);
+}
+
+int select_p_select_nodeinfo_set(job_record_t *job)
+{
+	int status = stock.nodeinfo_set(job);
+
+	if (!tracking_can_read(job))
+		return status;
+	state_hold();
+	if (job == starting && tracking.ledger)
+		report_excess(job);
+	starting = NULL;
+	tracking_add(job);
+	state_release();
+	return status;
+}
+
+int select_p_job_fini(job_record_t *job)
+{
+	if (tracking_can_read(job)) {
+		state_hold();
+		tracking_remove(job);
+		state_release();
+	}
+	return stock.job_fini(job);
+}
+
+int select_p_job_resized(job_record_t *job, node_record_t *node)
+{
+	tracking_expire();
+	return stock.job_resized(job, node);
+}
+
+int select_p_job_expand(job_record_t *from, job_record_t *to)
+{
+	tracking_expire();
+	return stock.job_expand(from, to);
+}
+
+void select_p_job_mem_reduce(job_record_t *job)
+{
+	tracking_expire();
+	stock.job_mem_reduce(job);
+}
+
+int select_p_node_init(void)
+{
+	cluster_may_differ = true;
+	tracking_expire();
+	return stock.node_init();
+}
+
+int select_p_reconfigure(void)
+{
+	cluster_may_differ = true;
+	tracking_expire();
+	return stock.reconfigure();
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Keeps the ledger in step with slurmctld's jobs. Call only while the state is acquired. */
+#ifndef PARTCAP_TRACKING_H
+#define PARTCAP_TRACKING_H
+
+#include "translate.h"
+
+extern struct tracking {
+	partcap_view view;
+	partcap_ledger *ledger; /* NULL while it must be counted anew */
+	struct timetable timetable;
+	uint32_t *numbers; /* by Slurm's index: the node's number in the cluster, or NO_NODE */
+	int *indexes;	   /* and the other way */
+	int index_count;
+} tracking;
+
+#define NO_NODE UINT32_MAX
+
+/* Slurm's records have changed in a way that the hooks do not show. Any thread may call this. */
+void tracking_expire(void);
+/* True for good, once a record had another layout than this build's. Any thread may ask. */
+bool tracking_has_failed(void);
+/* Whether the job's records can be read. If not, the wrapper stops for good. */
+bool tracking_can_read(job_record_t *job);
+
+/* Brings `tracking` up to date. False if there is no ledger: see `view` for the cause. */
+bool tracking_refresh(partcap_view view);
+void tracking_close(void);
+
+/* These two leave a ledger that has expired alone. */
+void tracking_add(const job_record_t *job);
+void tracking_remove(const job_record_t *job);
+
+const struct partition *tracking_partition(const job_record_t *job);
+/* NULL for a node that the site does not have yet. */
+struct ledger_node *tracking_node(const node_record_t *node);
+/* As allocation_next(), and also sets the hold's side. Returns its node; NULL after the last. */
+struct ledger_node *tracking_next_hold(struct allocation *allocation,
+				       const struct partition *partition);
+
+#endif
