@@ -60,10 +60,11 @@ static struct waiting_job describe(const struct call *call, uint32_t node_count)
 }
 
 /* Whether backfill, which had the job last, went on to where it reserves nodes. */
-static bool was_reserved(job_record_t *job, const struct call *call)
+static bool was_reserved(job_record_t *job, const struct call *call, uint16_t mode)
 {
-	/* Backfill asks again for the same job: with sharing, for other features, or for later. */
-	if (job == call->job && job->bit_flags & JOB_MAGNETIC && !job->array_recs)
+	/* It is starting the job, or asks again: with sharing, or for other features. */
+	if (job == call->job && job->bit_flags & JOB_MAGNETIC &&
+	    (mode == SELECT_MODE_RUN_NOW || !job->array_recs))
 		return false;
 	return job->start_time &&
 	       (tracking.timetable.plans_past_limits || !IS_HELD_BY_LIMIT(job)) &&
@@ -78,7 +79,7 @@ static bool has_plan(uint32_t job_id)
 	return false;
 }
 
-static void settle_latest(const struct call *call)
+static void settle_latest(const struct call *call, uint16_t mode)
 {
 	job_record_t *job = latest.job_id ? find_job_record(latest.job_id) : NULL;
 	struct timetable *timetable = &tracking.timetable;
@@ -89,7 +90,7 @@ static void settle_latest(const struct call *call)
 		/* Before 24.11 only backfill knows the earliest time that it asked about. */
 		plan->start = MAX(plan->start, job->start_time);
 		plan->end = plan->start + plan->job.length;
-		if (!was_reserved(job, call)) {
+		if (!was_reserved(job, call, mode)) {
 			timetable_remove(timetable, timetable->count - 1);
 			if (!has_plan(job->job_id))
 				xfree(job->sched_nodes);
@@ -233,7 +234,7 @@ int plan_test(struct call *call, uint16_t mode)
 	int status;
 
 	full_time_limit(job);
-	settle_latest(call);
+	settle_latest(call, mode);
 	drop_ended_plans();
 	if (!tracking.view.policy->plans_by_share || (!backfills && mode != SELECT_MODE_RUN_NOW))
 		return share_test(call, mode);

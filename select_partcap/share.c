@@ -84,8 +84,10 @@ static int try_masked(const struct call *call, bitstr_t *nodes, uint16_t mode,
 		      job_list_t candidates, enum horizon horizon)
 {
 	call->job->details->pn_min_memory = call->memory;
-	return call_has_nodes(call, nodes) ? masks_call(call, nodes, mode, candidates, horizon)
-					   : SLURM_ERROR;
+	if (!call_has_nodes(call, nodes))
+		return SLURM_ERROR;
+	return call->is_unmasked ? call_stock(call, nodes, mode, candidates)
+				 : masks_call(call, nodes, mode, candidates, horizon);
 }
 
 static int has_sockets(void *item, void *unused)
@@ -132,7 +134,11 @@ static int test_idle(struct call *call, bitstr_t *nodes)
 	while ((status = try_masked(call, nodes, SELECT_MODE_TEST_ONLY, NULL, HORIZON_EMPTY)) &&
 	       call->cores < last)
 		call->cores++;
-	return status;
+	if (!status || !job_has_spare_task_slots(call->job))
+		return status;
+	call->cores = CORES_ALL;
+	call->is_unmasked = true;
+	return try_masked(call, nodes, SELECT_MODE_TEST_ONLY, NULL, HORIZON_EMPTY);
 }
 
 /* Masked, until an allocation passes the check. It may clear some of `nodes`. */
@@ -253,7 +259,9 @@ int share_test(struct call *call, uint16_t mode)
 	drop_full_nodes(call, offered, false);
 	memset(call->short_nodes, 0, sizeof(call->short_nodes));
 	call->cores = CORES_BESIDE_GPUS;
-	if (mode == SELECT_MODE_TEST_ONLY || minds_sockets(call))
+	call->is_unmasked = false;
+	if (mode == SELECT_MODE_TEST_ONLY || minds_sockets(call) ||
+	    job_has_spare_task_slots(call->job))
 		status = test_idle(call, offered);
 	if (mode == SELECT_MODE_WILL_RUN) {
 		status = estimate(call, offered);

@@ -53,6 +53,14 @@ bool job_wants_gpus(const job_record_t *job)
 	return job->gres_list_req && list_find_first(job->gres_list_req, is_any_gpu, NULL);
 }
 
+bool job_has_spare_task_slots(const job_record_t *job)
+{
+	const details_t *details = job->details;
+
+	return details->num_tasks &&
+	       details->num_tasks < times(details->ntasks_per_node, or_else(details->min_nodes, 1));
+}
+
 bool job_takes_whole_nodes(const job_record_t *job)
 {
 	/* cons_tres makes a job with --core-spec exclusive, and backfill one that may need a
@@ -130,15 +138,13 @@ static uint64_t memory_for(const job_record_t *job, uint64_t cpus, const struct 
 struct amounts translate_least(const job_record_t *job)
 {
 	const details_t *details = job->details;
-	/* cons_tres passes over a node with fewer, in _can_job_run_on_node(). */
 	uint64_t tasks =
-		details->overcommit
-			? 1
-			: or_else(details->ntasks_per_node,
-				  details->max_nodes == 1 ? or_else(details->num_tasks, 1) : 1);
-	uint64_t cpus = times(tasks, or_else(details->cpus_per_task, 1));
+		or_else(details->ntasks_per_node, details->max_nodes == 1 ? details->num_tasks : 0);
+	uint64_t cpus = or_else(details->cpus_per_task, 1);
 	struct gpu_need gpus = {.tasks = 1};
 
+	if (tasks && !details->overcommit && !job_has_spare_task_slots(job))
+		cpus = times(cpus, tasks);
 	if (job->gres_list_req)
 		list_for_each_ro(job->gres_list_req, add_gpu_need, &gpus);
 	return (struct amounts){{cpus, memory_for(job, cpus, &gpus), gpus.gpus}};
