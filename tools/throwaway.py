@@ -80,15 +80,16 @@ class Holding:
 class Cluster:
     """`conf` has the NodeName and PartitionName lines, and any setting to override.
 
-    `route` is plugin, lua, both or None. `files` are written beside slurm.conf.
+    `route` is plugin, lua, both or None. `files` are written beside slurm.conf. With `wrapper`,
+    the folder of the wrapper around select/cons_tres comes first in PluginDir.
     """
 
     def __init__(self, conf: str, policy: object = None, route: str | None = "plugin",
                  files: Mapping[str, str] | None = None, name: str = "lab",
-                 plugins: Path = BUILD) -> None:
+                 plugins: Path = BUILD, wrapper: bool = False) -> None:
         assert Path("/run/munge/key").exists(), "run this through tools/sandbox"
         number = next(_numbers)
-        self.name, self.route, self.plugins = name, route, plugins
+        self.name, self.route, self.plugins, self.wrapper = name, route, plugins, wrapper
         self.dir = Path(f"/run/cluster{number}")
         self.out = self.dir / "out"
         self.port = 10000 + number % 200 * 100
@@ -122,7 +123,8 @@ class Cluster:
             SelectType="select/cons_tres", SelectTypeParameters="CR_Core_Memory", GresTypes="gpu",
             SlurmdParameters="config_overrides", ReturnToService="2",
             SchedulerParameters="batch_sched_delay=0,sched_min_interval=0,bf_interval=1",
-            PluginDir=f"{self.plugins}:{glob.glob('/usr/lib/*/slurm-wlm')[0]}")
+            PluginDir=f"{self.plugins}/select:" * self.wrapper
+            + f"{self.plugins}:{glob.glob('/usr/lib/*/slurm-wlm')[0]}")
         if self.route:
             routes = {"plugin": "partcap", "lua": "lua", "both": "lua,partcap"}
             settings["JobSubmitPlugins"] = routes[self.route]
