@@ -136,12 +136,26 @@ static void write_resource(const struct cluster_usage *usage, const struct parti
 						     token_count(held->group, resource)));
 }
 
+static bool has_colliding_ids(const partcap_site *site)
+{
+	struct word other;
+
+	for (size_t i = 0; i < site->partition_count; i++)
+		for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
+			if (has_token(&site->partitions[i], TOTALS_GRES, r) &&
+			    token_find_collision(site, &site->partitions[i], r, &other))
+				return true;
+	return false;
+}
+
 json_t *token_conf(const struct cluster_usage *usage)
 {
 	json_t *slurm_conf = json_array(), *gres_conf = json_array(), *yaml = json_array();
 	const partcap_site *site = usage->site;
 
-	write_gres(usage, slurm_conf, gres_conf);
+	/* slurmctld would not start with those lines; the audit names the tokens. */
+	if (!has_colliding_ids(site))
+		write_gres(usage, slurm_conf, gres_conf);
 	for (size_t i = 0; i < site->partition_count; i++)
 		for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 			if (has_token(&site->partitions[i], TOTALS_HRES, r))

@@ -60,6 +60,26 @@ static void audit_token(struct audit *audit, const struct partition *partition,
 	report(audit, partition, resource, &below, ADVICE, "tokens-below-share");
 }
 
+static bool audit_ids(struct audit *audit, const struct partition *partition)
+{
+	struct word other;
+
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
+		if (!token_find_collision(audit->site, partition, r, &other))
+			continue;
+		audit_fix(audit,
+			  "Slurm cannot tell token %s from %s: rename partition %s, or give it "
+			  "another \"totals\"",
+			  token_name(partition, r).text, other.text, partition->conf->name);
+		audit_found(audit, BREAKS, "token-ids-collide",
+			    "token %s has the same GRES id as %s, and slurmctld does not start with "
+			    "both in GresTypes",
+			    token_name(partition, r).text, other.text);
+		return false;
+	}
+	return true;
+}
+
 void audit_tokens(struct audit *audit, const struct partition *partition)
 {
 	partcap_error error;
@@ -69,6 +89,8 @@ void audit_tokens(struct audit *audit, const struct partition *partition)
 		audit_found(audit, BREAKS, "totals-unsupported", "%s", error.text);
 		return;
 	}
+	if (!audit_ids(audit, partition))
+		return;
 	if (partition->totals == TOTALS_GRES && !partition->settings->masks_tokens) {
 		audit_fix(audit, "install prep_partcap.so on the controller and the nodes, and in "
 				 "slurm.conf set PrEpPlugins=script,partcap");

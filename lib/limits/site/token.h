@@ -24,4 +24,8 @@ uint64_t token_count(const struct node_group *group, partcap_resource resource);
 const char *token_field(const partcap_request *request, const struct partition *partition);
 void tokens_write(struct text *out, const struct partition *partition, const struct charge *charge);
 
+/* Finds another GRES to which Slurm gives the token's id, so that slurmctld would not start. */
+bool token_find_collision(const partcap_site *site, const struct partition *partition,
+			  partcap_resource resource, struct word *other);
+
 #endif
