@@ -136,5 +136,6 @@ bool sbatch_read_node_list(const struct sbatch_values *values, uint32_t release,
 	free(names.all);
 	if (names.failed)
 		return error_set(error, "out of memory");
-	return good || sbatch_refuse_value(values, OPT_NODELIST, "a list such as n[1-4],n7", error);
+	return good || error_set(error, "--nodelist=%s: %s", word_safe(slice_of(list)).text,
+				 hostlist_fault(list));
 }

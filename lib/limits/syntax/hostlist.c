@@ -10,6 +10,8 @@
 #define MAX_BRACKETS 4
 #define NAME_SIZE 256
 
+_Static_assert(HOSTLIST_LIMIT == 1048576 && NAME_SIZE == 256, "hostlist_fault() names these");
+
 struct range {
 	uint64_t first, last;
 	int width; /* to which numbers are padded with zeros */
@@ -155,6 +157,16 @@ bool hostlist_each(const char *list, hostlist_fn *visit, void *context)
 			return false;
 	}
 	return true;
+}
+
+const char *hostlist_fault(const char *list)
+{
+	uint64_t count;
+
+	if (!hostlist_count(list, &count))
+		return "not a host list such as n[1-4],n7";
+	return count > HOSTLIST_LIMIT ? "a host list may have at most 1048576 names"
+				      : "a node's name may have at most 255 bytes";
 }
 
 bool hostlist_is_small(const char *list)

@@ -15,6 +15,9 @@ bool hostlist_is_small(const char *list);
 /* Whether a well-formed list spells `name`. It expands nothing. */
 bool hostlist_has(const char *list, const char *name);
 
+/* Why hostlist_each() fails on the list although no visit stops it. */
+const char *hostlist_fault(const char *list);
+
 /* Returns false to stop. */
 typedef bool hostlist_fn(const char *name, void *context);
 
