@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "translate.h"
+
 /* Slurm refuses a job with a longer AdminComment. */
 #define COMMENT_LIMIT 1024
 
@@ -23,17 +25,13 @@ static void set_text(char **field, const char *text)
 static void set_variable(job_desc_msg_t *desc, const partcap_edit *edit)
 {
 	const char *name = partcap_field_name(edit->field);
-	size_t length = strlen(name);
+	char **entry = translate_find_variable(desc, name);
 
-	for (uint32_t i = 0; desc->environment && i < desc->env_size; i++) {
-		char **entry = &desc->environment[i];
-
-		if (*entry && !strncmp(*entry, name, length) && (*entry)[length] == '=') {
-			xfree(*entry);
-			*entry = edit->text ? xstrdup_printf("%s=%s", name, edit->text)
-					    : xstrdup_printf("%s=%" PRIu64, name, edit->number);
-		}
-	}
+	if (!entry)
+		return;
+	xfree(*entry);
+	*entry = edit->text ? xstrdup_printf("%s=%s", name, edit->text)
+			    : xstrdup_printf("%s=%" PRIu64, name, edit->number);
 }
 
 static void apply(job_desc_msg_t *desc, const partcap_edit *edit)
@@ -108,9 +106,20 @@ static void apply(job_desc_msg_t *desc, const partcap_edit *edit)
 		break;
 	case PARTCAP_FIELD_STEP_THREADS:
 	case PARTCAP_FIELD_STEP_TRES:
+	case PARTCAP_FIELD_STEP_HINT:
 		set_variable(desc, edit);
 		break;
+	case PARTCAP_FIELD_RECORDED_EXCLUDE:
+		break;
 	}
+}
+
+void edit_record(job_record_t *job, const partcap_verdict *verdict)
+{
+	for (const partcap_edit *edit = verdict->edits; edit < verdict->edits + verdict->edit_count;
+	     edit++)
+		if (edit->field == PARTCAP_FIELD_RECORDED_EXCLUDE)
+			set_text(&job->details->exc_nodes, *edit->text ? edit->text : NULL);
 }
 
 void edit_descriptor(job_desc_msg_t *desc, const partcap_verdict *verdict)

@@ -9,4 +9,7 @@
 void edit_append(char **field, const char *separator, const char *text);
 void edit_descriptor(job_desc_msg_t *desc, const partcap_verdict *verdict);
 
+/* Of an update, for which slurmctld holds the job write lock. */
+void edit_record(job_record_t *job, const partcap_verdict *verdict);
+
 #endif

@@ -2,6 +2,7 @@
 /* job_submit/partcap: the entry points that slurmctld calls. */
 #include "edit.h"
 #include "controller/state.h"
+#include "job_limits.h"
 #include "translate.h"
 
 PLUGIN("job_submit/partcap");
@@ -43,10 +44,10 @@ static int judge_submission(const partcap_view *view, job_desc_msg_t *desc, char
 	partcap_request request;
 	const char *fault = translate_submission(desc, &request);
 	const partcap_verdict *verdict = decision.verdicts;
+	struct job_limits limits;
 	int result;
 
-	if (!request.account && partcap_policy_uses_accounts(view->policy))
-		request.account = translate_default_account(request.user);
+	job_limits_read(desc, &request, &limits);
 	if (fault)
 		partcap_decide_blind(view->policy, NULL, &request, fault, &decision);
 	else if (!view->site)
@@ -63,7 +64,7 @@ static int judge_submission(const partcap_view *view, job_desc_msg_t *desc, char
 	return result;
 }
 
-static int judge_update(const partcap_view *view, job_desc_msg_t *desc, const job_record_t *job,
+static int judge_update(const partcap_view *view, job_desc_msg_t *desc, job_record_t *job,
 			char **message)
 {
 	partcap_request request, change;
@@ -81,6 +82,7 @@ static int judge_update(const partcap_view *view, job_desc_msg_t *desc, const jo
 					    &decision);
 	result = announce(&decision, &decision.verdicts->request, message);
 	edit_descriptor(desc, decision.verdicts);
+	edit_record(job, decision.verdicts);
 	return result;
 }
 

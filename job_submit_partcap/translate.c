@@ -22,6 +22,7 @@ static void read_descriptor(const job_desc_msg_t *desc, uint32_t zero, partcap_r
 		.partition = desc->partition,
 		.flags = flag_if(desc->shared == JOB_SHARED_NONE, PARTCAP_EXCLUSIVE) |
 			 flag_if(desc->shared == JOB_SHARED_OK, PARTCAP_OVERSUBSCRIBE) |
+			 flag_if(value_count16(desc->contiguous, 0), PARTCAP_CONTIGUOUS) |
 			 flag_if(desc->core_spec != NO_VAL16, PARTCAP_CORE_SPEC),
 		.min_nodes = value_count32(desc->min_nodes, zero),
 		.max_nodes = value_count32(desc->max_nodes, zero),
@@ -60,9 +61,23 @@ static void read_descriptor(const job_desc_msg_t *desc, uint32_t zero, partcap_r
 	};
 }
 
+char **translate_find_variable(const job_desc_msg_t *desc, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (uint32_t i = 0; desc->environment && i < desc->env_size; i++) {
+		char **entry = &desc->environment[i];
+
+		if (*entry && !strncmp(*entry, name, length) && (*entry)[length] == '=')
+			return entry;
+	}
+	return NULL;
+}
+
 const char *translate_submission(const job_desc_msg_t *desc, partcap_request *request)
 {
 	const slurmctld_resv_t *reservation;
+	char **hint = translate_find_variable(desc, "SLURM_HINT");
 
 	read_descriptor(desc, 0, request);
 	/* Of a batch het job only the first component carries the script. */
@@ -77,6 +92,7 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 		flag_if(LISTS_NODE_COUNTS(desc), PARTCAP_NODE_STEPS) |
 		flag_if(value_count32(desc->het_job_offset, 0), PARTCAP_HET_FOLLOWER) |
 		placement_flags(desc->bitflags, desc->task_dist);
+	partcap_infer_steps(request, desc->script, hint ? strchr(*hint, '=') + 1 : NULL);
 	if (desc->partition || !desc->reservation || !desc->reservation[0])
 		return NULL;
 	reservation = find_resv_name(desc->reservation);
@@ -85,17 +101,6 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 	if (reservation && reservation->part_ptr)
 		request->partition = reservation->partition;
 	return NULL;
-}
-
-const char *translate_default_account(uint32_t uid)
-{
-	slurmdb_user_rec_t user = {.uid = uid};
-
-	/* From slurmctld's own cache, which it has whenever it enforces associations. */
-	if (!value_checks_accounts(slurm_conf.accounting_storage_enforce) ||
-	    assoc_mgr_fill_in_user(acct_db_conn, &user, accounting_enforce, NULL, false))
-		return NULL;
-	return user.default_acct;
 }
 
 /* The live counts are the ones that Slurm has raised; it starts from the orig_ ones each time. */
@@ -107,9 +112,11 @@ static void read_details(const job_record_t *job, partcap_request *request)
 	request->flags |= flag_if(TAKES_WHOLE_NODES(details), PARTCAP_EXCLUSIVE) |
 			  flag_if(details->share_res == 1, PARTCAP_OVERSUBSCRIBE) |
 			  flag_if(details->overcommit, PARTCAP_OVERCOMMIT) |
+			  flag_if(details->contiguous, PARTCAP_CONTIGUOUS) |
 			  placement_flags(job->bit_flags, details->task_dist);
 	request->min_nodes = value_count32(details->min_nodes, 0);
 	request->max_nodes = value_count32(details->max_nodes, 0);
+	request->segment = value_count16(SEGMENT_SIZE(details), 0);
 	request->tasks = value_count32(details->num_tasks, 0);
 	request->flags |= flag_if(request->tasks && !(job->bit_flags & JOB_NTASKS_SET),
 				  PARTCAP_TASKS_IMPLIED);
@@ -161,6 +168,7 @@ const char *translate_job(const job_record_t *job, partcap_request *request)
 		.has_group = true,
 		.job_id = job->job_id,
 		.name = job->name,
+		.note = job->admin_comment,
 	};
 	if (job->details)
 		read_details(job, request);

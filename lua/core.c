@@ -64,13 +64,17 @@ static bool call_open(lua_State *lua, struct call *call)
 		translate_submission(lua, ARG_DESC, request);
 		if (!request->partition)
 			request->partition = field_string(lua, ARG_CALL, "reservation_partition");
-		if (!request->account && partcap_policy_uses_accounts(call->engine->view.policy))
+		if (!request->account && (partcap_policy_uses_accounts(call->engine->view.policy) ||
+					  (request->partition && strchr(request->partition, ','))))
 			request->account = field_string(lua, ARG_DESC, "default_account");
 	}
 	read_mode(lua, request);
 	partitions_survey(lua, ARG_PART_LIST, call->engine,
 			  call->change.partition ? call->change.partition : request->partition,
 			  &call->survey);
+	if (!call->updates)
+		partitions_find_barred(lua, ARG_PART_LIST, translate_time_limit(lua, ARG_DESC),
+				       request, &call->survey);
 	return true;
 }
 

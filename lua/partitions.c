@@ -3,7 +3,11 @@
 
 #include <string.h>
 
+#include "base/arith.h"
+#include "syntax/access.h"
+
 #define PARTITION_SUBMIT 0x1
+#define PARTITION_SCHEDULES 0x2
 #define MAX_ALTERNATES 16
 
 struct walk {
@@ -22,6 +26,7 @@ static partcap_partition read_partition(lua_State *lua, int table, const char *n
 	live.closed = !(field_number(lua, table, "state_up", PARTITION_SUBMIT) & PARTITION_SUBMIT);
 	live.max_cpus_per_node =
 		value_count32((uint32_t)field_number(lua, table, "max_cpus_per_node", 0), 0);
+	live.min_nodes = clamp_u32(or_else(field_number(lua, table, "min_nodes", 0), 1));
 	live.oversubscribe =
 		value_oversubscribe((uint16_t)field_number(lua, table, "max_share", 1));
 	live.defaults.default_memory =
@@ -83,6 +88,45 @@ static bool push_default(struct walk *walk)
 	if (known)
 		lua_pushstring(lua, known);
 	return known;
+}
+
+static bool is_barred(lua_State *lua, int table, const partcap_request *request,
+		      uint32_t time_limit)
+{
+	struct access access = {.time_limit = time_limit};
+
+	/* part_list leaves out what the user may not use. */
+	if (!lua_istable(lua, table))
+		return true;
+	access.schedules =
+		field_number(lua, table, "state_up", PARTITION_SCHEDULES) & PARTITION_SCHEDULES;
+	access.max_time = value_count32((uint32_t)field_number(lua, table, "max_time", 0), 0);
+	access.allow_accounts = field_string(lua, table, "allow_accounts");
+	access.deny_accounts = field_string(lua, table, "deny_accounts");
+	access.allow_qos = field_string(lua, table, "allow_qos");
+	access.deny_qos = field_string(lua, table, "deny_qos");
+	return access_bars(&access, request->account, request->qos);
+}
+
+void partitions_find_barred(lua_State *lua, int part_list, uint32_t time_limit,
+			    partcap_request *request, struct survey *survey)
+{
+	char *name, *rest;
+
+	if (!lua_istable(lua, part_list) || !strchr(survey->names, ','))
+		return;
+	request->limits = survey->barred;
+	memcpy(survey->barred_names, survey->names, strlen(survey->names) + 1);
+	for (name = strtok_r(survey->barred_names, ",", &rest);
+	     name && request->limit_count < MAX_BARRED; name = strtok_r(NULL, ",", &rest)) {
+		int top = lua_gettop(lua);
+
+		lua_getfield(lua, part_list, name);
+		if (is_barred(lua, top + 1, request, time_limit))
+			survey->barred[request->limit_count++] =
+				(partcap_limits){.partition = name, .barred = true};
+		lua_settop(lua, top);
+	}
 }
 
 void partitions_survey(lua_State *lua, int part_list, struct engine *engine, const char *list,

@@ -4,6 +4,9 @@
 #include "base/arith.h"
 #include "base/word.h"
 
+/* Slurm refuses a job with a longer AdminComment. */
+#define COMMENT_LIMIT 1024
+
 static void set_string(lua_State *lua, const char *key, const char *value)
 {
 	lua_pushstring(lua, value);
@@ -41,7 +44,7 @@ static void set_edits(lua_State *lua, const partcap_verdict *verdict)
 
 static void push_verdict(lua_State *lua, const partcap_verdict *verdict)
 {
-	char note[PARTCAP_REPORT_SIZE];
+	char note[COMMENT_LIMIT];
 
 	lua_createtable(lua, 0, 11);
 	set_string(lua, "verdict", partcap_outcome_name(verdict->outcome));

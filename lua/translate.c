@@ -56,6 +56,8 @@ static void read_descriptor(lua_State *lua, int desc, uint32_t zero, partcap_req
 	if (raw16(lua, desc, "core_spec") != VALUE_UNSET_16 ||
 	    raw16(lua, desc, "thread_spec") != VALUE_UNSET_16)
 		request->flags |= PARTCAP_CORE_SPEC;
+	if (value_count16(raw16(lua, desc, "contiguous"), 0))
+		request->flags |= PARTCAP_CONTIGUOUS;
 	request->tasks = count32(lua, desc, "num_tasks", zero);
 	request->tasks_per_node = value_amount16(raw16(lua, desc, "ntasks_per_node"), zero);
 	request->tasks_per_socket = value_count16(raw16(lua, desc, "ntasks_per_socket"), zero);
@@ -77,15 +79,25 @@ static const char *read_variable(lua_State *lua, int desc, const char *name)
 	return lua_istable(lua, -1) ? field_string(lua, lua_gettop(lua), name) : NULL;
 }
 
+/* Of a batch het job only the first component has the script, but each has an environment. */
+static bool is_batch_follower(lua_State *lua, int desc)
+{
+	/* Slurm logs an error for each look at an environment that is not there. */
+	return count32(lua, desc, "het_job_offset", 0) && field_string(lua, desc, "std_in") &&
+	       read_variable(lua, desc, "SLURM_SUBMIT_DIR");
+}
+
 void translate_submission(lua_State *lua, int desc, partcap_request *request)
 {
 	uint64_t bits = field_number(lua, desc, "bitflags", 0);
 	partcap_submit_context context = {.from_client = bits & VALUE_TASKS_SET,
 					  .from_cron = field_bool(lua, desc, "cron_job")};
 
+	const char *script = field_string(lua, desc, "script");
+
 	read_descriptor(lua, desc, 0, request);
 	request->client =
-		partcap_infer_client(field_string(lua, desc, "script"),
+		partcap_infer_client(script || is_batch_follower(lua, desc),
 				     field_number(lua, desc, "argc", 0), request->name, NULL);
 	request->segment = value_count16(raw16(lua, desc, "segment_size"), 0);
 	request->flags |= (value_count16(raw16(lua, desc, "reboot"), 0) ? PARTCAP_EXCLUSIVE : 0U) |
@@ -93,11 +105,19 @@ void translate_submission(lua_State *lua, int desc, partcap_request *request)
 			  (bits & VALUE_BIND_GRES ? PARTCAP_BIND_GPUS : 0U);
 	if (count32(lua, desc, "het_job_offset", 0))
 		request->flags |= PARTCAP_HET_FOLLOWER;
-	if (request->client == PARTCAP_CLIENT_BATCH)
+	if (request->client == PARTCAP_CLIENT_BATCH) {
+		partcap_infer_steps(request, script, read_variable(lua, desc, "SLURM_HINT"));
 		context.distribution = read_variable(lua, desc, "SLURM_DISTRIBUTION");
+	}
 	if (context.distribution)
 		context.plane_size = read_variable(lua, desc, "SLURM_DIST_PLANESIZE");
 	partcap_infer_unseen(request, &context);
+}
+
+uint32_t translate_time_limit(lua_State *lua, int desc)
+{
+	return (uint32_t)or_else(count32(lua, desc, "time_min", 0),
+				 count32(lua, desc, "time_limit", 0));
 }
 
 void translate_update(lua_State *lua, int desc, partcap_request *change)
@@ -116,5 +136,6 @@ void translate_job(lua_State *lua, int record, partcap_request *request)
 		(field_number(lua, record, "job_state", 0) & JOB_STATE_BASE ? PARTCAP_STARTED : 0U);
 	request->reservation = field_string(lua, record, "resv_name");
 	request->job_id = count32(lua, record, "job_id", 0);
-	partcap_infer_from_note(request, field_string(lua, record, "admin_comment"));
+	request->note = field_string(lua, record, "admin_comment");
+	partcap_infer_from_note(request, request->note);
 }

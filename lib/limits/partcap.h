@@ -252,6 +252,11 @@ enum {
 	PARTCAP_HET_FOLLOWER = 1 << 13, /* a het job's component after the first */
 	PARTCAP_TASKS_IMPLIED =
 		1 << 15, /* a queued job's `tasks` are Slurm's count, not its owner's */
+	PARTCAP_CONTIGUOUS = 1 << 16,
+	/* From partcap_infer_steps(). A step uses one thread a core, with the job's CPUs a task: */
+	PARTCAP_STEP_INHERITS_CPUS = 1 << 17, /* by giving no -c */
+	PARTCAP_STEP_NAMES_CPUS = 1 << 18,    /* through SLURM_CPUS_PER_TASK */
+	PARTCAP_HINT_EXPORTED = 1 << 19,      /* SLURM_HINT asks each step for one thread a core */
 	/* For a front end that cannot see everything: */
 	PARTCAP_MAY_OVERCOMMIT = 1 << 11,
 	PARTCAP_PARTLY_SEEN = 1 << 12,	 /* a job whose tasks, threads and sharing are unknown */
@@ -260,6 +265,17 @@ enum {
 
 /* In an update, where 0 means "unchanged": a count that is set to 0. */
 #define PARTCAP_CLEARED UINT32_MAX
+
+/* What Slurm allows one job, besides the settings of its partition. 0 is no limit. */
+typedef struct {
+	const char *partition; /* where they apply; NULL for everywhere */
+	const char *source;    /* for messages, such as "its reservation" */
+	bool barred;	       /* the partition does not take the job, whatever its size */
+	bool lifts_min_nodes, lifts_max_nodes; /* the QOS sets aside the partition's */
+	uint32_t nodes;
+	uint64_t per_job[3], per_node[3]; /* by partcap_resource */
+	uint64_t reserved[4];
+} partcap_limits;
 
 typedef struct {
 	const char *partition; /* as typed; NULL for the default */
@@ -288,7 +304,11 @@ typedef struct {
 	const char *name;
 	uint32_t plane_size; /* with PARTCAP_PLANE: the most that it may be, or 0 for any */
 	uint32_t cores_per_socket;
-	uint64_t reserved[15];
+	const char *note; /* a queued job's AdminComment */
+	/* No rewrite takes a new job past these, and no suggestion exceeds them. */
+	const partcap_limits *limits;
+	uint64_t limit_count;
+	uint64_t reserved[12];
 } partcap_request;
 
 /* Slurm never says which program sent a job, so this infers it. `submit_line` may be NULL. */
@@ -306,6 +326,12 @@ typedef struct {
 /* Adds the flags that a new job may have, for a front end that cannot see them. */
 PARTCAP_API void partcap_infer_unseen(partcap_request *request,
 				      const partcap_submit_context *context);
+/*
+ * Adds the flags for what a batch job's steps are seen to ask. `hint` is SLURM_HINT in its
+ * environment. Either may be NULL.
+ */
+PARTCAP_API void partcap_infer_steps(partcap_request *request, const char *script,
+				     const char *hint);
 /* Takes a queued job's tasks from the note that partcap_report_note() left in `comment`. */
 PARTCAP_API void partcap_infer_from_note(partcap_request *request, const char *comment);
 
@@ -381,6 +407,9 @@ typedef enum {
 	PARTCAP_FIELD_TRES_PER_JOB,
 	PARTCAP_FIELD_TASKS_PER_GPU, /* 0: unset it */
 	PARTCAP_FIELD_STEP_TRES,     /* SLURM_TRES_PER_TASK in a batch job's environment */
+PARTCAP_FIELD_STEP_HINT, /* SLURM_HINT there; only with PARTCAP_HINT_EXPORTED */
+	/* exc_nodes in the job's record, which Slurm reads before the update; only with `note` */
+	PARTCAP_FIELD_RECORDED_EXCLUDE,
 } partcap_field;
 
 typedef struct {
@@ -404,7 +433,9 @@ typedef struct {
 	size_t edit_count;
 	partcap_edit edits[PARTCAP_MAX_EDITS];
 	char message[PARTCAP_MESSAGE_SIZE]; /* lines for the user; the last ends in [code] */
-	uint64_t reserved[16];
+	const char *asked; /* of a rewrite: the request as it came, in sbatch's options */
+	bool quiet;	   /* the policy keeps this message from the user */
+	uint64_t reserved[14];
 	size_t storage_used;
 	char storage[16384];
 } partcap_verdict;
@@ -464,7 +495,7 @@ PARTCAP_API void partcap_report_user(const partcap_decision *decision, char *tex
 /* One line for the log; `request` is the one that was judged. */
 PARTCAP_API void partcap_report_log(const partcap_verdict *verdict, const partcap_request *request,
 				    char *text, size_t size);
-/* The note that a rewritten job carries in its AdminComment. */
+/* The note that a rewritten job carries in its AdminComment. It ends in asked="OPTIONS". */
 PARTCAP_API void partcap_report_note(const partcap_verdict *verdict, char *text, size_t size);
 /* The request's resources as sbatch options. */
 PARTCAP_API void partcap_report_options(const partcap_request *request, char *text, size_t size);

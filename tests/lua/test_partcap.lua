@@ -46,7 +46,8 @@ function tests.a_rewrite_is_applied_told_logged_and_noted()
     local desc = job { min_mem_per_node = 102400.0, admin_comment = "ours", name = "100%s" }
     equal(partcap.submit(desc, parts(), 0), 0)
     equal(desc.cpus_per_task, 25)
-    equal(desc.admin_comment, "ours; partcap: cpus-raised cpus_per_task=25 pn_min_cpus=25 min_cpus=25")
+    equal(desc.admin_comment, "ours; partcap: cpus-raised cpus_per_task=25 pn_min_cpus=25 min_cpus=25"
+        .. ' cpus_for_memory=25 asked="--mem=100G"')
     mentions(told, "now holds 26 CPUs instead of 2. [cpus-raised]")
     mentions(logged, 'partcap: mode=enforce verdict=rewrite code=cpus-raised partition=cpu uid=1000 name="100%s"')
 end

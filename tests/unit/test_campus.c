@@ -116,6 +116,8 @@ START_TEST(a_request_gets_its_verdict_and_a_rewrite_is_final)
 	char note[PARTCAP_REPORT_SIZE];
 
 	request.user = 1000;
+	/* To a batch job, 24.11 gives only 8 of the 16 CPUs of a node with specialised cores. */
+	request.client = PARTCAP_CLIENT_NO_SHELL;
 	partcap_decide(fixture->site, &request, &fixture->decision);
 	partcap_report_note(verdict, note, sizeof(note));
 	ck_assert_msg(!strcmp(verdict->code, cases[_i].code), "%s: %s", cases[_i].options,

@@ -128,11 +128,12 @@ START_TEST(a_batch_jobs_environment_follows_where_srun_would_die_of_a_stale_one)
 	const uint32_t releases[] = {2302, 2311, 2405, 2411};
 	const char *const wanted[] = {NULL, "SLURM_TRES_PER_TASK=cpu:9",
 				      "SLURM_TRES_PER_TASK=cpu=9", NULL};
-	char note[PARTCAP_REPORT_SIZE];
+	char note[PARTCAP_REPORT_SIZE], *variable;
 
 	fixture_open("nomax", NULL, releases[_i]);
 	partcap_report_note(fixture_decide("-n1 -c2 --mem=40G"), note, sizeof(note));
-	ck_assert_pstr_eq(strstr(note, "SLURM_"), wanted[_i]);
+	variable = strstr(note, "SLURM_");
+	ck_assert_pstr_eq(variable ? strsep(&variable, " ") : NULL, wanted[_i]);
 }
 END_TEST
 
@@ -161,7 +162,7 @@ START_TEST(each_partition_of_a_list_is_judged_in_its_own_mode)
 					       "{'cpu': {'share': {'memory': '608G'}}, 'gpu': "
 					       "{'mode': 'dry-run', 'require_gpu': true}}",
 					       2411);
-	const partcap_verdict *verdicts = fixture_decide("-p cpu,gpu --mem=100G");
+	const partcap_verdict *verdicts = fixture_decide("-p cpu,gpu -n32 --mem=64G");
 	char told[PARTCAP_REPORT_SIZE];
 
 	ck_assert_uint_eq(fixture->decision.count, 2);

@@ -7,101 +7,79 @@
 #include "decide/cannot_judge.h"
 #include "decide/submit.h"
 
-static bool breaks_rules(const struct submission *submission, size_t index,
-			 const partcap_request *request)
+void submission_attempt(struct submission *submission, size_t index, struct attempt *attempt)
 {
 	const struct partition *partition = submission_partition(submission, index);
+	/* An attempt on the job as it came must outlast the draft's changes. */
+	const partcap_request *request =
+		submission->code ? &submission->draft.request : submission->request;
 
-	return partition && check_fault(request, partition, SUBMITTED).kind != FAULT_NONE &&
-	       !submission_exemption(submission, partition);
+	attempt->partition = partition;
+	attempt->safe = !partition || check_request(request, partition, SUBMITTED, &attempt->found);
+	attempt->exempt = !attempt->safe && submission_exemption(submission, partition);
+	if (!attempt->safe && !attempt->exempt)
+		repair_request(&submission->draft, attempt->found.partition, &submission->budget,
+			       &attempt->repair);
 }
 
-static bool footprint_in(const partcap_request *request, const struct partition *partition,
-			 partcap_footprint *footprint, bool *all_memory)
+static void drop(struct submission *submission, size_t index)
 {
-	struct resolved_request resolved;
-	struct slice bad;
-
-	if (!request_resolve(request, partition, SUBMITTED, RAISE_NONE, &resolved, &bad))
-		return false;
-	*footprint = partition_footprint_of(&resolved).range;
-	*all_memory = resolved_wants_all_memory(&resolved);
-	return true;
+	submission->kept -= !submission->dropped[index];
+	submission->dropped[index] = true;
 }
 
-/* One job serves all its partitions, and an edit for one can override another's defaults. */
-static bool harms(const partcap_request *before, const partcap_request *after,
-		  const struct partition *partition)
+static void adopt_repair(struct submission *submission, size_t index, const struct attempt *attempt)
 {
-	partcap_footprint was, now;
-	bool took_all, takes_all;
+	const char *code =
+		message_rewrite(submission->verdict, &submission->draft.request, &attempt->repair);
 
-	if (!footprint_in(before, partition, &was, &took_all) ||
-	    !footprint_in(after, partition, &now, &takes_all))
-		return false;
-	return now.least[PARTCAP_CPUS] < was.least[PARTCAP_CPUS] ||
-	       (!took_all && now.least[PARTCAP_MEMORY] < was.least[PARTCAP_MEMORY]) ||
-	       (partition_has_room(before, partition) && !partition_has_room(after, partition));
-}
-
-static bool suits_the_others(const struct submission *submission, size_t index,
-			     const partcap_request *repaired)
-{
-	for (size_t i = 0; i < submission->targets->count; i++) {
-		const struct partition *partition = submission->targets->partitions[i];
-
-		if (i == index || submission->dropped[i] || submission->never_starts[i])
-			continue;
-		if (i < index && breaks_rules(submission, i, repaired))
-			return false;
-		/* A later partition that will refuse the job anyway has nothing to lose. */
-		if (harms(&submission->draft.request, repaired, partition) &&
-		    (i < index || !breaks_rules(submission, i, &submission->draft.request)))
-			return false;
-	}
-	return true;
-}
-
-static void judge_in(struct submission *submission, size_t index)
-{
-	const struct partition *partition = submission_partition(submission, index);
-
-	struct check later, *found = index ? &later : &submission->first;
-	struct repair later_repair, *repair = index ? &later_repair : &submission->first_repair;
-	const char *code;
-
-	if (!partition)
-		return;
-	/* The first must outlast the draft's changes. */
-	if (check_request(index ? &submission->draft.request : submission->request, partition,
-			  SUBMITTED, found)) {
-		submission->draft.footprint = found->overall.range;
-		submission->placed = submission->targets->partitions[index];
-		return;
-	}
-	if (submission_exemption(submission, partition)) {
-		submission->exempted = submission->exempted ? submission->exempted : partition;
-		return;
-	}
-	repair_request(&submission->draft, found->partition, &submission->budget, repair);
-	/* The wrapper never starts it there, so the list needs no edit. */
-	if (found->fault.kind == FAULT_NEVER_FITS) {
-		submission->never_starts[index] = true;
-		return;
-	}
-	if (partition->rules->never_rewrites || repair->result != REPAIRED ||
-	    !suits_the_others(submission, index, &repair->draft.request)) {
-		submission->dropped[index] = true;
-		submission->kept--;
-		return;
-	}
-	code = message_rewrite(submission->verdict, &submission->draft.request, repair);
 	if (!submission->code) {
 		submission->code = code;
-		submission->decider = partition;
+		submission->decider = attempt->partition;
 	}
-	draft_copy(&submission->draft, &repair->draft);
+	draft_copy(&submission->draft, &attempt->repair.draft);
 	submission->placed = submission->targets->partitions[index];
+	/* Slurm has one --exclude for all of a job's partitions. */
+	for (size_t i = 0; attempt->repair.excludes && i < submission->targets->count; i++) {
+		if (i == index || submission->dropped[i])
+			continue;
+		drop(submission, i);
+		submission->displaced[i] = true;
+	}
+}
+
+static void judge_in(struct submission *submission, size_t index, const struct attempt *attempt)
+{
+	if (!attempt->partition)
+		return;
+	if (attempt->safe) {
+		submission->draft.footprint = attempt->found.overall.range;
+		submission->placed = submission->targets->partitions[index];
+	} else if (attempt->exempt) {
+		if (!submission->exempted)
+			submission->exempted = attempt->partition;
+	} else if (attempt->found.fault.kind == FAULT_NEVER_FITS) {
+		/* The wrapper never starts it there, so the list needs no edit. */
+		submission->never_starts[index] = true;
+	} else if (attempt_is_repaired(attempt) &&
+		   submission_can_take(submission, index, &attempt->repair)) {
+		adopt_repair(submission, index, attempt);
+	} else {
+		drop(submission, index);
+		submission->displaced[index] = attempt_is_repaired(attempt);
+	}
+}
+
+static void judge_in_each(struct submission *submission)
+{
+	submission_choose_lead(submission);
+	judge_in(submission, submission->lead, submission->lead_attempt);
+	for (size_t i = 0; i < submission->targets->count; i++) {
+		if (i == submission->lead || submission->dropped[i])
+			continue;
+		submission_attempt(submission, i, submission->spare_attempt);
+		judge_in(submission, i, submission->spare_attempt);
+	}
 }
 
 static void drop_if_none_starts(struct submission *submission)
@@ -127,15 +105,16 @@ static void judge(const partcap_site *site, const partcap_request *request,
 	submission.targets = targets;
 	submission.verdict = verdict;
 	submission.code = NULL;
-	submission.policy = site->policy;
+	submission.site = site;
+	submission.lead_attempt = &submission.attempts[0];
+	submission.spare_attempt = &submission.attempts[1];
 	submission.decider = submission.exempted = submission.placed = NULL;
 	submission.budget = budget_for(targets->group_count);
 	submission.kept = targets->count;
 	draft_start(&submission.draft, request);
 	for (size_t i = 0; i < targets->count; i++)
-		submission.dropped[i] = submission.never_starts[i] = false;
-	for (size_t i = 0; i < targets->count; i++)
-		judge_in(&submission, i);
+		submission.dropped[i] = submission.displaced[i] = submission.never_starts[i] = false;
+	judge_in_each(&submission);
 	drop_if_none_starts(&submission);
 	obstacle = submission.kept && site->token_mode >= mode
 			   ? submission_settle_tokens(&submission)

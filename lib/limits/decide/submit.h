@@ -6,28 +6,44 @@
 #include "footprint/target.h"
 #include "repair/repair.h"
 
+/* How the job fares in one partition. It points into itself. */
+struct attempt {
+	const struct partition *partition; /* NULL if it has no rules in this mode */
+	bool safe, exempt;
+	struct check found;
+	struct repair repair; /* only where it is neither safe nor exempt */
+};
+
+static inline bool attempt_is_repaired(const struct attempt *attempt)
+{
+	return !attempt->safe && !attempt->exempt && attempt->repair.result == REPAIRED &&
+	       !attempt->partition->rules->never_rewrites;
+}
+
 struct submission {
+	const partcap_site *site;
 	const partcap_request *request;
 	const struct targets *targets;
 	partcap_verdict *verdict;
 	struct draft draft;
 	const char *code;
 	const struct partition *decider;
-	const partcap_policy *policy;
 	const struct partition *exempted; /* the first whose rules an exemption has set aside */
 	const struct partition *placed;	  /* the one for which the draft has its footprint */
-	struct check first;		  /* of the request in its first partition */
-	struct repair first_repair;	  /* only where that check failed */
+	size_t lead;	  /* the partition that is judged first; the first one if none takes it */
+	bool lead_starts; /* it is one of several, and the job can start there */
+	struct attempt *lead_attempt, *spare_attempt, attempts[2];
 	struct budget budget;
 	size_t kept;
 	bool dropped[MAX_TARGETS];
+	bool displaced[MAX_TARGETS]; /* dropped only because an edit would follow the job */
 	bool never_starts[MAX_TARGETS]; /* under exact totals: kept in the list, but too large */
 };
 
 static inline const struct exemption *submission_exemption(const struct submission *submission,
 							   const struct partition *partition)
 {
-	return exemption_find(submission->policy, partition->settings, submission->request,
+	return exemption_find(submission->site->policy, partition->settings, submission->request,
 			      partition->conf->name);
 }
 
@@ -39,6 +55,13 @@ static inline const struct partition *submission_partition(const struct submissi
 			 submission->request);
 }
 
+/* Checks the draft in one partition, and repairs it if it must. */
+void submission_attempt(struct submission *submission, size_t index, struct attempt *attempt);
+/* Sets `lead`, and makes `lead_attempt` there. */
+void submission_choose_lead(struct submission *submission);
+/* Whether a repair for one partition does the job no harm in its others. */
+bool submission_can_take(const struct submission *submission, size_t index,
+			 const struct repair *repair);
 /* Returns NULL, or why the job cannot have its tokens. */
 const char *submission_settle_tokens(struct submission *submission);
 void submission_conclude(struct submission *submission);

@@ -3,25 +3,86 @@
 #include <string.h>
 
 #include "message/message.h"
+#include "repair/steps.h"
 #include "repair/suggest.h"
 #include "decide/submit.h"
 
 static const char *say_refusal(struct submission *submission, size_t index)
 {
-	struct check found;
+	struct attempt *attempt = submission->lead_attempt;
 	struct draft given;
-	struct repair repair;
 
-	if (index ? check_request(submission->request, submission_partition(submission, index),
-				  SUBMITTED, &found)
-		  : submission->first.fault.kind == FAULT_NONE)
+	if (index != submission->lead) {
+		attempt = submission->spare_attempt;
+		attempt->safe =
+			check_request(submission->request, submission_partition(submission, index),
+				      SUBMITTED, &attempt->found);
+	}
+	if (attempt->safe || submission_exemption(submission, attempt->found.partition))
 		return "no-layout-fits";
-	if (!index)
-		return message_refusal(submission->verdict, &submission->first,
-				       &submission->first_repair);
-	draft_start(&given, submission->request);
-	repair_request(&given, found.partition, &submission->budget, &repair);
-	return message_refusal(submission->verdict, &found, &repair);
+	if (submission->displaced[index])
+		return message_fault(submission->verdict, &attempt->found);
+	if (index != submission->lead) {
+		draft_start(&given, submission->request);
+		repair_request(&given, attempt->found.partition, &submission->budget,
+			       &attempt->repair);
+	}
+	return message_refusal(submission->verdict, &attempt->found, &attempt->repair);
+}
+
+/* Whether the job is refused for having GPUs, or for having none. */
+static bool is_in_wrong_partition(const struct check *found)
+{
+	return found->fault.kind != FAULT_UNREADABLE &&
+	       (found->unraised.gpus.count ? !found->partition->largest_share[PARTCAP_GPUS]
+					   : candidate_needs_gpu(found->partition));
+}
+
+static void say_suggestions(struct submission *submission, const struct partition *partition,
+			    const struct check *found)
+{
+	struct suggestions suggestions;
+
+	suggest_requests(partition, found, &submission->budget, &suggestions);
+	message_suggestions(submission->verdict, found->request, &suggestions);
+}
+
+/* Returns whether that is all the advice that the job needs. */
+static bool point_to_other_partition(struct submission *submission, const struct check *found)
+{
+
+	char options[OPTIONS_SIZE];
+	const struct partition *other =
+		suggest_partition(submission->site, found->partition, submission->request,
+				  &submission->budget, options);
+	bool keeps_gpus = is_in_wrong_partition(found) && found->unraised.gpus.count;
+
+	if (other && *options) {
+		verdict_say(submission->verdict, "Ask for %s instead: partition %s takes the job.",
+			    options, other->conf->name);
+	} else if (other && keeps_gpus) {
+		partcap_request moved = request_moved(submission->request, other);
+		struct check there;
+		check_request(&moved, other, SUBMITTED, &there);
+		verdict_say(submission->verdict, "Jobs with GPUs belong in partition %s.",
+			    other->conf->name);
+		say_suggestions(submission, other, &there);
+	}
+	return other && keeps_gpus;
+}
+
+static void advise(struct submission *submission, const char *code)
+{
+	const struct attempt *attempt = submission->lead_attempt;
+	const struct check *found = &attempt->found;
+
+	/* No other options would spare the script its change, which the refusal has named. */
+	if (!strcmp(code, "steps-would-break") && !is_interactive(submission->request))
+		return;
+	if ((is_in_wrong_partition(found) || !strcmp(code, "gpus-over-share")) &&
+	    point_to_other_partition(submission, found))
+		return;
+	say_suggestions(submission, attempt->partition, found);
 }
 
 #define MAX_EXPLAINED 3
@@ -32,22 +93,22 @@ static void refuse(struct submission *submission)
 	partcap_verdict *verdict = submission->verdict;
 	const char *code = say_refusal(submission, 0);
 	partcap_resource resource = verdict->resource;
-	struct suggestions suggestions;
 
 	for (size_t i = 1; i < submission->targets->count && i < MAX_EXPLAINED; i++)
 		say_refusal(submission, i);
 	verdict->resource = resource;
-	suggest_requests(first, &submission->first, &submission->budget, &suggestions);
-	message_suggestions(verdict, &suggestions);
+	advise(submission, code);
 	verdict_advise(verdict, first->rules);
 	verdict->partition = first->conf->name;
-	verdict->footprint = check_footprint(&submission->first);
+	verdict->footprint = check_footprint(&submission->lead_attempt->found);
 	verdict_close(verdict, PARTCAP_REJECT, code);
 }
 
 static void drop_partitions(struct submission *submission, struct text *list)
 {
+	partcap_resource resource = submission->verdict->resource;
 	size_t explained = 0;
+	bool displaced = false;
 
 	for (size_t i = 0; i < submission->targets->count; i++) {
 		const struct partition *partition = submission->targets->partitions[i];
@@ -60,7 +121,13 @@ static void drop_partitions(struct submission *submission, struct text *list)
 			say_refusal(submission, i);
 		if (!submission->decider)
 			submission->decider = partition;
+		displaced |= submission->displaced[i];
 	}
+	if (submission->code)
+		submission->verdict->resource = resource;
+	if (displaced)
+		verdict_say(submission->verdict,
+			    "An edit for one partition would follow the job to the others.");
 	verdict_say(submission->verdict, "The job goes to %s only.",
 		    word_safe(slice_of(list->buffer)).text);
 	submission->draft.request.partition = list->buffer;
@@ -106,6 +173,8 @@ static void conclude_rewrite(struct submission *submission)
 	}
 	set_footprint(submission, first_kept(submission));
 	verdict->partition = submission->decider->conf->name;
+	verdict->quiet = submission->decider->rules ? submission->decider->rules->quiet
+						    : submission->site->policy->defaults.quiet;
 	if (submission->exempted)
 		message_exempt(verdict, submission->exempted,
 			       submission_exemption(submission, submission->exempted));

@@ -8,6 +8,7 @@
 #include "message/message.h"
 #include "decide/update_apply.h"
 #include "decide/update_check.h"
+#include "decide/update_edits.h"
 #include "decide/update_tokens.h"
 
 /* Offers the CPUs that would make the update safe, in the fields that an owner may set. */
@@ -135,8 +136,8 @@ static bool judge(const struct update *update, const struct targets *targets, pa
 	return verdict->partition || verdict->outcome == PARTCAP_REJECT;
 }
 
-void partcap_decide_update(const partcap_site *site, const partcap_request *job,
-			   const partcap_request *change, partcap_decision *decision)
+static void decide_update(const partcap_site *site, const partcap_request *job,
+			  const partcap_request *change, partcap_decision *decision)
 {
 	partcap_verdict *verdict = decision->verdicts;
 	partcap_request changed = *change;
@@ -167,6 +168,10 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 		verdict_refuse_unsupported(verdict, obstacle);
 		return;
 	}
+	if (move_refuse_harm(&update, &targets, verdict)) {
+		decision->count = 1;
+		return;
+	}
 	for (partcap_mode mode = PARTCAP_MODE_ENFORCE; mode > PARTCAP_MODE_OFF; mode--) {
 		if (!(modes & 1U << mode))
 			continue;
@@ -183,4 +188,26 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 		return;
 	keep_tasks(site, job, change, verdict);
 	recharge_record(&recharge, change, verdict);
+}
+
+void partcap_decide_update(const partcap_site *site, const partcap_request *job,
+			   const partcap_request *change, partcap_decision *decision)
+{
+	char list[EXCLUDE_SIZE];
+	struct text kept = text_open(list, sizeof(list));
+	partcap_request mended = *job;
+	const char *edit = list;
+
+	/* Slurm refuses every update of a job whose --exclude names a node that it does not have. */
+	if (exclude_drop_retired(site, job, &kept))
+		mended.exclude = list;
+	decide_update(site, &mended, change, decision);
+	if (mended.exclude != list)
+		return;
+	if (!partcap_decision_status(decision))
+		verdict_edit_text(decision->verdicts, PARTCAP_FIELD_RECORDED_EXCLUDE, job->exclude,
+				  &edit);
+	for (size_t i = 0; i < decision->count; i++)
+		if (decision->verdicts[i].request.exclude == list)
+			decision->verdicts[i].request.exclude = job->exclude;
 }

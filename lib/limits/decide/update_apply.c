@@ -75,6 +75,7 @@ bool change_apply(partcap_request *job, const partcap_request *change, enum stag
 	case STAGE_LICENSES:
 		return set_text(&job->licenses, change->licenses);
 	case STAGE_NODE_LISTS:
+		job->flags |= change->flags & PARTCAP_CONTIGUOUS;
 		return set_texts(&job->nodes, change->nodes, &job->exclude, change->exclude);
 	case STAGE_CONSTRAINT:
 		return set_texts(&job->constraint, change->constraint, &job->prefer,

@@ -2,6 +2,7 @@
 #include "decide/update_check.h"
 
 #include "base/arith.h"
+#include "footprint/spread.h"
 #include "footprint/target.h"
 #include "check/check.h"
 #include "decide/update_apply.h"
@@ -25,6 +26,7 @@ static bool loses_exemption(const struct update *update, const struct partition 
 static bool changes_choice_of_nodes(const struct update *update, const struct partition *partition)
 {
 	return (partition->group_count > 1 && change_chooses_nodes(update->change)) ||
+	       spread_counted_nodes(update->change) ||
 	       change_adds_nodes(update->job, update->change, partition->settings->release);
 }
 

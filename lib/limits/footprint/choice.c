@@ -48,6 +48,43 @@ static bool count_nodes(struct node_counts *listed, const struct partition *part
 	return hostlist_each(list, count_node, listed);
 }
 
+struct node_marks {
+	const partcap_cluster *cluster;
+	bool unknown;
+	uint8_t seen[MAX_COUNTED_NODES / 8];
+};
+
+static bool mark_node(const char *name, void *context)
+{
+	struct node_marks *marks = context;
+	int64_t number = cluster_find_node(marks->cluster, slice_of(name));
+
+	if (number < 0)
+		marks->unknown = true;
+	else
+		marks->seen[number / 8] |= (uint8_t)(1U << number % 8);
+	return true;
+}
+
+enum list_result choice_rewrite_list(const partcap_cluster *cluster,
+				     const struct partition *partition, const char *list,
+				     struct text *out)
+{
+	struct node_marks marks = {.cluster = cluster};
+	struct hostlist_writer writer = {.text = out};
+
+	if (cluster->node_count > MAX_COUNTED_NODES || !hostlist_is_small(list) ||
+	    !hostlist_each(list, mark_node, &marks))
+		return LIST_UNREAD;
+	for (size_t i = 0; i < cluster->node_count; i++)
+		if (marks.seen[i / 8] >> i % 8 & 1 &&
+		    (!partition || partition->group_of[i] != NO_GROUP))
+			hostlist_write_split(&writer, cluster->nodes[i].name,
+					     &cluster->nodes[i].split);
+	hostlist_finish(&writer);
+	return marks.unknown ? LIST_HAD_UNKNOWN : LIST_ALL_KNOWN;
+}
+
 enum truth {
 	TRUTH_NO,
 	TRUTH_YES,
@@ -134,6 +171,6 @@ bool choice_open(const struct partition *partition, const partcap_request *reque
 	counted = count_nodes(&listed, partition, request->nodes);
 	choice->named_count = counted ? listed.total : 0;
 	for (size_t i = 0; i < partition->group_count; i++)
-		choice->named[i] = counted && listed.counts[i];
+		choice->named[i] = counted ? (uint16_t)listed.counts[i] : 0;
 	return true;
 }

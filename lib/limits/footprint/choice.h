@@ -14,6 +14,19 @@ struct chosen {
 bool choice_open(const struct partition *partition, const partcap_request *request,
 		 struct chosen *chosen);
 
+enum list_result {
+	LIST_UNREAD, /* malformed, or past a limit */
+	LIST_ALL_KNOWN,
+	LIST_HAD_UNKNOWN,
+};
+
+/*
+ * Writes the nodes of a host list that the cluster has, folded; given `partition`, only its own.
+ */
+enum list_result choice_rewrite_list(const partcap_cluster *cluster,
+				     const struct partition *partition, const char *list,
+				     struct text *out);
+
 /* Returns `partition` itself, or its copy in `chosen`. */
 static inline const struct partition *choice_apply(const struct partition *partition,
 						   const partcap_request *request,

@@ -98,6 +98,9 @@ uint64_t footprint_allowance(const struct node_footprint *footprint, partcap_res
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
 		parts = plus(parts, times(ask_sure(footprint, ask, threads),
 					  group_allowance(footprint->group, resource, ask)));
+	/* No job holds less than a core, however small its part of a GPU is. */
+	if (parts && resource == PARTCAP_CPUS)
+		return max_of(parts / ALLOWANCE_PARTS, footprint->group->shape->first.threads);
 	return parts / ALLOWANCE_PARTS;
 }
 
@@ -167,7 +170,7 @@ uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads
 	const struct gpu_request *gpus = &footprint->resolved->gpus;
 	uint64_t count = 0;
 
-	if (footprint->resolved->whole_node)
+	if (footprint->resolved->whole_node || footprint_may_take_all_gpus(footprint))
 		return footprint->group->shape->gpus;
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
 		count = plus(count, shape_devices(footprint->group->shape, ask,

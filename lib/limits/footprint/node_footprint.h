@@ -58,6 +58,16 @@ uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads
 uint64_t footprint_allowance(const struct node_footprint *footprint, partcap_resource resource,
 			     uint64_t threads);
 
+/*
+ * _set_res_core_bits() gives a job each GPU whose restricted cores it holds, and under --segment
+ * eval_nodes_block() does not keep it off those of other GPUs.
+ */
+static inline bool footprint_may_take_all_gpus(const struct node_footprint *footprint)
+{
+	return footprint->resolved->request->segment && footprint->resolved->gpus.count &&
+	       footprint->group->shape->first.restricted_cores_per_gpu;
+}
+
 static inline bool footprint_leaves_threads_idle(const struct node_footprint *footprint)
 {
 	return footprint->sparsest < footprint->group->shape->first.threads ||

@@ -22,6 +22,48 @@ static bool is_raised_unevenly(const struct resolved_request *resolved)
 	       raise_of_release(resolved->partition) == RAISE_PER_TASK;
 }
 
+/* The cores that RestrictedCoresPerGPU keeps for the GPUs that the job does not have. */
+static uint64_t cores_of_other_gpus(const struct node_footprint *footprint)
+{
+	const struct shape *shape = footprint->group->shape;
+
+	return times(shape->first.restricted_cores_per_gpu,
+		     minus(shape->gpus, footprint->range.most[PARTCAP_GPUS]));
+}
+
+/* The threads that _allocate_sc() finds for the job on an idle node, before MaxCPUsPerNode. */
+static uint64_t threads_free(const struct node_footprint *footprint)
+{
+	const struct partition *partition = footprint->resolved->partition;
+	const partcap_node *node = &footprint->group->shape->first;
+	uint64_t cores = minus(node->cpus / node->threads, cores_of_other_gpus(footprint));
+	uint64_t per_socket = partition->conf->max_cpus_per_socket;
+
+	if (per_socket && partition->settings->release >= RELEASE_LIMITS_SOCKET_CORES)
+		cores = min_of(cores, times(node->sockets, per_socket / node->threads));
+	return cores * footprint->densest;
+}
+
+/*
+ * What it then leaves of MaxCPUsPerNode. In 24.11 the test of a new batch job counts the cores that
+ * the job may not use as the partition's; so does any placement until the partition has run a job.
+ */
+static uint64_t cap_left(const struct node_footprint *footprint)
+{
+	const struct partition *partition = footprint->resolved->partition;
+	const partcap_node *node = &footprint->group->shape->first;
+	uint64_t kept = minus(times(times(node->sockets, node->cores), node->threads), node->cpus);
+
+	/* A node may also count whole sockets as its CPUs. */
+	if (partition->settings->release != RELEASE_CAP_COUNTS_KEPT_CORES ||
+	    footprint->resolved->request->client != PARTCAP_CLIENT_BATCH ||
+	    !partition->conf->max_cpus_per_node || kept >= node->cpus)
+		return footprint->group->cpu_cap;
+	if (!footprint->resolved->gpus.count)
+		kept = plus(kept, times(cores_of_other_gpus(footprint), node->threads));
+	return minus(partition->conf->max_cpus_per_node, kept);
+}
+
 /*
  * The tasks that eval_nodes_select_cores() finds room for on such a node when it is idle; 0 if the
  * job cannot start there.
@@ -32,8 +74,15 @@ static uint64_t room_for_tasks(const struct node_footprint *footprint)
 	const partcap_request *request = resolved->request;
 	const struct shape *shape = footprint->group->shape;
 	const struct gpu_request *gpus = &resolved->gpus;
-	uint64_t room = div_down(footprint->group->cpu_cap, resolved->cpus_per_task), gpu_cpus = 0;
+	uint64_t free = threads_free(footprint), threads = min_of(free, cap_left(footprint));
+	uint64_t room = div_down(threads, resolved->cpus_per_task), gpu_cpus = 0;
 
+	if (resolved->cpus_checked > threads || resolved->cpus_per_node > free)
+		return 0;
+	if (resolved->memory.kind == PARTCAP_MEMORY_PER_CPU && !resolved->memory_per_gpu &&
+	    !resolved->partition->defaults.memory_untracked)
+		room = min_of(room, div_down(shape->first.memory,
+					     times(resolved->memory.mb, resolved->cpus_per_task)));
 	if (max_of(footprint_cpus(footprint, resolved->cpus_per_node), resolved->raise_cpus) >
 		    shape->first.cpus ||
 	    is_raised_unevenly(resolved) ||
@@ -47,8 +96,7 @@ static uint64_t room_for_tasks(const struct node_footprint *footprint)
 			room = min_of(room, shape_gpu_count(shape, ask->unit, ask->type) /
 						    ask->count[PER_TASK]);
 	}
-	if (times(footprint->range.least[PARTCAP_GPUS], resolved->cpus_per_gpu) >
-	    footprint->group->cpu_cap)
+	if (times(footprint->range.least[PARTCAP_GPUS], resolved->cpus_per_gpu) > threads)
 		return 0;
 	if (gpu_cpus && resolved_has_gpu_floor(resolved) &&
 	    footprint_memory(footprint, gpu_cpus) > shape->first.memory)
@@ -68,6 +116,10 @@ void partition_footprint_add(struct partition_footprint *overall,
 		widen(&overall->range, &footprint->range);
 	overall->visited = true;
 	overall->lands |= footprint->lands;
+	if (footprint->lands)
+		overall->most_threads =
+			max_of(overall->most_threads,
+			       min_of(threads_free(footprint), cap_left(footprint)));
 	if (!room)
 		return;
 	overall->nodes += footprint->group->node_count;
@@ -102,14 +154,6 @@ bool partition_footprint_find(const partcap_request *request, const struct parti
 		return false;
 	*overall = partition_footprint_of(&resolved);
 	return true;
-}
-
-bool partition_has_room(const partcap_request *request, const struct partition *partition)
-{
-	struct partition_footprint overall;
-
-	return partition_footprint_find(request, partition, SUBMITTED, RAISE_NONE, &overall) &&
-	       overall.has_room;
 }
 
 bool partcap_footprint_of(const partcap_site *site, const char *name,

@@ -10,6 +10,7 @@ struct partition_footprint {
 	bool visited, lands;
 	bool has_room; /* the partition's nodes, all idle, could start it */
 	uint64_t nodes, tasks, fullest;
+	uint64_t most_threads; /* that one of those nodes has for it */
 };
 
 /* Adds one group to `overall`, which starts cleared. */
@@ -20,7 +21,5 @@ struct partition_footprint partition_footprint_of(const struct resolved_request 
 bool partition_footprint_find(const partcap_request *request, const struct partition *partition,
 			      enum origin origin, enum raise raise,
 			      struct partition_footprint *overall);
-/* For a new job. */
-bool partition_has_room(const partcap_request *request, const struct partition *partition);
 
 #endif

@@ -129,6 +129,20 @@ static void derive_cpus(struct resolved_request *resolved)
 	resolved->cpus_per_node = max_of(resolved->cpus_per_node, per_task);
 }
 
+/* _valid_job_part() raises the job to MinNodes if it allows that many, after its tasks are set. */
+static void apply_min_nodes(struct resolved_request *resolved)
+{
+	uint64_t least = resolved->partition->conf->min_nodes;
+
+	if (least <= resolved->min_nodes || or_else(resolved->max_nodes, least) < least)
+		return;
+	resolved->min_nodes = least;
+	/* Before 24.11 dist_tasks_compute_c_b() deals a task for each node's pn_min_cpus. */
+	if (resolved->tasks && resolved->origin == SUBMITTED && !resolved->may_overcommit &&
+	    resolved->partition->settings->release < RELEASE_DEALS_GIVEN_TASKS)
+		resolved->tasks = max_of(resolved->tasks, least);
+}
+
 /* As _validate_job_desc() and _set_gpu_defaults() do. */
 static void apply_defaults(struct resolved_request *resolved)
 {
@@ -267,12 +281,13 @@ static void resolve(const partcap_request *request, const struct partition *part
 		derive_from_tasks_per_gpu(resolved);
 	if (origin == SUBMITTED)
 		derive_cpus(resolved);
+	apply_min_nodes(resolved);
 	apply_defaults(resolved);
 	apply_max_memory(resolved, raise);
 	resolved->cpus_inflated = inflated_cpus(resolved);
 	spread_bound(resolved, min_of(named, UNBOUNDED));
-	resolved->only_named =
-		partition->choice && partition->choice->named_count >= resolved->max_nodes;
+	resolved->only_named = partition->choice && !spread_fills_gaps(request, named) &&
+			       partition->choice->named_count >= resolved->max_nodes;
 }
 
 bool request_resolve(const partcap_request *request, const struct partition *partition,

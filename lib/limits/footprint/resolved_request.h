@@ -31,6 +31,7 @@ struct resolved_request {
 	const struct partition *partition;
 	enum origin origin;
 	uint64_t min_nodes, max_nodes;
+	uint64_t imposed_nodes; /* the most that its choice of nodes brings, whatever its tasks */
 	uint64_t forced_nodes; /* under a plane: the most that it gets without needing their CPUs */
 	uint64_t tasks, tasks_per_node;	  /* 0 where not given */
 	uint64_t tasks_least, tasks_most; /* on one node */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "footprint/spread.h"
 
+#include "base/size.h"
 #include "syntax/release.h"
 
 /*
@@ -50,6 +51,42 @@ static uint64_t nodes_for_tasks(const struct resolved_request *resolved)
 	return nodes;
 }
 
+static uint64_t sum_of_counts(const char *constraint)
+{
+	const char *end = constraint + strlen(constraint);
+	uint64_t sum = 0, count;
+
+	for (const char *at = constraint; (at = strchr(at, '*'));) {
+		at += 1 + strspn(at + 1, " \t+");
+		digits_parse(&at, end, &count);
+		sum = plus(sum, count);
+	}
+	return min_of(sum, UNBOUNDED);
+}
+
+uint64_t spread_counted_nodes(const partcap_request *request)
+{
+	return max_of(request->constraint ? sum_of_counts(request->constraint) : 0,
+		      request->prefer ? sum_of_counts(request->prefer) : 0);
+}
+
+/*
+ * _get_req_features() picks nodes for each count in a constraint by itself, enough for all of the
+ * job's GPUs each time, and requires them beside those of --nodelist.
+ */
+static uint64_t imposed_nodes(const struct resolved_request *resolved, uint64_t named)
+{
+	uint64_t counted = spread_counted_nodes(resolved->request);
+
+	if (spread_fills_gaps(resolved->request, named) &&
+	    resolved->partition->settings->release < RELEASE_NODELIST_CHOOSES)
+		return UNBOUNDED;
+	for (size_t i = 0; counted && i < resolved->gpus.count; i++)
+		if (resolved->gpus.asks[i].count[PER_JOB] > 1)
+			return UNBOUNDED;
+	return counted ? plus(counted, named) : 0;
+}
+
 static void bound_nodes(struct resolved_request *resolved, uint64_t named)
 {
 	if (resolved->partition->settings->release < RELEASE_NODELIST_CHOOSES &&
@@ -63,10 +100,13 @@ static void bound_nodes(struct resolved_request *resolved, uint64_t named)
 			min_of(resolved->max_nodes,
 			       or_else(resolved->gpus.asks[i].count[PER_JOB], UNBOUNDED));
 	resolved->one_node_by_request = resolved->max_nodes == 1;
+	resolved->imposed_nodes =
+		min_of(imposed_nodes(resolved, named), or_else(resolved->max_nodes, UNBOUNDED));
 	if (!resolved->max_nodes)
 		resolved->max_nodes = max_of(named, fewest_nodes_suffice(resolved) ? 0 : UNBOUNDED);
 	resolved->max_nodes = min_of(resolved->max_nodes, nodes_for_tasks(resolved));
-	resolved->max_nodes = max_of(resolved->max_nodes, resolved->min_nodes);
+	resolved->max_nodes =
+		max_of(resolved->max_nodes, max_of(resolved->min_nodes, resolved->imposed_nodes));
 }
 
 /*
@@ -144,7 +184,7 @@ static uint64_t forced_nodes(const struct resolved_request *resolved, uint64_t n
 {
 	const partcap_request *request = resolved->request;
 	uint64_t nodes =
-		max_of(max_of(request->max_nodes, named), resolved->partition->conf->min_nodes);
+		max_of(max_of(request->max_nodes, named), resolved->imposed_nodes);
 
 	if (request->flags & PARTCAP_SPREAD ||
 	    (offers_part_tasks(resolved) && !resolved->tasks_per_node) ||
@@ -279,7 +319,7 @@ static uint64_t tasks_offered(const struct resolved_request *resolved)
 
 static bool has_nodes_beyond_tasks(const struct resolved_request *resolved)
 {
-	uint64_t nodes = resolved->min_nodes,
+	uint64_t nodes = max_of(resolved->min_nodes, resolved->imposed_nodes),
 		 each = tasks_offered(resolved) * resolved->cpus_per_task;
 
 	/* An update can leave more CPUs than the tasks take, and eval_nodes() adds nodes. */
@@ -331,6 +371,9 @@ bool spread_may_skip_node(const struct resolved_request *resolved, const struct 
 		return true;
 	if (resolved->forced_nodes < 2 || resolved->overcommit)
 		return false;
+	/* Under --segment eval_nodes_block() does not limit what it sets aside of a node. */
+	if (resolved->request->segment && resolved->request->plane_size != 1)
+		return true;
 	/* Tasks then follow the CPUs, so it is enough that the first node is offered more. */
 	if (!resolved->tasks && !resolved->tasks_per_node)
 		return resolved->request->plane_size != 1 &&

@@ -9,6 +9,15 @@
 /* Completes a request with its bounds on nodes and tasks. `named` counts its --nodelist. */
 void spread_bound(struct resolved_request *resolved, uint64_t named);
 
+/* The sum of the counts in its --constraint or --prefer, as in a*2&b*1. */
+uint64_t spread_counted_nodes(const partcap_request *request);
+
+/* Under --contiguous _job_create() adds to a --nodelist the nodes between its `named` ones. */
+static inline bool spread_fills_gaps(const partcap_request *request, uint64_t named)
+{
+	return request->flags & PARTCAP_CONTIGUOUS && named > 1;
+}
+
 /*
  * Whether Slurm can choose a node and then deal it no task. The job then holds every CPU that was
  * free there, whatever MaxCPUsPerNode says: dist_tasks() frees no core of a node without tasks.

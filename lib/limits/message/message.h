@@ -7,9 +7,6 @@
 #include "site/token.h"
 #include "message/verdict.h"
 
-/* In a rewritten job's AdminComment, before its tasks and its tasks a node. */
-#define LAYOUT_KEY " layout="
-
 const char *message_rewrite(partcap_verdict *verdict, const partcap_request *before,
 			    const struct repair *repair);
 /* Why the request is not safe as it stands. NULL where only its form is at fault. */
@@ -17,7 +14,8 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found);
 /* Why it is refused, given how the repair went. */
 const char *message_refusal(partcap_verdict *verdict, const struct check *found,
 			    const struct repair *repair);
-void message_suggestions(partcap_verdict *verdict, const struct suggestions *found);
+void message_suggestions(partcap_verdict *verdict, const partcap_request *request,
+			 const struct suggestions *found);
 
 const char *message_charge(partcap_verdict *verdict, const struct partition *partition,
 			   const partcap_request *before, const partcap_request *after,

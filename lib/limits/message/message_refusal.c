@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "message/fault_context.h"
+#include "repair/steps.h"
 
 static const char *const over_share_codes[] = {"cpus-over-share", "memory-over-share",
 					       "gpus-over-share"};
@@ -35,13 +36,18 @@ static const char *say_over_allowance(partcap_verdict *verdict, const struct fau
 			    context->partition, node);
 		return "gpu-required";
 	}
-	verdict_say(verdict,
-		    "The job %s hold %s of a node like %s, where partition %s allows its GPUs %s; "
-		    "more would "
-		    "leave other GPUs without theirs.",
-		    resolved->max_nodes > 1 ? "may" : "would",
-		    word_amount(fault->resource, fault->held).text, node, context->partition,
-		    word_amount(fault->resource, fault->allowed).text);
+	if (!fault->allowed)
+		verdict_say(verdict,
+			    "Slurm could give the job %s of a node like %s and no GPU there, which "
+			    "partition %s does not allow.",
+			    word_amount(fault->resource, fault->held).text, node, context->partition);
+	else
+		verdict_say(verdict,
+			    "The job %s hold %s of a node like %s, where partition %s allows its "
+			    "GPUs %s; more would leave other GPUs without theirs.",
+			    resolved->max_nodes > 1 ? "could" : "would",
+			    word_amount(fault->resource, fault->held).text, node, context->partition,
+			    word_amount(fault->resource, fault->allowed).text);
 	return fault->resource == PARTCAP_CPUS ? "cpus-over-allowance" : "memory-over-allowance";
 }
 
@@ -160,8 +166,7 @@ static void say_unsafe(partcap_verdict *verdict, const struct fault_context *con
 	else if (needed_for != PARTCAP_CPUS)
 		verdict_say(
 			verdict,
-			"partition %s %s, so %s needs %s on a node where the job may hold only "
-			"%" PRIu64 ".",
+			"partition %s %s, so %s needs %s on a node, but %s %" PRIu64 ".",
 			context->partition,
 			word_rate(context->resolved->partition, group, needed_for).text,
 			word_needed_for(context).text,
@@ -174,6 +179,8 @@ static void say_unsafe(partcap_verdict *verdict, const struct fault_context *con
 							  : footprint_memory(footprint, threads))),
 				   "CPU")
 				.text,
+			threads < footprint->threads_most ? "one of the job's could get as few as"
+							  : "the job has",
 			footprint_cpus(footprint, threads));
 	else if (context->fault->kind == FAULT_UNCOUNTED_CPUS)
 		verdict_say(verdict,
@@ -253,6 +260,9 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 		return say_never_fits(verdict, &context);
 	if (context.fault->kind == FAULT_OVER_ALLOWANCE)
 		return say_over_allowance(verdict, &context);
+	if (footprint_may_take_all_gpus(context.footprint))
+		verdict_say(verdict, "Under --segment, Slurm can give a job every GPU of a node with "
+				     "restricted cores; leave that option out.");
 	prefer_largest_share(&context, &largest);
 	verdict->resource = resource_over_share(&context, &amount);
 	if (verdict->resource != PARTCAP_RESOURCES) {
@@ -262,6 +272,36 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 	verdict->resource = context.needed_for;
 	say_unsafe(verdict, &context);
 	return NULL;
+}
+
+static void say_broken_steps(partcap_verdict *verdict, const partcap_request *before,
+			     const partcap_request *after)
+{
+	if (!is_interactive(before))
+		verdict_say(verdict,
+			    "Each task would get %s, and an srun in the script asks a whole core "
+			    "for each of them, so it would fail. Give that srun "
+			    "--cpus-per-task=%" PRIu32 ", as a number.",
+			    word_count(after->cpus_per_task, "CPU").text, before->cpus_per_task);
+	else if (before->threads_per_core != after->threads_per_core)
+		verdict_say(verdict, "On this Slurm release, srun would not start the right tasks "
+				     "if the job were rewritten.");
+	else
+		verdict_say(verdict, "With no task count, srun would start a task for every %s of "
+				     "a rewritten job.",
+			    word_count(before->cpus_per_task, "CPU").text);
+}
+
+static void say_limit(partcap_verdict *verdict, const struct exceeded_limit *limit)
+{
+	bool nodes = limit->resource == PARTCAP_RESOURCES;
+
+	verdict_say(verdict, "Rewritten, the job would need %s%s, where %s allows %s.",
+		    nodes ? word_count(limit->held, "node").text
+			  : word_amount(limit->resource, limit->held).text,
+		    limit->per_node ? " a node" : "", limit->source,
+		    nodes ? word_count(limit->allowed, "node").text
+			  : word_amount(limit->resource, limit->allowed).text);
 }
 
 const char *message_refusal(partcap_verdict *verdict, const struct check *found,
@@ -286,13 +326,14 @@ const char *message_refusal(partcap_verdict *verdict, const struct check *found,
 	}
 	code = message_fault(verdict, &defaulted->check);
 	if (repair->result == STEPS_WOULD_BREAK) {
-		verdict_say(verdict, "On this Slurm release, srun would not start the right tasks "
-				     "if the job were rewritten.");
+		say_broken_steps(verdict, found->request, &repair->draft.request);
 		return "steps-would-break";
 	}
 	if (code)
 		return code;
-	if (found->fault.kind != FAULT_NODE_WITHOUT_TASK)
+	if (defaulted->exceeded.source)
+		say_limit(verdict, &defaulted->exceeded);
+	else if (found->fault.kind != FAULT_NODE_WITHOUT_TASK)
 		verdict_say(verdict, "%s",
 			    partition_has_tokens(partition)
 				    ? "No even layout of the job fits the partition's nodes."
@@ -302,9 +343,12 @@ const char *message_refusal(partcap_verdict *verdict, const struct check *found,
 	return "no-layout-fits";
 }
 
-void message_suggestions(partcap_verdict *verdict, const struct suggestions *found)
+static void say_requests(partcap_verdict *verdict, const struct suggestions *found)
 {
-	if (*found->smaller && *found->more_gpus)
+	if (*found->smaller && found->drops_gpus)
+		verdict_say(verdict, "Ask for %s or less, if the job can do without a GPU.",
+			    found->smaller);
+	else if (*found->smaller && *found->more_gpus)
 		verdict_say(verdict, "Ask for %s or less, or for more GPUs: %s.", found->smaller,
 			    found->more_gpus);
 	else if (*found->smaller && *found->spread)
@@ -317,4 +361,17 @@ void message_suggestions(partcap_verdict *verdict, const struct suggestions *fou
 	else if (*found->same || *found->more_gpus)
 		verdict_say(verdict, "Ask for %s instead.",
 			    *found->same ? found->same : found->more_gpus);
+}
+
+void message_suggestions(partcap_verdict *verdict, const partcap_request *request,
+			 const struct suggestions *found)
+{
+	if (found->tasks_to_add)
+		verdict_say(verdict, "Add -n%" PRIu32 ".", found->tasks_to_add);
+	/* A suggestion spells whole cores as CPUs. */
+	if (request->threads_per_core &&
+	    request->flags & (PARTCAP_STEP_INHERITS_CPUS | PARTCAP_STEP_NAMES_CPUS))
+		verdict_say(verdict, "With the options below, srun in the script must no longer ask "
+				     "for one thread a core.");
+	say_requests(verdict, found);
 }

@@ -19,8 +19,21 @@ static const char *say_cause_of_rewrite(partcap_verdict *verdict,
 				      max_of(before->cpus_per_node, resolved_gpu_cpus(before))));
 	bool open = after->tasks_least < tasks && !after->tasks_per_node;
 
-	if (context->needed_for != PARTCAP_CPUS &&
-	    (now > was || after->cpus_per_task > before->cpus_per_task)) {
+	uint64_t stock =
+		before->raised ? footprint_cpus(context->footprint, before->raise_cpus) : 0;
+	bool larger_tasks = after->cpus_per_task > before->cpus_per_task;
+
+	if (context->needed_for == PARTCAP_MEMORY && now <= stock &&
+	    (larger_tasks || after->cpus_per_node > before->cpus_per_node)) {
+		verdict_say(verdict,
+			    "Slurm's MaxMemPerCPU gives %s %s on a node. The job now asks for them "
+			    "itself, so that partition %s can count them.",
+			    word_needed_for(context).text, word_count(stock, "CPU").text,
+			    context->partition);
+		return "cpus-raised";
+	}
+	was = max_of(was, stock);
+	if (context->needed_for != PARTCAP_CPUS && (larger_tasks || (now > was && !open))) {
 		struct word rate =
 			word_rate(before->partition, footprint->group, context->needed_for);
 
@@ -147,18 +160,14 @@ const char *message_charge(partcap_verdict *verdict, const struct partition *par
 	return first_code(code, charge->exact ? "charged" : "charged-worst-case");
 }
 
-static const char *say_excluded(partcap_verdict *verdict, const struct partition *partition,
-				const partcap_request *before, const partcap_request *after)
+static const char *say_excluded(partcap_verdict *verdict, const struct repair *repair)
 {
-	size_t given = slice_of(before->exclude).length;
-
-	if (slice_of(after->exclude).length == given)
+	if (!repair->excludes)
 		return NULL;
 	verdict_say(verdict,
 		    "The job is more than partition %s allows on %s, so it will run on its other "
 		    "nodes.",
-		    partition->conf->name,
-		    word_safe(slice_of(after->exclude + given + (given > 0))).text);
+		    repair->partition.conf->name, word_safe(slice_of(repair->added_nodes)).text);
 	return "nodes-excluded";
 }
 
@@ -180,27 +189,60 @@ static const char *say_layout(partcap_verdict *verdict, const struct check *foun
 	return first_code(code, say_pin(verdict, found->partition, found->request, after));
 }
 
+/* `before` has what stock Slurm makes of the job, so its own change for MaxMemPerCPU is not told.
+ */
+static void say_step_memory(partcap_verdict *verdict, const struct resolved_request *before,
+			    const partcap_request *after)
+{
+	if (before->memory.kind != PARTCAP_MEMORY_PER_CPU || before->memory_per_gpu ||
+	    after->client == PARTCAP_CLIENT_SRUN || after->client == PARTCAP_CLIENT_NO_SHELL)
+		return;
+	if (after->memory.kind == PARTCAP_MEMORY_PER_NODE)
+		verdict_say(verdict,
+			    "Each step now takes all of the job's memory on its nodes. Give srun "
+			    "--mem for steps that run side by side.");
+	else if (after->memory.kind && after->memory.mb < before->memory.mb)
+		verdict_say(verdict,
+			    "A step now gets %s a CPU instead of %s. Give --mem-per-cpu=%s to an "
+			    "srun that has its own -c or --exact.",
+			    word_size_rough(after->memory.mb).text,
+			    word_size_rough(before->memory.mb).text,
+			    word_size(before->memory.mb).text);
+}
+
+static void say_step_threads(partcap_verdict *verdict, const partcap_request *before,
+			     const partcap_request *after)
+{
+	if (before->threads_per_core == after->threads_per_core ||
+	    before->client != PARTCAP_CLIENT_BATCH)
+		return;
+	verdict_say(verdict, "Tasks keep their cores, but are no longer bound to %s of each.",
+		    word_count(before->threads_per_core, "thread").text);
+	if (before->cpus_per_task)
+		verdict_say(verdict,
+			    "An srun that repeats --hint or --threads-per-core must also give "
+			    "--cpus-per-task=%" PRIu32 ", as a number.",
+			    before->cpus_per_task);
+}
+
 const char *message_rewrite(partcap_verdict *verdict, const partcap_request *before,
 			    const struct repair *repair)
 {
 	const partcap_request *after = &repair->draft.request;
 	const struct partition *partition = &repair->partition;
 	const struct defaulted *start = repair_start(repair);
-	const char *code = say_excluded(verdict, partition, before, after);
+	const char *code = say_excluded(verdict, repair);
 
 	if (start->edited)
 		code = first_code(code,
 				  say_options(verdict, partition, before, &start->draft.request));
 	code = first_code(code, say_layout(verdict, &start->check, after));
-	if (before->threads_per_core != after->threads_per_core &&
-	    before->client == PARTCAP_CLIENT_BATCH)
-		verdict_say(verdict,
-			    "Tasks keep their cores, but are no longer bound to %s of each.",
-			    word_count(before->threads_per_core, "thread").text);
 	if (!code)
 		verdict_say(verdict,
 			    "The job's CPUs are now spelled so that partition %s can count them.",
 			    partition->conf->name);
+	say_step_threads(verdict, before, after);
+	say_step_memory(verdict, &start->check.unraised, after);
 	return first_code(code, "cpus-raised");
 }
 

@@ -1,22 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A verdict as text for the user, the log and AdminComment. */
+/* A verdict as text for the user and the log. */
 #include <string.h>
 
-#include "message/message.h"
+#include "message/note.h"
 #include "syntax/tres.h"
-
-static void add_edits(struct text *text, const partcap_verdict *verdict)
-{
-	for (size_t i = 0; i < verdict->edit_count; i++) {
-		const partcap_edit *edit = &verdict->edits[i];
-
-		text_join(text, " ", "%s=", partcap_field_name(edit->field));
-		if (edit->text)
-			text_add(text, "%s", word_safe(slice_of(edit->text)).text);
-		else
-			text_add(text, "%" PRIu64, edit->number);
-	}
-}
 
 /* For the log, but nothing that the user needs to hear with every job. */
 static bool is_routine(const partcap_verdict *verdict)
@@ -32,7 +19,7 @@ void partcap_report_user(const partcap_decision *decision, char *buffer, size_t 
 		const partcap_verdict *verdict = &decision->verdicts[i];
 
 		if (verdict->mode < PARTCAP_MODE_WARN || !verdict->message[0] ||
-		    is_routine(verdict))
+		    verdict->quiet || is_routine(verdict))
 			continue;
 		if (verdict->mode == PARTCAP_MODE_WARN && verdict->outcome != PARTCAP_ACCEPT)
 			text_join(&text, "\n",
@@ -71,28 +58,8 @@ void partcap_report_log(const partcap_verdict *verdict, const partcap_request *r
 	partcap_report_options(request, part, sizeof(part));
 	add_quoted(&text, "request", part);
 	edits = text_open(part, sizeof(part));
-	add_edits(&edits, verdict);
+	note_add_edits(&edits, verdict);
 	if (verdict->edit_count)
 		add_quoted(&text, "edits", part);
 	add_quoted(&text, "message", verdict->message);
-}
-
-/* Lua cannot read a job's task count, and needs this one to keep it. */
-static void add_layout(struct text *text, const partcap_request *request)
-{
-	if (request->tasks &&
-	    request->tasks < (uint64_t)request->tasks_per_node * request->min_nodes)
-		text_add(text, LAYOUT_KEY "%" PRIu32 "/%" PRIu32, request->tasks,
-			 request->tasks_per_node);
-}
-
-void partcap_report_note(const partcap_verdict *verdict, char *buffer, size_t size)
-{
-	struct text text = text_open(buffer, size);
-
-	if (verdict->outcome != PARTCAP_REWRITE)
-		return;
-	text_add(&text, "partcap: %s", verdict->code);
-	add_edits(&text, verdict);
-	add_layout(&text, &verdict->request);
 }

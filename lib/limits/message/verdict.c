@@ -8,6 +8,7 @@
 #include "syntax/slurm_values.h"
 
 #define CODE_ROOM 48
+#define ASKED_SIZE 1024
 
 static const char *const field_names[] = {
 	[PARTCAP_FIELD_PARTITION] = "partition",
@@ -33,6 +34,8 @@ static const char *const field_names[] = {
 	[PARTCAP_FIELD_TRES_PER_JOB] = "tres_per_job",
 	[PARTCAP_FIELD_TASKS_PER_GPU] = "ntasks_per_tres",
 	[PARTCAP_FIELD_STEP_TRES] = "SLURM_TRES_PER_TASK",
+	[PARTCAP_FIELD_STEP_HINT] = "SLURM_HINT",
+	[PARTCAP_FIELD_RECORDED_EXCLUDE] = "recorded_exc_nodes",
 };
 
 const char *partcap_field_name(partcap_field field)
@@ -80,6 +83,8 @@ void verdict_start(partcap_verdict *verdict, const partcap_request *request, par
 	verdict->request = *request;
 	verdict->edit_count = verdict->storage_used = 0;
 	verdict->message[0] = '\0';
+	verdict->asked = "";
+	verdict->quiet = false;
 }
 
 void verdict_set_footprint(partcap_verdict *verdict, const struct partition *partition,
@@ -122,6 +127,11 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 {
 	const partcap_request *old = &verdict->request;
 	partcap_request new = draft->request;
+	char *asked = verdict->storage + verdict->storage_used;
+
+	partcap_report_options(old, asked, ASKED_SIZE);
+	verdict->asked = asked;
+	verdict->storage_used += strlen(asked) + 1;
 
 	if (!verdict_edit_text(verdict, PARTCAP_FIELD_PARTITION, old->partition, &new.partition) ||
 	    !verdict_edit_text(verdict, PARTCAP_FIELD_TRES_PER_NODE, old->tres_per_node,
@@ -153,6 +163,9 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft)
 	edit_number(verdict, PARTCAP_FIELD_OVERSUBSCRIBE, old->flags & PARTCAP_OVERSUBSCRIBE,
 		    new.flags &PARTCAP_OVERSUBSCRIBE);
 	edit_number(verdict, PARTCAP_FIELD_STEP_THREADS, 0, draft->step_threads);
+	if (draft->step_threads && new.flags & PARTCAP_HINT_EXPORTED)
+		verdict->edits[verdict->edit_count++] =
+			(partcap_edit){PARTCAP_FIELD_STEP_HINT, 0, "multithread"};
 	if (draft->step_tres && new.tres_per_task != old->tres_per_task)
 		verdict->edits[verdict->edit_count++] =
 			(partcap_edit){PARTCAP_FIELD_STEP_TRES, 0, new.tres_per_task};

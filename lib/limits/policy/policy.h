@@ -39,6 +39,7 @@ struct partition_policy {
 	partcap_mode mode;
 	partcap_mode rule_modes[RULES]; /* none is stricter than `mode` */
 	bool never_rewrites;
+	bool quiet; /* users are not told of rewrites */
 	bool accepts_on_error;
 	bool require_gpu;
 	bool share_from_slurm;

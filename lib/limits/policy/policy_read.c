@@ -10,7 +10,7 @@
 
 #define POLICY_VERSION 1
 #define TOKEN_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
-#define CONDUCT_KEYS "mode", "action", "on_error", "message", "help_url"
+#define CONDUCT_KEYS "mode", "action", "on_error", "quiet", "message", "help_url"
 
 static const char *const mode_names[] = {"off", "dry-run", "warn", "enforce", NULL};
 const char *const totals_names[] = {"ratio", "gres", "hres", "exact", NULL};
@@ -57,8 +57,9 @@ static bool read_conduct(const struct json_cursor *object, struct partition_poli
 {
 	static const char *const actions[] = {"rewrite", "reject", NULL};
 	static const char *const on_errors[] = {"reject", "accept", NULL};
+	struct json_cursor quiet = cursor_member(object, "quiet");
 
-	return read_mode(object, "mode", &rules->mode) &&
+	return read_mode(object, "mode", &rules->mode) && cursor_bool(&quiet, &rules->quiet) &&
 	       read_switch(object, "action", actions, &rules->never_rewrites) &&
 	       read_switch(object, "on_error", on_errors, &rules->accepts_on_error) &&
 	       read_text(object, "message", &rules->message) &&

@@ -48,6 +48,8 @@ static void candidate_request(const struct candidate *candidate, struct candidat
 	request->flags = given->flags & PARTCAP_PLANE;
 	request->client = given->client;
 	request->user = given->user;
+	request->limits = given->limits;
+	request->limit_count = given->limit_count;
 	if (amount[AMOUNT_NODES] > 1 || tasks > 1 || given->min_nodes ||
 	    candidate->gpu_scope == PER_JOB)
 		request->min_nodes = request->max_nodes = clamp_u32(amount[AMOUNT_NODES]);
@@ -82,6 +84,21 @@ static void candidate_request(const struct candidate *candidate, struct candidat
 	derive_as_client(request);
 }
 
+/* Slurm's raise of a -c leaves SLURM_TRES_PER_TASK behind, and srun dies of the two values. */
+static void spell_raise(partcap_request *request, const struct partition *partition)
+{
+	struct resolved_request resolved;
+	struct slice bad;
+
+	if (!request->cpus_per_task || partition->settings->release < RELEASE_CLIENT_ADOPTS_CPUS ||
+	    !request_resolve(request, partition, SUBMITTED, RAISE_PER_TASK, &resolved, &bad) ||
+	    !resolved.raised || resolved_wants_all_memory(&resolved) ||
+	    resolved.cpus_per_task <= request->cpus_per_task)
+		return;
+	request->cpus_per_task = clamp_u32(resolved.cpus_per_task);
+	derive_as_client(request);
+}
+
 bool draft_passes(const struct draft *draft, const struct partition *partition, char *options)
 {
 	const partcap_request *request = &draft->request;
@@ -92,14 +109,14 @@ bool draft_passes(const struct draft *draft, const struct partition *partition, 
 		return false;
 	if (check_request(request, partition, SUBMITTED, &found)) {
 		draft_copy(&repair.draft, draft);
-		if (!found.overall.has_room ||
+		if (!found.overall.has_room || !limits_let_start(request, found.partition) ||
 		    (partition->totals == TOTALS_GRES && charge_prepare(&repair.draft, partition)))
 			return false;
 	} else {
 		repair_request(draft, found.partition, partition->budget, &repair);
 		partition = repair_start(&repair)->check.partition;
 		if (repair.result != REPAIRED ||
-		    !partition_has_room(&repair.draft.request, partition))
+		    !limits_let_start(&repair.draft.request, partition))
 			return false;
 		/* Nothing will rewrite it, so the user must type the rewritten form. */
 		if (partition->rules->never_rewrites) {
@@ -154,8 +171,8 @@ static bool passes_as_chosen(const struct candidate *candidate, const struct dra
 	const char *nodes = same_choice ? given->nodes : NULL;
 	struct draft narrowed;
 
-	if (candidate->partition->group_count < 2 ||
-	    !(given->exclude || given->constraint || nodes))
+	if (!spread_counted_nodes(given) && (candidate->partition->group_count < 2 ||
+					     !(given->exclude || given->constraint || nodes)))
 		return true;
 	draft_copy(&narrowed, draft);
 	narrowed.request.exclude = given->exclude;
@@ -176,6 +193,7 @@ bool candidate_passes(const struct candidate *candidate, char *options)
 		return false;
 	draft_start(&draft, &blank);
 	candidate_request(candidate, &strings, &draft.request);
+	spell_raise(&draft.request, candidate->partition);
 	return passes_as_chosen(candidate, &draft) &&
 	       draft_passes(&draft, candidate->partition, options);
 }
@@ -200,12 +218,19 @@ static void candidate_gpus(struct candidate *candidate, const struct resolved_re
 		or_else(ask->count[PER_TASK], candidate->amount[AMOUNT_GPUS]);
 }
 
+uint64_t candidate_fewest_nodes(const struct partition *partition, const partcap_request *given)
+{
+	return max_of(max_of(partition->conf->min_nodes, spread_counted_nodes(given)), 1);
+}
+
 void candidate_start(struct candidate *candidate, const struct partition *partition,
 		     const struct resolved_request *resolved, uint64_t nodes)
 {
 	const partcap_request *given = resolved->request;
 	uint64_t *amount = candidate->amount, per_task = or_else(given->cpus_per_task, 1);
 	uint64_t core = resolved->partition->widest_core;
+
+	nodes = max_of(nodes, candidate_fewest_nodes(partition, given));
 
 	candidate->partition = candidate->narrowed = partition;
 	candidate->given = given;

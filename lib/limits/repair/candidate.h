@@ -33,6 +33,7 @@ struct candidate {
 /* The same totals as `resolved`, on `nodes` nodes of the whole partition. */
 void candidate_start(struct candidate *candidate, const struct partition *partition,
 		     const struct resolved_request *resolved, uint64_t nodes);
+uint64_t candidate_fewest_nodes(const struct partition *partition, const partcap_request *given);
 bool candidate_needs_gpu(const struct partition *partition);
 /* No more of one amount than this can pass, with those before it as they are. */
 uint64_t candidate_ceiling(const struct candidate *candidate, enum amount which);

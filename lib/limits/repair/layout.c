@@ -69,6 +69,49 @@ static uint64_t total_cpus(const struct resolved_request *resolved, uint64_t mos
 	return max_of(resolved->min_cpus, times(tasks, resolved->cpus_per_task));
 }
 
+/* With GPUs for each node, a node that stock Slurm would not add brings GPUs that it would not. */
+static uint64_t most_nodes_for_gpus(const struct search *search)
+{
+	const struct resolved_request *given = search->unraised;
+	bool by_node = false;
+
+	for (size_t i = 0; i < given->gpus.count; i++)
+		by_node |= given->gpus.asks[i].count[PER_NODE] ||
+			   given->gpus.asks[i].count[PER_SOCKET];
+	return by_node && !(given->request->flags & PARTCAP_SPREAD)
+		       ? max_of(search->size.nodes, given->request->max_nodes)
+		       : UNBOUNDED;
+}
+
+/* What would leave the rewritten job waiting for ever, or with more GPUs. */
+static struct exceeded_limit find_exceeded(const struct search *search, const struct check *found)
+{
+	const struct resolved_request *rewritten = &found->unraised;
+	struct job_size size = job_size_of(rewritten, &found->overall);
+	uint64_t threads = found->overall.most_threads;
+
+	if (threads && rewritten->cpus_checked > threads)
+		return (struct exceeded_limit){"Slurm, even on an idle node,", PARTCAP_CPUS, true,
+					       rewritten->cpus_checked, threads};
+	if (size.nodes > most_nodes_for_gpus(search))
+		return (struct exceeded_limit){"its number of GPUs", PARTCAP_RESOURCES, false,
+					       size.nodes, most_nodes_for_gpus(search)};
+	return limit_newly_exceeded(rewritten, &size, &search->size);
+}
+
+static bool starts_as_it_would_have(const struct search *search, const struct check *found)
+{
+	struct exceeded_limit exceeded = find_exceeded(search, found);
+
+	if (!search->exceeded->source)
+		*search->exceeded = exceeded;
+	/* On busy nodes larger tasks spread further, unless the node count is fixed. */
+	if (found->unraised.cpus_per_task > search->unraised->cpus_per_task &&
+	    found->unraised.max_nodes > most_nodes_for_gpus(search))
+		return false;
+	return found->overall.has_room && !exceeded.source;
+}
+
 static bool passes(const struct search *search, struct draft *draft, struct check *found)
 {
 	if (!check_request(&draft->request, search->partition, SUBMITTED, found) ||
@@ -76,7 +119,7 @@ static bool passes(const struct search *search, struct draft *draft, struct chec
 		return false;
 	draft->footprint = found->overall.range;
 	draft->total_cpus = total_cpus(&found->unraised, search->nodes);
-	return !search->lands || found->overall.has_room;
+	return !search->lands || starts_as_it_would_have(search, found);
 }
 
 /* Slurm then drops a --mincpus above what the tasks take, or finds no node for it. */

@@ -36,35 +36,62 @@ static enum fit fit_in(const struct draft *in, const struct partition *partition
 	return FIT_NO;
 }
 
+/* Starts the new --exclude with the job's own; a long one is cut to the partition's nodes. */
+static void add_own_exclude(struct text *list, const char *own, const struct partition *partition)
+{
+	if (slice_of(own).length < EXCLUDE_SIZE / 2)
+		text_add_slice(list, slice_of(own));
+	else if (choice_rewrite_list(partition->cluster, partition, own, list) != LIST_ALL_KNOWN)
+		list->cut = true;
+}
+
+/* A --nodelist with more nodes than the job needs is a choice, of which some can be excluded. */
+static uint64_t spare_named_nodes(const struct resolved_request *resolved,
+				  const struct choice *choice)
+{
+	if (resolved->partition->settings->release < RELEASE_NODELIST_CHOOSES ||
+	    resolved->request->flags & PARTCAP_ARBITRARY)
+		return 0;
+	return minus(choice->named_count, resolved->min_nodes);
+}
+
 /* Excludes the groups that it does not fit; given `only`, all that it could land on but that. */
 static void repair_without(const struct draft *in, const enum fit *fits,
 			   const struct node_group *only, struct repair *repair)
 {
 	const struct partition *partition = &repair->remaining.partition;
 	struct choice *choice = &repair->remaining.choice;
-	struct slice given = slice_of(in->request.exclude);
+	uint64_t spare = spare_named_nodes(&repair->given.check.unraised, choice), named = 0;
 	struct draft *excluding = &repair->excluding;
 	struct text list;
+	size_t own;
 
 	draft_copy(excluding, in);
 	list = text_open(excluding->exclude, sizeof(excluding->exclude));
-	text_add_slice(&list, given);
+	add_own_exclude(&list, in->request.exclude, partition);
+	own = list.length;
+	repair->added_nodes = list.buffer + own + (own > 0);
 	for (size_t i = 0; i < partition->group_count; i++) {
 		const struct node_group *group = &partition->groups[i];
 
 		if (only ? group == only || fits[i] == FIT_NEVER_PLACED : fits[i] != FIT_NO)
 			continue;
-		if (choice->named[i] || !*group->hostlist)
+		named += choice->named[i];
+		if (named > spare || !*group->hostlist)
 			return;
 		text_join(&list, ",", "%s", group->hostlist);
 		choice->barred[i] = true;
 	}
 	/* An update is judged by this list, so it must be one that can be read back. */
-	if (list.cut || list.length == given.length || !choice->knows_excluded ||
+	if (list.cut || list.length == own || !choice->knows_excluded ||
 	    !hostlist_is_small(list.buffer))
 		return;
 	excluding->request.exclude = excluding->exclude;
 	repair->result = search_layouts(excluding, partition, &repair->narrowed, &repair->draft);
+	/* A pin may need more of the named nodes than are left. */
+	if (named && repair->result != NO_LAYOUT_FITS &&
+	    repair->draft.request.min_nodes > choice->named_count - named)
+		repair->result = NO_LAYOUT_FITS;
 }
 
 /* Keeps a job that fits only some of a partition's nodes off the others. */
@@ -80,7 +107,8 @@ static void repair_by_excluding(const struct draft *in, struct repair *repair)
 	for (size_t i = 0; i < partition->group_count; i++) {
 		const struct node_group *group = &partition->groups[i];
 
-		fits[i] = partition_offers(partition, group, false) ? fit_in(in, partition, group)
+		fits[i] = partition_offers(partition, group, repair->given.check.unraised.only_named)
+				  ? fit_in(in, partition, group)
 								    : FIT_NEVER_PLACED;
 		if (fits[i] == FIT_YES && (!largest || group->node_count > largest->node_count))
 			largest = group;
@@ -100,6 +128,7 @@ void repair_request(const struct draft *in, const struct partition *partition,
 	repair->partition = partition_with_budget(partition, budget);
 	repair->excludes = false;
 	repair->result = search_layouts(in, &repair->partition, &repair->given, &repair->draft);
-	if (repair->result == NO_LAYOUT_FITS && repair->given.check.fault.kind != FAULT_NEVER_FITS)
+	if (repair->result == NO_LAYOUT_FITS && repair->given.check.fault.group &&
+	    repair->given.check.fault.kind != FAULT_NEVER_FITS)
 		repair_by_excluding(in, repair);
 }

@@ -14,6 +14,7 @@ struct repair {
 	struct defaulted given;
 	/* Where the job fits only some of the nodes, and the others are added to its --exclude: */
 	bool excludes;
+	const char *added_nodes; /* the end of that list */
 	struct chosen remaining;
 	struct draft excluding;
 	struct defaulted narrowed;

@@ -27,9 +27,13 @@ static bool least_is_within_share(const struct node_footprint *footprint)
 	       least[PARTCAP_MEMORY] <= share[PARTCAP_MEMORY] && gpus <= share[PARTCAP_GPUS];
 }
 
-static void search_start(struct search *search, const struct draft *base, const struct check *found)
+static void search_start(struct search *search, const struct draft *base, const struct check *found,
+			 struct exceeded_limit *exceeded)
 {
 	const struct gpu_request *gpus = &found->unraised.gpus;
+	struct partition_footprint overall = {0};
+
+	search->exceeded = exceeded;
 
 	search->base = base;
 	search->found = found;
@@ -42,6 +46,7 @@ static void search_start(struct search *search, const struct draft *base, const 
 		const struct shape *shape = footprint->group->shape;
 		uint64_t nodes = 1;
 
+		partition_footprint_add(&overall, footprint);
 		search->can_fit |= least_is_within_share(footprint);
 		if (search->lands && !footprint->lands)
 			continue;
@@ -60,6 +65,7 @@ static void search_start(struct search *search, const struct draft *base, const 
 		search->cpus = max_of(search->cpus, footprint->group->share_cpus);
 		search->widest_core = max_of(search->widest_core, shape->first.threads);
 	}
+	search->size = job_size_of(&found->unraised, &overall);
 }
 
 static bool allows_node_count(const struct resolved_request *unraised, uint64_t nodes)
@@ -76,11 +82,10 @@ static bool allows_node_count(const struct resolved_request *unraised, uint64_t 
 static bool pin_fewest_nodes(const struct search *search, enum means means, struct draft *draft)
 {
 	const struct resolved_request *unraised = search->unraised;
-	const partcap_partition *config = search->partition->conf;
 	uint64_t tasks = unraised->overcommit ? 0 : unraised->tasks;
-	uint64_t nodes =
-		max_of(max_of(unraised->min_nodes, config->min_nodes), search->gpus_needed_nodes);
-	uint64_t last = min_of(unraised->max_nodes, or_else(config->max_nodes, UNBOUNDED));
+	uint64_t counted = min_of(spread_counted_nodes(unraised->request), unraised->max_nodes);
+	uint64_t nodes = max_of(max_of(unraised->min_nodes, counted), search->gpus_needed_nodes);
+	uint64_t last = unraised->max_nodes;
 
 	last = min_of(last, max_of(or_else(unraised->tasks, UNBOUNDED), unraised->min_nodes));
 	if (unraised->request->flags & PARTCAP_ARBITRARY)
@@ -92,7 +97,8 @@ static bool pin_fewest_nodes(const struct search *search, enum means means, stru
 		last = min_of(last, max_of(nodes, div_up(unraised->min_cpus, search->cpus)));
 	/* --spread-job takes as many nodes as it can: fewer would defeat it. */
 	if (unraised->request->flags & PARTCAP_SPREAD)
-		nodes = max_of(nodes, min_of(last, search->nodes));
+		nodes = max_of(nodes, min_of(min_of(last, search->nodes),
+					     limits_most_nodes(unraised)));
 	if (search->lands)
 		last = min_of(last, search->nodes);
 	nodes = max_of(nodes,
@@ -102,6 +108,9 @@ static bool pin_fewest_nodes(const struct search *search, enum means means, stru
 
 		if (allows_node_count(unraised, nodes) && layout_fit(search, nodes, means, draft))
 			return true;
+		/* The one count past a limit was tried only to name that limit. */
+		if (nodes > max_of(limits_most_nodes(unraised), search->size.nodes))
+			return false;
 		/* On to a count that lowers the tasks a node, by larger steps where they are many.
 		 */
 		nodes = max_of(nodes + 1,
@@ -147,6 +156,7 @@ enum repair_result search_layouts(const struct draft *in, const struct partition
 	struct draft pinned;
 	bool open_fits, pinned_fits;
 
+	defaulted->exceeded.source = NULL;
 	fill_defaults(in, partition, defaulted);
 	if (!has_short_lists(&in->request) || fault->kind == FAULT_UNREADABLE ||
 	    fault->kind == FAULT_NO_GPU || fault->kind == FAULT_NEVER_FITS)
@@ -157,7 +167,7 @@ enum repair_result search_layouts(const struct draft *in, const struct partition
 		out->footprint = defaulted->check.overall.range;
 		return REPAIRED;
 	}
-	search_start(&search, &defaulted->draft, &defaulted->check);
+	search_start(&search, &defaulted->draft, &defaulted->check, &defaulted->exceeded);
 	/* Our own --exclude must not leave the job with no node at all. */
 	if (!search.can_fit || (!search.lands && in->request.exclude == in->exclude))
 		return NO_LAYOUT_FITS;
@@ -189,6 +199,7 @@ bool search_tighter(const struct draft *in, const struct partition *partition, s
 	const struct resolved_request *unraised = &resolved;
 	struct slice bad;
 	struct search search;
+	struct exceeded_limit exceeded = {0};
 	uint64_t for_tasks;
 	bool open, respells;
 
@@ -210,7 +221,7 @@ bool search_tighter(const struct draft *in, const struct partition *partition, s
 	if (!open && !respells)
 		return false;
 	check_request(&in->request, partition, SUBMITTED, &found);
-	search_start(&search, in, &found);
+	search_start(&search, in, &found, &exceeded);
 	return ((open && pin_fewest_nodes(&search, respells ? BY_CPUS : BY_EITHER, out)) ||
 		(respells && layout_fit(&search, 0, BY_CPUS, out))) &&
 	       steps_still_start(&in->request, &out->request, partition);

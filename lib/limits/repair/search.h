@@ -16,6 +16,7 @@ struct defaulted {
 	struct draft draft;
 	struct check check;
 	bool edited;
+	struct exceeded_limit exceeded; /* by a layout that was safe */
 };
 
 /* Fills in `defaulted`, and `out` unless no layout fits. Moves the job to no other nodes. */

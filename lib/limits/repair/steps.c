@@ -37,6 +37,9 @@ bool steps_still_start(const partcap_request *before, const partcap_request *aft
 	uint32_t release = partition->settings->release;
 	uint32_t per_task = before->cpus_per_task, threads = before->threads_per_core;
 
+	if (steps_need_core_a_cpu(before, release) && after->cpus_per_task > per_task &&
+	    partition->widest_core > 1)
+		return false;
 	if (!steps_may_break(before))
 		return true;
 	if (before->threads_per_core != after->threads_per_core &&

@@ -2,11 +2,13 @@
 #include "repair/suggest.h"
 
 #include "base/arith.h"
+#include "check/slurm_limits.h"
 #include "footprint/spread.h"
 
 #include "repair/steps.h"
 
 #define MB_PER_GB UINT64_C(1024)
+#define MAX_OTHER_PARTITIONS 16
 
 /* Where memory has to give way, it is offered in whole gigabytes unless it is little. */
 static uint64_t rounded(enum amount which, uint64_t amount)
@@ -58,6 +60,8 @@ static bool suggest_smaller(struct candidate *candidate, bool has_failed, char *
 	for (enum amount i = 0; i < AMOUNTS; i++)
 		candidate->amount[i] =
 			i != AMOUNT_GPUS || candidate_needs_gpu(candidate->partition);
+	candidate->amount[AMOUNT_NODES] =
+		candidate_fewest_nodes(candidate->partition, candidate->given);
 	if (!candidate_passes(candidate, options)) {
 		/* One shard may allow less than a core. */
 		candidate->amount[AMOUNT_GPUS] *= wanted[AMOUNT_GPUS];
@@ -66,7 +70,9 @@ static bool suggest_smaller(struct candidate *candidate, bool has_failed, char *
 	}
 	for (enum amount i = 0; i < AMOUNTS; i++)
 		grow(candidate, i, wanted[i], options);
-	return candidate_passes(candidate, options) || budget_is_spent(candidate->partition);
+	/* Where the rounded amounts fail, `options` keeps the last that passed. */
+	candidate_passes(candidate, options);
+	return true;
 }
 
 static bool suggest_spread(const struct partition *partition,
@@ -127,6 +133,62 @@ static bool suggest_task_count(const struct partition *partition,
 	return draft_passes(&draft, partition, options);
 }
 
+/* 0 for a partition that is no place for the job. The policy's own come first, borrowers last. */
+static int rank_as_other(const struct partition *partition, const struct partition *from,
+			 const partcap_request *request, bool has_gpus)
+{
+	if (partition->conf == from->conf || partition->conf->closed ||
+	    list_has(request->partition, slice_of(partition->conf->name)) ||
+	    limits_bar_partition(request, partition))
+		return 0;
+	if (has_gpus ? !partition->largest_gpus || !partition->largest_share[PARTCAP_GPUS]
+		     : candidate_needs_gpu(partition))
+		return 0;
+	return partition_borrows(partition) ? 1 : partition->rules ? 3 : 2;
+}
+
+static bool passes_in(const struct partition *other, const partcap_request *request,
+		      struct budget *budget, char *options)
+{
+	const struct partition partition = partition_with_budget(other, budget);
+	partcap_request moved = request_moved(request, other);
+	struct resolved_request resolved;
+	struct candidate candidate;
+	struct slice bad;
+
+	if (!request_resolve(&moved, &partition, SUBMITTED, RAISE_NONE, &resolved, &bad) ||
+	    resolved.whole_node)
+		return false;
+	candidate_start(&candidate, &partition, &resolved, resolved.min_nodes);
+	return candidate_passes(&candidate, options);
+}
+
+const struct partition *suggest_partition(const partcap_site *site, const struct partition *from,
+					  const partcap_request *request, struct budget *budget,
+					  char *options)
+{
+	const struct partition *first = NULL;
+	struct gpu_request gpus;
+	struct slice bad;
+	int tried = 0;
+
+	*options = '\0';
+	if (!tres_parse_request(request, &gpus, &bad))
+		return NULL;
+	for (int rank = 3; rank; rank--) {
+		for (size_t i = 0; i < site->partition_count && tried < MAX_OTHER_PARTITIONS; i++) {
+			const struct partition *other = &site->partitions[i];
+			if (rank_as_other(other, from, request, gpus.count) != rank)
+				continue;
+			tried++;
+			first = first ? first : other;
+			if (passes_in(other, request, budget, options))
+				return other;
+		}
+	}
+	return first;
+}
+
 void suggest_requests(const struct partition *whole, const struct check *found,
 		      struct budget *budget, struct suggestions *out)
 {
@@ -135,18 +197,23 @@ void suggest_requests(const struct partition *whole, const struct check *found,
 	const struct partition narrowed = partition_with_budget(found->partition, budget);
 	struct candidate same;
 
-	*out->same = *out->smaller = *out->more_gpus = *out->spread = '\0';
+	*out = (struct suggestions){0};
 	if (found->fault.kind == FAULT_UNREADABLE)
 		return;
 	candidate_start(&same, &partition, resolved, resolved->min_nodes);
 	/* Once for the whole search: a long --exclude takes milliseconds to expand. */
 	if (!found->request->prefer)
 		same.narrowed = &narrowed;
-	if (suggest_task_count(&partition, resolved, out->same) ||
-	    (!resolved->whole_node && candidate_passes(&same, out->same) && *out->same))
+	if (suggest_task_count(&partition, resolved, out->same)) {
+		if (found->request->max_nodes <= found->request->min_nodes)
+			out->tasks_to_add = clamp_u32(or_else(found->request->min_nodes, 1));
+		return;
+	}
+	if (!resolved->whole_node && candidate_passes(&same, out->same) && *out->same)
 		return;
 	if (!suggest_smaller(&same, !resolved->whole_node, out->smaller))
 		*out->smaller = '\0';
+	out->drops_gpus = resolved->gpus.count && !same.amount[AMOUNT_GPUS];
 	if (found->fault.kind != FAULT_OVER_ALLOWANCE ||
 	    !suggest_more_gpus(&partition, resolved, out->more_gpus))
 		suggest_spread(&partition, resolved, out->spread);

@@ -12,7 +12,28 @@ struct suggestions {
 	char smaller[OPTIONS_SIZE];
 	char more_gpus[OPTIONS_SIZE];
 	char spread[OPTIONS_SIZE];
+	bool drops_gpus;       /* `smaller` has none, although the job asked for some */
+	uint32_t tasks_to_add; /* `same` is the job with this --ntasks, and no other change */
 };
+
+/* The request in another partition, to which its lists of nodes do not apply. */
+static inline partcap_request request_moved(const partcap_request *request,
+					    const struct partition *other)
+{
+	partcap_request moved = *request;
+
+	moved.partition = other->conf->name;
+	moved.nodes = moved.exclude = NULL;
+	return moved;
+}
+
+/*
+ * Another partition for a job that `from` refuses for having GPUs, or for having none; NULL if
+ * there is none. `options` spells the job for it, or is empty where the job is too large there.
+ */
+const struct partition *suggest_partition(const partcap_site *site, const struct partition *from,
+					  const partcap_request *request, struct budget *budget,
+					  char *options);
 
 /* Where the budget runs out, it leaves the best that it has found. */
 void suggest_requests(const struct partition *whole, const struct check *found,

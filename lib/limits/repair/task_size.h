@@ -4,6 +4,7 @@
 #define PARTCAP_TASK_SIZE_H
 
 #include "check/check.h"
+#include "check/slurm_limits.h"
 #include "repair/draft.h"
 
 /* What all layouts of one request have in common. */
@@ -14,7 +15,9 @@ struct search {
 	const struct resolved_request *unraised;
 	bool lands;
 	bool can_fit; /* the least that it holds is within some group's share */
-		      /* Over the shapes that it lands on: */
+		      struct job_size size;		 /* as it came */
+	struct exceeded_limit *exceeded; /* gets the first that rules out a safe layout */
+	/* Over the shapes that it lands on: */
 	uint64_t nodes, cpus, gpus_needed_nodes, widest_core;
 };
 

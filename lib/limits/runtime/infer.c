@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "message/message.h"
+#include "message/note.h"
 #include "syntax/hostlist.h"
 #include "footprint/spread.h"
 
@@ -77,11 +77,10 @@ void partcap_infer_unseen(partcap_request *request, const partcap_submit_context
 
 void partcap_infer_from_note(partcap_request *request, const char *comment)
 {
-	const char *layout = comment ? strstr(comment, LAYOUT_KEY) : NULL;
-	char *rest;
+	struct note note = note_read(comment);
 
-	if (!layout)
+	if (!note.tasks)
 		return;
-	request->tasks = clamp_u32(strtoull(layout + strlen(LAYOUT_KEY), &rest, 10));
-	request->tasks_per_node = *rest == '/' ? clamp_u32(strtoull(rest + 1, NULL, 10)) : 0;
+	request->tasks = note.tasks;
+	request->tasks_per_node = note.tasks_per_node;
 }

@@ -145,8 +145,8 @@ static bool scan_script(const partcap_sbatch *sbatch, int *at, uint32_t release,
 	return fail_at(error, sbatch->lines[*at]);
 }
 
-static bool add_component(partcap_sbatch *sbatch, struct sbatch_values *values, uint32_t release,
-			  partcap_error *error)
+static bool add_component(partcap_sbatch *sbatch, struct sbatch_values *values, const char *script,
+			  uint32_t release, partcap_error *error)
 {
 	struct sbatch_component *component;
 	uint64_t user = 0;
@@ -164,11 +164,14 @@ static bool add_component(partcap_sbatch *sbatch, struct sbatch_values *values, 
 	component->request.user = (uint32_t)user;
 	if (sbatch->component_count > 1)
 		component->request.flags |= PARTCAP_HET_FOLLOWER;
+	else
+		partcap_infer_steps(&component->request, script ? script : values->of[OPT_WRAP],
+				    NULL);
 	memset(values->of, 0, OPT_FIRST_INHERITED * sizeof(values->of[0]));
 	return true;
 }
 
-static bool add_components(partcap_sbatch *sbatch, uint32_t release, partcap_error *error)
+static bool add_components(partcap_sbatch *sbatch, const char *script, uint32_t release, partcap_error *error)
 {
 	struct sbatch_values values = {0};
 	int in_arguments = 0, in_script = sbatch->argc;
@@ -179,7 +182,7 @@ static bool add_components(partcap_sbatch *sbatch, uint32_t release, partcap_err
 		if (!scan_script(sbatch, &in_script, release, &values, error) ||
 		    (more_arguments && !sbatch_scan(sbatch->words, sbatch->argc, &in_arguments,
 						    release, &values, error)) ||
-		    !add_component(sbatch, &values, release, error))
+		    !add_component(sbatch, &values, script, release, error))
 			return false;
 		more_script = next_component(sbatch->words, sbatch->count, &in_script);
 		more_arguments = next_component(sbatch->words, sbatch->argc, &in_arguments);
@@ -207,7 +210,7 @@ partcap_sbatch *partcap_sbatch_parse(int argc, const char *const *argv, const ch
 	if (!sbatch)
 		error_set(error, "out of memory");
 	else if (add_words(sbatch, argc, argv, script, error) &&
-		 add_components(sbatch, release, error))
+		 add_components(sbatch, script, release, error))
 		return sbatch;
 	partcap_sbatch_destroy(sbatch);
 	return NULL;

@@ -3,7 +3,7 @@
 #ifndef PARTCAP_SBATCH_H
 #define PARTCAP_SBATCH_H
 
-#include "base/text.h"
+#include "syntax/tres.h"
 
 /* --ntasks-per-node no longer sets the task count, nor --nodelist a given node count. */
 #define RELEASE_KEEPS_COUNTS 2302
@@ -12,6 +12,7 @@
 enum sbatch_option {
 	OPT_IGNORED,
 	OPT_CONSTRAINT,
+	OPT_CONTIGUOUS,
 	OPT_CORE_SPEC,
 	OPT_CORES_PER_SOCKET,
 	OPT_CPUS_PER_GPU,
@@ -67,7 +68,7 @@ struct sbatch_values {
 	unsigned turn[SBATCH_OPTIONS], turns; /* the order in which they came */
 };
 
-#define SBATCH_TRES_SIZE 512
+#define SBATCH_TRES_SIZE (TRES_LIMIT + 1)
 
 struct sbatch_component {
 	partcap_request request;

@@ -145,6 +145,8 @@ static bool read_flags(struct derivation *job)
 		*flags |= PARTCAP_OVERCOMMIT;
 	if (of[OPT_CORE_SPEC])
 		*flags |= PARTCAP_CORE_SPEC;
+	if (of[OPT_CONTIGUOUS])
+		*flags |= PARTCAP_CONTIGUOUS;
 	if (of[OPT_SPREAD])
 		*flags |= PARTCAP_SPREAD;
 	if (has_item(of[OPT_GRES_FLAGS], "enforce-binding"))

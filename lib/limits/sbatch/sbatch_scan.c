@@ -83,7 +83,7 @@ static const struct spelling {
 	{"container-id", 0, ALWAYS, OPT_IGNORED, 2302},
 	{"container-type", 0, ALWAYS, OPT_IGNORED, 2605},
 	{"context", 0, ALWAYS, OPT_IGNORED, 0},
-	{"contiguous", 0, NEVER, OPT_IGNORED, 0},
+	{"contiguous", 0, NEVER, OPT_CONTIGUOUS, 0},
 	{"cpu-freq", 0, ALWAYS, OPT_IGNORED, 0},
 	{"deadline", 0, ALWAYS, OPT_IGNORED, 0},
 	{"delay-boot", 0, ALWAYS, OPT_IGNORED, 0},

@@ -38,7 +38,8 @@ struct node_group {
 struct choice {
 	uint64_t named_count;
 	bool knows_excluded; /* each name in --exclude is a node's */
-	bool barred[MAX_CHOICE], named[MAX_CHOICE];
+	bool barred[MAX_CHOICE];
+	uint16_t named[MAX_CHOICE]; /* how many of the group's nodes */
 };
 
 /* A partition with its rules, and with the cluster's defaults filled in. */

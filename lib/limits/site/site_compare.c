@@ -2,6 +2,7 @@
 /* Finds where a live partition has moved on from a snapshot's. */
 #include <string.h>
 
+#include "base/arith.h"
 #include "site/site.h"
 #include "syntax/hostlist.h"
 
@@ -29,6 +30,8 @@ const char *partcap_site_compare(const partcap_site *site, const partcap_partiti
 		return "PartitionName";
 	if (known->max_cpus_per_node != live->max_cpus_per_node)
 		return "MaxCPUsPerNode";
+	if (live->min_nodes && live->min_nodes != or_else(known->min_nodes, 1))
+		return "MinNodes";
 	if (!memory_equal(known->defaults.default_memory, live->defaults.default_memory))
 		return "the default memory";
 	if (!memory_equal(known->defaults.max_memory, live->defaults.max_memory))

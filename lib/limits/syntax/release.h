@@ -59,6 +59,10 @@ enum {
 	RELEASE_DEALS_WITHIN_ROOM = 2411,
 	/* A job with GPUs finds a node for several tasks that each end within a core. */
 	RELEASE_GPU_TASKS_SPLIT_CORES = 2411,
+	/* MaxCPUsPerSocket limits one job's cores; before, it only closes a socket that is at it. */
+	RELEASE_LIMITS_SOCKET_CORES = 2411,
+	/* Only here: cores that a job may not use count towards MaxCPUsPerNode on an idle node. */
+	RELEASE_CAP_COUNTS_KEPT_CORES = 2411,
 	/* --cpus-per-gpu gives a task its CPUs also where --gpus-per-task names a type. */
 	RELEASE_TYPED_GPUS_SIZE_TASKS = 2411,
 	/* From here at the latest, --gpus with several types gets all of each. */

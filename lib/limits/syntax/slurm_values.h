@@ -78,6 +78,11 @@ static inline bool value_checks_accounts(unsigned enforce)
 	return enforce & 0x1;
 }
 
+static inline bool value_checks_limits(unsigned enforce)
+{
+	return enforce & 0x2;
+}
+
 static inline bool value_checks_qos(unsigned enforce)
 {
 	return enforce & 0x8;
