@@ -54,7 +54,7 @@ bool cli_open_setting(struct setting *setting, const struct options *options, en
 bool cli_open_beside(struct setting *setting, const char *file, const struct setting *first);
 void cli_close_setting(struct setting *setting);
 /* The jobs and the nodes' states, from `file` or else from slurmctld. */
-json_t *cli_load_activity(const char *file);
+json_t *cli_load_activity(const char *file, const partcap_cluster *cluster);
 
 /* Prints one line to standard error and returns STATUS_UNUSABLE. */
 __attribute__((format(printf, 1, 2))) enum status cli_fail(const char *format, ...);

@@ -88,7 +88,7 @@ static enum status run(const struct options *options)
 	if (!cli_open_setting(&setting, options, LIVE_ONLY))
 		return STATUS_UNUSABLE;
 	if (options->own[JOBS])
-		conditions = cli_load_activity(options->own[JOBS]);
+		conditions = cli_load_activity(options->own[JOBS], setting.cluster);
 	else if (sees_nodes && !(conditions = live_read_conditions(&error)))
 		cli_fail("%s", error.text);
 	if (conditions && !options->own[JOBS])

@@ -20,6 +20,9 @@ extern void slurm_xfree(void **pointer);
 #define slurm_free_ctl_conf slurm_free_conf
 #endif
 
+/* ENFORCE_BINDING_GRES in SelectTypeParameters. */
+#define ENFORCES_BINDING (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0) ? 0x40 : 0)
+
 static json_t *alloc_tres_json(const node_info_t *node)
 {
 #if SLURM_VERSION_NUMBER < SLURM_VERSION_NUM(25, 5, 0)
@@ -110,22 +113,24 @@ json_t *live_read_conditions(partcap_error *error)
 	}
 	error_set(error, "out of memory");
 	partitions = read_partitions(conf, error);
-	result = json_pack(
-		"{s:i, s:I, s:s, s:s, s:s, s:b, s:o, s:o}", "version", ACTIVITY_VERSION, "time",
-		(json_int_t)time(NULL), "submit_plugins", slice_of(conf->job_submit_plugins).start,
-		"select_type", slice_of(conf->select_type).start, "preempt_type",
-		slice_of(conf->preempt_type).start, "jobs_hidden",
-		conf->private_data & PRIVATE_DATA_JOBS && getuid() &&
-			getuid() != conf->slurm_user_id,
-		"partitions", partitions, "nodes", partitions ? read_nodes(error) : NULL);
+	result =
+		json_pack("{s:i, s:I, s:s, s:s, s:s, s:b, s:b, s:o, s:o}", "version",
+			  ACTIVITY_VERSION, "time", (json_int_t)time(NULL), "submit_plugins",
+			  slice_of(conf->job_submit_plugins).start, "select_type",
+			  slice_of(conf->select_type).start, "preempt_type",
+			  slice_of(conf->preempt_type).start, "enforces_binding",
+			  (conf->select_type_param & ENFORCES_BINDING) != 0, "jobs_hidden",
+			  conf->private_data & PRIVATE_DATA_JOBS && getuid() &&
+				  getuid() != conf->slurm_user_id,
+			  "partitions", partitions, "nodes", partitions ? read_nodes(error) : NULL);
 	slurm_free_ctl_conf(conf);
 	return result;
 }
 
-json_t *live_read_activity(partcap_error *error)
+json_t *live_read_activity(const partcap_cluster *cluster, partcap_error *error)
 {
 	json_t *activity = live_read_conditions(error), *node;
-	json_t *jobs = activity ? live_read_jobs(error) : NULL;
+	json_t *jobs = activity ? live_read_jobs(cluster, error) : NULL;
 	json_t *later = jobs ? read_nodes(error) : NULL;
 	size_t index;
 
@@ -151,8 +156,9 @@ json_t *live_read_conditions(partcap_error *error)
 	return NULL;
 }
 
-json_t *live_read_activity(partcap_error *error)
+json_t *live_read_activity(const partcap_cluster *cluster, partcap_error *error)
 {
+	(void)cluster;
 	return live_read_conditions(error);
 }
 

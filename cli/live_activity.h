@@ -5,10 +5,10 @@
 
 #include "common/json_util.h"
 
-json_t *live_read_activity(partcap_error *error);
+json_t *live_read_activity(const partcap_cluster *cluster, partcap_error *error);
 /* The same without the jobs. */
 json_t *live_read_conditions(partcap_error *error);
 /* Its "jobs". */
-json_t *live_read_jobs(partcap_error *error);
+json_t *live_read_jobs(const partcap_cluster *cluster, partcap_error *error);
 
 #endif

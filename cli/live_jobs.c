@@ -20,6 +20,10 @@
 extern const char *slurm_job_state_reason_string(int reason) __attribute__((weak));
 extern const char *slurm_job_reason_string(int reason) __attribute__((weak));
 
+/* These are exported too, and in no public header. */
+extern int64_t slurm_bit_size(void *bits);
+extern int32_t slurm_bit_set_count_range(void *bits, int32_t start, int32_t end);
+
 /*
  * No public call gives a job's memory on each node, and from 25.05 none gives its CPUs. This is
  * how job_resources_t begins from 22.05 to 26.05. With a later Slurm the totals are spread evenly.
@@ -28,7 +32,7 @@ extern const char *slurm_job_reason_string(int reason) __attribute__((weak));
 #define SELECTS_CPUS 0x1
 
 struct resources_head {
-	void *core_bitmaps[2];
+	void *cores, *cores_used; /* a bit for each core of each of the job's nodes */
 	uint32_t cpu_array_count;
 	void *cpu_arrays[2];
 	uint16_t *cpus;
@@ -55,7 +59,44 @@ struct holding {
 	struct tres_list total;
 	uint64_t node_count;
 	json_t *holds;
+	const partcap_cluster *cluster;
 };
+
+static const partcap_node *node_of(const partcap_cluster *cluster, const json_t *hold)
+{
+	int64_t node = cluster_find_node(cluster, slice_of(member_text(hold, "node")));
+
+	return node < 0 ? NULL : &cluster->shapes[cluster->nodes[node].shape].first;
+}
+
+static void put_cores(const struct holding *holding)
+{
+	void *bits = holding->exact->cores;
+	int32_t first = 0;
+	uint64_t count = 0;
+	size_t index;
+	json_t *hold;
+
+	/* A snapshot may differ from the nodes that slurmctld has now. */
+	json_array_foreach(holding->holds, index, hold) {
+		const partcap_node *node = node_of(holding->cluster, hold);
+
+		count = plus(count, node ? (uint64_t)node->sockets * node->cores : UINT64_MAX);
+	}
+	if (!bits || count != (uint64_t)slurm_bit_size(bits))
+		return;
+	json_array_foreach(holding->holds, index, hold) {
+		const partcap_node *node = node_of(holding->cluster, hold);
+		json_t *cores = json_array();
+
+		for (uint32_t socket = 0; socket < node->sockets;
+		     socket++, first += (int32_t)node->cores)
+			json_array_append_new(cores,
+					      json_integer(slurm_bit_set_count_range(
+						      bits, first, first + (int32_t)node->cores)));
+		json_object_set_new(hold, "cores_by_socket", cores);
+	}
+}
 
 static bool add_hold(const char *node, void *context)
 {
@@ -65,6 +106,7 @@ static bool add_hold(const char *node, void *context)
 	size_t at = json_array_size(holding->holds);
 	uint64_t cpus = div_down(holding->total.amount[PARTCAP_CPUS], holding->node_count);
 	uint64_t memory = div_down(holding->total.amount[PARTCAP_MEMORY], holding->node_count);
+	bool suspended = (job->job_state & JOB_STATE_BASE) == JOB_SUSPENDED;
 	uint32_t per_core = 0;
 
 	if (exact) {
@@ -75,19 +117,20 @@ static bool add_hold(const char *node, void *context)
 	if (exact && exact->select_type & SELECTS_CPUS)
 		per_core = value_count16(job->threads_per_core, 0);
 	/* A suspended job gives up its CPUs and keeps the rest. */
-	if ((job->job_state & JOB_STATE_BASE) == JOB_SUSPENDED)
-		cpus = 0;
 	return !json_array_append_new(
 		holding->holds,
-		json_pack("{s:o, s:o*, s:o, s:o, s:s*}", "node", document_text(node),
+		json_pack("{s:o, s:o*, s:o, s:o*, s:o*, s:o, s:s*}", "node", document_text(node),
 			  "threads_per_core", per_core ? json_of_count(per_core) : NULL, "cpus",
-			  json_of_count(cpus), "memory_mb", json_of_count(memory), "gres",
+			  json_of_count(suspended ? 0 : cpus), "suspended_cpus",
+			  suspended ? json_of_count(cpus) : NULL, "enforces_binding",
+			  job->bitflags & GRES_ENFORCE_BIND ? json_true() : NULL, "memory_mb",
+			  json_of_count(memory), "gres",
 			  at < job->gres_detail_cnt ? job->gres_detail_str[at] : NULL));
 }
 
-static void put_holds(json_t *object, const slurm_job_info_t *job)
+static void put_holds(json_t *object, const slurm_job_info_t *job, const partcap_cluster *cluster)
 {
-	struct holding holding = {.job = job, .holds = json_array()};
+	struct holding holding = {.job = job, .holds = json_array(), .cluster = cluster};
 	const struct resources_head *head = (const void *)job->job_resrcs;
 
 	if (hostlist_count(job->nodes, &holding.node_count) &&
@@ -96,6 +139,8 @@ static void put_holds(json_t *object, const slurm_job_info_t *job)
 			holding.exact = head;
 		hostlist_each(job->nodes, add_hold, &holding);
 	}
+	if (holding.exact && (job->job_state & JOB_STATE_BASE) == JOB_RUNNING)
+		put_cores(&holding);
 	json_object_set_new(object, "holds", holding.holds);
 	if (!holding.exact && holding.node_count > 1)
 		json_object_set_new(object, "estimated", json_true());
@@ -105,7 +150,8 @@ static json_t *request_json(const slurm_job_info_t *job)
 {
 	partcap_request request = {
 		.flags = (job->shared == JOB_SHARED_NONE ? PARTCAP_EXCLUSIVE : 0U) |
-			 (job->shared == JOB_SHARED_OK ? PARTCAP_OVERSUBSCRIBE : 0U),
+			 (job->shared == JOB_SHARED_OK ? PARTCAP_OVERSUBSCRIBE : 0U) |
+			 (job->bitflags & GRES_ENFORCE_BIND ? PARTCAP_BIND_GPUS : 0U),
 		.min_nodes = value_count32(job->num_nodes, 0),
 		.max_nodes = value_count32(job->max_nodes, 0),
 		.tasks = value_count32(job->num_tasks, 0),
@@ -168,6 +214,12 @@ static json_t *label_json(const slurm_job_info_t *job)
 	return NULL;
 }
 
+static void put_text(json_t *object, const char *key, const char *text)
+{
+	if (text && *text)
+		json_object_set_new(object, key, document_text(text));
+}
+
 static void put_tokens(json_t *object, const slurm_job_info_t *job)
 {
 	char given[1024], unmasked[sizeof(given)];
@@ -177,11 +229,23 @@ static void put_tokens(json_t *object, const slurm_job_info_t *job)
 	tokens_copy(&text, job->licenses, LICENSE_SEPARATORS, true);
 	text = text_open(unmasked, sizeof(unmasked));
 	tokens_mask(&text, given, false);
-	if (text.length)
-		json_object_set_new(object, "tokens", document_text(unmasked));
+	put_text(object, "tokens", unmasked);
 }
 
-static json_t *job_json(const slurm_job_info_t *job)
+static void put_waiting(json_t *object, const slurm_job_info_t *job)
+{
+	json_object_set_new(object, "request", request_json(job));
+	json_object_set_new(object, "priority", json_integer(job->priority));
+	json_object_set_new(object, "submit_time", json_integer(job->submit_time));
+	if (value_count32(job->time_limit, 0))
+		json_object_set_new(object, "time_limit_minutes", json_integer(job->time_limit));
+	if (job->start_time)
+		json_object_set_new(object, "planned_start", json_integer(job->start_time));
+	put_text(object, "planned_nodes", job->sched_nodes);
+	put_text(object, "system_comment", job->system_comment);
+}
+
+static json_t *job_json(const slurm_job_info_t *job, const partcap_cluster *cluster)
 {
 	static const char *const states[] = {[JOB_PENDING] = "PENDING",
 					     [JOB_RUNNING] = "RUNNING",
@@ -196,16 +260,17 @@ static json_t *job_json(const slurm_job_info_t *job)
 			  state < COUNT_OF(states) ? states[state] : "ENDED", "reason",
 			  document_text(reason_of(job)));
 
+	put_text(object, "admin_comment", job->admin_comment);
 	if (state == JOB_PENDING) {
-		json_object_set_new(object, "request", request_json(job));
+		put_waiting(object, job);
 	} else if (state < COUNT_OF(states) && job->nodes) {
-		put_holds(object, job);
+		put_holds(object, job, cluster);
 		put_tokens(object, job);
 	}
 	return object;
 }
 
-json_t *live_read_jobs(partcap_error *error)
+json_t *live_read_jobs(const partcap_cluster *cluster, partcap_error *error)
 {
 	job_info_msg_t *jobs = NULL;
 	json_t *list;
@@ -216,7 +281,7 @@ json_t *live_read_jobs(partcap_error *error)
 	}
 	list = json_array();
 	for (uint32_t i = 0; i < jobs->record_count; i++)
-		json_array_append_new(list, job_json(&jobs->job_array[i]));
+		json_array_append_new(list, job_json(&jobs->job_array[i], cluster));
 	slurm_free_job_info_msg(jobs);
 	return list;
 }

@@ -72,10 +72,10 @@ void cli_close_setting(struct setting *setting)
 	*setting = (struct setting){0};
 }
 
-json_t *cli_load_activity(const char *file)
+json_t *cli_load_activity(const char *file, const partcap_cluster *cluster)
 {
 	partcap_error error;
-	json_t *activity = file ? activity_load(file, &error) : live_read_activity(&error);
+	json_t *activity = file ? activity_load(file, &error) : live_read_activity(cluster, &error);
 
 	if (!activity)
 		cli_fail("%s", error.text);

@@ -54,7 +54,7 @@ static enum status run(const struct options *options)
 		return cli_fail("give --json or --prometheus, not both");
 	if (!cli_open_setting(&setting, options, LIVE_ONLY))
 		return STATUS_UNUSABLE;
-	activity = cli_load_activity(options->own[JOBS]);
+	activity = cli_load_activity(options->own[JOBS], setting.cluster);
 	if (activity && (!copy || cli_save(copy, write_jobs, activity)))
 		status = present(options, activity_status(activity, &setting.usage));
 	json_decref(activity);
@@ -68,9 +68,11 @@ const struct command command_status = {
 	"Usage: partcap status [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE] [--save-jobs "
 	"FILE]\n"
 	"                      [--all] [--json | --prometheus [FILE]]\n\n"
-	"Counts what each partition's jobs hold of each node. It flags breaches, stranded GPUs, "
-	"queued\n"
-	"jobs that predate the policy, and nodes whose AllocTRES disagrees with their jobs.\n\n"
+	"Counts what each partition's jobs hold of each node, and what is lent. It flags "
+	"breaches,\n"
+	"stranded GPUs, GPUs that are idle while GPU jobs wait, queued jobs that predate the "
+	"policy,\n"
+	"and nodes whose AllocTRES disagrees with their jobs.\n\n"
 	"  --all             every node and flag, not only the fullest and the first\n"
 	"  --prometheus      metrics; given FILE, it replaces that file in one step\n"
 	"  --save-jobs FILE  also save the jobs, for --jobs here and in `why` and `doctor`\n"

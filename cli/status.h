@@ -11,7 +11,7 @@ struct flag_kind {
 	const char *code, *title;
 };
 
-#define FLAG_KINDS 4
+#define FLAG_KINDS 5
 extern const struct flag_kind flag_kinds[FLAG_KINDS];
 
 size_t status_count_flags(const json_t *status, const char *code);

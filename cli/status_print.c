@@ -13,6 +13,7 @@
 const struct flag_kind flag_kinds[] = {
 	{"breach", "Breaches"},
 	{"gpus-stranded", "Stranded GPUs"},
+	{"gpus-idle-while-jobs-wait", "Nodes with idle GPUs while GPU jobs wait"},
 	{"job-predates-policy", "Queued jobs that predate the policy"},
 	{"alloc-tres-differs", "Nodes whose AllocTRES disagrees with their jobs"},
 };
@@ -45,7 +46,7 @@ static void print_bars(const char *name, int width, const json_t *row, const int
 {
 	uint64_t used[PARTCAP_RESOURCES], limit[PARTCAP_RESOURCES];
 
-	member_amounts(row, "used", used);
+	member_amounts(row, "in_share", used);
 	member_amounts(row, "limit", limit);
 	print_part(PLAIN, "  %-*s", width, name);
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
@@ -71,7 +72,7 @@ static json_t *row_json(const json_t *node, json_t *held)
 	uint64_t used[PARTCAP_RESOURCES], limit[PARTCAP_RESOURCES], has[PARTCAP_RESOURCES];
 	double fullness = 0;
 
-	member_amounts(held, "used", used);
+	member_amounts(held, "in_share", used);
 	member_amounts(held, "share", limit);
 	member_amounts(node, "has", has);
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
@@ -81,9 +82,9 @@ static json_t *row_json(const json_t *node, json_t *held)
 		part = limit[r] ? (double)used[r] / (double)limit[r] : 2.0 * (double)used[r];
 		fullness = part > fullness ? part : fullness;
 	}
-	return json_pack("{s:s, s:O, s:o, s:f}", "node", member_text(node, "node"), "used",
-			 json_object_get(held, "used"), "limit", json_of_amounts(limit), "fullness",
-			 fullness);
+	return json_pack("{s:s, s:O, s:o, s:f}", "node", member_text(node, "node"), "in_share",
+			 json_object_get(held, "in_share"), "limit", json_of_amounts(limit),
+			 "fullness", fullness);
 }
 
 static json_t *rows_of(const json_t *status, const char *partition)
@@ -96,6 +97,50 @@ static json_t *rows_of(const json_t *status, const char *partition)
 			if (!strcmp(member_text(held, "partition"), partition))
 				json_array_append_new(rows, row_json(node, held));
 	return rows;
+}
+
+static void print_heading(const json_t *status, const json_t *partition, size_t nodes)
+{
+	const char *name = member_text(partition, "partition"),
+		   *mode = member_text(partition, "mode");
+	const char *owner = member_text(partition, "shares_with"),
+		   *totals = member_text(partition, "totals");
+	const json_t *other;
+	size_t index;
+
+	print_part(BOLD, "%s (%s, ", name, word_count(nodes, "node").text);
+	if (!strcmp(mode, "off"))
+		print_part(BOLD, "no rules");
+	else
+		print_part(BOLD, "mode %s", mode);
+	if (*totals && strcmp(totals, "ratio") != 0)
+		print_part(BOLD, ", totals %s", totals);
+	if (member_is_true(partition, "borrows"))
+		print_part(BOLD, ", borrows what is idle");
+	json_array_foreach(json_object_get(status, "partitions"), index, other) {
+		const char *others_owner = member_text(other, "shares_with");
+
+		if (other != partition &&
+		    !strcmp(*others_owner ? others_owner : member_text(other, "partition"),
+			    *owner ? owner : name))
+			print_part(BOLD, ", counted with %s", member_text(other, "partition"));
+	}
+	print_line(BOLD, ")");
+}
+
+static void print_lent(const json_t *status)
+{
+	uint64_t lent[PARTCAP_RESOURCES], total[PARTCAP_RESOURCES] = {0};
+	const json_t *node;
+	size_t index;
+
+	json_array_foreach(json_object_get(status, "nodes"), index, node) {
+		member_amounts(node, "lent", lent);
+		for (int r = 0; r < PARTCAP_RESOURCES; r++)
+			total[r] = plus(total[r], lent[r]);
+	}
+	if (total[PARTCAP_CPUS] || total[PARTCAP_MEMORY])
+		printf("Lent to partitions that borrow: %s.\n", word_amounts(total).text);
 }
 
 static void print_partition(const json_t *status, const json_t *partition, bool all)
@@ -116,9 +161,7 @@ static void print_partition(const json_t *status, const json_t *partition, bool 
 	member_amounts(partition, "limit", limit);
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		widths[r] = (int)max_of(strlen(word_ratio(r, limit[r], limit[r]).text), 10);
-	print_line(BOLD, "%s (%s, %s%s)", member_text(partition, "partition"),
-		   word_count(count, "node").text, ruled ? "mode " : "no rules",
-		   ruled ? member_text(partition, "mode") : "");
+	print_heading(status, partition, count);
 	printf("  %-*s  %-*s  %-*s  GPUs\n", width, "", BAR_WIDTH + 3 + widths[0], "CPUs",
 	       BAR_WIDTH + 3 + widths[1], "memory");
 	if (count != 1)
@@ -155,6 +198,7 @@ void status_print(const json_t *status, bool all)
 
 	json_array_foreach(json_object_get(status, "partitions"), index, partition)
 		print_partition(status, partition, all);
+	print_lent(status);
 	for (size_t i = 0; i < FLAG_KINDS; i++)
 		print_flags(status, &flag_kinds[i], all);
 	if (!json_array_size(json_object_get(status, "flags")))

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/arith.h"
 #include "cli.h"
 #include "print.h"
 #include "usage/activity.h"
@@ -15,17 +16,23 @@ enum {
 
 static void print_nodes(const json_t *nodes)
 {
+	static const char *const texts[][2] = {
+		{"out-of-service", "down or drained"},
+		{"node-full", "the node is too full"},
+		{"share-full", "the share is too full"},
+		{"cores-restricted", "the free cores are kept for GPU jobs"},
+		{"socket-cap-full", "MaxCPUsPerSocket is reached"},
+		{"socket-full", "the idle GPUs' sockets are too full"},
+		{"cap-counts-other-jobs", "other jobs count against MaxCPUsPerNode"},
+		{"has-room", "there is room"}};
 	const char *state = member_text(nodes, "state");
 	json_t *resource;
 	size_t index;
 
 	print_part(PLAIN, "  %s: ", word_at(nodes, "nodes").text);
-	if (!strcmp(state, "share-full"))
-		print_part(WARNING, "the share is too full");
-	else if (!strcmp(state, "node-full"))
-		print_part(WARNING, "the node is too full");
-	else
-		fputs(!strcmp(state, "has-room") ? "there is room" : "down or drained", stdout);
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		if (!strcmp(state, texts[i][0]))
+			print_part(strcmp(state, "has-room") ? WARNING : PLAIN, "%s", texts[i][1]);
 	json_array_foreach(json_object_get(nodes, "lacking"), index, resource) {
 		char first = *json_string_value(resource);
 
@@ -49,6 +56,12 @@ static void print_partition(const json_t *partition)
 						{"preemptible", "preemptible"},
 						{"name", "name"},
 						{NULL, NULL}};
+	static const struct column ahead_columns[] = {{"job", "job"},
+						      {"user", "user"},
+						      {"partition", "partition"},
+						      {"planned on", "planned_nodes"},
+						      {"name", "name"},
+						      {NULL, NULL}};
 	const json_t *holders = json_object_get(partition, "holders");
 	uint64_t nodes = member_count(partition, "needs_nodes"),
 		 cpus = member_count(partition, "needs_cpus");
@@ -65,6 +78,9 @@ static void print_partition(const json_t *partition)
 	putchar('\n');
 	json_array_foreach(json_object_get(partition, "nodes"), index, item)
 		print_nodes(item);
+	if (json_array_size(json_object_get(partition, "ahead")))
+		puts("\n  Waiting before it:");
+	print_table(ahead_columns, json_object_get(partition, "ahead"), FEW_HOLDERS);
 	if (!json_array_size(holders))
 		return;
 	puts("\n  Held by:");
@@ -87,7 +103,9 @@ static void print(const json_t *result)
 		   word_at(result, "user").text, word_at(result, "name").text,
 		   word_at(result, "state").text, pending ? "; Slurm's reason: " : "",
 		   pending ? word_at(result, "reason").text : "");
-	print_line(BOLD, "%s", member_text(result, "message"));
+	if (pending && *member_text(result, "system_comment"))
+		print_wrapped("SystemComment: ", member_text(result, "system_comment"));
+	print_wrapped("", member_text(result, "message"));
 	json_array_foreach(json_object_get(result, "partitions"), index, partition)
 		print_partition(partition);
 	print_notes("Notes", json_object_get(result, "notes"));
@@ -104,7 +122,7 @@ static enum status run(const struct options *options)
 		return cli_fail("why takes one job id; see `partcap why --help`");
 	if (!cli_open_setting(&setting, options, LIVE_ONLY))
 		return STATUS_UNUSABLE;
-	activity = cli_load_activity(options->own[JOBS]);
+	activity = cli_load_activity(options->own[JOBS], setting.cluster);
 	job = activity_find_job(activity, options->argv[0]);
 	if (job)
 		status = cli_present(options, activity_why(activity, &setting.usage, job), print,
@@ -120,9 +138,9 @@ const struct command command_why = {
 	"why",
 	"say what a job waits for",
 	"Usage: partcap why [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE] [--json] JOBID\n\n"
-	"Says which share is full on which nodes, who holds it and what could be preempted, or "
-	"that\n"
-	"the split is not the cause. --jobs reads what `partcap status --save-jobs` wrote.\n"
+	"Names the share, cap, socket, limit or waiting job that holds it back, and who holds the\n"
+	"nodes; or says that it cannot tell. --jobs reads what `partcap status --save-jobs` "
+	"wrote.\n"
 	"Exit status: 0 answered, 2 no such job, or unreadable.\n\n"
 	"Examples:\n"
 	"  partcap why 4711\n"

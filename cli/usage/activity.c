@@ -87,8 +87,15 @@ partcap_request activity_request(const json_t *job)
 
 static bool check_hold(const struct json_cursor *hold)
 {
-	static const char *const keys[] = {"node",	"cpus", "threads_per_core",
-					   "memory_mb", "gres", NULL};
+	static const char *const keys[] = {"node",
+					   "cpus",
+					   "threads_per_core",
+					   "memory_mb",
+					   "gres",
+					   "cores_by_socket",
+					   "enforces_binding",
+					   "suspended_cpus",
+					   NULL};
 	struct json_cursor cpus = cursor_member(hold, "cpus"),
 			   memory = cursor_member(hold, "memory_mb");
 	uint64_t count;
@@ -134,6 +141,26 @@ json_t *activity_load(const char *file, partcap_error *error)
 		return root.value;
 	json_decref(root.value);
 	return NULL;
+}
+
+bool activity_waits_for_resources(const json_t *job)
+{
+	static const char *const reasons[] = {"Resources",
+					      "Priority",
+					      "None",
+					      "ReqNodeNotAvail",
+					      "Licenses",
+					      "BadConstraints",
+					      "PartitionConfig",
+					      "Nodes required for job are"};
+	const char *reason = member_text(job, "reason");
+
+	if (strcmp(member_text(job, "state"), "PENDING") != 0)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(reasons); i++)
+		if (!strncmp(reason, reasons[i], strlen(reasons[i])))
+			return true;
+	return !*reason;
 }
 
 const json_t *activity_find_job(const json_t *activity, const char *id)

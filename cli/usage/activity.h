@@ -15,11 +15,19 @@ json_t *activity_load(const char *file, partcap_error *error);
 json_t *activity_request_json(const partcap_request *request);
 /* A job's request as Slurm recorded it. It points into `job`. */
 partcap_request activity_request(const json_t *job);
+/* False for a job that does not wait, or waits for a hold, a dependency or a limit. */
+bool activity_waits_for_resources(const json_t *job);
 
 /* One entry of a job's "holds". Returns the node's number, or -1 if the cluster has none such. */
 int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64_t *amounts);
 /* Enters every job's holds. Returns notes on what makes the sums uncertain. */
 json_t *activity_count(const json_t *activity, struct cluster_usage *usage);
+
+/*
+ * For each node, a waiting job that its idle GPUs would do for, or NULL; after activity_count().
+ * The caller frees the array.
+ */
+const json_t **activity_find_gpu_waits(const json_t *activity, const struct cluster_usage *usage);
 
 /* What `status` and `why` print. `usage` must be empty. */
 json_t *activity_status(const json_t *activity, struct cluster_usage *usage);

@@ -2,8 +2,11 @@
 /* Adds up what the running jobs hold. */
 
 #include "base/arith.h"
+#include "common/gres_list.h"
 #include "site/token.h"
 #include "usage/activity.h"
+#include "usage/scheduler.h"
+#include "usage/sockets.h"
 
 int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64_t *amounts)
 {
@@ -18,7 +21,7 @@ int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64
 		core * div_up(member_count(hold, "cpus"),
 			      min_of(or_else(member_count(hold, "threads_per_core"), core), core));
 	amounts[PARTCAP_MEMORY] = member_count(hold, "memory_mb");
-	amounts[PARTCAP_GPUS] = gres_count_gpus(member_text(hold, "gres"), slice_of(NULL));
+	amounts[PARTCAP_GPUS] = gres_list_gpus(member_text(hold, "gres"));
 	return node;
 }
 
@@ -40,15 +43,44 @@ static bool count_tokens(struct partition_usage *held, const json_t *job, const 
 	return covered;
 }
 
+/* False if the job holds more than it is charged. */
+static bool count_hold(struct cluster_usage *usage, const json_t *job, const json_t *hold,
+		       uint32_t node, const uint64_t *amounts)
+{
+	const struct partition *partition =
+		site_find(usage->site, slice_of(member_text(job, "partition")));
+	struct partition_usage *held = usage_find(usage, node, partition);
+
+	usage_add(usage, node, partition, amounts);
+	sockets_add(&usage->nodes[node], held, hold, usage->site->cluster->nodes[node].gres);
+	/* The wrapper keeps a suspended job's CPUs in the share, since it will resume. */
+	if (held && partition_is_wrapped(partition))
+		held->first_of_share->in_share[PARTCAP_CPUS] = plus(
+			usage_in_share(held)[PARTCAP_CPUS], member_count(hold, "suspended_cpus"));
+	return count_tokens(held, job, amounts);
+}
+
+static void mark_out_of_service(const json_t *activity, struct cluster_usage *usage)
+{
+	json_t *state;
+	size_t index;
+
+	json_array_foreach(json_object_get(activity, "nodes"), index, state) {
+		int64_t node = cluster_find_node(usage->site->cluster,
+						 slice_of(member_text(state, "name")));
+
+		if (node >= 0)
+			usage->nodes[node].out_of_service = member_is_true(state, "out_of_service");
+	}
+}
+
 json_t *activity_count(const json_t *activity, struct cluster_usage *usage)
 {
 	json_t *notes = json_array(), *job, *hold;
 	size_t index, at, astray = 0, estimated = 0, uncharged = 0;
 
+	mark_out_of_service(activity, usage);
 	json_array_foreach(json_object_get(activity, "jobs"), index, job) {
-		const struct partition *partition =
-			site_find(usage->site, slice_of(member_text(job, "partition")));
-
 		bool covered = true;
 
 		estimated += member_is_true(job, "estimated");
@@ -57,11 +89,8 @@ json_t *activity_count(const json_t *activity, struct cluster_usage *usage)
 			int64_t node = activity_hold(usage->site->cluster, hold, amounts);
 
 			astray += node < 0;
-			if (node < 0)
-				continue;
-			usage_add(usage, (uint32_t)node, partition, amounts);
-			covered &= count_tokens(usage_find(usage, (uint32_t)node, partition), job,
-						amounts);
+			if (node >= 0)
+				covered &= count_hold(usage, job, hold, (uint32_t)node, amounts);
 		}
 		uncharged += !covered;
 	}

@@ -1,17 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Use against share on each node, counted from the jobs, and what is wrong with it. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "footprint/target.h"
 #include "check/check.h"
+#include "common/gres_list.h"
 #include "common/tres_list.h"
 #include "usage/activity.h"
+#include "usage/sockets.h"
 
 struct survey {
 	struct cluster_usage *usage;
 	json_t *flags;
 	json_t *typed; /* for each node's name, its jobs' GPUs by type */
+	const json_t **gpu_waits;
 };
 
 /* Takes `message` over. */
@@ -25,13 +29,13 @@ static void flag(struct survey *survey, const char *code, const char *key, const
 static void count_types(struct survey *survey, const json_t *hold)
 {
 	const char *gres = member_text(hold, "gres"), *node = member_text(hold, "node");
-	struct node_gpus kind;
+	struct gres_item kind;
 
-	while (tres_next_gpus(&gres, &kind)) {
+	while (gres_list_next(&gres, &kind)) {
 		if (!json_object_get(survey->typed, node))
 			json_object_set_new(survey->typed, node, json_object());
 		if (kind.unit == GPU_WHOLE)
-			member_add(json_object_get(survey->typed, node), word_safe(kind.type).text,
+			member_add(json_object_get(survey->typed, node), kind.type.text,
 				   kind.count);
 	}
 }
@@ -88,8 +92,7 @@ static void check_slurms_count(struct survey *survey, const json_t *state, uint3
 			used[PARTCAP_GPUS]);
 	else if (*member_text(state, "gres_used"))
 		compare(&text, slice_of("GresUsed"), PARTCAP_GPUS,
-			gres_count_gpus(member_text(state, "gres_used"), slice_of(NULL)),
-			used[PARTCAP_GPUS]);
+			gres_list_gpus(member_text(state, "gres_used")), used[PARTCAP_GPUS]);
 	compare_types(&text, shown, json_object_get(survey->typed, name),
 		      &cluster->shapes[cluster->nodes[number].shape]);
 	if (text.length)
@@ -122,6 +125,28 @@ static void check_queued(struct survey *survey, const json_t *job)
 	}
 }
 
+static void flag_breach(struct survey *survey, const struct partition_usage *held,
+			partcap_resource r, const char *node)
+{
+	const struct node_usage *on_node = &survey->usage->nodes[held->node];
+	char names[400];
+	struct text text = text_open(names, sizeof(names));
+	size_t count = 0;
+
+	for (size_t i = 0; i < on_node->partition_count; i++) {
+		if (on_node->partitions[i].first_of_share != held)
+			continue;
+		text_join(&text, " and ", "%s", on_node->partitions[i].partition->conf->name);
+		count++;
+	}
+	flag(survey, "breach", "node", node,
+	     json_of_format(
+		     "%s %s %s %s of %s; %s share is %s.", count > 1 ? "Partitions" : "Partition",
+		     names, count > 1 ? "hold" : "holds",
+		     word_amount(r, usage_in_share(held)[r]).text, node,
+		     count > 1 ? "their" : "its", word_amount(r, held->group->share[r]).text));
+}
+
 static json_t *usage_json(struct survey *survey, const struct partition_usage *held,
 			  const char *node)
 {
@@ -130,49 +155,112 @@ static json_t *usage_json(struct survey *survey, const struct partition_usage *h
 
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		tokens[r] = held->partition->has_token[r] ? held->tokens[r] : PARTCAP_UNCAPPED;
-		if (!usage_is_over(held, r))
-			continue;
-		breached = true;
-		flag(survey, "breach", "node", node,
-		     json_of_format("Partition %s holds %s of %s; its share is %s.",
-				    held->partition->conf->name, word_amount(r, held->used[r]).text,
-				    node, word_amount(r, held->group->share[r]).text));
+		breached |= usage_is_over(held, r);
+		if (usage_is_over(held, r) && held->first_of_share == held)
+			flag_breach(survey, held, r, node);
 	}
-	return json_pack("{s:o, s:o, s:o, s:b, s:o*}", "partition",
+	return json_pack("{s:o, s:o, s:o, s:o, s:b, s:o*}", "partition",
 			 document_text(held->partition->conf->name), "used",
-			 json_of_amounts(held->used), "share", json_of_amounts(held->group->share),
-			 "breach", breached, "tokens",
+			 json_of_amounts(held->used), "in_share",
+			 json_of_amounts(usage_in_share(held)), "share",
+			 json_of_amounts(held->group->share), "breach", breached, "tokens",
 			 partition_has_tokens(held->partition) ? json_of_amounts(tokens) : NULL);
+}
+
+/* Says in `text` which sockets strand GPUs, and returns how many GPUs that is. */
+static uint64_t survey_sockets(const struct node_usage *on_node, json_t *sockets, struct text *text)
+{
+	uint64_t total = 0;
+
+	if (!on_node->binds_gpus || !sockets_are_known(on_node))
+		return 0;
+	for (uint32_t socket = 0; socket < on_node->shape->first.sockets; socket++) {
+		uint64_t stranded = socket_stranded_gpus(on_node, socket);
+		uint64_t cpus = socket_free_cpus(on_node, socket, true);
+
+		json_array_append_new(sockets,
+				      json_pack("{s:o, s:o, s:o}", "free_cpus", json_of_count(cpus),
+						"idle_gpus",
+						json_of_count(socket_idle_gpus(on_node, socket)),
+						"stranded_gpus", json_of_count(stranded)));
+		if (stranded)
+			text_join(text, "; ",
+				  "socket %" PRIu32 " has %s, and each of its GPUs needs %" PRIu64,
+				  socket, word_count(cpus, "free CPU").text,
+				  socket_gpu_need(on_node, socket));
+		total += stranded;
+	}
+	return total;
+}
+
+static uint64_t flag_stranded(struct survey *survey, const struct node_usage *on_node,
+			      const char *name, json_t *sockets)
+{
+	char causes[600];
+	struct text text = text_open(causes, sizeof(causes));
+	uint64_t by_node = node_stranded_gpus(on_node), free[PARTCAP_GPUS];
+	uint64_t by_socket = survey_sockets(on_node, sockets, &text);
+
+	for (int r = 0; r < PARTCAP_GPUS; r++)
+		free[r] = minus(on_node->has[r], minus(on_node->used[r], on_node->preemptible[r]));
+	if (by_socket > by_node)
+		flag(survey, "gpus-stranded", "node", name,
+		     json_of_format("%s has %s stranded: %s. A job there gets another socket's "
+				    "cores or, with enforce-binding, waits.",
+				    name, word_count(by_socket, "GPU").text, causes));
+	else if (by_node)
+		flag(survey, "gpus-stranded", "node", name,
+		     json_of_format(
+			     "%s has %s stranded: %s and %s are free, and a GPU needs %s and %s.",
+			     name, word_count(by_node, "GPU").text,
+			     word_count(free[PARTCAP_CPUS], "CPU").text,
+			     word_size_rough(free[PARTCAP_MEMORY]).text,
+			     word_count(on_node->gpu_needs[PARTCAP_CPUS], "CPU").text,
+			     word_size_rough(on_node->gpu_needs[PARTCAP_MEMORY]).text));
+	return max_of(by_node, by_socket);
+}
+
+static uint64_t flag_idle_gpus(struct survey *survey, uint32_t number, const char *name)
+{
+	const struct node_usage *on_node = &survey->usage->nodes[number];
+	uint64_t idle = minus(on_node->has[PARTCAP_GPUS], on_node->used[PARTCAP_GPUS]);
+	struct word job = word_safe(slice_of(member_text(survey->gpu_waits[number], "id")));
+
+	if (!survey->gpu_waits[number])
+		return 0;
+	flag(survey, "gpus-idle-while-jobs-wait", "node", name,
+	     json_of_format("%s has %s, enough for job %s, which waits. Run `partcap why %s`.",
+			    name, word_count(idle, "idle GPU").text, job.text, job.text));
+	return idle;
 }
 
 static json_t *node_json(struct survey *survey, uint32_t number)
 {
 	const struct node_usage *on_node = &survey->usage->nodes[number];
 	const char *name = survey->usage->site->cluster->nodes[number].name;
-	uint64_t stranded = node_stranded_gpus(on_node);
-	json_t *partitions = json_array();
+	json_t *partitions = json_array(), *sockets = json_array();
+	uint64_t lent[PARTCAP_RESOURCES] = {0}, stranded, idle;
 
-	for (size_t i = 0; i < on_node->partition_count; i++)
-		json_array_append_new(partitions,
-				      usage_json(survey, &on_node->partitions[i], name));
-	if (stranded)
-		flag(survey, "gpus-stranded", "node", name,
-		     json_of_format(
-			     "%s has %s stranded: %s and %s are free, and a GPU needs %s and %s.",
-			     name, word_count(stranded, "GPU").text,
-			     word_count(minus(on_node->has[0], on_node->used[0]), "CPU").text,
-			     word_size_rough(minus(on_node->has[1], on_node->used[1])).text,
-			     word_count(on_node->gpu_needs[PARTCAP_CPUS], "CPU").text,
-			     word_size_rough(on_node->gpu_needs[PARTCAP_MEMORY]).text));
-	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "node", document_text(name), "has",
-			 json_of_amounts(on_node->has), "used", json_of_amounts(on_node->used),
-			 "stranded_gpus", json_of_count(stranded), "partitions", partitions);
+	for (const struct partition_usage *held = on_node->partitions;
+	     held < on_node->partitions + on_node->partition_count; held++) {
+		json_array_append_new(partitions, usage_json(survey, held, name));
+		for (int r = 0; partition_borrows(held->partition) && r < PARTCAP_RESOURCES; r++)
+			lent[r] = plus(lent[r], held->used[r]);
+	}
+	stranded = flag_stranded(survey, on_node, name, sockets);
+	idle = flag_idle_gpus(survey, number, name);
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "node", document_text(name),
+			 "has", json_of_amounts(on_node->has), "used",
+			 json_of_amounts(on_node->used), "lent", json_of_amounts(lent),
+			 "stranded_gpus", json_of_count(stranded), "idle_gpus_while_jobs_wait",
+			 json_of_count(idle), "sockets", sockets, "partitions", partitions);
 }
 
 static json_t *partition_json(const struct cluster_usage *usage, const struct partition *partition)
 {
 	uint64_t used[PARTCAP_RESOURCES] = {0}, limit[PARTCAP_RESOURCES] = {0}, nodes = 0;
-	uint64_t breached = 0;
+	uint64_t in_share[PARTCAP_RESOURCES] = {0}, breached = 0;
+	const struct partition_policy *rules = partition->rules;
 
 	for (const struct partition_usage *held = usage->partitions;
 	     held < usage->partitions + usage->partition_count; held++) {
@@ -182,28 +270,33 @@ static json_t *partition_json(const struct cluster_usage *usage, const struct pa
 			continue;
 		for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 			used[r] = plus(used[r], held->used[r]);
+			in_share[r] = plus(in_share[r], usage_in_share(held)[r]);
 			limit[r] += min_of(held->group->share[r], usage->nodes[held->node].has[r]);
 			over |= usage_is_over(held, r);
 		}
 		nodes++;
 		breached += over;
 	}
-	return json_pack("{s:o, s:s, s:o, s:o, s:o, s:o}", "partition",
+	return json_pack("{s:o, s:s, s:s?, s:s?, s:b, s:o, s:o, s:o, s:o, s:o}", "partition",
 			 document_text(partition->conf->name), "mode",
-			 partcap_mode_name(partition_mode(partition)), "nodes",
-			 json_of_count(nodes), "nodes_in_breach", json_of_count(breached), "used",
-			 json_of_amounts(used), "limit", json_of_amounts(limit));
+			 partcap_mode_name(partition_mode(partition)), "totals",
+			 rules && rules->has[RULE_SHARE] ? totals_names[partition->totals] : NULL,
+			 "shares_with", rules ? rules->shares_with : NULL, "borrows",
+			 partition_borrows(partition), "nodes", json_of_count(nodes),
+			 "nodes_in_breach", json_of_count(breached), "used", json_of_amounts(used),
+			 "in_share", json_of_amounts(in_share), "limit", json_of_amounts(limit));
 }
 
 json_t *activity_status(const json_t *activity, struct cluster_usage *usage)
 {
-	struct survey survey = {usage, json_array(), json_object()};
 	json_t *notes = activity_count(activity, usage), *item, *hold;
+	struct survey survey = {usage, json_array(), json_object(),
+				activity_find_gpu_waits(activity, usage)};
 	json_t *nodes = json_array(), *partitions = json_array();
 	const partcap_site *site = usage->site;
 	size_t index, at;
 
-	for (uint32_t i = 0; i < usage->node_count; i++)
+	for (uint32_t i = 0; survey.gpu_waits && i < usage->node_count; i++)
 		json_array_append_new(nodes, node_json(&survey, i));
 	for (size_t i = 0; i < site->partition_count; i++)
 		json_array_append_new(partitions, partition_json(usage, &site->partitions[i]));
@@ -221,6 +314,15 @@ json_t *activity_status(const json_t *activity, struct cluster_usage *usage)
 			check_slurms_count(&survey, item, (uint32_t)node);
 	}
 	json_decref(survey.typed);
+	if (policy_has_exact(site->policy) && wrapper_fault(site->cluster->settings.wrapper))
+		json_array_append_new(
+			notes, json_of_format("Nothing keeps the exact shares: %s.",
+					      wrapper_fault(site->cluster->settings.wrapper)));
+	if (!survey.gpu_waits) {
+		json_decref(nodes);
+		nodes = NULL;
+	}
+	free((void *)survey.gpu_waits);
 	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "time",
 			 json_of_count(member_count(activity, "time")), "flags", survey.flags,
 			 "notes", notes, "partitions", partitions, "nodes", nodes);

@@ -5,11 +5,12 @@
 
 #include "base/arith.h"
 #include "site/allowance.h"
+#include "usage/sides.h"
+#include "usage/sockets.h"
 
 static bool is_for_cpu_jobs(const struct partition_usage *held)
 {
-	return partition_mode(held->partition) != PARTCAP_MODE_OFF &&
-	       !held->partition->requires_gpu &&
+	return usage_is_cpu_side(held) &&
 	       !(held->group->capped[PARTCAP_GPUS] && held->group->share[PARTCAP_GPUS]);
 }
 
@@ -90,7 +91,7 @@ bool usage_open(struct cluster_usage *usage, const partcap_site *site)
 		const struct shape *shape = &cluster->shapes[cluster->nodes[i].shape];
 		size_t count = usage->nodes[i].partition_count;
 
-		usage->nodes[i] = (struct node_usage){.partitions = next};
+		usage->nodes[i] = (struct node_usage){.shape = shape, .partitions = next};
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
 			usage->nodes[i].has[r] = shape_has(shape).of[r];
 		next += count;
@@ -98,6 +99,8 @@ bool usage_open(struct cluster_usage *usage, const partcap_site *site)
 	add_partitions(usage);
 	for (struct node_usage *node = usage->nodes; node < usage->nodes + usage->node_count;
 	     node++) {
+		sides_find(node);
+		sockets_bind(node, cluster->nodes[node - usage->nodes].gres);
 		node->gpu_needs[PARTCAP_CPUS] = gpu_need(node, PARTCAP_CPUS);
 		node->gpu_needs[PARTCAP_MEMORY] = gpu_need(node, PARTCAP_MEMORY);
 		node->gpu_needs[PARTCAP_GPUS] = 1;
@@ -128,12 +131,16 @@ static void count_amounts(struct cluster_usage *usage, uint32_t node,
 			  uint64_t (*change)(uint64_t, uint64_t))
 {
 	struct partition_usage *held = usage_find(usage, node, partition);
-	uint64_t *used = usage->nodes[node].used;
+	struct node_usage *on_node = &usage->nodes[node];
 
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
-		used[r] = change(used[r], amounts[r]);
-		if (held)
-			held->used[r] = change(held->used[r], amounts[r]);
+		on_node->used[r] = change(on_node->used[r], amounts[r]);
+		if (!held)
+			continue;
+		held->used[r] = change(held->used[r], amounts[r]);
+		held->first_of_share->in_share[r] = change(usage_in_share(held)[r], amounts[r]);
+		if (held->preemptible)
+			on_node->preemptible[r] = change(on_node->preemptible[r], amounts[r]);
 	}
 }
 
@@ -170,9 +177,12 @@ uint64_t node_stranded_gpus(const struct node_usage *on_node)
 	uint64_t idle = minus(on_node->has[PARTCAP_GPUS], on_node->used[PARTCAP_GPUS]);
 	uint64_t usable = idle;
 
-	for (int r = 0; idle && r < PARTCAP_GPUS; r++)
-		if (on_node->used[r])
-			usable = min_of(usable, div_down(minus(on_node->has[r], on_node->used[r]),
+	for (int r = 0; idle && r < PARTCAP_GPUS; r++) {
+		uint64_t kept = minus(on_node->used[r], on_node->preemptible[r]);
+
+		if (kept)
+			usable = min_of(usable, div_down(minus(on_node->has[r], kept),
 							 on_node->gpu_needs[r]));
+	}
 	return idle - usable;
 }

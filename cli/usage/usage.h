@@ -6,20 +6,35 @@
 #include "common/json_util.h"
 #include "site/site.h"
 
+/* A node with more is not counted by socket. */
+#define MAX_SOCKETS 32
+
 /* One partition on one node. */
 struct partition_usage {
 	const struct partition *partition;
 	const struct node_group *group;
 	uint32_t node;
+	/* Stands for all the node's partitions of its share: the owner, or else the first. */
+	struct partition_usage *first_of_share;
+	bool for_gpu_jobs; /* a way to the GPUs that the other partitions' shares leave */
+	bool preemptible;  /* by a partition for GPU jobs */
 	uint64_t used[PARTCAP_RESOURCES];
-	uint64_t tokens[PARTCAP_RESOURCES]; /* what its jobs are charged, where it has tokens */
+	uint64_t in_share[PARTCAP_RESOURCES]; /* only in `first_of_share`; see usage_in_share() */
+	uint64_t tokens[PARTCAP_RESOURCES];   /* what its jobs are charged, where it has tokens */
+	uint32_t socket_cpus[MAX_SOCKETS];
 };
 
 struct node_usage {
+	const struct shape *shape;
 	struct partition_usage *partitions;
 	size_t partition_count;
 	uint64_t has[PARTCAP_RESOURCES], used[PARTCAP_RESOURCES];
-	uint64_t gpu_needs[PARTCAP_RESOURCES]; /* what a free GPU must find to be of use */
+	uint64_t preemptible[PARTCAP_RESOURCES]; /* of `used` */
+	uint64_t gpu_needs[PARTCAP_RESOURCES];	 /* what a free GPU must find to be of use */
+	bool out_of_service;
+	bool has_shard_jobs; /* or MPS jobs, so that idle GPUs may not be */
+	bool binds_gpus;     /* each to one socket */
+	uint32_t socket_gpus[MAX_SOCKETS], socket_gpus_used[MAX_SOCKETS];
 };
 
 struct cluster_usage {
@@ -43,18 +58,36 @@ void usage_remove(struct cluster_usage *usage, uint32_t node, const struct parti
 /* The nodes of a group, as a host list. */
 json_t *usage_group_nodes(const struct cluster_usage *usage, const struct node_group *group);
 
+/* What all the partitions of its share hold of the node. */
+static inline const uint64_t *usage_in_share(const struct partition_usage *held)
+{
+	return held->first_of_share->in_share;
+}
+
 static inline bool usage_is_capped(const struct partition_usage *held, partcap_resource resource)
 {
 	return partition_mode(held->partition) != PARTCAP_MODE_OFF && held->group->capped[resource];
 }
 
+/* Whether its share keeps CPUs or memory for others. */
+static inline bool usage_is_split(const struct partition_usage *held)
+{
+	return usage_is_capped(held, PARTCAP_CPUS) || usage_is_capped(held, PARTCAP_MEMORY);
+}
+
+/* True once for each share on a node, but not for one that only borrows. */
+static inline bool usage_stands_for_share(const struct partition_usage *held)
+{
+	return held->first_of_share == held && !partition_borrows(held->partition);
+}
+
 static inline bool usage_is_over(const struct partition_usage *held, partcap_resource resource)
 {
 	return usage_is_capped(held, resource) &&
-	       held->used[resource] > held->group->share[resource];
+	       usage_in_share(held)[resource] > held->group->share[resource];
 }
 
-/* Free GPUs for which too few CPUs or too little memory are left. */
+/* Free GPUs for which too few CPUs or too little memory are left, even after preemption. */
 uint64_t node_stranded_gpus(const struct node_usage *on_node);
 /* The largest DefCpuPerGPU or DefMemPerGPU among the node's partitions. */
 uint64_t node_gpu_default(const struct node_usage *on_node, partcap_resource resource);

@@ -1,162 +1,90 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Why a job waits: for a share, for the nodes themselves, or for something else. */
-#include <stdlib.h>
-#include <string.h>
+/* Why a job waits: what each node is to it, who holds those, and which answer follows. */
+#include "usage/why.h"
 
-#include "base/arith.h"
-#include "footprint/choice.h"
+#include <stdlib.h>
+
+#include "common/note.h"
 #include "footprint/partition_footprint.h"
 #include "footprint/target.h"
-#include "site/token.h"
-#include "syntax/hostlist.h"
-#include "usage/activity.h"
 
-/* What a node is to the job. */
-enum standing {
-	UNSUITED,
-	OUT_OF_SERVICE,
-	SHARE_FULL,
-	NODE_FULL,
-	HAS_ROOM,
-	STANDINGS,
-};
+#define SHARE_COMMENT "partcap: waits for "
 
-struct inquiry {
-	const json_t *activity, *job;
-	const struct cluster_usage *usage;
-	const struct partition *partition;
-	struct resolved_request resolved;
-	unsigned char *standing; /* of each node */
-	unsigned char *lacking;	 /* a bit for each resource */
-	uint64_t room;		 /* the CPUs that the job could have now */
-};
-
-static bool waits_for_resources(const char *reason)
+void answer_set(struct answer *answer, const char *cause, enum blame blame, const char *format, ...)
 {
-	static const char *const reasons[] = {"Resources", "Priority",
-					      "None",	   "ReqNodeNotAvail",
-					      "Licenses",  "Nodes required for job are"};
+	struct text text = text_open(answer->message, sizeof(answer->message));
+	va_list arguments;
 
-	for (size_t i = 0; i < COUNT_OF(reasons); i++)
-		if (!strncmp(reason, reasons[i], strlen(reasons[i])))
-			return true;
-	return !*reason;
+	answer->cause = cause;
+	answer->blame = blame;
+	va_start(arguments, format);
+	text_add_list(&text, format, arguments);
+	va_end(arguments);
 }
 
-static bool is_candidate(const struct inquiry *inquiry, const char *node)
+json_t *job_summary_json(const json_t *job)
 {
-	const char *named = inquiry->resolved.request->nodes;
-	const char *excluded = slice_of(inquiry->resolved.request->exclude).start;
-	uint64_t count;
-
-	if (hostlist_count(excluded, &count) && hostlist_has(excluded, node))
-		return false;
-	return !named || !hostlist_count(named, &count) || count < inquiry->resolved.max_nodes ||
-	       hostlist_has(named, node);
+	return json_pack("{s:s, s:s, s:s, s:s}", "job", member_text(job, "id"), "user",
+			 member_text(job, "user"), "name", member_text(job, "name"), "partition",
+			 member_text(job, "partition"));
 }
 
-/* With `greedy`, a node counts as full if it has less than the job could use there. */
-static void judge_usage(struct inquiry *inquiry, const struct partition_usage *held, bool greedy)
+/* Returns how many nodes have room; `*cpus` is what the job could have of them. */
+static uint64_t judge_nodes(struct inquiry *inquiry, bool greedy, uint64_t *cpus)
 {
-	const struct node_usage *on_node = &inquiry->usage->nodes[held->node];
-	unsigned by_share = 0, by_node = 0;
-	uint64_t cpus = 0;
-	struct node_footprint footprint;
-
-	footprint_compute(&inquiry->resolved, held->group, &footprint);
-	if (!footprint.lands ||
-	    !is_candidate(inquiry, inquiry->usage->site->cluster->nodes[held->node].name))
-		return;
-	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
-		uint64_t need = greedy ? footprint.range.most[r] : footprint.range.least[r];
-		uint64_t cap = usage_is_capped(held, r) ? held->group->share[r] : PARTCAP_UNCAPPED;
-		uint64_t idle = minus(on_node->has[r], on_node->used[r]), left, charge = 0;
-
-		if (r == PARTCAP_CPUS && held->group->cpu_cap < on_node->has[r])
-			cap = min_of(cap, held->group->cpu_cap);
-		left = minus(cap, held->used[r]);
-		/* The scheduler goes by what jobs are charged, which can be more than they hold. */
-		if (held->partition->has_token[r])
-			charge = token_amount(
-				token_field(inquiry->resolved.request, held->partition),
-				token_name(held->partition, r).text);
-		if (charge)
-			left = minus(token_count(held->group, r), held->tokens[r]);
-		if (r == PARTCAP_CPUS)
-			cpus = min_of(min_of(idle, left), footprint.range.most[r]);
-		by_share |= (unsigned)(or_else(charge, need) > left) << r;
-		by_node |= (unsigned)(need > idle) << r;
-	}
-	inquiry->standing[held->node] = by_share ? SHARE_FULL : by_node ? NODE_FULL : HAS_ROOM;
-	inquiry->lacking[held->node] = (unsigned char)(by_share ? by_share : by_node);
-	if (!by_share && !by_node)
-		inquiry->room += cpus;
-}
-
-/* Returns how many nodes have room. */
-static uint64_t judge_nodes(struct inquiry *inquiry, bool greedy)
-{
-	const struct cluster_usage *usage = inquiry->usage;
+	const struct cluster_usage *usage = inquiry->waiting.usage;
 	uint64_t with_room = 0;
-	size_t index;
-	json_t *state;
 
-	memset(inquiry->standing, UNSUITED, usage->node_count);
-	inquiry->room = 0;
-	json_array_foreach(json_object_get(inquiry->activity, "nodes"), index, state) {
-		int64_t node = cluster_find_node(usage->site->cluster,
-						 slice_of(member_text(state, "name")));
+	*cpus = 0;
+	for (uint32_t node = 0; node < usage->node_count; node++) {
+		const struct partition_usage *held =
+			usage_find(usage, node, inquiry->waiting.partition);
+		struct room *room = &inquiry->rooms[node];
 
-		if (node >= 0 && member_is_true(state, "out_of_service") &&
-		    usage_find(usage, (uint32_t)node, inquiry->partition) &&
-		    is_candidate(inquiry, member_text(state, "name")))
-			inquiry->standing[node] = OUT_OF_SERVICE;
-	}
-	for (const struct partition_usage *held = usage->partitions;
-	     held < usage->partitions + usage->partition_count; held++) {
-		if (held->partition != inquiry->partition ||
-		    inquiry->standing[held->node] != UNSUITED)
-			continue;
-		judge_usage(inquiry, held, greedy);
-		with_room += inquiry->standing[held->node] == HAS_ROOM;
+		*room = held ? room_on(&inquiry->waiting, held, greedy) : (struct room){0};
+		if (room->state != UNSUITED && usage->nodes[node].out_of_service)
+			*room = (struct room){.state = OUT_OF_SERVICE};
+		with_room += room->state == HAS_ROOM;
+		*cpus += room->state == HAS_ROOM ? room->cpus : 0;
 	}
 	return with_room;
 }
 
-static void add_nodes(const struct inquiry *inquiry, json_t *list, enum standing standing,
-		      uint32_t *numbers)
+static void add_nodes(const struct inquiry *inquiry, json_t *list, enum node_state state,
+		      unsigned lacking)
 {
-	static const char *const names[] = {"unsuited", "out-of-service", "share-full", "node-full",
-					    "has-room"};
-	bool full = standing == SHARE_FULL || standing == NODE_FULL;
+	static const char *const names[] = {[OUT_OF_SERVICE] = "out-of-service",
+					    [NODE_FULL] = "node-full",
+					    [SHARE_FULL] = "share-full",
+					    [RESTRICTED_CORES] = "cores-restricted",
+					    [SOCKET_CAP_FULL] = "socket-cap-full",
+					    [SOCKET_FULL] = "socket-full",
+					    [CAP_COUNTS_OTHERS] = "cap-counts-other-jobs",
+					    [HAS_ROOM] = "has-room"};
+	const struct cluster_usage *usage = inquiry->waiting.usage;
+	json_t *resources;
+	size_t count = 0;
 
-	for (unsigned lacking = full; lacking < (full ? 1U << PARTCAP_RESOURCES : 1); lacking++) {
-		json_t *resources;
-		size_t count = 0;
-
-		for (uint32_t node = 0; node < inquiry->usage->node_count; node++)
-			if (inquiry->standing[node] == standing &&
-			    (!full || inquiry->lacking[node] == lacking))
-				numbers[count++] = node;
-		if (!count)
-			continue;
-		resources = json_array();
-		for (int r = 0; r < PARTCAP_RESOURCES; r++)
-			if (lacking & 1U << r)
-				json_array_append_new(resources, json_string(resource_keys[r]));
-		json_array_append_new(
-			list,
-			json_pack("{s:s, s:o, s:o, s:o}", "state", names[standing], "nodes",
-				  json_of_nodes(inquiry->usage->site->cluster, numbers, count),
-				  "count", json_of_count(count), "lacking", resources));
-	}
+	for (uint32_t node = 0; node < usage->node_count; node++)
+		if (inquiry->rooms[node].state == state && inquiry->rooms[node].lacking == lacking)
+			inquiry->numbers[count++] = node;
+	if (!count)
+		return;
+	resources = json_array();
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		if (lacking & 1U << r)
+			json_array_append_new(resources, json_string(resource_keys[r]));
+	json_array_append_new(
+		list, json_pack("{s:s, s:o, s:o, s:o}", "state", names[state], "nodes",
+				json_of_nodes(usage->site->cluster, inquiry->numbers, count),
+				"count", json_of_count(count), "lacking", resources));
 }
 
 /* The PreemptMode by which the waiting job could displace `holder`; NULL if it could not. */
 static const char *preemption_of(const struct inquiry *inquiry, const json_t *holder)
 {
 	const json_t *partitions = json_object_get(inquiry->activity, "partitions");
-	const json_t *own = json_object_get(partitions, inquiry->partition->conf->name);
+	const json_t *own = json_object_get(partitions, inquiry->waiting.partition->conf->name);
 	const json_t *other = json_object_get(partitions, member_text(holder, "partition"));
 	const char *mode = member_text(other, "preempt_mode");
 
@@ -166,142 +94,194 @@ static const char *preemption_of(const struct inquiry *inquiry, const json_t *ho
 	return *mode ? mode : NULL;
 }
 
-/* On a node whose share is full only the partition's own jobs are in the way. */
-static void add_holder(const struct inquiry *inquiry, json_t *holders, json_t *job,
-		       uint32_t *numbers)
+/* Where a share or a cap is full, only the jobs that count in it are in the way. */
+static bool holds_back(const struct inquiry *inquiry, const struct partition *holder,
+		       const struct room *room)
 {
-	const partcap_cluster *cluster = inquiry->usage->site->cluster;
-	bool same = !strcmp(member_text(job, "partition"), inquiry->partition->conf->name);
+	const struct partition *own = inquiry->waiting.partition;
+
+	if (room->by_cap || room->state == SOCKET_CAP_FULL)
+		return holder == own;
+	if (room->state == SHARE_FULL)
+		return holder && holder->share_owner == own->share_owner;
+	return room->state > OUT_OF_SERVICE && room->state < HAS_ROOM;
+}
+
+static void add_holder(const struct inquiry *inquiry, json_t *holders, const json_t *job)
+{
+	const partcap_site *site = inquiry->waiting.usage->site;
+	const struct partition *partition =
+		site_find(site, slice_of(member_text(job, "partition")));
 	uint64_t amounts[PARTCAP_RESOURCES], total[PARTCAP_RESOURCES] = {0};
 	size_t index, count = 0;
-	json_t *hold;
+	json_t *hold, *holder;
 
 	json_array_foreach(json_object_get(job, "holds"), index, hold) {
-		int64_t node = activity_hold(cluster, hold, amounts);
+		int64_t node = activity_hold(site->cluster, hold, amounts);
 
-		if (node < 0 || count == cluster->node_count ||
-		    !(inquiry->standing[node] == NODE_FULL ||
-		      (same && inquiry->standing[node] == SHARE_FULL)))
+		if (node < 0 || count == site->cluster->node_count ||
+		    !holds_back(inquiry, partition, &inquiry->rooms[node]))
 			continue;
-		numbers[count++] = (uint32_t)node;
+		inquiry->numbers[count++] = (uint32_t)node;
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
 			total[r] = plus(total[r], amounts[r]);
 	}
-	if (count)
-		json_array_append_new(
-			holders, json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:o, s:o, s:s?}", "job",
-					   member_text(job, "id"), "user", member_text(job, "user"),
-					   "name", member_text(job, "name"), "partition",
-					   member_text(job, "partition"), "nodes",
-					   json_of_nodes(cluster, numbers, count), "cpus",
-					   json_of_count(total[0]), "memory_mb",
-					   json_of_count(total[1]), "gpus", json_of_count(total[2]),
-					   "preemptible", preemption_of(inquiry, job)));
+	if (!count)
+		return;
+	holder = job_summary_json(job);
+	json_object_set_new(holder, "nodes", json_of_nodes(site->cluster, inquiry->numbers, count));
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		json_object_set_new(holder, resource_keys[r], json_of_count(total[r]));
+	json_object_set_new(holder, "preemptible", json_pack("s?", preemption_of(inquiry, job)));
+	json_array_append_new(holders, holder);
 }
 
-/* Returns the cause: HAS_ROOM, or what stands in the way. */
-static enum standing inquire(struct inquiry *inquiry, uint32_t *numbers, json_t *partitions)
+/* HAS_ROOM if enough nodes have; or else the state of those that come nearest to it. */
+static enum node_state find_state(struct inquiry *inquiry)
 {
-	const struct resolved_request *resolved = &inquiry->resolved;
+	const struct resolved_request *resolved = &inquiry->waiting.resolved;
+	enum node_state nearest = UNSUITED;
+	uint64_t cpus;
+
+	if (judge_nodes(inquiry, false, &cpus) >= resolved->min_nodes) {
+		if (cpus >= resolved->min_cpus)
+			return HAS_ROOM;
+		/* Tasks that Slurm may place freely can find a little on each node, yet not enough.
+		 */
+		judge_nodes(inquiry, true, &cpus);
+	}
+	for (size_t node = 0; node < inquiry->waiting.usage->node_count; node++)
+		if (inquiry->rooms[node].state > nearest && inquiry->rooms[node].state != HAS_ROOM)
+			nearest = inquiry->rooms[node].state;
+	return nearest;
+}
+
+static json_t *partition_json(const struct inquiry *inquiry, enum node_state found)
+{
+	const struct resolved_request *resolved = &inquiry->waiting.resolved;
 	partcap_footprint footprint = partition_footprint_of(resolved).range;
 	json_t *nodes = json_array(), *holders = json_array(), *job;
-	bool enough = judge_nodes(inquiry, false) >= resolved->min_nodes;
-	enum standing cause = HAS_ROOM;
 	size_t index;
 
-	/* Tasks that Slurm may place freely can find a little on each node, yet not enough. */
-	if (enough && inquiry->room < resolved->min_cpus) {
-		judge_nodes(inquiry, true);
-		enough = false;
-	}
-	for (enum standing standing = OUT_OF_SERVICE; standing < STANDINGS; standing++)
-		add_nodes(inquiry, nodes, standing, numbers);
-	if (!enough) {
-		static const enum standing order[] = {OUT_OF_SERVICE, NODE_FULL, SHARE_FULL};
-
-		cause = UNSUITED;
-		for (size_t i = 0; i < COUNT_OF(order); i++)
-			if (memchr(inquiry->standing, (int)order[i], inquiry->usage->node_count))
-				cause = order[i];
-		json_array_foreach(json_object_get(inquiry->activity, "jobs"), index, job)
-			add_holder(inquiry, holders, job, numbers);
-		sort_by_member(holders, "cpus");
-	}
-	json_array_append_new(partitions,
-			      json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "partition",
-					document_text(inquiry->partition->conf->name),
-					"needs_nodes", json_of_count(resolved->min_nodes),
-					"needs_cpus", json_of_count(resolved->min_cpus),
-					"needs_each", json_of_amounts(footprint.least), "nodes",
-					nodes, "holders", holders));
-	return cause;
+	for (enum node_state state = OUT_OF_SERVICE; state < NODE_STATES; state++)
+		for (unsigned lacking = 0; lacking < 1U << PARTCAP_RESOURCES; lacking++)
+			add_nodes(inquiry, nodes, state, lacking);
+	json_array_foreach(json_object_get(inquiry->activity, "jobs"), index, job)
+		if (found != HAS_ROOM)
+			add_holder(inquiry, holders, job);
+	sort_by_member(holders, "cpus");
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:O}", "partition",
+			 document_text(inquiry->waiting.partition->conf->name), "needs_nodes",
+			 json_of_count(resolved->min_nodes), "needs_cpus",
+			 json_of_count(resolved->min_cpus), "needs_each",
+			 json_of_amounts(footprint.least), "nodes", nodes, "holders", holders,
+			 "ahead", inquiry->ahead);
 }
 
-static enum standing inquire_all(struct inquiry *inquiry, uint32_t *numbers, json_t *partitions)
+static void answer_in_partition(struct inquiry *inquiry, enum node_state state,
+				struct answer *answer)
 {
-	static const int ranks[] = {
-		[OUT_OF_SERVICE] = 1, [NODE_FULL] = 2, [SHARE_FULL] = 3, [HAS_ROOM] = 4};
-	partcap_request request = activity_request(inquiry->job);
-	enum standing cause = UNSUITED, here;
-	struct targets targets;
-	struct chosen chosen;
-	struct slice bad;
+	const char *comment = member_text(inquiry->job, "system_comment");
 
-	targets_resolve(inquiry->usage->site, request.partition, RECORDED, &targets);
+	if (state != HAS_ROOM)
+		answer_by_nodes(inquiry, state, answer);
+	else if (answer_by_plans(inquiry, state, answer))
+		return;
+	else
+		answer_by_queue(inquiry, answer);
+	/* The wrapper has seen the real allocation, of which the footprint is only a model. */
+	if (answer->blame != THE_SPLIT && !strncmp(comment, SHARE_COMMENT, strlen(SHARE_COMMENT)))
+		answer_set(answer, "share-full", THE_SPLIT,
+			   "When Slurm last tried it, it had to wait for %s.",
+			   word_safe(slice_of(comment + strlen(SHARE_COMMENT))).text);
+}
+
+/* The answer is that of the partition in which the job is nearest to a start. */
+static void inquire(struct inquiry *inquiry, const struct cluster_usage *usage, json_t *partitions,
+		    struct answer *answer)
+{
+	partcap_request request = activity_request(inquiry->job);
+	enum node_state nearest = UNSUITED, state;
+	struct targets targets;
+	struct answer here;
+
+	answer_set(answer, "no-node-suits", CANNOT_TELL,
+		   "partcap cannot tell: it does not know the job's partition, or cannot read its "
+		   "request.");
+	targets_resolve(usage->site, request.partition, RECORDED, &targets);
 	for (size_t i = 0; i < targets.count; i++) {
-		inquiry->partition = targets.partitions[i];
-		if (!request_resolve(&request, choice_apply(inquiry->partition, &request, &chosen),
-				     RECORDED, raise_of_release(inquiry->partition),
-				     &inquiry->resolved, &bad))
+		if (!waiting_job_open(&inquiry->waiting, usage, targets.partitions[i], &request))
 			continue;
-		here = inquire(inquiry, numbers, partitions);
-		cause = ranks[here] > ranks[cause] ? here : cause;
+		inquiry->ahead = json_array();
+		state = find_state(inquiry);
+		answer_in_partition(inquiry, state, &here);
+		json_array_append_new(partitions, partition_json(inquiry, state));
+		json_decref(inquiry->ahead);
+		if (state < nearest)
+			continue;
+		nearest = state;
+		*answer = here;
 	}
-	return cause;
+}
+
+static void note_rewrite(const json_t *job, json_t *notes)
+{
+	const char *comment = member_text(job, "admin_comment");
+	char asked[PARTCAP_REPORT_SIZE];
+	bool is_kept = note_asked(comment, asked, sizeof(asked));
+
+	json_array_append_new(notes, json_of_format("partcap rewrote this job [%s].%s%s",
+						    note_code(comment).text,
+						    is_kept ? " Its owner asked for " : "",
+						    is_kept ? asked : ""));
+}
+
+static json_t *answer_json(const json_t *job, const struct answer *answer)
+{
+	bool clears = answer->blame == NOT_THE_SPLIT && strcmp(answer->cause, "not-pending") != 0;
+
+	return json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:o, s:o, s:O*}", "job",
+			 member_text(job, "id"), "name", member_text(job, "name"), "user",
+			 member_text(job, "user"), "state", member_text(job, "state"), "reason",
+			 member_text(job, "reason"), "cause", answer->cause, "split_is_cause",
+			 answer->blame == CANNOT_TELL ? json_null()
+						      : json_boolean(answer->blame == THE_SPLIT),
+			 "message",
+			 json_of_format("%s%s", answer->message,
+					clears ? " The split is not the cause." : ""),
+			 "system_comment", json_object_get(job, "system_comment"));
 }
 
 json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const json_t *job)
 {
-	static const struct answer {
-		const char *cause, *message;
-	} answers[] = {
-		[UNSUITED] = {"no-node-suits",
-			      "The split is not the cause: too few nodes could run "
-			      "it even when idle."},
-		[OUT_OF_SERVICE] = {"nodes-out-of-service",
-				    "The split is not the cause: its nodes are down or drained."},
-		[SHARE_FULL] = {"share-full", "It waits for its partition's share of a node."},
-		[NODE_FULL] = {"nodes-full", "The split is not the cause: its share has room, but "
-					     "other jobs hold the nodes themselves."},
-		[HAS_ROOM] = {"has-room",
-			      "The split is not the cause: its share and the nodes have "
-			      "room. Priority, a reservation or a constraint can hold it."},
-		{"other-reason", "The split is not the cause: it does not wait for resources."},
-		{"not-pending", "It does not wait."},
-	};
-	const char *reason = member_text(job, "reason"), *state = member_text(job, "state");
-	struct inquiry inquiry = {.activity = activity, .job = job, .usage = usage};
-	uint32_t *numbers = calloc(usage->node_count + 1, sizeof(*numbers));
-	json_t *notes = activity_count(activity, usage), *partitions = json_array();
-	const struct answer *answer = &answers[STANDINGS + (strcmp(state, "PENDING") != 0)];
+	struct inquiry inquiry = {.activity = activity,
+				  .job = job,
+				  .rooms = calloc(usage->node_count + 1, sizeof(struct room)),
+				  .numbers = calloc(usage->node_count + 1, sizeof(uint32_t))};
+	json_t *notes = activity_count(activity, usage), *partitions = json_array(), *result = NULL;
+	bool rewritten = *note_code(member_text(job, "admin_comment")).text;
+	struct answer answer = {"not-pending", NOT_THE_SPLIT, "It does not wait."};
 
-	inquiry.standing = calloc(usage->node_count + 1, 2);
-	if (!numbers || !inquiry.standing) {
-		json_decref(partitions);
-		partitions = NULL;
-	} else if (answer == &answers[STANDINGS] && waits_for_resources(reason)) {
-		inquiry.lacking = inquiry.standing + usage->node_count;
-		answer = &answers[inquire_all(&inquiry, numbers, partitions)];
+	if (inquiry.rooms && inquiry.numbers) {
+		if (activity_waits_for_resources(job))
+			inquire(&inquiry, usage, partitions, &answer);
+		else if (!strcmp(member_text(job, "state"), "PENDING"))
+			answer_by_reason(activity, job, &answer);
+		/* As its owner wrote it, it might fit; and hidden jobs might fill its share. */
+		if (json_array_size(partitions) && answer.blame == NOT_THE_SPLIT &&
+		    (rewritten || member_is_true(activity, "jobs_hidden")))
+			answer.blame = CANNOT_TELL;
+		result = answer_json(job, &answer);
 	}
+	if (rewritten)
+		note_rewrite(job, notes);
 	if (json_array_size(partitions) && strstr(member_text(activity, "preempt_type"), "qos"))
 		json_array_append_new(notes,
 				      json_string("Preemption goes by QOS here, so partcap "
 						  "cannot tell which jobs could be preempted."));
-	free(inquiry.standing);
-	free(numbers);
-	return json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:b, s:s, s:o, s:o}", "job",
-			 member_text(job, "id"), "name", member_text(job, "name"), "user",
-			 member_text(job, "user"), "state", state, "reason", reason, "cause",
-			 answer->cause, "split_is_cause", answer == &answers[SHARE_FULL], "message",
-			 answer->message, "partitions", partitions, "notes", notes);
+	free(inquiry.rooms);
+	free(inquiry.numbers);
+	json_object_set_new(result, "partitions", partitions);
+	json_object_set_new(result, "notes", notes);
+	return result;
 }

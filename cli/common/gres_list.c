@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "common/gres_list.h"
+
+#include "base/arith.h"
+#include "base/size.h"
+
+#define NO_TYPE ":(null)"
+
+/* The numbers of 0-2,5 after `mark`. */
+static uint64_t bits_after(const char *text, const char *mark)
+{
+	const char *at = strstr(text, mark), *end = text + strlen(text);
+	uint64_t bits = 0, first, last;
+
+	for (at = at ? at + strlen(mark) : end; digits_parse(&at, end, &first); at += *at == ',') {
+		last = first;
+		if (*at == '-') {
+			at++;
+			digits_parse(&at, end, &last);
+		}
+		for (; first <= min_of(last, 63); first++)
+			bits |= (uint64_t)1 << first;
+	}
+	return bits;
+}
+
+bool gres_list_next(const char **cursor, struct gres_item *item)
+{
+	struct slice entry;
+
+	while (slice_next_nested(cursor, &entry)) {
+		char copy[512], *no_type;
+		struct text text = text_open(copy, sizeof(copy));
+		const char *rest = copy;
+		struct node_gpus kind;
+
+		text_add(&text, "%.*s", (int)min_of(entry.length, sizeof(copy) - 1), entry.start);
+		no_type = strstr(copy, NO_TYPE);
+		if (no_type)
+			memmove(no_type, no_type + strlen(NO_TYPE),
+				strlen(no_type + strlen(NO_TYPE)) + 1);
+		if (!tres_next_gpus(&rest, &kind))
+			continue;
+		*item = (struct gres_item){kind.unit, word_safe(kind.type), kind.count,
+					   bits_after(copy, "(S:"), bits_after(copy, "(IDX:")};
+		return true;
+	}
+	return false;
+}
+
+uint64_t gres_list_gpus(const char *list)
+{
+	struct gres_item item;
+	uint64_t count = 0;
+
+	while (gres_list_next(&list, &item))
+		if (item.unit == GPU_WHOLE)
+			count = plus(count, item.count);
+	return count;
+}

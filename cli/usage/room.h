@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whether a node has room for a waiting job, and if not, what is in the way. */
+#ifndef PARTCAP_ROOM_H
+#define PARTCAP_ROOM_H
+
+#include "footprint/choice.h"
+#include "footprint/node_footprint.h"
+#include "usage/usage.h"
+
+/* The later one is, the nearer the job is to a start. */
+enum node_state {
+	UNSUITED,
+	OUT_OF_SERVICE,
+	NODE_FULL,
+	SHARE_FULL,
+	RESTRICTED_CORES,
+	SOCKET_CAP_FULL,
+	SOCKET_FULL,
+	CAP_COUNTS_OTHERS,
+	HAS_ROOM,
+	NODE_STATES,
+};
+
+struct room {
+	enum node_state state;
+	unsigned lacking;   /* a bit for each resource of which the share or the node is short */
+	bool by_cap;	    /* with SHARE_FULL: MaxCPUsPerNode is the limit, and not the policy */
+	bool by_other_side; /* with NODE_FULL: it would fit without the other side's jobs */
+	uint64_t cpus;	    /* with HAS_ROOM: those that the job could have now */
+};
+
+/* A waiting job in one of its partitions. It points into itself. */
+struct waiting_job {
+	const struct cluster_usage *usage;
+	const struct partition *partition;
+	struct chosen chosen;
+	struct resolved_request resolved;
+	struct node_footprint footprint; /* on the group that was last asked about */
+	bool partition_is_idle;
+};
+
+/* False where the request cannot be read. `request` must outlive `job`. */
+bool waiting_job_open(struct waiting_job *job, const struct cluster_usage *usage,
+		      const struct partition *partition, const partcap_request *request);
+/* Whether its --nodelist and --exclude leave it the node. */
+bool waiting_job_may_use(const struct waiting_job *job, uint32_t node);
+/* With `greedy`, a node counts as full if it has less than the job could use there. */
+struct room room_on(struct waiting_job *job, const struct partition_usage *held, bool greedy);
+
+#endif

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "usage/sides.h"
+
+#include "base/arith.h"
+#include "usage/scheduler.h"
+
+/* How plainly a partition is the way to a node's GPUs. The plainest on a node count. */
+enum gpu_route {
+	NO_ROUTE,
+	BESIDE_A_SHARE, /* it has a share with GPUs, and is not the only one with a share */
+	UNCAPPED,
+	DECLARED, /* by its rules, its name or its defaults */
+};
+
+bool partition_named_for_cpus(const struct partition *partition)
+{
+	return strcasestr(partition->conf->name, "nogpu") ||
+	       strcasestr(partition->conf->name, "cpu");
+}
+
+bool partition_named_for_gpus(const struct partition *partition)
+{
+	const char *name = partition->conf->name;
+
+	if (partition_named_for_cpus(partition))
+		return false;
+	for (size_t i = 0; i < partition->group_count; i++) {
+		const struct shape *shape = partition->groups[i].shape;
+
+		if (shape->gpus && shape->kinds[0].type.length &&
+		    strcasestr(name, word_safe(shape->kinds[0].type).text))
+			return true;
+	}
+	return strcasestr(name, "gpu");
+}
+
+static enum gpu_route route_of(const struct partition_usage *held, size_t shares)
+{
+	const struct partition *partition = held->partition;
+	const partcap_defaults *own = &partition->conf->defaults;
+	bool has_rules = partition_mode(partition) != PARTCAP_MODE_OFF;
+
+	if (!held->group->shape->gpus || partition->conf->closed || partition_borrows(partition) ||
+	    (has_rules && !held->group->share[PARTCAP_GPUS]))
+		return NO_ROUTE;
+	if ((has_rules && (partition->requires_gpu || partition->knows_gpu_jobs)) ||
+	    partition_named_for_gpus(partition))
+		return DECLARED;
+	if (!usage_is_split(held))
+		return own->cpus_per_gpu || own->memory_per_gpu ? DECLARED : UNCAPPED;
+	return shares > 1 && !partition_named_for_cpus(partition) ? BESIDE_A_SHARE : NO_ROUTE;
+}
+
+static struct partition_usage *first_of_share(const struct node_usage *on_node,
+					      struct partition_usage *held)
+{
+	const struct partition *owner = held->partition->share_owner;
+	struct partition_usage *first = NULL;
+
+	for (size_t i = 0; owner != held->partition && i < on_node->partition_count; i++) {
+		struct partition_usage *other = &on_node->partitions[i];
+
+		if (other->partition == owner || (!first && other->partition->share_owner == owner))
+			first = other;
+	}
+	return first ? first : held;
+}
+
+static bool is_preemptible(const struct node_usage *on_node, const struct partition_usage *held)
+{
+	const struct partition *partition = held->partition;
+
+	/* Where the settings cannot be seen, the policy's word is taken. */
+	if (partition_borrows(partition) &&
+	    (partition->settings->preempt_type == PARTCAP_PREEMPT_BY_QOS ||
+	     !scheduler_is_known(partition->cluster)))
+		return true;
+	for (size_t i = 0; preemption_frees(partition) && i < on_node->partition_count; i++)
+		if (on_node->partitions[i].for_gpu_jobs &&
+		    partition_preempts(on_node->partitions[i].partition, partition))
+			return true;
+	return false;
+}
+
+void sides_find(struct node_usage *on_node)
+{
+	struct partition_usage *end = on_node->partitions + on_node->partition_count, *held;
+	uint64_t plainest = BESIDE_A_SHARE;
+	size_t shares = 0;
+
+	for (held = on_node->partitions; held < end; held++) {
+		held->first_of_share = first_of_share(on_node, held);
+		shares += usage_stands_for_share(held) && usage_is_split(held);
+	}
+	for (held = on_node->partitions; held < end; held++)
+		plainest = max_of(plainest, route_of(held, shares));
+	for (held = on_node->partitions; held < end; held++)
+		held->for_gpu_jobs = route_of(held, shares) == plainest;
+	for (held = on_node->partitions; held < end; held++)
+		held->preemptible = is_preemptible(on_node, held);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which of a node's partitions are for CPU jobs and which for GPU jobs. */
+#ifndef PARTCAP_SIDES_H
+#define PARTCAP_SIDES_H
+
+#include "usage/usage.h"
+
+bool partition_named_for_cpus(const struct partition *partition);
+/* By "gpu", or by one of its nodes' GPU types. */
+bool partition_named_for_gpus(const struct partition *partition);
+
+/* Sets `first_of_share`, `for_gpu_jobs` and `preemptible` for the node's partitions. */
+void sides_find(struct node_usage *on_node);
+
+/* True once for each share that keeps a part of the node for GPU jobs. */
+static inline bool usage_is_cpu_side(const struct partition_usage *held)
+{
+	return usage_stands_for_share(held) && usage_is_split(held) && !held->for_gpu_jobs;
+}
+
+static inline bool usage_same_side(const struct partition_usage *a, const struct partition_usage *b)
+{
+	return a->first_of_share == b->first_of_share || (a->for_gpu_jobs && b->for_gpu_jobs);
+}
+
+#endif

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "usage/sockets.h"
+
+#include "base/arith.h"
+#include "common/gres_list.h"
+
+static uint64_t count_bits(uint64_t bits)
+{
+	return (uint64_t)__builtin_popcountll(bits);
+}
+
+void sockets_bind(struct node_usage *on_node, const char *gres)
+{
+	uint32_t sockets = on_node->shape->first.sockets;
+	struct gres_item item;
+
+	on_node->binds_gpus =
+		on_node->shape->binds_gpus && sockets <= MAX_SOCKETS && on_node->has[PARTCAP_GPUS];
+	while (on_node->binds_gpus && gres_list_next(&gres, &item)) {
+		uint64_t places = count_bits(item.sockets), left = item.count;
+
+		if (item.unit != GPU_WHOLE)
+			continue;
+		/* With fewer GPUs than sockets, one GPU has the cores of several. */
+		on_node->binds_gpus = places && places <= item.count && !(item.sockets >> sockets);
+		for (uint32_t socket = 0; on_node->binds_gpus && socket < sockets; socket++) {
+			uint64_t here = item.sockets >> socket & 1 ? div_up(left, places--) : 0;
+
+			on_node->socket_gpus[socket] += clamp_u32(here);
+			left -= here;
+		}
+	}
+}
+
+static uint64_t sockets_of_type(const char *node_gres, const char *type)
+{
+	struct gres_item item;
+	uint64_t sockets = 0;
+
+	while (gres_list_next(&node_gres, &item))
+		if (item.unit == GPU_WHOLE && (!*type || !strcmp(type, item.type.text)))
+			sockets |= item.sockets;
+	return sockets;
+}
+
+/* Of the sockets in `possible` that have an idle GPU: the one that `index` suggests, or any. */
+static void use_gpu(struct node_usage *on_node, uint64_t possible, uint64_t index)
+{
+	uint32_t *chosen = NULL;
+	uint64_t first = 0;
+
+	for (uint32_t socket = 0; socket < on_node->shape->first.sockets; socket++) {
+		bool suggested = index >= first && index < first + on_node->socket_gpus[socket];
+
+		if (possible >> socket & 1 && socket_idle_gpus(on_node, socket) &&
+		    (suggested || !chosen))
+			chosen = &on_node->socket_gpus_used[socket];
+		first += on_node->socket_gpus[socket];
+	}
+	if (chosen)
+		++*chosen;
+}
+
+void sockets_add(struct node_usage *on_node, struct partition_usage *held, const json_t *hold,
+		 const char *node_gres)
+{
+	const json_t *cores = json_object_get(hold, "cores_by_socket");
+	const char *gres = member_text(hold, "gres");
+	uint64_t with_cores = 0;
+	struct gres_item item;
+
+	for (uint32_t socket = 0; held && socket < MAX_SOCKETS; socket++) {
+		uint16_t count = (uint16_t)json_integer_value(json_array_get(cores, socket));
+
+		held->socket_cpus[socket] =
+			clamp_u32(held->socket_cpus[socket] +
+				  (uint64_t)count * on_node->shape->first.threads);
+		with_cores |= (uint64_t)(count > 0) << socket;
+	}
+	while (gres_list_next(&gres, &item)) {
+		uint64_t possible, left = min_of(item.count, on_node->has[PARTCAP_GPUS]);
+
+		on_node->has_shard_jobs |= item.unit != GPU_WHOLE;
+		if (item.unit != GPU_WHOLE || !on_node->binds_gpus)
+			continue;
+		possible = sockets_of_type(node_gres, item.type.text);
+		if (member_is_true(hold, "enforces_binding") && possible & with_cores)
+			possible &= with_cores;
+		for (uint64_t index = 0; left; index++) {
+			if (index < 64 && !(item.indexes >> index & 1))
+				continue;
+			use_gpu(on_node, possible, index);
+			left--;
+		}
+	}
+}
+
+static uint64_t socket_used_cpus(const struct node_usage *on_node, uint32_t socket,
+				 bool after_preemption)
+{
+	uint64_t used = 0;
+
+	for (size_t i = 0; i < on_node->partition_count; i++)
+		if (!after_preemption || !on_node->partitions[i].preemptible)
+			used += on_node->partitions[i].socket_cpus[socket];
+	return used;
+}
+
+bool sockets_are_known(const struct node_usage *on_node)
+{
+	uint32_t sockets = on_node->shape->first.sockets;
+	uint64_t used = 0;
+
+	if (sockets > MAX_SOCKETS)
+		return false;
+	for (uint32_t socket = 0; socket < sockets; socket++)
+		used += socket_used_cpus(on_node, socket, false);
+	return used >= on_node->used[PARTCAP_CPUS];
+}
+
+/* Slurm takes specialised cores from each socket in turn, the last one first. */
+uint64_t socket_cpus(const struct node_usage *on_node, uint32_t socket)
+{
+	const partcap_node *node = &on_node->shape->first;
+	uint64_t cores = node->cpus / node->threads;
+
+	return (cores / node->sockets + (socket < cores % node->sockets)) * node->threads;
+}
+
+uint64_t socket_free_cpus(const struct node_usage *on_node, uint32_t socket, bool after_preemption)
+{
+	return minus(socket_cpus(on_node, socket),
+		     socket_used_cpus(on_node, socket, after_preemption));
+}
+
+uint64_t socket_idle_gpus(const struct node_usage *on_node, uint32_t socket)
+{
+	return minus(on_node->socket_gpus[socket], on_node->socket_gpus_used[socket]);
+}
+
+uint64_t socket_gpu_need(const struct node_usage *on_node, uint32_t socket)
+{
+	return max_of(min_of(on_node->gpu_needs[PARTCAP_CPUS],
+			     div_down(socket_cpus(on_node, socket), on_node->socket_gpus[socket])),
+		      1);
+}
+
+uint64_t socket_stranded_gpus(const struct node_usage *on_node, uint32_t socket)
+{
+	if (!socket_used_cpus(on_node, socket, true))
+		return 0;
+	return minus(socket_idle_gpus(on_node, socket),
+		     socket_free_cpus(on_node, socket, true) / socket_gpu_need(on_node, socket));
+}
+
+uint64_t node_restricted_cpus(const struct node_usage *on_node)
+{
+	const struct shape *shape = on_node->shape;
+
+	/* Without Cores= in gres.conf the setting does nothing. */
+	if (!strstr(shape->first.gres, "(S:"))
+		return 0;
+	return times(times(shape->first.restricted_cores_per_gpu, shape->first.threads),
+		     shape->gpus);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the parts of `why` share. */
+#ifndef PARTCAP_WHY_H
+#define PARTCAP_WHY_H
+
+#include "usage/activity.h"
+#include "usage/room.h"
+
+/* Whether the split is why the job waits. */
+enum blame {
+	NOT_THE_SPLIT,
+	THE_SPLIT,
+	CANNOT_TELL,
+};
+
+struct answer {
+	const char *cause;
+	enum blame blame;
+	char message[1200];
+};
+
+/* A waiting job in one of its partitions. */
+struct inquiry {
+	const json_t *activity, *job;
+	struct waiting_job waiting;
+	struct room *rooms; /* of each node */
+	uint32_t *numbers;  /* space for a list of nodes */
+	json_t *ahead;	    /* the waiting jobs that the answer names */
+};
+
+PRINTF_LIKE(4)
+void answer_set(struct answer *answer, const char *cause, enum blame blame, const char *format,
+		...);
+
+/* The job's id, name, user and partition. */
+json_t *job_summary_json(const json_t *job);
+
+/* For a job that has room. False unless plans for other jobs hold the nodes in state `state`. */
+bool answer_by_plans(struct inquiry *inquiry, enum node_state state, struct answer *answer);
+/* For a job that has room: the jobs ahead of it, or else that there is no telling. */
+void answer_by_queue(struct inquiry *inquiry, struct answer *answer);
+/* For a job that has too little room, most nearly on nodes in state `state`. */
+void answer_by_nodes(struct inquiry *inquiry, enum node_state state, struct answer *answer);
+/* For a job that Slurm does not even try to place. */
+void answer_by_reason(const json_t *activity, const json_t *job, struct answer *answer);
+
+#endif
