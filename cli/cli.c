@@ -27,22 +27,46 @@ enum status cli_fail(const char *format, ...)
 	return STATUS_UNUSABLE;
 }
 
-const char *cli_beside_slurm_conf(const char *name)
+/* Where slurmd, sackd and the clients of a configless cluster keep what slurmctld sent them. */
+static bool is_fetched(const char *conf)
+{
+	return !strncmp(conf, "/run/slurm/conf/", 16) || !strncmp(conf, "/proc/", 6) ||
+	       strstr(conf, "/conf-cache/");
+}
+
+static const char *slurm_conf_file(void)
 {
 	static const char *const usual[] = {"/etc/slurm/slurm.conf", "/usr/local/etc/slurm.conf"};
-	static char path[PATH_MAX];
-	const char *conf = getenv("SLURM_CONF"), *slash;
+	const char *conf = getenv("SLURM_CONF");
 
-	if (!conf || !*conf)
-		conf = access(usual[0], F_OK) && !access(usual[1], F_OK) ? usual[1] : usual[0];
-	slash = strrchr(conf, '/');
+	if (conf && *conf && !is_fetched(conf))
+		return conf;
+	return access(usual[0], F_OK) && !access(usual[1], F_OK) ? usual[1] : usual[0];
+}
+
+bool cli_is_configless(void)
+{
+	return access(slurm_conf_file(), F_OK) != 0 &&
+	       (getenv("SLURM_CONF_SERVER") || !getenv("SLURM_CONF") ||
+		is_fetched(slice_of(getenv("SLURM_CONF")).start));
+}
+
+const char *cli_beside_slurm_conf(const char *name)
+{
+	static char path[PATH_MAX];
+	const char *conf = slurm_conf_file(), *slash = strrchr(conf, '/');
+
 	snprintf(path, sizeof(path), "%.*s%s", slash ? (int)(slash - conf) + 1 : 0, conf, name);
 	return path;
 }
 
 const char *cli_policy_file(const struct options *options)
 {
-	return options->policy ? options->policy : cli_beside_slurm_conf(PARTCAP_POLICY_FILE);
+	const char *named = getenv("PARTCAP_POLICY");
+
+	if (options->policy)
+		return options->policy;
+	return named && *named ? named : cli_beside_slurm_conf(PARTCAP_POLICY_FILE);
 }
 
 bool cli_save(const char *file, void (*write)(const json_t *value, FILE *out), const json_t *value)

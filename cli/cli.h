@@ -52,6 +52,8 @@ partcap_cluster *cli_load_cluster(const struct options *options, enum source sou
 bool cli_open_setting(struct setting *setting, const struct options *options, enum source source);
 /* Another policy on the cluster of `first`, which must outlive it. */
 bool cli_open_beside(struct setting *setting, const char *file, const struct setting *first);
+/* Has jobs judged as if slurmctld had the wrapper. Returns why it has not, where that matters. */
+const char *cli_assume_wrapper(struct setting *setting);
 void cli_close_setting(struct setting *setting);
 /* The jobs and the nodes' states, from `file` or else from slurmctld. */
 json_t *cli_load_activity(const char *file, const partcap_cluster *cluster);
@@ -62,7 +64,10 @@ __attribute__((format(printf, 1, 2))) enum status cli_fail(const char *format, .
 struct word cli_user_name(uint32_t uid);
 /* The file of that name beside slurm.conf, in a static buffer. */
 const char *cli_beside_slurm_conf(const char *name);
+/* --policy, or else PARTCAP_POLICY, or else the one beside slurm.conf. */
 const char *cli_policy_file(const struct options *options);
+/* Whether this host has no slurm.conf of its own, as on a configless cluster. */
+bool cli_is_configless(void);
 /* Replaces `file`, in one step, with what `write` makes of `value`. Says why where it fails. */
 bool cli_save(const char *file, void (*write)(const json_t *value, FILE *out), const json_t *value);
 /* Prints and releases `value`. */

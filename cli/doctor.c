@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* partcap doctor: does the promise hold here? */
+/* partcap doctor: which of the promises hold here? */
 #include "doctor/doctor.h"
 
 #include <stdio.h>
@@ -33,31 +33,50 @@ static void print_finding(const json_t *finding)
 	print_wrapped("  Then:  ", member_text(mix, "outcome"));
 }
 
+static void print_shape(const json_t *shape)
+{
+	const json_t *holds = json_object_get(shape, "holds");
+
+	if (json_is_null(holds))
+		print_part(WARNING, "?    ");
+	else
+		print_part(json_is_true(holds) ? GOOD : BAD, "%s",
+			   json_is_true(holds) ? "holds" : "FAILS");
+	print_line(PLAIN, "  %s on %s (%s): share %s", word_at(shape, "partition").text,
+		   word_at(shape, "nodes").text, word_amounts_at(shape, "node").text,
+		   word_amounts_at(shape, "share").text);
+}
+
+static void print_promise(const json_t *result, const char *key, const char *question)
+{
+	const json_t *promise = json_object_get(json_object_get(result, "promises"), key);
+	const char *answer = member_text(promise, "answer");
+
+	print_line(!strcmp(answer, "holds")   ? GOOD
+		   : !strcmp(answer, "fails") ? BAD
+					      : WARNING,
+		   "%s", question);
+	print_wrapped("  ", member_text(promise, "message"));
+}
+
 static void print(const json_t *result)
 {
-	const json_t *findings = json_object_get(result, "findings");
-	bool holds = member_is_true(result, "holds");
 	size_t index;
 	json_t *item;
 
-	json_array_foreach(json_object_get(result, "shapes"), index, item) {
-		print_part(member_is_true(item, "holds") ? GOOD : BAD, "%s",
-			   member_is_true(item, "holds") ? "holds" : "FAILS");
-		print_line(PLAIN, "  %s on %s (%s): share %s", word_at(item, "partition").text,
-			   word_at(item, "nodes").text, word_amounts_at(item, "node").text,
-			   word_amounts_at(item, "share").text);
-	}
+	json_array_foreach(json_object_get(result, "shapes"), index, item)
+		print_shape(item);
 	for (int breaks = 1; breaks >= 0; breaks--)
-		json_array_foreach(findings, index, item)
+		json_array_foreach(json_object_get(result, "findings"), index, item)
 			if (member_is_true(item, "breaks") == breaks)
 				print_finding(item);
 	putchar('\n');
 	if (!member_is_true(result, "saw_node_states"))
-		puts("Not checked, since a snapshot does not show them: drained nodes and "
-		     "JobSubmitPlugins.");
-	print_line(holds ? GOOD : BAD, "%s",
-		   holds ? "Under mode enforce the promise holds on every shape."
-			 : "The promise does not hold.");
+		puts("Not checked, since a snapshot does not show them: drained nodes, "
+		     "JobSubmitPlugins and\nENFORCE_BINDING_GRES.\n");
+	print_promise(result, "share", "Does the share hold?");
+	print_promise(result, "jobs", "What happens to jobs?");
+	print_promise(result, "busy", "Do both sides stay busy?");
 }
 
 /* The Lua route judges by the saved snapshot, not by what slurmctld knows. */
@@ -100,18 +119,20 @@ static enum status run(const struct options *options)
 		return STATUS_UNUSABLE;
 	json_decref(conditions);
 	return cli_present(options, result, print,
-			   member_is_true(result, "holds") ? STATUS_WELL : STATUS_FINDING);
+			   json_is_false(json_object_get(result, "holds")) ? STATUS_FINDING
+									   : STATUS_WELL);
 }
 
 const struct command command_doctor = {
 	"doctor",
-	"say whether the promise holds, and what to change",
+	"say which promises hold, and what to change",
 	"Usage: partcap doctor [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE] [--json]\n\n"
-	"Checks the policy against Slurm's configuration, shape by shape. Each finding has its "
+	"Checks the policy against Slurm's configuration, and answers three questions: does the\n"
+	"share hold, what happens to jobs, and do both sides stay busy. Each finding has its "
 	"cause,\n"
 	"its fix and, where there is one, a mix of jobs that breaks the split.\n"
 	"--jobs takes the nodes' states from what `partcap status --save-jobs` wrote.\n"
-	"Exit status: 0 it holds (there may be advice), 1 it fails, 2 unreadable.\n\n"
+	"Exit status: 0 nothing fails (there may be advice), 1 something fails, 2 unreadable.\n\n"
 	"Examples:\n"
 	"  partcap doctor\n"
 	"  partcap doctor --policy new.json --cluster site.json\n",

@@ -31,7 +31,10 @@ static void print_shape(const json_t *shape)
 	putchar('\n');
 	print_line(BOLD, "  %s on %s (%s each)", word_at(shape, "partition").text,
 		   word_at(shape, "nodes").text, word_amounts_at(shape, "node").text);
-	printf("    %-14s%s\n", "share", word_amounts_at(shape, "share").text);
+	print_part(PLAIN, "    %-14s%s", "share", word_amounts_at(shape, "share").text);
+	if (*member_text(shape, "shares_with"))
+		print_part(PLAIN, ", together with %s", member_text(shape, "shares_with"));
+	puts(strcmp(member_text(shape, "totals"), "exact") ? "" : " (exact totals)");
 	print_footprint("as asked", json_object_get(shape, "footprint"));
 	for (size_t i = 0; i < json_array_size(lines); i++)
 		printf("    %-14s%s\n", "", json_string_value(json_array_get(lines, i)));
@@ -118,16 +121,26 @@ static enum status run(const struct options *options)
 {
 	int skip = options->argc && !strcmp(options->argv[0], "sbatch");
 	struct setting setting;
+	const char *fault = NULL;
 	partcap_error error;
 	json_t *result;
 
 	if (!cli_open_setting(&setting, options, LIVE_OR_SAVED))
 		return STATUS_UNUSABLE;
+	/* A policy on trial comes before its wrapper. */
+	if (options->policy)
+		fault = cli_assume_wrapper(&setting);
 	result = job_explain(&setting, options->argc - skip,
 			     (const char *const *)options->argv + skip, "", &error);
 	cli_close_setting(&setting);
 	if (!result)
 		return cli_fail("%s", error.text);
+	if (fault)
+		json_array_append_new(
+			json_object_get(result, "notes"),
+			json_of_format("This assumes the wrapper, without which jobs under exact "
+				       "totals cannot be judged. At present %s.",
+				       fault));
 	note_environment(result);
 	return cli_present(options, result, print,
 			   !strcmp(member_text(result, "verdict"), "reject") ? STATUS_FINDING

@@ -43,7 +43,8 @@ static enum status print_needs(const struct options *options)
 static enum status run(const struct options *options)
 {
 	const char *cpus = options->own[KEEP_CPUS], *memory = options->own[KEEP_MEMORY];
-	struct wishes wishes = {.cpu_partitions = options->own[CPU_PARTITIONS]};
+	struct wishes wishes = {.cpu_partitions = options->own[CPU_PARTITIONS],
+				.has_totals = options->own[TOTALS] != NULL};
 	json_t *conditions, *result;
 	partcap_cluster *cluster;
 	partcap_error error;
@@ -85,10 +86,13 @@ const struct command command_init = {
 	"  --cpu-partitions  the partitions to cap; by default it goes by their names and limits\n"
 	"  --keep-cpus       CPUs to keep for each GPU\n"
 	"  --keep-memory     memory to keep for each GPU\n"
-	"  --totals          ratio (the default), or the tokens of gres or hres\n"
+	"  --totals          ratio, exact, or the tokens of gres or hres. The default is ratio, "
+	"but\n"
+	"                    exact where several partitions for CPU jobs need one share\n"
 	"  --policy          print only the lines that this policy needs, tokens included\n\n"
 	"Examples:\n"
 	"  partcap init > partcap.json\n"
+	"  partcap init --totals exact > partcap.json\n"
 	"  partcap init --cpu-partitions batch --keep-cpus 8 --keep-memory 100G > partcap.json\n",
 	run,
 	{"keep-cpus=", "keep-memory=", "cpu-partitions=", "totals="}};

@@ -6,6 +6,7 @@
 #ifdef HAVE_LIBSLURM
 
 #include <errno.h>
+#include <fcntl.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 #include <slurm/slurm_version.h>
@@ -117,6 +118,7 @@ static partcap_wrapper probe_wrapper(const slurm_conf_t *conf)
 {
 	will_run_response_msg_t *response = NULL;
 	job_desc_msg_t job;
+	int answer, saved, nowhere;
 
 	if (!strchr(slice_of(conf->plugindir).start, ':'))
 		return PARTCAP_WRAPPER_ABSENT;
@@ -124,8 +126,15 @@ static partcap_wrapper probe_wrapper(const slurm_conf_t *conf)
 	job.partition = PARTCAP_PROBE_PARTITION;
 	job.user_id = getuid();
 	job.group_id = getgid();
-	return slurm_job_will_run2(&job, &response) ? partcap_probe_result(errno)
-						    : PARTCAP_WRAPPER_UNKNOWN;
+	/* libslurm prints whatever slurmctld says with the answer, as an error. */
+	saved = dup(STDERR_FILENO);
+	nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	dup2(saved < 0 ? STDERR_FILENO : nowhere, STDERR_FILENO);
+	answer = slurm_job_will_run2(&job, &response) ? errno : 0;
+	dup2(saved, STDERR_FILENO);
+	close(saved);
+	close(nowhere);
+	return partcap_probe_result(answer);
 }
 
 static partcap_cluster *read_settings(const slurm_conf_t *conf)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/arith.h"
+#include "common/wrap.h"
 
 #define LINE_WIDTH 100
 #define MAX_COLUMNS 12
@@ -57,13 +58,8 @@ void print_wrapped(const char *lead, const char *text)
 	size_t room = max_of(minus(LINE_WIDTH, strlen(lead)), 20);
 
 	for (bool first = true; *text; first = false) {
-		size_t length = strcspn(text, "\n");
+		size_t length = line_length(text, room);
 
-		if (length > room) {
-			const char *space = memrchr(text, ' ', room + 1);
-
-			length = space ? (size_t)(space - text) : strcspn(text, " \n");
-		}
 		print_line(PLAIN, "%-*s%.*s", (int)strlen(lead), first ? lead : "", (int)length,
 			   text);
 		text += length + (text[length] != '\0');

@@ -61,6 +61,14 @@ static json_t *replay_all(const struct options *options, struct replay *replay)
 	if (ok && !reader.counts[LINE_JOB] && reader.faults)
 		ok = error_set(&error, "no row can be read: %s",
 			       json_string_value(json_array_get(reader.faults, 0)));
+	if (ok && !reader.counts[LINE_JOB] && reader.counts[LINE_STEP])
+		ok = error_set(&error,
+			       "there are only rows for job steps, which do not show what their "
+			       "jobs hold; run: %s",
+			       SACCT_COMMAND);
+	if (ok && !reader.counts[LINE_JOB] && reader.counts[LINE_OTHER_CLUSTER])
+		ok = error_set(&error, "all jobs are of other clusters than %s",
+			       word_safe(slice_of(reader.site->cluster->settings.name)).text);
 	result = ok ? replay_json(replay, &reader) : NULL;
 	if (!result)
 		cli_fail("%s", ok ? "out of memory" : error.text);
@@ -102,6 +110,7 @@ static enum status run(const struct options *options)
 			"--since and --until are passed to sacct, so they do not go with a file");
 	if (!cli_open_setting(&first, options, LIVE_OR_SAVED))
 		return STATUS_UNUSABLE;
+	cli_assume_wrapper(&first);
 	if (!options->own[COMPARE] || cli_open_beside(&second, options->own[COMPARE], &first))
 		result = replay_all(options, &replay);
 	cli_close_setting(&second);

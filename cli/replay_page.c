@@ -202,10 +202,13 @@ static void write_cards(FILE *out, const json_t *policy)
 	fprintf(out, card, word_at(total, "reject").text, "jobs rejected",
 		word_percent(total, "reject").text, " of all");
 	fprintf(out, card, word_at(total, "added_cpu_hours").text, "CPU-hours added",
-		"by the rewrites", "");
+		word_of_cpu_hours(policy, total, "added_cpu_hours").text, " in all");
 	if (json_object_get(policy, "cpu_hours_saved_over_ratio"))
 		fprintf(out, card, word_at(policy, "cpu_hours_saved_over_ratio").text,
-			"CPU-hours saved", "by tokens, over ratio", "");
+			"CPU-hours saved", "over ratio", "");
+	if (member_number(policy, "cpu_hours_lent") > 0)
+		fprintf(out, card, word_at(policy, "cpu_hours_lent").text, "CPU-hours lent",
+			"to partitions that borrow", "");
 	fputs("</div>\n", out);
 	json_decref(sum);
 }
@@ -217,7 +220,7 @@ static void write_policy(FILE *out, const json_t *policy)
 	static const char *const stranded[2][2] = {{"gpu_hours", "GPU-hours"}};
 	const json_t *days = json_object_get(policy, "by_day");
 	const json_t *stranded_days = json_object_get(policy, "stranded_by_day");
-	json_t *excesses = excess_rows(policy);
+	json_t *excesses = excess_rows(json_object_get(policy, "exceeded"));
 	struct period period = {0};
 
 	fputs("<h2>Policy ", out);
@@ -238,6 +241,7 @@ static void write_policy(FILE *out, const json_t *policy)
 
 		write_table(out, table.title, table.columns, json_object_get(policy, table.key));
 	}
+	write_table(out, "Example jobs", example_columns, json_object_get(policy, "examples"));
 	json_decref(excesses);
 }
 

@@ -4,19 +4,42 @@
 #include "base/arith.h"
 #include "summary.h"
 
-static void print_policy(const json_t *policy)
+static void print_hours(const json_t *policy)
 {
 	const json_t *total = json_object_get(policy, "total");
-	json_t *rows = excess_rows(policy);
+
+	printf("  Rewrites add %s CPU-hours: %s in all.\n", word_at(total, "added_cpu_hours").text,
+	       word_of_cpu_hours(policy, total, "added_cpu_hours").text);
+	if (member_count(total, "reject"))
+		printf("  Rejected jobs ran for %s CPU-hours: %s.\n",
+		       word_at(policy, "cpu_hours_rejected").text,
+		       word_of_cpu_hours(policy, policy, "cpu_hours_rejected").text);
+	if (member_number(policy, "cpu_hours_from_past_rewrites") > 0)
+		printf("  The jobs' CPU-hours include %s that rewrites had added then; exact "
+		       "totals add none.\n",
+		       word_at(policy, "cpu_hours_from_past_rewrites").text);
+	if (json_object_get(policy, "cpu_hours_saved_over_ratio"))
+		printf("  %s save %s CPU-hours that the same shares would add under ratio.\n",
+		       member_is_true(policy, "has_exact_totals") ? "Exact totals" : "Tokens",
+		       word_at(policy, "cpu_hours_saved_over_ratio").text);
+	if (member_number(policy, "cpu_hours_lent") > 0)
+		printf("  %s CPU-hours were lent to partitions that borrow.\n",
+		       word_at(policy, "cpu_hours_lent").text);
+}
+
+static void print_policy(const json_t *policy)
+{
+	const json_t *examples = json_object_get(policy, "examples");
+	json_t *rows = excess_rows(json_object_get(policy, "exceeded"));
 
 	print_line(BOLD, "Under %s, enforced", member_text(policy, "policy"));
-	printf("  %s.\n", word_outcomes(total).text);
-	if (json_object_get(total, "added_cpu_hours"))
-		printf("  Rewrites add %s CPU-hours.\n", word_at(total, "added_cpu_hours").text);
-	if (json_object_get(policy, "cpu_hours_saved_over_ratio"))
-		printf("  Tokens save %s CPU-hours that the same shares would add under ratio.\n",
-		       word_at(policy, "cpu_hours_saved_over_ratio").text);
+	printf("  %s.\n", word_outcomes(json_object_get(policy, "total")).text);
+	if (json_object_get(policy, "cpu_hours"))
+		print_hours(policy);
 	summary_print(policy);
+	if (json_array_size(examples))
+		putchar('\n');
+	print_table(example_columns, examples, SIZE_MAX);
 	if (json_is_array(rows)) {
 		putchar('\n');
 		print_line(BOLD, "As the jobs really ran");
@@ -44,6 +67,10 @@ void replay_print(const json_t *result)
 		if (member_count(lines, others[i][0]))
 			printf("; %s: %s", others[i][1], word_at(lines, others[i][0]).text);
 	puts(".\n");
+	if (!member_count(lines, "jobs")) {
+		puts("There is no job to judge.");
+		return;
+	}
 	print_policy(result);
 	if (changes) {
 		putchar('\n');

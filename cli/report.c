@@ -132,6 +132,39 @@ static void print_commonest(const json_t *requests)
 	}
 }
 
+static void print_starts(const json_t *starts)
+{
+	static const struct column columns[] = {{"partition", "partition"},
+						{"share", "share"},
+						{"starts", "starts"},
+						{"exempt", "exempt"},
+						{"worst", "held"},
+						{"on", "node"},
+						{"job", "job"},
+						{"totals", "totals"},
+						{"mode", "mode"},
+						{NULL, NULL}};
+	json_t *rows = excess_rows(starts);
+
+	if (json_array_size(rows)) {
+		putchar('\n');
+		print_line(BAD, "Starts that took a node past a share");
+	}
+	print_table(columns, rows, SIZE_MAX);
+	json_decref(rows);
+}
+
+static bool has_finding(const json_t *result)
+{
+	const json_t *row;
+	size_t index;
+
+	json_array_foreach(json_object_get(result, "starts_past_share"), index, row)
+		if (member_count(row, "starts") > member_count(row, "exempt"))
+			return true;
+	return member_count(json_object_get(result, "total"), "reject") > 0;
+}
+
 static void print(const json_t *result)
 {
 	const json_t *total = json_object_get(result, "total");
@@ -148,6 +181,7 @@ static void print(const json_t *result)
 	if (json_object_size(modes) > (json_object_get(modes, "enforce") ? 1U : 0U))
 		puts("  In dry-run and warn these are what enforcing would have done.");
 	summary_print(result);
+	print_starts(json_object_get(result, "starts_past_share"));
 	print_commonest(json_object_get(result, "commonest"));
 	print_notes(word_count(member_count(result, "damaged"), "damaged line").text,
 		    json_object_get(result, "faults"));
@@ -179,8 +213,7 @@ static enum status run(const struct options *options)
 	if (!ok)
 		return cli_fail("%s", error.text);
 	return cli_present(options, result, print,
-			   member_count(json_object_get(result, "total"), "reject") ? STATUS_FINDING
-										    : STATUS_WELL);
+			   has_finding(result) ? STATUS_FINDING : STATUS_WELL);
 }
 
 const struct command command_report = {
@@ -193,7 +226,9 @@ const struct command command_report = {
 	"requests that the policy touches. By default it reads the policy's \"decision_log\" and "
 	"its\n"
 	"rotated files, packed or not. TIME is like 2026-01-31, 2026-01-31T12:00, 7d or 12h.\n"
-	"Exit status: 0 no rejection, 1 some rejections, 2 unreadable.\n\n"
+	"It also sums up the starts that the wrapper saw take a node past a share.\n"
+	"Exit status: 0 all well, 1 a rejection or such a start of a job that is not exempt, 2 "
+	"unreadable.\n\n"
 	"Examples:\n"
 	"  partcap report --since 7d\n"
 	"  partcap report --json /var/log/slurm/partcap.jsonl*\n",

@@ -30,9 +30,12 @@ static bool load_policy(struct setting *setting, const char *file, bool chosen)
 	*setting = (struct setting){.policy = partcap_policy_load(file, &error)};
 	if (!setting->policy)
 		cli_fail("%s%s", error.text,
-			 error.unreadable && !chosen
-				 ? "; give --policy FILE (`partcap init` proposes one)"
-				 : "");
+			 !error.unreadable || chosen ? ""
+			 : cli_is_configless()
+				 ? "; a configless Slurm does not hand out the policy, so copy the "
+				   "controller's there, name a copy in PARTCAP_POLICY, or give "
+				   "--policy FILE"
+				 : "; give --policy FILE (`partcap init` proposes one)");
 	return setting->policy != NULL;
 }
 
@@ -61,6 +64,14 @@ bool cli_open_setting(struct setting *setting, const struct options *options, en
 bool cli_open_beside(struct setting *setting, const char *file, const struct setting *first)
 {
 	return load_policy(setting, file, true) && apply_policy(setting, first->cluster);
+}
+
+const char *cli_assume_wrapper(struct setting *setting)
+{
+	const char *fault = wrapper_fault(setting->cluster->settings.wrapper);
+
+	setting->cluster->settings.wrapper = PARTCAP_WRAPPER_UNKNOWN;
+	return policy_has_exact(setting->policy) ? fault : NULL;
 }
 
 void cli_close_setting(struct setting *setting)

@@ -14,11 +14,15 @@ const struct column excess_columns[] = {{"partition", "partition"}, {"share", "s
 const struct column change_columns[] = {
 	{"first policy", "from"}, {"second policy", "to"}, {"jobs", "jobs"}, {NULL, NULL}};
 
+const struct column example_columns[] = {
+	{"code", "code"}, {"job", "job"}, {"user", "user"}, {"request", "request"}, {NULL, NULL}};
+
 struct summary_table summary_table(size_t index, const json_t *tally)
 {
 	static const char *const names[SUMMARY_TABLES][3] = {
 		{"By partition", "by_partition", "partition"},
 		{"By code", "by_code", "code"},
+		{"By account", "by_account", "account"},
 		{"By user", "by_user", "user"}};
 	bool hours = json_object_get(json_object_get(tally, "total"), "added_cpu_hours");
 
@@ -38,6 +42,17 @@ struct word word_percent(const json_t *total, const char *key)
 
 	snprintf(word.text, sizeof(word.text), "%.1f%%",
 		 100 * member_number(total, key) / (double)max_of(member_count(total, "jobs"), 1));
+	return word;
+}
+
+struct word word_of_cpu_hours(const json_t *policy, const json_t *object, const char *hours)
+{
+	double all = member_number(policy, "cpu_hours");
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+
+	text_add(&text, "%.1f%% of %s", all > 0 ? 100 * member_number(object, hours) / all : 0,
+		 word_at(policy, "cpu_hours").text);
 	return word;
 }
 
@@ -64,9 +79,9 @@ void summary_print(const json_t *tally)
 	}
 }
 
-json_t *excess_rows(const json_t *policy)
+json_t *excess_rows(const json_t *given)
 {
-	json_t *rows = json_deep_copy(json_object_get(policy, "exceeded")), *row;
+	json_t *rows = json_deep_copy(given), *row;
 	size_t index;
 
 	json_array_foreach(rows, index, row) {
@@ -75,7 +90,8 @@ json_t *excess_rows(const json_t *policy)
 		while (r < PARTCAP_GPUS &&
 		       strcmp(resource_keys[r], member_text(row, "resource")) != 0)
 			r++;
-		for (const char *const *key = (const char *[]){"share", "peak", NULL}; *key; key++)
+		for (const char *const *key = (const char *[]){"share", "peak", "held", NULL}; *key;
+		     key++)
 			json_object_set_new(
 				row, *key,
 				json_string(word_amount(r, member_count(row, *key)).text));

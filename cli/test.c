@@ -162,6 +162,7 @@ static enum status run(const struct options *options)
 		return cli_fail("test needs a file of tests; see `partcap test --help`");
 	if (!cli_open_setting(&setting, options, LIVE_OR_SAVED))
 		return STATUS_UNUSABLE;
+	cli_assume_wrapper(&setting);
 	suite.results = json_array();
 	for (int i = 0; done && i < options->argc; i++)
 		done = run_file(&suite, options->argv[i], &error);

@@ -63,15 +63,13 @@ static enum status report_on_cluster(const struct options *options, const char *
 
 static enum status run(const struct options *options)
 {
-	const char *file = options->argc ? options->argv[0] : options->policy;
+	const char *file = options->argc ? options->argv[0] : cli_policy_file(options);
 	partcap_policy *policy;
 	partcap_error error;
 	enum status status;
 
 	if (options->argc > (options->policy ? 0 : 1))
 		return cli_fail("validate takes one policy; see `partcap validate --help`");
-	if (!file)
-		file = cli_beside_slurm_conf(PARTCAP_POLICY_FILE);
 	policy = partcap_policy_load(file, &error);
 	if (!policy)
 		status = report_error(options, &error);

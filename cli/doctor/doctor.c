@@ -17,7 +17,31 @@ json_t *checkup_add(struct checkup *checkup, bool breaks, const char *code, cons
 			  slice_of(partition).length ? document_text(partition) : NULL, "cause",
 			  cause, "fix", fix);
 
+	if (checkup->node_count)
+		json_object_set_new(finding, "nodes",
+				    json_of_nodes(checkup->usage->site->cluster, checkup->nodes,
+						  checkup->node_count));
+	checkup->node_count = 0;
 	return json_array_append_new(checkup->findings, finding) ? NULL : finding;
+}
+
+void checkup_mark(struct checkup *checkup, uint32_t node)
+{
+	if (checkup->node_count < checkup->usage->node_count &&
+	    (!checkup->node_count || checkup->nodes[checkup->node_count - 1] != node))
+		checkup->nodes[checkup->node_count++] = node;
+}
+
+bool checkup_has(const struct checkup *checkup, const char *code, const char *partition)
+{
+	const json_t *finding;
+	size_t index;
+
+	json_array_foreach(checkup->findings, index, finding)
+		if (!strcmp(member_text(finding, "code"), code) &&
+		    (!partition || !strcmp(member_text(finding, "partition"), partition)))
+			return true;
+	return false;
 }
 
 static void take_finding(const partcap_finding *given, void *context)
@@ -25,8 +49,12 @@ static void take_finding(const partcap_finding *given, void *context)
 	struct checkup *checkup = context;
 	const struct partition *partition =
 		site_find(checkup->usage->site, slice_of(given->partition));
-	json_t *finding = checkup_add(checkup, given->breaks, given->code, given->partition,
-				      document_text(given->cause), document_text(given->fix));
+	json_t *fix = partition && !strncmp(given->code, "cpu-cap-", 8)
+			      ? fix_in_place_of_cap(checkup->usage, partition)
+			      : NULL;
+	json_t *finding =
+		checkup_add(checkup, given->breaks, given->code, given->partition,
+			    document_text(given->cause), fix ? fix : document_text(given->fix));
 
 	if (partition && given->breaks)
 		json_object_set_new(finding, "mix",
@@ -114,6 +142,9 @@ static void check_partition(struct checkup *checkup, const struct partition *par
 				    "rests, fails for any job that keeps it"),
 			json_of_format("in slurm.conf set PartitionName=%s OverSubscribe=NO",
 				       name));
+	checkup_method(checkup, partition);
+	if (partition_borrows(partition))
+		checkup_borrower(checkup, partition);
 }
 
 /* Names the capped partitions of a node. True if their shares are more than it has. */
@@ -124,7 +155,8 @@ static bool is_overallocated(const struct node_usage *on_node, partcap_resource 
 	for (size_t i = 0; i < on_node->partition_count; i++) {
 		const struct partition_usage *held = &on_node->partitions[i];
 
-		if (!usage_is_capped(held, resource) || !held->group->share[resource])
+		if (!usage_stands_for_share(held) || !usage_is_capped(held, resource) ||
+		    !held->group->share[resource])
 			continue;
 		*sum = plus(*sum, held->group->share[resource]);
 		text_join(names, " and ", "%s", held->partition->conf->name);
@@ -148,7 +180,7 @@ static partcap_resource describe_sum(const struct node_usage *on_node, char *buf
 	return PARTCAP_RESOURCES;
 }
 
-static void check_sums(struct checkup *checkup, uint32_t *numbers, bool *told)
+static void check_sums(struct checkup *checkup, bool *told)
 {
 	const struct cluster_usage *usage = checkup->usage;
 	char first[400], other[sizeof(first)];
@@ -156,7 +188,6 @@ static void check_sums(struct checkup *checkup, uint32_t *numbers, bool *told)
 	for (uint32_t node = 0; node < usage->node_count; node++) {
 		partcap_resource r = describe_sum(&usage->nodes[node], first, sizeof(first));
 		json_t *finding;
-		size_t count = 0;
 
 		if (told[node] || r == PARTCAP_RESOURCES)
 			continue;
@@ -164,43 +195,39 @@ static void check_sums(struct checkup *checkup, uint32_t *numbers, bool *told)
 			if (describe_sum(&usage->nodes[like], other, sizeof(other)) == r &&
 			    !strcmp(first, other)) {
 				told[like] = true;
-				numbers[count++] = like;
+				checkup_mark(checkup, like);
 			}
 		}
 		finding = checkup_add(checkup, true, "shares-exceed-node", NULL,
 				      json_of_format("the shares of %s", first),
-				      json_string("lower the shares, and MaxCPUsPerNode with them, "
-						  "or give the partitions different nodes"));
-		json_object_set_new(finding, "nodes",
-				    json_of_nodes(usage->site->cluster, numbers, count));
+				      json_string("count them in one share with \"totals\": "
+						  "\"exact\" and \"shares_with\"; or lower the "
+						  "shares, and MaxCPUsPerNode with them"));
 		json_object_set_new(finding, "mix", mix_filling(usage, node, r));
 	}
 }
 
-static void check_unruled(struct checkup *checkup, const struct partition *partition,
-			  uint32_t *numbers)
+static void check_unruled(struct checkup *checkup, const struct partition *partition)
 {
 	const struct cluster_usage *usage = checkup->usage;
-	size_t count = 0;
 
 	for (uint32_t node = 0; node < usage->node_count; node++) {
 		const struct node_usage *on_node = &usage->nodes[node];
-		bool split = false;
 
 		for (size_t i = 0; i < on_node->partition_count; i++)
-			split |= usage_is_capped(&on_node->partitions[i], PARTCAP_CPUS) ||
-				 usage_is_capped(&on_node->partitions[i], PARTCAP_MEMORY);
-		if (split && usage_find(usage, node, partition))
-			numbers[count++] = node;
+			if (usage_is_split(&on_node->partitions[i]) &&
+			    usage_find(usage, node, partition))
+				checkup_mark(checkup, node);
 	}
-	if (count)
-		json_object_set_new(
-			checkup_add(checkup, false, "uncapped-partition", partition->conf->name,
-				    json_string("it has no rules, so its jobs can take what the "
-						"split keeps on these nodes"),
-				    json_string("give it a \"share\"; if it is for GPU jobs, "
-						"\"require_gpu\": true")),
-			"nodes", json_of_nodes(usage->site->cluster, numbers, count));
+	if (checkup->node_count)
+		checkup_add(
+			checkup, false, "uncapped-partition", partition->conf->name,
+			json_string("it has no rules, so its jobs can take what the split keeps on "
+				    "these nodes"),
+			json_string(
+				"give it a \"share\" or \"shares_with\"; if it is for GPU jobs, "
+				"\"require_gpu\": true; if its jobs are preempted, \"borrows\": "
+				"true"));
 }
 
 static void check_modes(struct checkup *checkup, const struct partition_policy *rules)
@@ -223,7 +250,7 @@ static bool spoils(const json_t *finding, const struct cluster_usage *usage,
 {
 	const char *nodes = member_text(finding, "nodes"), *code = member_text(finding, "code");
 
-	if (!member_is_true(finding, "breaks"))
+	if (!member_is_true(finding, "breaks") || !strcmp(member_text(finding, "promise"), "busy"))
 		return false;
 	if (!strcmp(member_text(finding, "partition"), partition->conf->name))
 		return strncmp(code, "cpu-cap-", 8) != 0 || group_cap_leaks(group) ||
@@ -234,6 +261,12 @@ static bool spoils(const json_t *finding, const struct cluster_usage *usage,
 				 usage->site->cluster->nodes[usage->partitions[i].node].name))
 			return true;
 	return false;
+}
+
+/* null where nothing fails, but the share rests on a wrapper that could not be seen. */
+static json_t *holds_json(bool holds, bool is_unverified)
+{
+	return holds && is_unverified ? json_null() : json_boolean(holds);
 }
 
 static void add_shapes(const struct checkup *checkup, const struct partition *partition,
@@ -248,44 +281,58 @@ static void add_shapes(const struct checkup *checkup, const struct partition *pa
 
 		json_array_foreach(checkup->findings, index, finding)
 			holds &= !spoils(finding, checkup->usage, partition, group);
-		json_array_append_new(shapes,
-				      json_pack("{s:o, s:o, s:o, s:o, s:b}", "partition",
-						document_text(partition->conf->name), "nodes",
-						usage_group_nodes(checkup->usage, group), "node",
-						json_of_amounts(has.of), "share",
-						json_of_amounts(group->share), "holds", holds));
+		json_array_append_new(
+			shapes,
+			json_pack("{s:o, s:o, s:o, s:o, s:o}", "partition",
+				  document_text(partition->conf->name), "nodes",
+				  usage_group_nodes(checkup->usage, group), "node",
+				  json_of_amounts(has.of), "share", json_of_amounts(group->share),
+				  "holds",
+				  holds_json(holds, rules_are_exact(partition->rules) &&
+							    !partition->settings->wrapper)));
 	}
+}
+
+static void check_all(struct checkup *checkup, bool *told)
+{
+	const partcap_site *site = checkup->usage->site;
+
+	partcap_site_audit(site, take_finding, checkup);
+	check_sums(checkup, told);
+	checkup_gpu_jobs(checkup);
+	for (size_t i = 0; i < site->partition_count; i++) {
+		if (partition_mode(&site->partitions[i]) != PARTCAP_MODE_OFF)
+			check_partition(checkup, &site->partitions[i]);
+		else if (!site->partitions[i].rules && !site->partitions[i].conf->closed)
+			check_unruled(checkup, &site->partitions[i]);
+	}
+	checkup_waits(checkup);
+	checkup_nodes(checkup);
+	for (size_t i = 0; i < site->policy->count; i++)
+		check_modes(checkup, &site->policy->partitions[i]);
 }
 
 json_t *doctor_examine(const struct cluster_usage *usage, const json_t *conditions)
 {
 	const partcap_site *site = usage->site;
-	uint32_t *numbers = calloc(usage->node_count + 1, sizeof(*numbers));
+	uint32_t *nodes = calloc(usage->node_count + 1, sizeof(*nodes));
 	bool *told = calloc(usage->node_count + 1, sizeof(*told)), holds = true;
-	struct checkup checkup = {usage, numbers && told ? json_array() : NULL};
-	json_t *shapes = json_array(), *finding;
+	struct checkup checkup = {usage, conditions, nodes && told ? json_array() : NULL, nodes, 0};
+	json_t *shapes = json_array(), *promises, *finding;
 	size_t index;
 
-	if (checkup.findings) {
-		partcap_site_audit(site, take_finding, &checkup);
-		check_sums(&checkup, numbers, told);
-		for (size_t i = 0; i < site->partition_count; i++) {
-			if (partition_mode(&site->partitions[i]) != PARTCAP_MODE_OFF)
-				check_partition(&checkup, &site->partitions[i]);
-			else if (!site->partitions[i].rules && !site->partitions[i].conf->closed)
-				check_unruled(&checkup, &site->partitions[i], numbers);
-		}
-		checkup_nodes(&checkup, conditions);
-		for (size_t i = 0; i < site->policy->count; i++)
-			check_modes(&checkup, &site->policy->partitions[i]);
-	}
+	if (checkup.findings)
+		check_all(&checkup, told);
+	promises = promises_answer(&checkup);
 	for (size_t i = 0; i < site->partition_count; i++)
 		if (partition_mode(&site->partitions[i]) != PARTCAP_MODE_OFF)
 			add_shapes(&checkup, &site->partitions[i], shapes);
 	json_array_foreach(checkup.findings, index, finding)
 		holds &= !member_is_true(finding, "breaks");
-	free(numbers);
+	free(nodes);
 	free(told);
-	return json_pack("{s:b, s:b, s:o, s:o}", "holds", holds, "saw_node_states",
-			 conditions != NULL, "shapes", shapes, "findings", checkup.findings);
+	return json_pack("{s:o, s:o, s:b, s:o, s:o}", "holds",
+			 holds_json(holds, checkup_has(&checkup, "wrapper-unverified", NULL)),
+			 "promises", promises, "saw_node_states", conditions != NULL, "shapes",
+			 shapes, "findings", checkup.findings);
 }

@@ -1,13 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* All that stands between a site and the promise: the audit's findings, and more. */
+/* All that stands between a site and its three promises: the audit's findings, and more. */
 #ifndef PARTCAP_DOCTOR_H
 #define PARTCAP_DOCTOR_H
 
 #include "usage/usage.h"
 
+/* A fix that starts so is lines for slurm.conf, with "; " between them. */
+#define FIX_SETS "in slurm.conf set "
+#define FIX_ADDS "in slurm.conf add "
+#define FIX_SETS_LATER "once the mode is enforce, " FIX_SETS
+
 struct checkup {
 	const struct cluster_usage *usage;
+	const json_t *conditions;
 	json_t *findings;
+	uint32_t *nodes; /* those that the next finding is about */
+	size_t node_count;
 };
 
 /* `conditions` is as in activity.h, or NULL where only a snapshot is at hand. */
@@ -16,7 +24,25 @@ json_t *doctor_examine(const struct cluster_usage *usage, const json_t *conditio
 /* Takes `cause` and `fix` over. `partition` may be NULL. Returns the finding, which it keeps. */
 json_t *checkup_add(struct checkup *checkup, bool breaks, const char *code, const char *partition,
 		    json_t *cause, json_t *fix);
-void checkup_nodes(struct checkup *checkup, const json_t *conditions);
+/* Names a node in the next finding. */
+void checkup_mark(struct checkup *checkup, uint32_t node);
+bool checkup_has(const struct checkup *checkup, const char *code, const char *partition);
+
+void checkup_nodes(struct checkup *checkup);
+/* Settings that do not go with the partition's "totals". */
+void checkup_method(struct checkup *checkup, const struct partition *partition);
+/* Whether a GPU job with the site's defaults can start beside a full share. */
+void checkup_gpu_jobs(struct checkup *checkup);
+/* Where one side of a node can keep the other waiting. */
+void checkup_waits(struct checkup *checkup);
+void checkup_borrower(struct checkup *checkup, const struct partition *borrower);
+/* NULL unless MaxCPUsPerNode, which ratio needs, would keep the partition's GPU jobs waiting. */
+json_t *fix_in_place_of_cap(const struct cluster_usage *usage, const struct partition *partition);
+/* A line of slurm.conf for a partition that has the nodes, for GPU jobs. */
+json_t *gpu_partition_line(const partcap_site *site, const uint32_t *nodes, size_t count);
+
+/* Gives each finding its "promise", and returns the answer for each promise. */
+json_t *promises_answer(const struct checkup *checkup);
 
 /* Jobs that together break the split in the way that `code` names; NULL if none is known. */
 json_t *mix_for(const struct cluster_usage *usage, const struct partition *partition,

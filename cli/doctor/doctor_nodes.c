@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Findings about the nodes' health, and about what slurmctld has loaded. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "doctor/doctor.h"
@@ -13,7 +12,7 @@ static bool is_gres_fault(const json_t *state)
 	       (strstr(reason, "count") || strstr(reason, "onfigured"));
 }
 
-static void check_drained(struct checkup *checkup, json_t *states, uint32_t *numbers)
+static void check_drained(struct checkup *checkup, json_t *states)
 {
 	const partcap_cluster *cluster = checkup->usage->site->cluster;
 	json_t *told = json_object(), *state, *like;
@@ -21,7 +20,6 @@ static void check_drained(struct checkup *checkup, json_t *states, uint32_t *num
 
 	json_array_foreach(states, index, state) {
 		const char *reason = member_text(state, "reason");
-		size_t count = 0;
 
 		if (!is_gres_fault(state) || json_object_get(told, reason))
 			continue;
@@ -30,65 +28,56 @@ static void check_drained(struct checkup *checkup, json_t *states, uint32_t *num
 			int64_t node =
 				cluster_find_node(cluster, slice_of(member_text(like, "name")));
 
-			if (node >= 0 && count < cluster->node_count && is_gres_fault(like) &&
+			if (node >= 0 && is_gres_fault(like) &&
 			    !strcmp(reason, member_text(like, "reason")))
-				numbers[count++] = (uint32_t)node;
+				checkup_mark(checkup, (uint32_t)node);
 		}
-		json_object_set_new(
-			checkup_add(checkup, true, "gres-mismatch", NULL,
-				    json_of_format(
-					    "Slurm has drained these nodes, so no job gets their "
-					    "GPUs: %s",
-					    word_safe(slice_of(reason)).text),
-				    json_string("repair the nodes, or make Gres= in slurm.conf and "
-						"gres.conf agree with `slurmd -G`; then `scontrol "
-						"update NodeName=... State=RESUME`")),
-			"nodes", json_of_nodes(cluster, numbers, count));
+		checkup_add(checkup, true, "gres-mismatch", NULL,
+			    json_of_format("Slurm has drained these nodes, so no job gets their "
+					   "GPUs: %s",
+					   word_safe(slice_of(reason)).text),
+			    json_string("repair the nodes, or make Gres= in slurm.conf and "
+					"gres.conf agree with `slurmd -G`; then `scontrol "
+					"update NodeName=... State=RESUME`"));
 	}
 	json_decref(told);
 }
 
-static bool is_lesser_duplicate(const struct shape *shape, const struct shape *other)
+static bool has_fewer_gpus(const struct shape *shape, const struct shape *other)
 {
 	return shape->gpus && shape->gpus < other->gpus && shape->first.cpus == other->first.cpus &&
 	       shape->first.memory == other->first.memory &&
 	       slice_equal(shape->kinds[0].type, other->kinds[0].type);
 }
 
-static size_t nodes_of(const partcap_cluster *cluster, size_t shape, uint32_t *numbers)
+static size_t count_nodes(const partcap_cluster *cluster, size_t shape)
 {
 	size_t count = 0;
 
 	for (uint32_t node = 0; node < cluster->node_count; node++)
-		if (cluster->nodes[node].shape == shape)
-			numbers[count++] = node;
+		count += cluster->nodes[node].shape == shape;
 	return count;
 }
 
-static void check_lost_gpus(struct checkup *checkup, size_t index, uint32_t *numbers)
+static void check_lost_gpus(struct checkup *checkup, size_t index)
 {
 	const partcap_cluster *cluster = checkup->usage->site->cluster;
 	const struct shape *shape = &cluster->shapes[index];
 
 	for (size_t other = 0; other < cluster->shape_count; other++) {
-		size_t peers, count;
-
-		if (!is_lesser_duplicate(shape, &cluster->shapes[other]))
+		if (!has_fewer_gpus(shape, &cluster->shapes[other]) ||
+		    count_nodes(cluster, index) > count_nodes(cluster, other))
 			continue;
-		peers = nodes_of(cluster, other, numbers);
-		count = nodes_of(cluster, index, numbers);
-		if (count > peers)
-			continue;
-		json_object_set_new(
-			checkup_add(checkup, false, "fewer-gpus", NULL,
-				    json_of_format(
-					    "these nodes have %s where like nodes such as %s have "
-					    "%" PRIu64 ", so they are a shape of their own",
-					    word_count(shape->gpus, "GPU").text,
-					    cluster->shapes[other].first.name,
-					    cluster->shapes[other].gpus),
-				    json_string("if a GPU is lost, replace it and restore Gres=")),
-			"nodes", json_of_nodes(cluster, numbers, count));
+		for (uint32_t node = 0; node < cluster->node_count; node++)
+			if (cluster->nodes[node].shape == index)
+				checkup_mark(checkup, node);
+		checkup_add(checkup, false, "fewer-gpus", NULL,
+			    json_of_format("these nodes have %s where like nodes such as %s have "
+					   "%" PRIu64 ", so they are a shape of their own",
+					   word_count(shape->gpus, "GPU").text,
+					   cluster->shapes[other].first.name,
+					   cluster->shapes[other].gpus),
+			    json_string("if a GPU is lost, replace it and restore Gres="));
 		return;
 	}
 }
@@ -115,15 +104,14 @@ static void check_plugins(struct checkup *checkup, const char *plugins, const ch
 					   plugins, *plugins ? "," : ""));
 }
 
-void checkup_nodes(struct checkup *checkup, const json_t *conditions)
+void checkup_nodes(struct checkup *checkup)
 {
 	const partcap_cluster *cluster = checkup->usage->site->cluster;
-	uint32_t *numbers = calloc(cluster->node_count + 1, sizeof(*numbers));
+	const json_t *conditions = checkup->conditions;
 
-	for (size_t i = 0; numbers && i < cluster->shape_count; i++)
-		check_lost_gpus(checkup, i, numbers);
-	if (numbers)
-		check_drained(checkup, json_object_get(conditions, "nodes"), numbers);
+	for (size_t i = 0; i < cluster->shape_count; i++)
+		check_lost_gpus(checkup, i);
+	check_drained(checkup, json_object_get(conditions, "nodes"));
 	if (json_object_get(conditions, "submit_plugins"))
 		check_plugins(checkup, member_text(conditions, "submit_plugins"),
 			      member_text(conditions, "snapshot"));
@@ -133,5 +121,4 @@ void checkup_nodes(struct checkup *checkup, const json_t *conditions)
 			json_string("select/cons_res takes GPUs only as --gres, and Slurm 23.11 "
 				    "no longer has it"),
 			json_string("in slurm.conf set SelectType=select/cons_tres"));
-	free(numbers);
 }

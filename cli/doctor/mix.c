@@ -49,8 +49,7 @@ static void add_job(struct mix *mix, const struct partition *partition, uint64_t
 	for (int r = 0; r < PARTCAP_RESOURCES; r++)
 		mix->total[r] = plus(mix->total[r], verdict->footprint.least[r]);
 	partcap_report_options(&request, options, sizeof(options));
-	json_array_append_new(mix->jobs, json_of_format("%s --nodelist=%s", options,
-							mix->site->cluster->nodes[mix->node].name));
+	json_array_append_new(mix->jobs, document_text(options));
 }
 
 static json_t *conclude(struct mix *mix, json_t *outcome)
@@ -153,7 +152,7 @@ json_t *mix_filling(const struct cluster_usage *usage, uint32_t node, partcap_re
 			 share = held->group->share[resource];
 		uint64_t amount = min_of(share, minus(on_node->has[resource], mix.total[resource]));
 
-		if (!usage_is_capped(held, resource) || !share)
+		if (!usage_stands_for_share(held) || !usage_is_capped(held, resource) || !share)
 			continue;
 		if (amount)
 			add_job(&mix, held->partition,

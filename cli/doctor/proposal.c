@@ -7,19 +7,27 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "common/wrap.h"
 #include "doctor/doctor.h"
 #include "doctor/token_conf.h"
 
-#define SETTING_LEAD "in slurm.conf set "
+#define COMMENT_WIDTH 92
 
-static void write_comments(FILE *out, const char *indent, const json_t *lines)
+/* With `wraps`, a long line is broken between words; a line to be pasted is not. */
+static void write_comments(FILE *out, const char *indent, const json_t *lines, bool wraps)
 {
 	for (size_t i = 0; i < json_array_size(lines); i++) {
 		char plain[4400];
 		struct text text = text_open(plain, sizeof(plain));
 
 		text_add_plain(&text, json_string_value(json_array_get(lines, i)));
-		fprintf(out, "%s%s\n", indent, plain);
+		for (const char *rest = plain; *rest;) {
+			size_t length = wraps ? line_length(rest, COMMENT_WIDTH) : strlen(rest);
+
+			fprintf(out, "%s%s%.*s\n", indent, rest == plain ? "" : "  ", (int)length,
+				rest);
+			rest += length + (rest[length] != '\0');
+		}
 	}
 }
 
@@ -38,7 +46,7 @@ static void write_policy(FILE *out, const json_t *plan)
 	json_array_foreach(plan, index, partition)
 		left += json_object_get(partition, "rules") != NULL;
 	json_array_foreach(plan, index, partition) {
-		write_comments(out, "    // ", json_object_get(partition, "why"));
+		write_comments(out, "    // ", json_object_get(partition, "why"), true);
 		if (!json_object_get(partition, "rules"))
 			continue;
 		fputs("    ", out);
@@ -53,20 +61,38 @@ static void write_policy(FILE *out, const json_t *plan)
 /* `needs` is as find_needs() makes it. A title is a comment; a line has `indent` before it. */
 static void write_needs(FILE *out, const json_t *needs, const char *comment, const char *indent)
 {
-	static const char *const parts[][2] = {
-		{"slurm_conf", "In slurm.conf add these to what is there, each on its node's or "
-			       "partition's own line:"},
-		{"gres_conf", "In gres.conf add:"},
-		{"resources_yaml", "In resources.yaml add:"},
-		{"other_changes", "Also:"}};
+	static const struct {
+		const char *key, *title;
+		bool is_prose;
+	} parts[] = {{"slurm_conf",
+		      "In slurm.conf add these to what is there, each on its node's or partition's "
+		      "own line:",
+		      false},
+		     {"gres_conf", "In gres.conf add:", false},
+		     {"resources_yaml", "In resources.yaml add:", false},
+		     {"other_changes", "Also:", true}};
+	const json_t *later = json_object_get(needs, "slurm_conf_once_enforced");
+	struct word lead;
 
+	snprintf(lead.text, sizeof(lead.text), "%s   ", comment);
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		const json_t *lines = json_object_get(needs, parts[i][0]);
+		const json_t *lines = json_object_get(needs, parts[i].key);
 
 		if (json_array_size(lines))
-			fprintf(out, "%s\n%s %s\n", comment, comment, parts[i][1]);
-		write_comments(out, indent, lines);
+			fprintf(out, "%s\n%s %s\n", comment, comment, parts[i].title);
+		write_comments(out, parts[i].is_prose ? lead.text : indent, lines,
+			       parts[i].is_prose);
 	}
+	if (json_array_size(later))
+		fprintf(out,
+			"%s\n%s Only once the mode is enforce, since these are the limits until "
+			"then:\n",
+			comment, comment);
+	write_comments(out, lead.text, later, false);
+	if (json_array_size(json_object_get(needs, "advice")))
+		fprintf(out, "%s\n%s To keep both sides busy; `partcap doctor` has the causes:\n",
+			comment, comment);
+	write_comments(out, lead.text, json_object_get(needs, "advice"), true);
 }
 
 /* Without a `plan`, only the lines, ready to be pasted. */
@@ -88,44 +114,66 @@ static char *proposal_text(const json_t *plan, const json_t *needs)
 	return text;
 }
 
-static void add_once(json_t *list, const char *line)
+static void add_once(json_t *list, struct slice line)
 {
 	for (size_t i = 0; i < json_array_size(list); i++)
-		if (!strcmp(json_string_value(json_array_get(list, i)), line))
+		if (slice_is(line, json_string_value(json_array_get(list, i))))
 			return;
-	json_array_append_new(list, json_string(line));
+	json_array_append_new(list, json_stringn(line.start, line.length));
 }
 
-static void add_fixes(json_t *findings, json_t *settings, json_t *other)
+/* False unless the fix is `lead` and then lines of slurm.conf. */
+static bool add_settings(json_t *list, const char *fix, const char *lead)
 {
-	json_t *finding;
-	size_t index;
+	struct slice line;
 
-	json_array_foreach(findings, index, finding) {
-		const char *fix = member_text(finding, "fix"), *code = member_text(finding, "code");
+	if (strncmp(fix, lead, strlen(lead)) != 0)
+		return false;
+	for (fix += strlen(lead); slice_next_by(&fix, ";", &line); fix += strspn(fix, "; "))
+		add_once(list, line);
+	return true;
+}
 
-		/* The tokens' own lines cover these. */
-		if (!strncmp(code, "tokens-", 7) || !strcmp(code, "prep-missing"))
-			continue;
-		if (!strncmp(fix, SETTING_LEAD, strlen(SETTING_LEAD)))
-			add_once(settings, fix + strlen(SETTING_LEAD));
-		else if (member_is_true(finding, "breaks"))
-			add_once(other, fix);
-	}
+static void add_fix(json_t *needs, const json_t *finding)
+{
+	const char *fix = member_text(finding, "fix"), *code = member_text(finding, "code");
+	json_t *settings = json_object_get(needs, "slurm_conf");
+
+	/* The tokens' own lines cover these. */
+	if (!strncmp(code, "tokens-", 7) || !strcmp(code, "prep-missing") ||
+	    add_settings(settings, fix, FIX_SETS) || add_settings(settings, fix, FIX_ADDS) ||
+	    add_settings(json_object_get(needs, "slurm_conf_once_enforced"), fix, FIX_SETS_LATER))
+		return;
+	if (member_is_true(finding, "breaks") || strstr(code, "-unverified") ||
+	    strstr(code, "-leftover"))
+		add_once(json_object_get(needs, "other_changes"), slice_of(fix));
+	else if (!strncmp(code, "backfill-", 9) ||
+		 list_has("tiers-unequal,gpus-bound-to-sockets", slice_of(code)))
+		add_once(json_object_get(needs, "advice"), slice_of(fix));
 }
 
 static json_t *find_needs(const struct cluster_usage *usage, const json_t *conditions)
 {
 	const char *plugins = member_text(conditions, "submit_plugins");
-	json_t *checkup = doctor_examine(usage, NULL), *needs = checkup ? token_conf(usage) : NULL;
-	json_t *settings = json_object_get(needs, "slurm_conf"), *other = json_array();
+	/* The nodes' health and the loaded plugins have no bearing on a policy that is not in
+	 * force. */
+	json_t *lasting = json_pack("{s:b}", "enforces_binding",
+				    member_is_true(conditions, "enforces_binding"));
+	json_t *checkup = doctor_examine(usage, lasting),
+	       *needs = checkup ? token_conf(usage) : NULL, *finding;
+	size_t index;
 
-	add_fixes(json_object_get(checkup, "findings"), settings, other);
+	json_object_set_new(needs, "slurm_conf_once_enforced", json_array());
+	json_object_set_new(needs, "other_changes", json_array());
+	json_object_set_new(needs, "advice", json_array());
+	json_array_foreach(json_object_get(checkup, "findings"), index, finding)
+		add_fix(needs, finding);
 	if (!strstr(plugins, "partcap"))
-		json_array_append_new(settings, json_of_format("JobSubmitPlugins=%s%spartcap",
-							       plugins, *plugins ? "," : ""));
-	json_object_set_new(needs, "other_changes", other);
+		json_array_append_new(json_object_get(needs, "slurm_conf"),
+				      json_of_format("JobSubmitPlugins=%s%spartcap", plugins,
+						     *plugins ? "," : ""));
 	json_decref(checkup);
+	json_decref(lasting);
 	return needs;
 }
 

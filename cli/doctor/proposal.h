@@ -10,12 +10,13 @@ struct wishes {
 	uint64_t keep[PARTCAP_RESOURCES]; /* for each GPU */
 	const char *cpu_partitions;	  /* comma-separated */
 	enum totals totals;
+	bool has_totals;
 };
 
 /*
  * "text" is the policy with its comments, "policy" the same as data. "slurm_conf", "gres_conf",
- * "resources_yaml" and "other_changes" are what it needs. `conditions` is as in activity.h, or
- * NULL.
+ * "resources_yaml", "slurm_conf_once_enforced" and "other_changes" are what it needs, and "advice"
+ * is what may help. `conditions` is as in activity.h, or NULL.
  */
 json_t *proposal_make(const partcap_cluster *cluster, const json_t *conditions,
 		      const struct wishes *wishes, partcap_error *error);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A site with tokens as it would be under ratio, to show what the tokens gain. */
+/* A site with exact totals or tokens as it would be under ratio, to show what they gain. */
 #ifndef PARTCAP_AS_RATIO_H
 #define PARTCAP_AS_RATIO_H
 
@@ -7,7 +7,7 @@
 
 struct as_ratio {
 	partcap_policy *policy;
-	partcap_site *site; /* NULL where the original has no tokens */
+	partcap_site *site; /* NULL where the original has neither */
 };
 
 /* False if memory runs out. */

@@ -31,6 +31,31 @@ static void note_request(struct digest *digest, const json_t *entry, const char 
 	json_decref(key);
 }
 
+/* The wrapper's record of a start that took a node past a share. It is no verdict. */
+static void note_start(struct digest *digest, json_t *entry)
+{
+	static const char *const of_worst[] = {"held", "share", "node", "job", "totals", "mode"};
+	json_t *key = json_of_format("%s %s", member_text(entry, "resource"),
+				     member_text(entry, "partition"));
+	const char *text = slice_of(json_string_value(key)).start;
+	json_t *row = json_object_get(digest->starts, text);
+
+	if (!row) {
+		json_object_set_new(digest->starts, text,
+				    json_pack("{s:s, s:s}", "partition",
+					      member_text(entry, "partition"), "resource",
+					      member_text(entry, "resource")));
+		row = json_object_get(digest->starts, text);
+	}
+	member_add(row, "starts", 1);
+	member_add(row, "exempt", member_is_true(entry, "exempt"));
+	if (minus(member_count(entry, "held"), member_count(entry, "share")) >=
+	    minus(member_count(row, "held"), member_count(row, "share")))
+		for (size_t i = 0; i < COUNT_OF(of_worst); i++)
+			json_object_set(row, of_worst[i], json_object_get(entry, of_worst[i]));
+	json_decref(key);
+}
+
 /* Returns what is wrong with the entry, or NULL. */
 static const char *count_entry(struct digest *digest, json_t *entry)
 {
@@ -56,13 +81,18 @@ static const char *count_entry(struct digest *digest, json_t *entry)
 		digest->outside++;
 		return NULL;
 	}
+	digest->first = min_of(or_else(digest->first, counted.time), counted.time);
+	digest->last = max_of(digest->last, counted.time);
+	if (!strcmp(member_text(entry, "event"), "start")) {
+		note_start(digest, entry);
+		return NULL;
+	}
 	user = digest->user_name((uint32_t)uid);
 	counted.user = user.text;
+	counted.account = member_text(entry, "account");
 	counted.partition = member_text(entry, "partition");
 	tally_add(&digest->tally, &counted);
 	member_add(digest->modes, mode, 1);
-	digest->first = min_of(or_else(digest->first, counted.time), counted.time);
-	digest->last = max_of(digest->last, counted.time);
 	digest->updates += !strcmp(member_text(entry, "event"), "update");
 	if (counted.outcome != PARTCAP_ACCEPT)
 		note_request(digest, entry, user.text);
@@ -75,6 +105,7 @@ void digest_add(struct digest *digest, const char *line, const char *source, uin
 		digest->faults = json_array();
 		digest->modes = json_object();
 		digest->requests = json_object();
+		digest->starts = json_object();
 	}
 	/* A full disk tears a line, and the next entry then follows on the same one. */
 	for (line += strspn(line, " \t"); *line;) {
@@ -92,14 +123,24 @@ void digest_add(struct digest *digest, const char *line, const char *source, uin
 	}
 }
 
+/* The rows of `object`, largest `key` first. */
+static json_t *rows_by(json_t *object, const char *key)
+{
+	json_t *rows = json_array(), *row;
+	const char *name;
+
+	json_object_foreach(object, name, row)
+		json_array_append(rows, row);
+	sort_by_member(rows, key);
+	return rows;
+}
+
 json_t *digest_json(const struct digest *digest)
 {
-	json_t *result = tally_json(&digest->tally, false), *commonest = json_array(), *more;
-	const char *key;
+	json_t *result = tally_json(&digest->tally, false),
+	       *commonest = rows_by(digest->requests, "jobs"), *more;
 
-	json_object_foreach(digest->requests, key, more)
-		json_array_append(commonest, more);
-	sort_by_member(commonest, "jobs");
+	json_object_set_new(result, "starts_past_share", rows_by(digest->starts, "starts"));
 	while (json_array_size(commonest) > COMMONEST)
 		json_array_remove(commonest, json_array_size(commonest) - 1);
 	more = json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "first",
@@ -121,5 +162,6 @@ void digest_clear(struct digest *digest)
 	tally_clear(&digest->tally);
 	json_decref(digest->modes);
 	json_decref(digest->requests);
+	json_decref(digest->starts);
 	json_decref(digest->faults);
 }

@@ -11,6 +11,7 @@ struct digest {
 	struct word (*user_name)(uint32_t uid);
 	struct tally tally;
 	json_t *modes, *requests, *faults;
+	json_t *starts; /* past a share, for each partition and resource */
 	uint64_t first, last, updates, outside, damaged;
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "common/note.h"
 #include "footprint/partition_footprint.h"
 
 #define MAX_WORDS 128
@@ -41,29 +42,53 @@ static bool accounts_for(const partcap_request *request, const struct past_job *
 	return true;
 }
 
+/* Reads the options in `inferred->line`, after its first `skipped` words. */
+static bool read_options(struct past_request *inferred, int skipped, uint32_t release)
+{
+	struct sbatch_values values = {0};
+	const char *words[MAX_WORDS];
+	char *rest = inferred->line;
+	int count = 0, at = skipped;
+
+	/* Slurm joins the arguments with spaces, and quotes none. */
+	while (rest && count < MAX_WORDS)
+		count += *(words[count] = strsep(&rest, " ")) != '\0';
+	/* What precedes an option that sbatch lacks, such as srun's --pty, may be all that matters.
+	 */
+	sbatch_scan(words, count, &at, release, &values, NULL);
+	return !(at < count && (!skipped || !strcmp(words[at], ":"))) &&
+	       sbatch_derive(&values, release, &inferred->job, NULL);
+}
+
+static bool find_client(const struct past_job *past, partcap_client *client)
+{
+	const char *line = past->submit_line + strspn(past->submit_line, " ");
+
+	return sacct_client_of((struct slice){line, strcspn(line, " ")}, client);
+}
+
+static bool read_note(const struct past_job *past, const struct partition *partition,
+		      struct past_request *inferred)
+{
+	partcap_client client;
+
+	if (!note_asked(past->admin_comment, inferred->line, sizeof(inferred->line)) ||
+	    !read_options(inferred, 0, partition->settings->release))
+		return false;
+	if (find_client(past, &client))
+		inferred->job.request.client = client;
+	return true;
+}
+
 static bool read_submit_line(const struct past_job *past, const struct partition *partition,
 			     struct past_request *inferred)
 {
 	size_t length = strnlen(past->submit_line, sizeof(inferred->line) - 1);
-	uint32_t release = partition->settings->release;
-	struct sbatch_values values = {0};
-	const char *words[MAX_WORDS];
-	char *rest = inferred->line;
 	partcap_client client;
-	int count = 0, at = 1;
 
 	memcpy(inferred->line, past->submit_line, length);
 	inferred->line[length] = '\0';
-	/* Slurm joins the arguments with spaces, and quotes none. */
-	while (rest && count < MAX_WORDS)
-		count += *(words[count] = strsep(&rest, " ")) != '\0';
-	if (!count || !sacct_client_of(slice_of(words[0]), &client))
-		return false;
-	/* What precedes an option that sbatch lacks, such as srun's --pty, may be all that matters.
-	 */
-	sbatch_scan(words, count, &at, release, &values, NULL);
-	if ((at < count && !strcmp(words[at], ":")) ||
-	    !sbatch_derive(&values, release, &inferred->job, NULL))
+	if (!find_client(past, &client) || !read_options(inferred, 1, partition->settings->release))
 		return false;
 	inferred->job.request.client = client;
 	return accounts_for(&inferred->job.request, past, partition);
@@ -134,19 +159,32 @@ static void read_totals(const struct past_job *past, const struct partition *par
 	spell_gpus(list, nodes, &inferred->job);
 }
 
+static enum basis read_request(const struct past_job *past, const struct partition *partition,
+			       struct past_request *inferred)
+{
+	if (read_note(past, partition, inferred))
+		return FROM_NOTE;
+	if (!past->shows_gpus && !has_run(past))
+		return NO_BASIS;
+	if (read_submit_line(past, partition, inferred))
+		return FROM_SUBMIT_LINE;
+	read_totals(past, partition, inferred);
+	return FROM_TOTALS;
+}
+
 enum basis past_request_infer(const struct past_job *past, const struct partition *partition,
 			      struct past_request *inferred)
 {
-	bool exact = *past->submit_line && read_submit_line(past, partition, inferred);
 	partcap_request *request = &inferred->job.request;
+	enum basis basis = read_request(past, partition, inferred);
 
-	if (!exact)
-		read_totals(past, partition, inferred);
+	if (basis == NO_BASIS)
+		*request = (partcap_request){0};
 	request->partition = past->partition;
 	request->user = past->uid;
 	request->account = past->account;
 	request->qos = past->qos;
 	request->reservation = past->reservation;
 	request->time = (int64_t)or_else(past->submit, past->start);
-	return exact ? FROM_SUBMIT_LINE : FROM_TOTALS;
+	return basis;
 }

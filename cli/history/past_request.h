@@ -8,13 +8,15 @@
 
 enum basis {
 	FROM_SUBMIT_LINE, /* its options account for the job's amounts */
+	FROM_NOTE,	  /* partcap rewrote it, and kept what its owner asked for */
 	FROM_TOTALS,
+	NO_BASIS, /* the file cannot show what it asked for */
 };
 
 /* The request is `job.request`; it points into this and into the past job. */
 struct past_request {
 	struct sbatch_component job;
-	char line[1024];
+	char line[PARTCAP_REPORT_SIZE];
 };
 
 /* `partition` is the job's first partition. */

@@ -9,16 +9,25 @@
 
 #define MAX_POLICIES 2
 
+/* What one policy makes of the jobs. */
+struct replay_result {
+	struct as_ratio as_ratio;
+	struct tally tally;
+	json_t *examples;	  /* for each code, its first few jobs */
+	double ratio_cpu_seconds; /* what `as_ratio` adds */
+	double rejected_cpu_seconds, lent_cpu_seconds;
+};
+
 /* The caller sets the first two members and clears the rest. Both are of one cluster. */
 struct replay {
 	struct cluster_usage *usages[MAX_POLICIES];
 	size_t policy_count;
-	struct as_ratio as_ratios[MAX_POLICIES];
-	double ratio_cpu_seconds[MAX_POLICIES]; /* what `as_ratios` add */
-	struct tally tallies[MAX_POLICIES];
+	struct replay_result results[MAX_POLICIES];
 	uint64_t changes[OUTCOMES][OUTCOMES]; /* by the first policy's outcome and the second's */
 	struct timeline timeline;
-	uint64_t from_totals, rounded, unfinished, with_gpus;
+	double cpu_seconds;	      /* that all jobs held */
+	double rewritten_cpu_seconds; /* of those, what partcap's rewrites had added */
+	uint64_t from_totals, from_notes, without_note, unjudged, rounded, unfinished, with_gpus;
 	json_t *unknown; /* how many jobs name each partition that the cluster lacks */
 	json_t *uids;	 /* by name; NULL where no policy has exemptions */
 	bool failed;
@@ -28,7 +37,8 @@ struct replay {
 bool replay_prepare(struct replay *replay);
 /* A past_job_fn. */
 void replay_add(const struct past_job *job, void *replay);
-json_t *replay_json(struct replay *replay, const struct sacct_reader *reader);
 void replay_clear(struct replay *replay);
+
+json_t *replay_json(struct replay *replay, const struct sacct_reader *reader);
 
 #endif

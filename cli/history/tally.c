@@ -9,7 +9,7 @@
 #include "common/calendar.h"
 #include "base/size.h"
 
-static const char *const key_names[] = {"partition", "user", "code", "day"};
+static const char *const key_names[] = {"partition", "user", "account", "code", "day"};
 
 static void counts_add(struct counts *counts, const struct tally_entry *entry)
 {
@@ -39,15 +39,19 @@ static struct counts *row_of(struct tally *tally, enum tally_key key, const char
 void tally_add(struct tally *tally, const struct tally_entry *entry)
 {
 	char day[] = "0000000";
-	const char *names[] = {entry->partition, entry->user, entry->code, day};
+	const char *names[] = {entry->partition, entry->user, entry->account, entry->code,
+			       entry->time ? day : NULL};
 	uint64_t number = entry->time / DAY_SECONDS;
 
 	for (size_t digit = sizeof(day) - 1; digit--; number /= 10)
 		day[digit] = (char)('0' + number % 10);
 	counts_add(&tally->total, entry);
-	for (enum tally_key key = 0; key < (entry->time ? TALLY_KEYS : BY_DAY); key++) {
-		struct counts *row = row_of(tally, key, names[key]);
+	for (enum tally_key key = 0; key < TALLY_KEYS; key++) {
+		struct counts *row;
 
+		if (!names[key] || (key == BY_ACCOUNT && !*names[key]))
+			continue;
+		row = row_of(tally, key, names[key]);
 		if (row)
 			counts_add(row, entry);
 		tally->failed |= !row;
@@ -96,10 +100,11 @@ json_t *tally_json(const struct tally *tally, bool with_hours)
 {
 	if (tally->failed)
 		return NULL;
-	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "total",
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "total",
 			 counts_json(json_object(), &tally->total, with_hours), "by_partition",
 			 rows_json(tally, BY_PARTITION, with_hours), "by_user",
-			 rows_json(tally, BY_USER, with_hours), "by_code",
+			 rows_json(tally, BY_USER, with_hours), "by_account",
+			 rows_json(tally, BY_ACCOUNT, with_hours), "by_code",
 			 rows_json(tally, BY_CODE, with_hours), "by_day",
 			 rows_json(tally, BY_DAY, with_hours));
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Verdicts counted by partition, user, code and day, for `replay` and `report`. */
+/* Verdicts counted by partition, user, account, code and day, for `replay` and `report`. */
 #ifndef PARTCAP_TALLY_H
 #define PARTCAP_TALLY_H
 
@@ -15,6 +15,7 @@ struct counts {
 enum tally_key {
 	BY_PARTITION,
 	BY_USER,
+	BY_ACCOUNT,
 	BY_CODE,
 	BY_DAY,
 	TALLY_KEYS,
@@ -29,13 +30,15 @@ struct tally {
 
 struct tally_entry {
 	const char *partition, *user, *code;
-	uint64_t time; /* 0 if it is not known */
+	const char *account; /* NULL or empty if it is not known */
+	uint64_t time;	     /* 0 if it is not known */
 	partcap_outcome outcome;
 	double added_cpu_seconds;
 };
 
 void tally_add(struct tally *tally, const struct tally_entry *entry);
-/* "total", "by_partition", "by_user", "by_code" and "by_day". Only `replay` knows of hours. */
+/* "total", "by_partition", "by_user", "by_account", "by_code" and "by_day". Only `replay` knows of
+ * hours. */
 json_t *tally_json(const struct tally *tally, bool with_hours);
 void tally_clear(struct tally *tally);
 

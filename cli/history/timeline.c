@@ -113,13 +113,14 @@ static void watch_usage(struct sweep *sweep, const struct partition_usage *held,
 	struct breach *breach =
 		&sweep->breaches[(held - usage->partitions) * PARTCAP_RESOURCES + resource];
 	struct excess *excess =
-		&sweep->excesses[(held->partition - usage->site->partitions) * PARTCAP_RESOURCES +
+		&sweep->excesses[(held->partition->share_owner - usage->site->partitions) *
+					 PARTCAP_RESOURCES +
 				 resource];
 	bool over = usage_is_over(held, resource);
 
-	if (over &&
-	    held->used[resource] - held->group->share[resource] > excess->peak - excess->share) {
-		excess->peak = held->used[resource];
+	if (over && held->in_share[resource] - held->group->share[resource] >
+			    excess->peak - excess->share) {
+		excess->peak = held->in_share[resource];
 		excess->share = held->group->share[resource];
 		excess->peak_node = held->node;
 		excess->peak_time = sweep->now;
@@ -160,7 +161,7 @@ static void apply(struct sweep *sweep, const struct past_run *run, const uint32_
 		(starts ? usage_add : usage_remove)(usage, nodes[i], partition, amounts);
 		sweep->stranded += node_stranded_gpus(on_node);
 		for (partcap_resource r = 0; held && r < PARTCAP_RESOURCES; r++)
-			watch_usage(sweep, held, r);
+			watch_usage(sweep, held->first_of_share, r);
 	}
 }
 

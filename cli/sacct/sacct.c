@@ -97,6 +97,8 @@ static void take_row(struct sacct_reader *reader, uint64_t number, const char *c
 		reader->counts[LINE_REPEAT]++;
 	} else {
 		reader->counts[LINE_JOB]++;
+		job.shows_gpus |= reader->layout.names[F_REQ_GRES] ||
+				  (reader->layout.names[F_ALLOC_GRES] && job.start);
 		reader->take(&job, reader->context);
 	}
 }

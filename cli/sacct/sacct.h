@@ -9,22 +9,25 @@
 
 #define SACCT_FORMAT                                                                               \
 	"JobID,User,UID,Account,QOS,Reservation,Partition,Submit,Start,End,Elapsed,NodeList,"      \
-	"ReqTRES,AllocTRES,SubmitLine"
+	"ReqTRES,AllocTRES,AdminComment,SubmitLine"
 #define SACCT_COMMAND "sacct -aXDP -S START -o " SACCT_FORMAT
 
 /* Its strings last until the next line is read. None is NULL. */
 struct past_job {
-	const char *partition, *user, *account, *qos, *reservation, *nodes, *submit_line;
+	const char *id, *partition, *user, *account, *qos, *reservation, *nodes, *submit_line,
+		*admin_comment;
 	uint32_t uid; /* UINT32_MAX if it is not known */
 	struct tres_list asked, held;
 	uint64_t submit, start, end; /* 0 if there is none */
 	uint64_t seconds;	     /* that it ran */
 	bool unfinished;
+	bool shows_gpus; /* the row has a value in which its GPUs, if any, would stand */
 };
 
 enum sacct_field {
 	F_OTHER,
 	F_ACCOUNT,
+	F_ADMIN_COMMENT,
 	F_ALLOC_CPUS,
 	F_ALLOC_GRES,
 	F_ALLOC_NODES,

@@ -36,7 +36,7 @@ static const struct sacct_column known[] = {
 	{"SubmitLine", F_SUBMIT_LINE, TEXT},
 	{"JobName", F_OTHER, TEXT},
 	{"Comment", F_OTHER, TEXT},
-	{"AdminComment", F_OTHER, TAME_TEXT},
+	{"AdminComment", F_ADMIN_COMMENT, TAME_TEXT},
 	{"SystemComment", F_OTHER, TAME_TEXT},
 	{"Constraints", F_OTHER, TEXT},
 	{"WorkDir", F_OTHER, TAME_TEXT},

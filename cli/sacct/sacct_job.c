@@ -123,6 +123,7 @@ bool sacct_fits(enum sacct_field field, struct slice text)
 	case F_REQ_MEMORY:
 		return read_memory(text, &list);
 	case F_OTHER:
+	case F_ADMIN_COMMENT:
 	case F_SUBMIT_LINE:
 		return true;
 	default:
@@ -216,6 +217,8 @@ enum sacct_field sacct_read_job(const char *const *fields, struct past_job *job)
 	uint64_t uid = UINT32_MAX;
 	enum sacct_field bad;
 
+	job->id = fields[F_ID];
+	job->admin_comment = fields[F_ADMIN_COMMENT];
 	job->partition = fields[F_PARTITION];
 	job->user = *fields[F_USER] ? fields[F_USER] : fields[F_UID];
 	job->account = fields[F_ACCOUNT];
@@ -226,6 +229,7 @@ enum sacct_field sacct_read_job(const char *const *fields, struct past_job *job)
 	if (*fields[F_UID] && !count_parse(fields[F_UID], &uid))
 		return F_UID;
 	job->uid = (uint32_t)uid;
+	job->shows_gpus = *fields[F_REQ_TRES] || *fields[F_ALLOC_TRES] || *fields[F_ALLOC_GRES];
 	bad = read_times(fields, job);
 	return bad ? bad : read_amounts(fields, job);
 }

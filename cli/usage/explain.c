@@ -54,7 +54,12 @@ static json_t *arithmetic_json(const struct partition *partition, const struct n
 		text_add(&text, "%s%s is %s the share of %s",
 			 footprint->least[r] < most ? "up to " : "", word_amount(r, most).text,
 			 most > share ? "over" : "within", word_amount(r, share).text);
-		if (most <= share && partition->has_token[r])
+		if (partition->totals == TOTALS_EXACT)
+			text_add(&text, "%s",
+				 most > share && footprint->least[r] <= share
+					 ? ", so the wrapper gives it no more than that here"
+					 : "");
+		else if (most <= share && partition->has_token[r])
 			text_add(&text, ", and is charged to %s", token_name(partition, r).text);
 		else if (r != PARTCAP_CPUS && most <= share && cpus_needed_for(group, r, most))
 			text_add(&text, ", and takes %s of its %" PRIu64,
@@ -80,11 +85,13 @@ static void add_shapes(json_t *shapes, const struct cluster_usage *usage,
 
 		json_array_append_new(
 			shapes,
-			json_pack("{s:o, s:o, s:o, s:o, s:b, s:o, s:o*, s:o}", "partition",
-				  document_text(name), "nodes", usage_group_nodes(usage, group),
-				  "node", json_of_amounts(has.of), "share",
-				  json_of_amounts(asked.share), "lands", asked.lands, "footprint",
-				  footprint_json(&asked.footprint), "after_edits",
+			json_pack("{s:o, s:s?, s:s?, s:o, s:o, s:o, s:b, s:o, s:o*, s:o}",
+				  "partition", document_text(name), "totals",
+				  partition_totals_name(partition), "shares_with",
+				  partition->rules ? partition->rules->shares_with : NULL, "nodes",
+				  usage_group_nodes(usage, group), "node", json_of_amounts(has.of),
+				  "share", json_of_amounts(asked.share), "lands", asked.lands,
+				  "footprint", footprint_json(&asked.footprint), "after_edits",
 				  edited ? footprint_json(&after.footprint) : NULL, "arithmetic",
 				  arithmetic_json(partition, group, &asked.footprint)));
 	}

@@ -5,9 +5,8 @@
 
 #include "site/site.h"
 
-/* Slurm's defaults. */
+/* Slurm's default. */
 #define BF_MAX_JOB_TEST 500
-#define BF_INTERVAL 30
 
 /* False for a snapshot from before these settings were recorded. */
 bool scheduler_is_known(const partcap_cluster *cluster);
@@ -25,12 +24,15 @@ bool partition_is_wrapped(const struct partition *partition);
 bool partition_plans_by_share(const partcap_site *site, const struct partition *partition);
 
 /*
- * On Slurm 24.11, _allocate_sc() counts all of a node's busy and restricted cores against
+ * Only on this release, _allocate_sc() counts all of a node's busy and restricted cores against
  * MaxCPUsPerNode while the partition has run no job since a start or a reconfigure.
  */
+#define RELEASE_CAP_COUNTS_ALL 2411
+
 static inline bool cap_counts_other_jobs(const struct partition *partition)
 {
-	return partition->settings->release == 2411 && partition->conf->max_cpus_per_node;
+	return partition->settings->release == RELEASE_CAP_COUNTS_ALL &&
+	       partition->conf->max_cpus_per_node;
 }
 
 #endif

@@ -14,8 +14,8 @@ void sockets_bind(struct node_usage *on_node, const char *gres)
 	uint32_t sockets = on_node->shape->first.sockets;
 	struct gres_item item;
 
-	on_node->binds_gpus =
-		on_node->shape->binds_gpus && sockets <= MAX_SOCKETS && on_node->has[PARTCAP_GPUS];
+	on_node->binds_gpus = on_node->shape->binds_gpus && sockets <= MAX_COUNTED_SOCKETS &&
+			      on_node->has[PARTCAP_GPUS];
 	while (on_node->binds_gpus && gres_list_next(&gres, &item)) {
 		uint64_t places = count_bits(item.sockets), left = item.count;
 
@@ -69,7 +69,7 @@ void sockets_add(struct node_usage *on_node, struct partition_usage *held, const
 	uint64_t with_cores = 0;
 	struct gres_item item;
 
-	for (uint32_t socket = 0; held && socket < MAX_SOCKETS; socket++) {
+	for (uint32_t socket = 0; held && socket < MAX_COUNTED_SOCKETS; socket++) {
 		uint16_t count = (uint16_t)json_integer_value(json_array_get(cores, socket));
 
 		held->socket_cpus[socket] =
@@ -111,7 +111,7 @@ bool sockets_are_known(const struct node_usage *on_node)
 	uint32_t sockets = on_node->shape->first.sockets;
 	uint64_t used = 0;
 
-	if (sockets > MAX_SOCKETS)
+	if (sockets > MAX_COUNTED_SOCKETS)
 		return false;
 	for (uint32_t socket = 0; socket < sockets; socket++)
 		used += socket_used_cpus(on_node, socket, false);

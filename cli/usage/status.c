@@ -280,11 +280,11 @@ static json_t *partition_json(const struct cluster_usage *usage, const struct pa
 	return json_pack("{s:o, s:s, s:s?, s:s?, s:b, s:o, s:o, s:o, s:o, s:o}", "partition",
 			 document_text(partition->conf->name), "mode",
 			 partcap_mode_name(partition_mode(partition)), "totals",
-			 rules && rules->has[RULE_SHARE] ? totals_names[partition->totals] : NULL,
-			 "shares_with", rules ? rules->shares_with : NULL, "borrows",
-			 partition_borrows(partition), "nodes", json_of_count(nodes),
-			 "nodes_in_breach", json_of_count(breached), "used", json_of_amounts(used),
-			 "in_share", json_of_amounts(in_share), "limit", json_of_amounts(limit));
+			 partition_totals_name(partition), "shares_with",
+			 rules ? rules->shares_with : NULL, "borrows", partition_borrows(partition),
+			 "nodes", json_of_count(nodes), "nodes_in_breach", json_of_count(breached),
+			 "used", json_of_amounts(used), "in_share", json_of_amounts(in_share),
+			 "limit", json_of_amounts(limit));
 }
 
 json_t *activity_status(const json_t *activity, struct cluster_usage *usage)

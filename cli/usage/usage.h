@@ -7,7 +7,7 @@
 #include "site/site.h"
 
 /* A node with more is not counted by socket. */
-#define MAX_SOCKETS 32
+#define MAX_COUNTED_SOCKETS 32
 
 /* One partition on one node. */
 struct partition_usage {
@@ -21,7 +21,7 @@ struct partition_usage {
 	uint64_t used[PARTCAP_RESOURCES];
 	uint64_t in_share[PARTCAP_RESOURCES]; /* only in `first_of_share`; see usage_in_share() */
 	uint64_t tokens[PARTCAP_RESOURCES];   /* what its jobs are charged, where it has tokens */
-	uint32_t socket_cpus[MAX_SOCKETS];
+	uint32_t socket_cpus[MAX_COUNTED_SOCKETS];
 };
 
 struct node_usage {
@@ -34,7 +34,7 @@ struct node_usage {
 	bool out_of_service;
 	bool has_shard_jobs; /* or MPS jobs, so that idle GPUs may not be */
 	bool binds_gpus;     /* each to one socket */
-	uint32_t socket_gpus[MAX_SOCKETS], socket_gpus_used[MAX_SOCKETS];
+	uint32_t socket_gpus[MAX_COUNTED_SOCKETS], socket_gpus_used[MAX_COUNTED_SOCKETS];
 };
 
 struct cluster_usage {
@@ -57,6 +57,14 @@ void usage_remove(struct cluster_usage *usage, uint32_t node, const struct parti
 		  const uint64_t *amounts);
 /* The nodes of a group, as a host list. */
 json_t *usage_group_nodes(const struct cluster_usage *usage, const struct node_group *group);
+
+/* NULL for a partition that has no share. */
+static inline const char *partition_totals_name(const struct partition *partition)
+{
+	return partition->rules && partition->rules->has[RULE_SHARE]
+		       ? totals_names[partition->totals]
+		       : NULL;
+}
 
 /* What all the partitions of its share hold of the node. */
 static inline const uint64_t *usage_in_share(const struct partition_usage *held)

@@ -47,10 +47,16 @@ static bool is_on_other_side(const struct inquiry *inquiry, const json_t *other,
 	       (usage_is_split(own) || usage_is_split(its));
 }
 
-static bool node_plans_by_share(const struct cluster_usage *usage, uint32_t node)
+/* Whether the wrapper plans `job` on its own side of the node only. */
+static bool is_planned_by_share(const struct cluster_usage *usage, const json_t *job, uint32_t node)
 {
 	const struct node_usage *on_node = &usage->nodes[node];
+	partcap_request request = activity_request(job);
 
+	if (request.reservation || request.licenses || strchr(member_text(job, "label"), '+') ||
+	    strcasestr(usage->site->cluster->settings.scheduler_parameters,
+		       "bf_allow_magnetic_slot"))
+		return false;
 	for (const struct partition_usage *held = on_node->partitions;
 	     held < on_node->partitions + on_node->partition_count; held++)
 		if (usage_is_split(held) &&
@@ -105,7 +111,7 @@ static size_t drop_planned(struct inquiry *inquiry, const json_t *other, size_t 
 
 		if (hostlist_has(member_text(other, "planned_nodes"),
 				 usage->site->cluster->nodes[node].name) &&
-		    !(across && node_plans_by_share(usage, node)))
+		    !(across && is_planned_by_share(usage, other, node)))
 			*across_sides |= across;
 		else
 			inquiry->numbers[left++] = node;

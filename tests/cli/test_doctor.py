@@ -47,7 +47,8 @@ def test_only_the_shape_that_leaks_fails(site):
 
 
 def test_advice_alone_exits_0(site):
-    site.set({"mode": "warn", "partitions": {"cpu": {"share": SHARE}}}, snapshot(def_mem_per_cpu=None))
+    site.set({"mode": "warn", "partitions": {"cpu": {"share": SHARE}}},
+             snapshot(def_mem_per_cpu=None, gpu={"def_mem_per_cpu": 4096}))
     result = site.json("doctor", "--jobs", site.write("jobs", activity(submit_plugins="")), status=0)
     assert set(codes(result, False)) == {"memory-default-missing", "uncapped-partition", "not-enforced",
                                          "plugin-not-loaded"}
@@ -90,7 +91,7 @@ def test_init_keeps_what_is_asked_for_each_gpu(site):
     ([NODES, {**NODES, "names": "s1", "cores": 9, "threads": 4, "cpus": 72, "memory_mb": 250000}], [])])
 def test_proposal_holds_once_its_lines_are_set(site, nodes, more):
     cluster = snapshot(nodes, cpu={"max_cpus_per_node": None, "max_mem_per_cpu": None}, more=more)
-    result = site.set(cluster=cluster).json("init")
+    result = site.set(cluster=cluster).json("init", "--totals", "ratio")
     site.set(result["text"]).json("doctor", status=1)
     for partition in cluster["partitions"]:
         for line in result["slurm_conf"]:

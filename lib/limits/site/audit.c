@@ -30,6 +30,26 @@ void audit_found(struct audit *audit, enum weight weight, const char *code, cons
 		audit->report(&finding, audit->context);
 }
 
+/* Whether RestrictedCoresPerGPU alone keeps jobs without a GPU within the share. */
+static bool restricted_cores_suffice(const struct partition *partition,
+				     const struct node_group *group)
+{
+	const partcap_cluster *cluster = partition->cluster;
+	const partcap_node *node = &group->shape->first;
+	uint64_t cores = minus(times(node->sockets, node->cores),
+			       times(node->restricted_cores_per_gpu, group->shape->gpus));
+
+	if (group->share[PARTCAP_GPUS] || group->shape->kind_count != 1 ||
+	    times(cores, node->threads) > group->share[PARTCAP_CPUS])
+		return false;
+	/* It does nothing on a node whose gres.conf lacks Cores=. */
+	for (size_t i = 0; i < cluster->node_count; i++)
+		if (partition->group_of[i] != NO_GROUP && partition_group(partition, i) == group &&
+		    !strstr(cluster->nodes[i].gres, "(S:"))
+			return false;
+	return true;
+}
+
 static void audit_cpu_cap(struct audit *audit, const struct partition *partition)
 {
 	const struct node_group *worst = NULL;
@@ -44,7 +64,8 @@ static void audit_cpu_cap(struct audit *audit, const struct partition *partition
 			continue;
 		threads = max_of(threads, group->shape->first.threads);
 		wanted = min_of(wanted, share);
-		if (group_cap_leaks(group) && (!worst || share < worst->share[PARTCAP_CPUS]))
+		if (group_cap_leaks(group) && !restricted_cores_suffice(partition, group) &&
+		    (!worst || share < worst->share[PARTCAP_CPUS]))
 			worst = group;
 	}
 	if (!worst)
@@ -100,16 +121,17 @@ static void audit_scheduling(struct audit *audit, const struct partition *partit
 	}
 }
 
-static void audit_memory(struct audit *audit, const struct partition *partition,
-			 const struct node_group *group)
+static void audit_memory(struct audit *audit, const struct partition *partition)
 {
-	uint64_t per_cpu = group->memory_per_cpu;
+	uint64_t per_cpu = min_of(partition->memory_per_cpu,
+				  or_else(partition_max_per_cpu(partition), UINT64_MAX));
 
 	if (partition->defaults.memory_untracked) {
 		audit_fix(audit, "in slurm.conf set SelectTypeParameters=CR_Core_Memory");
 		audit_found(audit, BREAKS, "memory-not-consumable",
 			    "memory is not a consumable resource, so Slurm allocates none");
-	} else if (!partition->defaults.default_memory.mb) {
+	}
+	if (!partition->defaults.default_memory.mb) {
 		audit_fix(audit, "in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
 			  audit->partition, per_cpu);
 		audit_found(
@@ -133,8 +155,6 @@ static void audit_memory_limit(struct audit *audit, const struct partition *part
 
 static void audit_partition(struct audit *audit, const struct partition *partition)
 {
-	const struct node_group *with_memory = NULL;
-
 	if (partition->rules->share_from_slurm && !partition->rules->shares_with &&
 	    !partition->conf->max_cpus_per_node) {
 		audit_fix(audit,
@@ -144,10 +164,6 @@ static void audit_partition(struct audit *audit, const struct partition *partiti
 		audit_found(audit, BREAKS, "cpu-cap-missing",
 			    "it takes its share from MaxCPUsPerNode, which is not set");
 	}
-	for (const struct node_group *group = partition->groups;
-	     group < partition->groups + partition->group_count; group++)
-		if (group->capped[PARTCAP_MEMORY] && !with_memory)
-			with_memory = group;
 	if (partition->totals == TOTALS_RATIO)
 		audit_cpu_cap(audit, partition);
 	else if (partition->totals == TOTALS_EXACT)
@@ -158,8 +174,8 @@ static void audit_partition(struct audit *audit, const struct partition *partiti
 	audit_allowances(audit, partition);
 	if (partition->sums || partition_has_tokens(partition))
 		audit_scheduling(audit, partition);
-	if (with_memory)
-		audit_memory(audit, partition, with_memory);
+	if (partition->memory_per_cpu != UINT64_MAX)
+		audit_memory(audit, partition);
 	else if (partition->knows_gpu_jobs)
 		audit_memory_limit(audit, partition);
 }

@@ -36,8 +36,10 @@ void audit_overrides(struct audit *audit, const struct partition *partition)
 	const struct partition_policy *rules = partition->rules;
 	uint64_t used = 0;
 
-	for (size_t i = 0; i < partition->group_count; i++)
-		used |= partition->groups[i].overrides;
+	for (const struct partition *other = audit->site->partitions;
+	     other < audit->site->partitions + audit->site->partition_count; other++)
+		for (size_t i = 0; other->share_owner == partition && i < other->group_count; i++)
+			used |= other->groups[i].overrides;
 	for (size_t second = 0; second < rules->override_count; second++) {
 		for (size_t first = 0; first < second; first++)
 			audit_pair(audit, partition, first, second);
@@ -47,6 +49,20 @@ void audit_overrides(struct audit *audit, const struct partition *partition)
 		audit_found(audit, ADVICE, "override-unused", "%s picks none of its nodes",
 			    rules->overrides[second].path.text);
 	}
+}
+
+/* False where the node is also in a partition that stands for the same share. */
+static bool stands_for_share(const partcap_site *site, const struct partition *partition,
+			     uint32_t node)
+{
+	const struct partition *owner = partition->share_owner;
+
+	for (const struct partition *other = site->partitions;
+	     owner != partition && other < site->partitions + site->partition_count; other++)
+		if (other->share_owner == owner && other->group_of[node] != NO_GROUP &&
+		    (other == owner || other < partition))
+			return false;
+	return true;
 }
 
 /* What the shares of other partitions can take of the group's nodes, at the worst of them. */
@@ -60,7 +76,9 @@ static uint64_t taken_by_others(const partcap_site *site, const struct partition
 		uint32_t at = other->group_of[group->first_node];
 
 		/* What a job holds within its own GPUs' allowance is counted with those GPUs. */
-		if (other != partition && at != NO_GROUP && partition_mode(other) &&
+		if (other->share_owner != partition->share_owner && at != NO_GROUP &&
+		    partition_mode(other) && !partition_borrows(other) &&
+		    stands_for_share(site, other, group->first_node) &&
 		    other->groups[at].capped[resource] &&
 		    !other->groups[at].has_allowance[resource])
 			taken = plus(taken, other->groups[at].share[resource]);
