@@ -21,6 +21,16 @@ def snapshot(nodes=(NODES,), cpu=None, gpu=None, more=(), **settings):
             "partitions": [given(partition) for partition in partitions]}
 
 
+def set_lines(cluster, lines):
+    """Changes a snapshot as these lines of slurm.conf change the cluster."""
+    keys = {"MaxCPUsPerNode": "max_cpus_per_node", "DefMemPerCPU": "def_mem_per_cpu"}
+    for line in lines:
+        given = dict(word.split("=") for word in line.split())
+        for partition in cluster["partitions"]:
+            if partition["name"] == given.get("PartitionName"):
+                partition.update({keys[key]: int(value) for key, value in list(given.items())[1:]})
+
+
 def running(job, partition, node, cpus, gigabytes, gres="", name="job"):
     return {"id": str(job), "name": name, "user": "alice", "partition": partition, "state": "RUNNING",
             "holds": [{"node": node, "cpus": cpus, "memory_mb": gigabytes * 1024, "gres": gres}]}

@@ -2,7 +2,7 @@
 """partcap doctor and partcap init."""
 import pytest
 
-from examples import NODES, SHARE, activity, snapshot
+from examples import NODES, SHARE, activity, set_lines, snapshot
 
 CPU2 = {"name": "cpu2", "nodes": "n[1-2]", "max_cpus_per_node": 152}
 
@@ -93,10 +93,7 @@ def test_proposal_holds_once_its_lines_are_set(site, nodes, more):
     cluster = snapshot(nodes, cpu={"max_cpus_per_node": None, "max_mem_per_cpu": None}, more=more)
     result = site.set(cluster=cluster).json("init", "--totals", "ratio")
     site.set(result["text"]).json("doctor", status=1)
-    for partition in cluster["partitions"]:
-        for line in result["slurm_conf"]:
-            if line.startswith(f"PartitionName={partition['name']} MaxCPUsPerNode="):
-                partition["max_cpus_per_node"] = int(line.rsplit("=", 1)[1])
+    set_lines(cluster, result["slurm_conf"])
     site.set(cluster=cluster).json("doctor", status=0)
 
 
