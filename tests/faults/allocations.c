@@ -64,6 +64,21 @@ static void judge_all(const partcap_site *site, struct text *out)
 	partcap_sbatch_destroy(sbatch);
 }
 
+static void fill_ledger(const partcap_site *site, struct text *out)
+{
+	const partcap_holding holding = {.amounts = {2, 1024}};
+	partcap_ledger *ledger = partcap_ledger_create(site);
+	uint32_t jobs = 0;
+
+	while (ledger && jobs < 20 && partcap_ledger_add(ledger, jobs, "cpu", &holding))
+		jobs++;
+	if (jobs == 20)
+		text_add(out, "fits: %d\n", partcap_ledger_fits(ledger, "cpu", &holding, NULL));
+	else
+		text_add(out, "out of memory");
+	partcap_ledger_destroy(ledger);
+}
+
 static void load_and_judge(struct text *out)
 {
 	partcap_error error;
@@ -76,6 +91,7 @@ static void load_and_judge(struct text *out)
 		text_add(out, "%s", dump ? dump : "out of memory");
 		partcap_site_log(site, note, out);
 		judge_all(site, out);
+		fill_ledger(site, out);
 	} else {
 		text_add(out, "%s", error.text);
 	}
