@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The same jobs on a real cluster, first without partcap and then with it."""
+"""The same jobs on a real cluster, without partcap, then under `ratio`, then under `exact`."""
 import sys
 
 from throwaway import Cluster, wait_until
@@ -7,10 +7,10 @@ from throwaway import Cluster, wait_until
 SITE = """
 DefMemPerCPU=4096
 NodeName=n1 Sockets=2 CoresPerSocket=48 ThreadsPerCore=2 RealMemory=1031530 Gres=gpu:h100:4
-PartitionName=cpu Nodes=n1 Default=YES MaxCPUsPerNode=152
+PartitionName=cpu Nodes=n1 Default=YES {cap}
 PartitionName=gpu Nodes=n1
 """
-POLICY = {"partitions": {"cpu": {"share": {"cpus": 152, "memory": "608G", "gpus": 0}}}}
+SHARE = {"cpus": 152, "memory": "608G", "gpus": 0}
 CPU_JOBS = ["--mem=300G", "-n4 --mem=300G", "--mem=350G", "--mem=700G"]
 GPU_JOB = "-p gpu --gres=gpu:4 -c32 --mem=380G"
 
@@ -22,28 +22,39 @@ def submit(cluster: Cluster, options: str) -> str | None:
     return done.job
 
 
-def play(title: str, route: str | None) -> bool:
-    """Returns whether the GPU job starts."""
+def play(title: str, totals: str | None) -> tuple[bool, list[tuple[int, int]]]:
+    """Returns whether the GPU job starts, and the CPUs and memory of each CPU job that runs."""
     print(f"\n=== {title} ===")
-    with Cluster(SITE, POLICY, route) as cluster:
-        for options in CPU_JOBS:
-            submit(cluster, options)
-        job = submit(cluster, GPU_JOB)
+    exact = totals == "exact"
+    site = SITE.format(cap="" if exact else "MaxCPUsPerNode=152")
+    policy = {"partitions": {"cpu": {"totals": totals, "share": SHARE}}}
+    with Cluster(site, totals and policy, totals and "plugin", wrapper=exact) as cluster:
+        jobs = [submit(cluster, options) for options in [*CPU_JOBS, GPU_JOB]]
         print("$ squeue\n" + cluster.run("squeue -S i -o '%5i %9P %8T %5C %10m %b'").text)
-        held = [one for one in cluster.holdings() if one.partition == "cpu"]
-        started = cluster.state(job) == "RUNNING"
-        print(f"\nPartition cpu holds {sum(one.cpus for one in held)} CPUs and "
-              f"{sum(one.memory_mb for one in held) // 1024}G of the node. "
+        if exact:
+            for job in jobs:
+                if job and cluster.state(job) == "PENDING":
+                    shown = cluster.run(f"scontrol show job {job}").text.splitlines()
+                    print(f"$ scontrol show job {job} | grep SystemComment",
+                          *(line for line in shown if "SystemComment" in line), sep="\n")
+        held = [(one.cpus, one.memory_mb) for one in cluster.holdings() if one.partition == "cpu"]
+        started = cluster.state(jobs[-1]) == "RUNNING"
+        print(f"\nPartition cpu holds {sum(cpus for cpus, _ in held)} CPUs and "
+              f"{sum(memory for _, memory in held) // 1024}G of the node. "
               + ("The GPU job runs." if started else "The GPU job waits, and four GPUs stand idle."))
-        return started
+        return started, held
 
 
 def main() -> int:
     print("One node: 192 CPUs, 1007G, 4 GPUs. Partition cpu is meant to hold 152 CPUs and 608G at most.")
-    without = play("Stock Slurm", None)
-    with_partcap = play("JobSubmitPlugins=partcap", "plugin")
+    stock_starts, stock_jobs = play("Stock Slurm, with MaxCPUsPerNode=152", None)
+    ratio_starts, _ = play('partcap, with "totals": "ratio"', "ratio")
+    exact_starts, exact_jobs = play('partcap, with "totals": "exact"', "exact")
+    unchanged = bool(exact_jobs) and all(job in stock_jobs for job in exact_jobs)
+    if unchanged:
+        print("No job was changed: each one that runs has the CPUs and memory that stock Slurm gave it.")
     print("\nThe cluster is gone again.")
-    return int(without or not with_partcap)
+    return int(stock_starts or not (ratio_starts and exact_starts and unchanged))
 
 
 if __name__ == "__main__":
