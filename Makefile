@@ -70,5 +70,5 @@ endif
 clean:
 	rm -rf $(BUILD)
 
-include mk/plugin.mk mk/lua.mk mk/install.mk mk/test.mk mk/production.mk
+include mk/plugin.mk mk/lua.mk mk/man.mk mk/install.mk mk/test.mk mk/production.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -6,6 +6,7 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
+DOCDIR ?= $(DATADIR)/doc/partcap
 PLUGINDIR ?= $(LIBDIR)/slurm
 # A folder of its own, to go first in PluginDir: the wrapper has the name of a stock plugin.
 WRAPPERDIR ?= $(LIBDIR)/partcap/select
@@ -13,15 +14,17 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 SLURM_CONF_DIR ?= /etc/slurm
 
 PLUGIN_NAMES := job_submit_partcap.so prep_partcap.so
+INSTALLED_WRAPPER = $(DESTDIR)$(WRAPPERDIR)/$(notdir $(WRAPPER))
 FILL_IN = sed 's|@VERSION@|$(VERSION)|; s|@PREFIX@|$(PREFIX)|; s|@BINDIR@|$(BINDIR)|; s|@LIBDIR@|$(LIBDIR)|; \
-	s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@DATADIR@|$(DATADIR)|; s|@SLURM_CONF_DIR@|$(SLURM_CONF_DIR)|'
+	s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@DATADIR@|$(DATADIR)|; s|@DOCDIR@|$(DOCDIR)|; \
+	s|@PLUGINDIR@|$(PLUGINDIR)|; s|@WRAPPERDIR@|$(WRAPPERDIR)|; s|@SLURM_CONF_DIR@|$(SLURM_CONF_DIR)|'
 
 define newline
 
 
 endef
 
-# $(call each_file,put,fill,link,LUA_VERSIONS). Each of the three takes SOURCE, PATH and a MODE.
+# $(call each_file,put,fill,link,LUA_VERSIONS,MAN_PAGES). Each of the three takes SOURCE, PATH and a MODE.
 define each_file
 $(call $1,$(BUILD)/partcap,$(BINDIR)/partcap,755)
 $(call $1,$(BUILD)/libpartcap.so,$(LIBDIR)/libpartcap.so.$(VERSION))
@@ -37,7 +40,8 @@ $(foreach version,$4,\
 	$(call $1,$(BUILD)/lua/$(version)/partcap/core.so,$(LIBDIR)/lua/$(version)/partcap/core.so)$(newline)\
 	$(call $1,lua/partcap.lua,$(DATADIR)/lua/$(version)/partcap.lua)$(newline))
 $(foreach file,$(wildcard systemd/*),$(call $2,$(file),$(UNITDIR)/$(notdir $(file)))$(newline))
-$(foreach file,$(wildcard docs/man/*.[1-8]),\
+$(foreach file,$(wildcard docs/*.md docs/*.svg),$(call $1,$(file),$(DOCDIR)/$(notdir $(file)))$(newline))
+$(foreach file,$5,\
 	$(call $2,$(file),$(MANDIR)/man$(subst .,,$(suffix $(file)))/$(notdir $(file)))$(newline))
 endef
 
@@ -47,24 +51,34 @@ install_filled = $(FILL_IN) $1 | $(call install_copy,/dev/stdin,$2)
 install_link = ln -sf $1 "$(DESTDIR)$2"
 install_remove = rm -f "$(DESTDIR)$2"
 
+# The wrapper has the stock plugin's name, and cannot work without that plugin.
+refuse_stock_folder = [ ! -e "$(INSTALLED_WRAPPER)" ] || grep -q partcap_wrapper_state "$(INSTALLED_WRAPPER)" || { \
+	echo "Nothing was changed: $(INSTALLED_WRAPPER) is Slurm's own plugin. Set WRAPPERDIR to a folder of its own." >&2; \
+	exit 1; }
+
 .PHONY: install install-check uninstall
 install-check: all
-	@if [ -f $(PLUGIN) ] && [ -z "$(FORCE_INSTALL)" ]; then \
-		tools/check-slurm-version "$$(cat $(PLUGIN).version)"; fi
+	@$(refuse_stock_folder)
+	@FORCE_INSTALL=$(FORCE_INSTALL) tools/check-slurm-version $(SLURM_STUBS) \
+		$$(ls $(PLUGIN) $(PREP_PLUGIN) $(WRAPPER) 2>/dev/null)
 
+# WRAPPERDIR is made on every host: Slurm's commands fail where a folder of PluginDir is missing.
 install: install-check
-	$(call each_file,install_copy,install_filled,install_link,$(LUA_VERSIONS))
+	$(call each_file,install_copy,install_filled,install_link,$(LUA_VERSIONS),$(MAN_PAGES))
+	install -d "$(DESTDIR)$(WRAPPERDIR)"
 	@for name in $(PLUGIN_NAMES); do [ -f $(BUILD)/$$name ] || continue; \
 		$(call install_copy,$(BUILD)/$$name,$(PLUGINDIR)/$$name) || exit; \
 		echo "Installed $$name in $(PLUGINDIR). Slurm's PluginDir must include that folder."; done
 	@if [ -f $(WRAPPER) ]; then $(call install_copy,$(WRAPPER),$(WRAPPERDIR)/$(notdir $(WRAPPER))) && \
-		echo "Installed the wrapper in $(WRAPPERDIR). For exact totals, put that folder first in PluginDir."; fi
+		echo "Installed the wrapper in $(WRAPPERDIR). For exact totals, create that folder on every host, then put it first in PluginDir."; fi
 
-# PLUGINDIR and WRAPPERDIR stay: Slurm's commands fail where a folder of PluginDir is missing.
+# PLUGINDIR and WRAPPERDIR stay, since PluginDir may still name them.
 uninstall:
-	$(call each_file,install_remove,install_remove,install_remove,$(sort $(LUA_WANTED) $(LUA_VERSIONS)))
-	rm -f $(foreach name,$(PLUGIN_NAMES),"$(DESTDIR)$(PLUGINDIR)/$(name)") "$(DESTDIR)$(WRAPPERDIR)/$(notdir $(WRAPPER))"
-	@for folder in $(DATADIR)/partcap/policies $(DATADIR)/partcap/lua $(DATADIR)/partcap \
+	@$(refuse_stock_folder)
+	$(call each_file,install_remove,install_remove,install_remove,$(sort $(LUA_WANTED) $(LUA_VERSIONS)),\
+		$(sort $(MAN_PAGES) $(CONVERTED_PAGES)))
+	rm -f $(foreach name,$(PLUGIN_NAMES),"$(DESTDIR)$(PLUGINDIR)/$(name)") "$(INSTALLED_WRAPPER)"
+	@for folder in $(DATADIR)/partcap/policies $(DATADIR)/partcap/lua $(DATADIR)/partcap $(DOCDIR) \
 		$(LUA_WANTED:%=$(LIBDIR)/lua/%/partcap); do \
 		[ ! -d "$(DESTDIR)$$folder" ] || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$folder"; done
 	@echo "slurmctld does not start while slurm.conf names a plugin that is gone. Take partcap out of it."

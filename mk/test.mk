@@ -7,7 +7,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=PARTCAP_ROOTS,PA
 
 BUILD_PACKAGES := gcc make libc6-dev pkgconf libjansson-dev
 LUA_PACKAGES := liblua5.1-0-dev liblua5.3-dev liblua5.4-dev lua5.1 lua5.3 lua5.4
-CHECK_PACKAGES := $(BUILD_PACKAGES) $(LUA_PACKAGES) check python3-pytest python3-jsonschema
+CHECK_PACKAGES := $(BUILD_PACKAGES) $(LUA_PACKAGES) check python3-pytest python3-jsonschema lowdown groff-base
 LINT_PACKAGES := clang-format clang-tidy shellcheck lua-check flake8 mypy
 
 UNIT_OBJECTS := $(call objects,tests/unit)
