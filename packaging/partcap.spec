@@ -1,15 +1,35 @@
-# rpmbuild -bb partcap.spec [--define 'slurm_src DIR']
-# DIR is the unpacked source of the Slurm that you run. Without it the plugin is left out.
+# rpmbuild -bb partcap.spec [--define 'slurm_src DIR'] [--without man]
+# DIR is the unpacked source of the Slurm that you run. Without it the plugins and the wrapper are left out.
+# --without man leaves out the two man pages that need lowdown, which Enterprise Linux has only in EPEL.
+%bcond_without man
+
+# Where Slurm's own slurm.spec puts them by default.
+%{!?slurm_plugindir: %global slurm_plugindir %{_libdir}/slurm}
+%{!?_slurm_sysconfdir: %global _slurm_sysconfdir /etc/slurm}
+# Not in lib64, since all hosts of a cluster share one PluginDir.
+%global wrapperdir %{_prefix}/lib/partcap/select
+# Slurm's own package provides select_cons_tres.so.
+%global __provides_exclude_from ^%{wrapperdir}/
+
+%if %{defined slurm_src}
+%global slurm_version %(awk '/^ *(Major|Minor|Micro):/ {printf "%%s%%s", dot, $2; dot = "."}' %{slurm_src}/META)
+%endif
 
 Name:           partcap
 Version:        0.2.0
-Release:        1%{?dist}
+# With Slurm's version, so that dnf takes a rebuild for a newer Slurm as an upgrade.
+Release:        1%{?slurm_version:.slurm%{slurm_version}}%{?dist}
 Summary:        Keep a Slurm partition within a share of each node
 License:        GPL-2.0-or-later
 Source0:        partcap-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig(jansson) pkgconfig(lua) slurm-devel
+%if %{with man}
+BuildRequires:  lowdown
+%endif
 
-%global settings BUILD=build-rpm SLURM_SRC=%{?slurm_src} PREFIX=%{_prefix} LIBDIR=%{_libdir}
+%global folders PREFIX=%{_prefix} LIBDIR=%{_libdir} MANDIR=%{_mandir} DOCDIR=%{_docdir}/%{name}
+%global slurm_folders PLUGINDIR=%{slurm_plugindir} WRAPPERDIR=%{wrapperdir} SLURM_CONF_DIR=%{_slurm_sysconfdir}
+%global settings BUILD=build-rpm SLURM_SRC=%{?slurm_src} %{folders} %{slurm_folders} %{!?with_man:LOWDOWN=}
 
 %description
 partcap keeps the running jobs of a partition within a share of each node's
@@ -29,9 +49,15 @@ Requires:       %{name}%{?_isa} = %{version}-%{release}
 %description lua
 The module for job_submit.lua, which serves any Slurm version.
 
-%if %{defined slurm_src}
-%global slurm_version %(awk '/^ *(Major|Minor|Micro):/ {printf "%%s%%s", dot, $2; dot = "."}' %{slurm_src}/META)
+%package slurm-wrapper-dir
+Summary:        The folder of partcap's wrapper, for every host
+BuildArch:      noarch
 
+%description slurm-wrapper-dir
+Only the empty folder %{wrapperdir}. Once PluginDir names that folder,
+Slurm's commands fail on any host that lacks it.
+
+%if %{defined slurm_src}
 %package slurm-plugin
 Summary:        partcap for slurmctld
 Requires:       slurm-slurmctld = %{slurm_version}
@@ -42,7 +68,20 @@ exact version.
 
 %files slurm-plugin
 %license COPYING
-%{_libdir}/slurm/job_submit_partcap.so
+%{slurm_plugindir}/job_submit_partcap.so
+
+%package slurm-wrapper
+Summary:        partcap's wrapper around select/cons_tres
+Requires:       slurm-slurmctld = %{slurm_version}
+Requires:       %{name}-slurm-wrapper-dir
+
+%description slurm-wrapper
+The wrapper that "totals": "exact" needs on the controller. It has no effect
+until PluginDir begins with %{wrapperdir}.
+
+%files slurm-wrapper
+%license COPYING
+%{wrapperdir}/select_cons_tres.so
 
 %package slurm-prep
 Summary:        partcap's PrEp plugin
@@ -54,7 +93,7 @@ node.
 
 %files slurm-prep
 %license COPYING
-%{_libdir}/slurm/prep_partcap.so
+%{slurm_plugindir}/prep_partcap.so
 %endif
 
 %prep
@@ -66,14 +105,14 @@ make %{?_smp_mflags} %{settings} CFLAGS="%{optflags}" LDFLAGS="%{?build_ldflags}
 %install
 make install %{settings} DESTDIR=%{buildroot} FORCE_INSTALL=1
 # rpm finds dependencies only in executable files.
-find %{buildroot}%{_libdir} -type f -name '*.so*' -exec chmod 755 {} +
+find %{buildroot} -type f -name '*.so*' -exec chmod 755 {} +
 
 %post -p /sbin/ldconfig
 %postun -p /sbin/ldconfig
 
 %files
 %license COPYING
-%doc docs/*.md
+%doc %{_docdir}/%{name}
 %{_bindir}/partcap
 %{_datadir}/bash-completion/completions/partcap
 %{_libdir}/libpartcap.so.*
@@ -86,6 +125,10 @@ find %{buildroot}%{_libdir} -type f -name '*.so*' -exec chmod 755 {} +
 %{_includedir}/partcap.h
 %{_libdir}/libpartcap.so
 %{_libdir}/pkgconfig/partcap.pc
+
+%files slurm-wrapper-dir
+%dir %{_prefix}/lib/partcap
+%dir %{wrapperdir}
 
 %files lua
 %{_libdir}/lua/*/partcap

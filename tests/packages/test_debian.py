@@ -1,40 +1,67 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The Debian packages, in a tree that has no partcap. Run with `make packages`."""
-import subprocess
+"""The Debian packages, in a tree that has no partcap."""
 from pathlib import Path
 
 import pytest
 
 import throwaway
+from installed import CONF, POLICY, STOCK, WRAPPERDIR, binds_now, check_exact, check_ratio, plugin_dir, run
 
-SITE = Path("tests/cases/sites/split")
-PACKAGES = ["partcap", "partcap-slurm-plugin", "partcap-slurm-prep", "lua-partcap", "libpartcap0",
-            "libpartcap-dev"]
+PACKAGES = ["partcap", "partcap-slurm-plugin", "partcap-slurm-wrapper", "partcap-slurm-wrapper-dir",
+            "partcap-slurm-prep", "lua-partcap", "libpartcap0", "libpartcap-dev"]
 
 
-def run(*words):
-    return subprocess.run(words, stdout=subprocess.PIPE, text=True, timeout=120, check=True).stdout
+def field(package, name):
+    return run("dpkg-query", "-W", "-f", "${%s}" % name, package)
+
+
+def install(*names):
+    run("dpkg", "--install", *(file for name in names for file in Path("/build").glob(f"{name}_*.deb")))
 
 
 @pytest.fixture(scope="module", autouse=True)
-def installed():
+def packages():
     assert not run("find", "/usr", "-name", "*partcap*")
-    run("dpkg", "--install", *(file for name in PACKAGES for file in throwaway.BUILD.glob(f"{name}_*.deb")))
+    install(*PACKAGES)
     yield
     run("dpkg", "--purge", *PACKAGES)
     assert not run("find", "/usr", "-name", "*partcap*")
 
 
-def test_the_plugin_needs_this_very_slurm():
-    version = run("dpkg-query", "-W", "-f", "${Version}", "slurmctld")
-    assert f"slurmctld (= {version})" in run("dpkg-query", "-W", "-f", "${Depends}", "partcap-slurm-plugin")
+@pytest.mark.parametrize("package", ["partcap-slurm-plugin", "partcap-slurm-wrapper"])
+def test_it_needs_this_very_slurm(package):
+    controller = run("dpkg-query", "--search", "/usr/sbin/slurmctld").split(":")[0]
+    version = field(controller, "Version")
+    assert f"{controller} (= {version})" in field(package, "Depends")
+    assert field(package, "Version").endswith("+slurm" + version.replace("-", "."))
 
 
 @pytest.mark.parametrize("route", ["plugin", "lua"])
 def test_a_policy_is_enforced(route, monkeypatch):
     monkeypatch.setattr(throwaway, "BUILD", Path("/usr/bin"))
     script = {"job_submit.lua": Path("/usr/share/partcap/lua/job_submit.lua").read_text()}
-    with throwaway.Cluster((SITE / "site.conf").read_text(), (SITE / "partcap.json").read_text(), route,
-                           files=script, plugins=Path("/usr/share/partcap")) as cluster:
-        assert "[memory-over-share]" in cluster.sbatch("--mem=700G").text
-        assert [held.cpus for held in cluster.holdings(cluster.allocate("--mem=100G").job)] == [26]
+    with throwaway.Cluster(plugin_dir() + CONF, POLICY, route, files=script) as cluster:
+        check_ratio(cluster)
+
+
+def test_the_wrapper_keeps_exact_totals():
+    assert binds_now(STOCK / "job_submit_partcap.so")
+    check_exact(WRAPPERDIR)
+
+
+def test_slurms_commands_need_the_folder_but_not_the_wrapper():
+    with throwaway.Cluster(plugin_dir(WRAPPERDIR) + CONF, route=None) as cluster:
+        try:
+            run("dpkg", "--remove", "partcap-slurm-wrapper")
+            assert not field("partcap-slurm-wrapper-dir", "Depends") and cluster.run("sinfo").ok
+            run("dpkg", "--remove", "partcap-slurm-wrapper-dir")
+            failed = cluster.run("sinfo")
+            assert not failed.ok and "PluginDir" in failed.text
+        finally:
+            install("partcap-slurm-wrapper", "partcap-slurm-wrapper-dir")
+
+
+def test_the_manual_is_installed():
+    pages = run("man", "--where", "partcap", "partcap.json", "job_submit_partcap").split()
+    assert [Path(page).parent.name for page in pages] == ["man1", "man5", "man8"]
+    assert Path("/usr/share/doc/partcap/install.md").read_text() == Path("docs/install.md").read_text()
