@@ -133,7 +133,7 @@ static void put_holds(json_t *object, const slurm_job_info_t *job, const partcap
 	struct holding holding = {.job = job, .holds = json_array(), .cluster = cluster};
 	const struct resources_head *head = (const void *)job->job_resrcs;
 
-	if (hostlist_count(job->nodes, &holding.node_count) &&
+	if (hostlist_size(job->nodes, &holding.node_count) &&
 	    tres_list_parse(slice_of(job->tres_alloc_str), &holding.total)) {
 		if (KNOWS_RESOURCES && head && head->cpus && holding.node_count == job->num_nodes)
 			holding.exact = head;

@@ -14,10 +14,6 @@
 #endif
 #include "src/slurmctld/acct_policy.h"
 
-/* The library has a function of this name too, and the wrapper calls neither. */
-#undef hostlist_count
-#define hostlist_count library_hostlist_count
-
 typedef __typeof__(job_list) job_list_t;
 
 #if SLURM_SINCE(23, 11)

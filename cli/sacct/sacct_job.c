@@ -159,7 +159,7 @@ static enum sacct_field read_amounts(const char *const *fields, struct past_job 
 		return F_REQ_TRES;
 	if (!tres_list_parse(slice_of(fields[F_ALLOC_TRES]), held))
 		return F_ALLOC_TRES;
-	if (!hostlist_count(job->nodes, &listed) || listed > HOSTLIST_LIMIT)
+	if (!hostlist_size(job->nodes, &listed) || listed > HOSTLIST_LIMIT)
 		return F_NODES;
 	held->nodes = or_else(listed, held->nodes);
 	bad = read_columns(fields, F_ALLOC_CPUS, F_ALLOC_NODES, F_ALLOC_GRES, held);

@@ -51,7 +51,7 @@ static void try_job(struct search *search, const json_t *job, struct waiting_job
 	for (size_t i = 0; enough && i < count; i++)
 		if (!search->waits[search->numbers[i]])
 			search->waits[search->numbers[i]] = job;
-	if (enough || !hostlist_count(planned, &planned_count) || !planned_count)
+	if (enough || !hostlist_size(planned, &planned_count) || !planned_count)
 		return;
 	for (uint32_t node = 0; node < usage->node_count; node++)
 		search->gathers[node] |=

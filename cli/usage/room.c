@@ -30,9 +30,9 @@ bool waiting_job_may_use(const struct waiting_job *job, uint32_t node)
 	const char *excluded = slice_of(job->resolved.request->exclude).start;
 	uint64_t count;
 
-	if (hostlist_count(excluded, &count) && hostlist_has(excluded, name))
+	if (hostlist_size(excluded, &count) && hostlist_has(excluded, name))
 		return false;
-	return !named || !hostlist_count(named, &count) || count < job->resolved.max_nodes ||
+	return !named || !hostlist_size(named, &count) || count < job->resolved.max_nodes ||
 	       hostlist_has(named, name);
 }
 

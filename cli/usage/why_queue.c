@@ -74,7 +74,7 @@ static bool is_in_the_way(const struct inquiry *inquiry, const json_t *other)
 	uint64_t end = plus(plus(member_count(inquiry->activity, "time"), times(minutes, 60)),
 			    scheduler_parameter(cluster, "bf_resolution", BF_RESOLUTION));
 
-	return hostlist_count(member_text(other, "planned_nodes"), &count) && count &&
+	return hostlist_size(member_text(other, "planned_nodes"), &count) && count &&
 	       ranks_before(inquiry, other) &&
 	       (!minutes || end >= member_count(other, "planned_start"));
 }

@@ -23,7 +23,7 @@ void fuzz(char *text, size_t size)
 	uint64_t count;
 
 	(void)size;
-	if (hostlist_count(text, &count) && count < 300 && hostlist_each(text, visit, &walk))
+	if (hostlist_size(text, &count) && count < 300 && hostlist_each(text, visit, &walk))
 		assert(walk.count == count);
 	fuzz_decide(fuzz_site(0), &request);
 	request.exclude = text;

@@ -33,7 +33,7 @@ START_TEST(a_host_list_is_counted_matched_expanded_and_folded)
 	struct hostlist_writer writer = {.text = &text};
 	uint64_t count;
 
-	ck_assert(hostlist_count(lists[_i].list, &count) && count == lists[_i].count);
+	ck_assert(hostlist_size(lists[_i].list, &count) && count == lists[_i].count);
 	ck_assert(hostlist_has(lists[_i].list, lists[_i].has) &&
 		  !hostlist_has(lists[_i].list, lists[_i].lacks));
 	ck_assert(hostlist_each(lists[_i].list, write_name, &writer));

@@ -185,7 +185,7 @@ bool change_adds_nodes(const partcap_request *job, const partcap_request *change
 	uint64_t named;
 
 	return release < RELEASE_NODELIST_CHOOSES && change->nodes &&
-	       hostlist_count(change->nodes, &named) && named > or_else(job->min_nodes, 1);
+	       hostlist_size(change->nodes, &named) && named > or_else(job->min_nodes, 1);
 }
 
 bool change_may_stop_midway(const partcap_request *job, const partcap_request *change)

@@ -300,7 +300,7 @@ bool request_resolve(const partcap_request *request, const struct partition *par
 	if (!tres_parse_request(request, &resolved->gpus, bad))
 		return false;
 	/* Slurm also takes other forms, such as a node set's name: those may be any number. */
-	if (request->nodes && !hostlist_count(request->nodes, &named))
+	if (request->nodes && !hostlist_size(request->nodes, &named))
 		named = UNBOUNDED;
 	resolve(request, partition, origin, raise, named, resolved);
 	return true;

@@ -141,7 +141,7 @@ static bool read_selector(const struct json_cursor *object, struct override *ove
 		if (!cursor_string(&cursor, &override->value))
 			return false;
 		if (selector == BY_NODES &&
-		    (!hostlist_count(override->value, &count) || !count || count > HOSTLIST_LIMIT ||
+		    (!hostlist_size(override->value, &count) || !count || count > HOSTLIST_LIMIT ||
 		     strchr(override->value, ' ')))
 			return cursor_expected(&cursor, "a host list such as \"n[01-16],big1\"");
 		if (selector != BY_NODES && (!*override->value || strpbrk(override->value, ",&| ")))

@@ -51,7 +51,7 @@ static void add_distribution(partcap_request *request, const partcap_submit_cont
 	bool checked = !context->from_cron && (context->from_client || request->min_cpus);
 	uint64_t named;
 
-	if (request->max_nodes && request->nodes && hostlist_count(request->nodes, &named) &&
+	if (request->max_nodes && request->nodes && hostlist_size(request->nodes, &named) &&
 	    named > request->max_nodes && named == request->tasks)
 		request->flags |= PARTCAP_ARBITRARY;
 	if (request->client == PARTCAP_CLIENT_BATCH && checked &&

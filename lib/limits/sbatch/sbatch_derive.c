@@ -225,7 +225,7 @@ static uint64_t derive_tasks(struct derivation *job)
 			clamp_u32(times(times(nodes, or_else(request->sockets_per_node, 1)),
 					times(or_else(request->cores_per_socket, 1),
 					      or_else(request->threads_per_core, 1))));
-	else if (request->flags & PARTCAP_ARBITRARY && hostlist_count(request->nodes, &named))
+	else if (request->flags & PARTCAP_ARBITRARY && hostlist_size(request->nodes, &named))
 		request->tasks = clamp_u32(named);
 	return or_else(request->tasks, nodes);
 }

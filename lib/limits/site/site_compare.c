@@ -44,9 +44,9 @@ const char *partcap_site_compare(const partcap_site *site, const partcap_partiti
 	if (!slice_is(slice_of(live->alternate), known->alternate) ||
 	    (known->closed != live->closed && (known->closed || *known->alternate)))
 		return "State or Alternate";
-	if (nodes && (!hostlist_count(nodes, &count) ||
-		      !hostlist_each(nodes, is_member, (void *)partition) ||
-		      count != site->cluster->partitions[partition - site->partitions].node_count))
+	if (nodes &&
+	    (!hostlist_size(nodes, &count) || !hostlist_each(nodes, is_member, (void *)partition) ||
+	     count != site->cluster->partitions[partition - site->partitions].node_count))
 		return "Nodes";
 	return NULL;
 }

@@ -61,7 +61,7 @@ static bool count_pattern(struct slice pattern, uint64_t *count)
 	return true;
 }
 
-bool hostlist_count(const char *list, uint64_t *count)
+bool hostlist_size(const char *list, uint64_t *count)
 {
 	struct slice pattern;
 	uint64_t names;
@@ -148,7 +148,7 @@ bool hostlist_each(const char *list, hostlist_fn *visit, void *context)
 	char name[NAME_SIZE];
 	uint64_t count;
 
-	if (!hostlist_count(list, &count) || count > HOSTLIST_LIMIT)
+	if (!hostlist_size(list, &count) || count > HOSTLIST_LIMIT)
 		return false;
 	while (slice_next_nested(&list, &pattern)) {
 		struct expansion expansion = {pattern.start + pattern.length, visit, context};
@@ -163,7 +163,7 @@ const char *hostlist_fault(const char *list)
 {
 	uint64_t count;
 
-	if (!hostlist_count(list, &count))
+	if (!hostlist_size(list, &count))
 		return "not a host list such as n[1-4],n7";
 	return count > HOSTLIST_LIMIT ? "a host list may have at most 1048576 names"
 				      : "a node's name may have at most 255 bytes";
@@ -173,5 +173,5 @@ bool hostlist_is_small(const char *list)
 {
 	uint64_t count;
 
-	return hostlist_count(list, &count) && count <= 20000;
+	return hostlist_size(list, &count) && count <= 20000;
 }

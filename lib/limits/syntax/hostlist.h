@@ -9,7 +9,7 @@
 #define HOSTLIST_LIMIT (1U << 20)
 
 /* How many names the list spells, repeats included. False if it is malformed. */
-bool hostlist_count(const char *list, uint64_t *count);
+bool hostlist_size(const char *list, uint64_t *count);
 /* Well-formed, and quick enough to expand under slurmctld's locks. */
 bool hostlist_is_small(const char *list);
 /* Whether a well-formed list spells `name`. It expands nothing. */
