@@ -11,7 +11,10 @@ import sys
 import time
 from pathlib import Path
 
-from throwaway import BUILD, Cluster, wait_until
+from busy import busy
+from controller import Controller
+from scheduler import scheduler
+from throwaway import BUILD, Cluster
 
 REQUESTS = ["-c2", "-c2 --mem=100G", "-n4 --mem=300G", "--mem=700G"]
 # Shapes, nodes of each, partitions, whether each partition has all nodes, and the share of memory.
@@ -19,18 +22,6 @@ SIZES = [(1, 2, 2, False, "608G"), (20, 500, 200, False, "608G"), (20, 500, 200,
 ROUNDS = 15
 PAIRS, T_95 = 20, 2.093  # Student's t for 19 degrees of freedom
 BURST, TURNS = 20, 40  # Short turns, so that both controllers meet the same noise.
-
-
-class Controller(Cluster):
-    """A cluster with no slurmd. One of 10,000 nodes can be slow to start."""
-
-    def start_controller(self) -> None:
-        self.spawn("slurmctld", "-D", "-i")
-        assert wait_until(lambda: "Running as primary" in self.log
-                          and " is UP" in self.run("scontrol ping", "root").text, 300), self.log[-2000:]
-
-    def wait_for_nodes(self) -> None:
-        pass
 
 
 def site(shapes: int, each: int, partitions: int, mixed: bool, memory: str) -> tuple[str, str]:
@@ -135,7 +126,8 @@ def submissions() -> None:
     rate(True)
 
 
-PARTS = {"decisions": decisions, "hooks": hooks, "submissions": submissions}
+PARTS = {"decisions": decisions, "hooks": hooks, "submissions": submissions, "scheduler": scheduler,
+         "busy": busy}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
