@@ -78,4 +78,4 @@ bench:
 
 packages:
 	@tools/need debootstrap git
-	$(AS_ROOT) tools/packages $(BUILD) $(SUITE)
+	$(AS_ROOT) tools/packages $(BUILD) $(SUITE) $(PARTS)
