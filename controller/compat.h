@@ -93,6 +93,12 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 #define FINI_RESULT SLURM_SUCCESS
 #endif
 
+#ifdef PRIORITY_FLAGS_MAX_TRES_GRES
+#define BILLS_LARGEST (PRIORITY_FLAGS_MAX_TRES | PRIORITY_FLAGS_MAX_TRES_GRES)
+#else
+#define BILLS_LARGEST PRIORITY_FLAGS_MAX_TRES
+#endif
+
 #define EXPORTED __attribute__((visibility("default")))
 /* What Slurm looks for in any plugin. */
 #define PLUGIN(type)                                                                               \

@@ -1,120 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job_limits.h"
 
+#include "accounting.h"
 #include "base/arith.h"
 #include "base/text.h"
 #include "syntax/access.h"
 
 #define MAX_ALTERNATES 16
 #define NAME_SIZE 256
-
-/* These belong to slurmctld's cache, and are valid only under its accounting locks. */
-struct accounting {
-	const slurmdb_assoc_rec_t *association;
-	const slurmdb_qos_rec_t *qos;
-	const slurmdb_qos_rec_t *in_order[2]; /* a limit of the first hides the second's */
-};
-
-static void read_default_account(partcap_request *request, struct job_limits *limits)
-{
-	slurmdb_user_rec_t user = {.uid = request->user};
-	struct text name = text_open(limits->account, sizeof(limits->account));
-
-	if (request->account ||
-	    assoc_mgr_fill_in_user(acct_db_conn, &user, accounting_enforce, NULL, true))
-		return;
-	text_add_slice(&name, slice_of(user.default_acct));
-	request->account = name.length ? limits->account : NULL;
-}
-
-static struct accounting find_accounting(const partcap_request *request,
-					 const part_record_t *partition)
-{
-	slurmdb_assoc_rec_t wanted = {.uid = request->user,
-				      .acct = (char *)request->account,
-				      .partition = partition->name};
-	slurmdb_qos_rec_t named = {.name = (char *)request->qos}, *qos = NULL;
-	slurmdb_assoc_rec_t *association = NULL;
-	struct accounting found = {0};
-
-	/* Of a list of QOS, Slurm chooses one later. */
-	if (!request->account || (request->qos && strchr(request->qos, ',')) ||
-	    assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, accounting_enforce, &association,
-				    true) ||
-	    !association || !LAYOUT_AGREES(association))
-		return found;
-	assoc_mgr_get_default_qos_info(association, &named);
-	if (assoc_mgr_fill_in_qos(acct_db_conn, &named, accounting_enforce, &qos, true) || !qos ||
-	    !LAYOUT_AGREES(qos))
-		return found;
-	found = (struct accounting){association, qos, {partition->qos_ptr, qos}};
-	if (qos->flags & QOS_FLAG_OVER_PART_QOS) {
-		found.in_order[0] = qos;
-		found.in_order[1] = partition->qos_ptr;
-	}
-	return found;
-}
-
-static uint64_t limit_at(const uint64_t *limits, int position)
-{
-	return limits && position >= 0 ? limits[position] : INFINITE64;
-}
-
-/* `member` is the offset of an array of limits in a QOS; `fallback` is the association's. */
-static uint64_t limit_in_force(const struct accounting *accounting, size_t member,
-			       const uint64_t *fallback, int position)
-{
-	for (size_t i = 0; i < COUNT_OF(accounting->in_order); i++) {
-		const char *qos = (const char *)accounting->in_order[i];
-		uint64_t limit =
-			qos ? limit_at(*(uint64_t *const *)(qos + member), position) : INFINITE64;
-
-		if (limit != INFINITE64)
-			return limit;
-	}
-	return limit_at(fallback, position);
-}
-
-#define QOS_MEMBER(name) offsetof(slurmdb_qos_rec_t, name)
-
-/* A limit on all the jobs of a user, an account or a QOS is one on each of them too. */
-static uint64_t job_limit(const struct accounting *accounting, int position)
-{
-	const slurmdb_assoc_rec_t *association = accounting->association;
-	const uint64_t limits[] = {
-		limit_in_force(accounting, QOS_MEMBER(max_tres_pj_ctld), association->max_tres_ctld,
-			       position),
-		limit_in_force(accounting, QOS_MEMBER(grp_tres_ctld), association->grp_tres_ctld,
-			       position),
-		limit_in_force(accounting, QOS_MEMBER(max_tres_pu_ctld), NULL, position),
-		limit_in_force(accounting, QOS_MEMBER(max_tres_pa_ctld), NULL, position)};
-	uint64_t least = INFINITE64;
-
-	for (size_t i = 0; i < COUNT_OF(limits); i++)
-		least = min_of(least, limits[i]);
-	return least;
-}
-
-static uint64_t zero_if_none(uint64_t limit)
-{
-	return limit >= NO_VAL64 ? 0 : limit;
-}
-
-static void read_amounts(const struct accounting *accounting, partcap_limits *limits)
-{
-	slurmdb_tres_rec_t gpu = {.type = (char *)"gres", .name = (char *)"gpu"};
-	const int positions[] = {[PARTCAP_CPUS] = TRES_ARRAY_CPU,
-				 [PARTCAP_MEMORY] = TRES_ARRAY_MEM,
-				 [PARTCAP_GPUS] = assoc_mgr_find_tres_pos(&gpu, true)};
-
-	limits->nodes = clamp_u32(zero_if_none(job_limit(accounting, TRES_ARRAY_NODE)));
-	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
-		limits->per_job[r] = zero_if_none(job_limit(accounting, positions[r]));
-		limits->per_node[r] = zero_if_none(
-			limit_in_force(accounting, QOS_MEMBER(max_tres_pn_ctld),
-				       accounting->association->max_tres_pn_ctld, positions[r]));
-	}
-}
 
 static bool is_barred(const job_desc_msg_t *desc, const partcap_request *request,
 		      part_record_t *partition, const slurmdb_qos_rec_t *qos)
@@ -135,21 +28,24 @@ static bool is_barred(const job_desc_msg_t *desc, const partcap_request *request
 	       (partition->flags & PART_FLAG_REQ_RESV && !request->reservation);
 }
 
+/* The least time that the job will do with; 0 if it has no limit yet. */
+static uint32_t minutes_of(const job_desc_msg_t *desc, const part_record_t *partition)
+{
+	return (uint32_t)or_else(
+		or_else(value_count32(desc->time_min, 0), value_count32(desc->time_limit, 0)),
+		value_count32(partition->default_time, 0));
+}
+
 static partcap_limits read_partition(const job_desc_msg_t *desc, const partcap_request *request,
 				     part_record_t *partition, bool has_accounting)
 {
-	struct accounting accounting =
-		has_accounting ? find_accounting(request, partition) : (struct accounting){0};
-	partcap_limits limits = {.partition = partition->name,
-				 .source = "its QOS or association",
-				 .barred = is_barred(desc, request, partition, accounting.qos)};
+	partcap_limits limits = {.partition = partition->name};
+	const slurmdb_qos_rec_t *qos =
+		has_accounting ? accounting_read_limits(request, partition,
+							minutes_of(desc, partition), &limits)
+			       : NULL;
 
-	if (!accounting.qos)
-		return limits;
-	limits.lifts_min_nodes = accounting.qos->flags & QOS_FLAG_PART_MIN_NODE;
-	limits.lifts_max_nodes = accounting.qos->flags & QOS_FLAG_PART_MAX_NODE;
-	if (value_checks_limits(slurm_conf.accounting_storage_enforce))
-		read_amounts(&accounting, &limits);
+	limits.barred = is_barred(desc, request, partition, qos);
 	return limits;
 }
 
@@ -195,6 +91,7 @@ static partcap_limits read_reservation(const job_desc_msg_t *desc)
 {
 	const slurmctld_resv_t *reservation = find_resv_name(desc->reservation);
 	partcap_limits limits = {.source = "its reservation"};
+
 	/* Under these flags a job may also use what is outside. */
 	if (!reservation || !LAYOUT_AGREES(reservation) ||
 	    reservation->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES))
@@ -222,7 +119,7 @@ void job_limits_read(const job_desc_msg_t *desc, partcap_request *request,
 			count++;
 	if (has_accounting) {
 		assoc_mgr_lock(&locks);
-		read_default_account(request, limits);
+		accounting_read_default(request, limits->account, sizeof(limits->account));
 	}
 	for (size_t i = 0; i < count; i++)
 		limits->all[i] = read_partition(desc, request, partitions[i], has_accounting);

@@ -274,6 +274,9 @@ typedef struct {
 	bool lifts_min_nodes, lifts_max_nodes; /* the QOS sets aside the partition's */
 	uint32_t nodes;
 	uint64_t per_job[3], per_node[3]; /* by partcap_resource */
+	uint64_t billing;		  /* of the job */
+	double billing_weights[3];	  /* TRESBillingWeights, for a CPU, a MB and a GPU */
+	bool bills_largest;		  /* PriorityFlags has MAX_TRES */
 	uint64_t reserved[4];
 } partcap_limits;
 
@@ -407,7 +410,7 @@ typedef enum {
 	PARTCAP_FIELD_TRES_PER_JOB,
 	PARTCAP_FIELD_TASKS_PER_GPU, /* 0: unset it */
 	PARTCAP_FIELD_STEP_TRES,     /* SLURM_TRES_PER_TASK in a batch job's environment */
-PARTCAP_FIELD_STEP_HINT, /* SLURM_HINT there; only with PARTCAP_HINT_EXPORTED */
+	PARTCAP_FIELD_STEP_HINT,     /* SLURM_HINT there; only with PARTCAP_HINT_EXPORTED */
 	/* exc_nodes in the job's record, which Slurm reads before the update; only with `note` */
 	PARTCAP_FIELD_RECORDED_EXCLUDE,
 } partcap_field;
@@ -536,7 +539,10 @@ PARTCAP_API void partcap_watch_destroy(partcap_watch *watch);
 
 /* ---- The ledger: what running jobs hold of each node, for a check at placement ---- */
 
-/* Nodes go by their numbers in the cluster. False if the partition has no share of that one. */
+/*
+ * Nodes go by their numbers in the cluster. False if the partition has no share of that one. A
+ * resource that is not capped gives PARTCAP_UNCAPPED, which is UINT64_MAX.
+ */
 PARTCAP_CHECKED bool partcap_share_of(const partcap_site *site, const char *partition,
 				      uint32_t node, uint64_t share[PARTCAP_RESOURCES]);
 

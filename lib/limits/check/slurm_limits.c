@@ -70,6 +70,22 @@ static bool passes(uint64_t limit, uint64_t now, uint64_t before)
 	return limit && now > limit && before <= limit;
 }
 
+/* As assoc_mgr_tres_weighted(), without the TRES that no rewrite changes. */
+static uint64_t billing_of(const partcap_limits *limits, const struct job_size *size)
+{
+	double total = 0;
+
+	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
+		double part = limits->billing_weights[r] * (double)size->total[r];
+
+		if (!limits->bills_largest)
+			total += part;
+		else if (part > total)
+			total = part;
+	}
+	return total >= UINT32_MAX ? UINT32_MAX : total > 0 ? (uint64_t)total : 0;
+}
+
 /* Like Slurm's accounting, this holds the mean of the job's nodes to a limit for one node. */
 static struct exceeded_limit find_in(const partcap_limits *limits, const struct job_size *size,
 				     const struct job_size *before)
@@ -77,17 +93,22 @@ static struct exceeded_limit find_in(const partcap_limits *limits, const struct 
 	const char *source = limits->source ? limits->source : "a limit";
 
 	if (passes(limits->nodes, size->nodes, before->nodes))
-		return (struct exceeded_limit){source, PARTCAP_RESOURCES, false, size->nodes,
+		return (struct exceeded_limit){source, PARTCAP_RESOURCES, LIMIT_NODES, size->nodes,
 					       limits->nodes};
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		uint64_t each = div_up(size->total[r], size->nodes);
 
 		if (passes(limits->per_job[r], size->total[r], before->total[r]))
-			return (struct exceeded_limit){source, r, false, size->total[r],
+			return (struct exceeded_limit){source, r, LIMIT_PER_JOB, size->total[r],
 						       limits->per_job[r]};
 		if (passes(limits->per_node[r], each, div_up(before->total[r], before->nodes)))
-			return (struct exceeded_limit){source, r, true, each, limits->per_node[r]};
+			return (struct exceeded_limit){source, r, LIMIT_PER_NODE, each,
+						       limits->per_node[r]};
 	}
+	if (limits->billing &&
+	    passes(limits->billing, billing_of(limits, size), billing_of(limits, before)))
+		return (struct exceeded_limit){source, PARTCAP_CPUS, LIMIT_BILLING,
+					       billing_of(limits, size), limits->billing};
 	return (struct exceeded_limit){0};
 }
 

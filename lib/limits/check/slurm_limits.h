@@ -11,10 +11,18 @@ struct job_size {
 	uint64_t total[PARTCAP_RESOURCES];
 };
 
+enum limit_scope {
+	LIMIT_PER_JOB,
+	LIMIT_PER_NODE,
+	LIMIT_NODES,
+	LIMIT_BILLING,
+	LIMIT_NODES_WITH_GPUS, /* each further node would bring GPUs that were not asked for */
+};
+
 struct exceeded_limit {
-	const char *source;	   /* NULL if none is exceeded */
-	partcap_resource resource; /* PARTCAP_RESOURCES for nodes */
-	bool per_node;
+	const char *source; /* NULL if none is exceeded */
+	partcap_resource resource;
+	enum limit_scope scope;
 	uint64_t held, allowed;
 };
 

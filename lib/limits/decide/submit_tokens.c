@@ -33,8 +33,8 @@ static const struct partition *choose_token_partition(struct submission *submiss
 		}
 	}
 	if (submission->kept < kept)
-		verdict_say(submission->verdict,
-			    "A partition that counts its jobs by tokens cannot be one of several.");
+		verdict_say(submission->verdict, "A partition that counts its jobs by tokens "
+						 "cannot be in a list of partitions.");
 	return token_partition;
 }
 

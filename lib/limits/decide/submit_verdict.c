@@ -127,7 +127,8 @@ static void drop_partitions(struct submission *submission, struct text *list)
 		submission->verdict->resource = resource;
 	if (displaced)
 		verdict_say(submission->verdict,
-			    "An edit for one partition would follow the job to the others.");
+			    "A job has one request for all of its partitions, so a change for one "
+			    "would also apply in the others.");
 	verdict_say(submission->verdict, "The job goes to %s only.",
 		    word_safe(slice_of(list->buffer)).text);
 	submission->draft.request.partition = list->buffer;

@@ -14,13 +14,17 @@ static bool is_outside(const char *name, void *context)
 	return number < 0 || partition->group_of[number] == NO_GROUP;
 }
 
-static bool exclude_reaches(const partcap_request *job, const struct partition *partition)
+static bool exclude_reaches(const struct update *update, const struct partition *partition)
 {
-	if (job->flags & PARTCAP_PARTLY_SEEN)
+	const char *list = update->job->exclude;
+
+	/* The owner has set another. */
+	if (update->change->exclude)
+		return false;
+	if (update->job->flags & PARTCAP_PARTLY_SEEN)
 		return true;
-	return slice_of(job->exclude).length &&
-	       (!hostlist_is_small(job->exclude) ||
-		!hostlist_each(job->exclude, is_outside, (void *)partition));
+	return slice_of(list).length &&
+	       (!hostlist_is_small(list) || !hostlist_each(list, is_outside, (void *)partition));
 }
 
 static uint64_t cpus_for_a_gpu(const struct partition *partition)
@@ -33,11 +37,15 @@ static uint64_t cpus_for_a_gpu(const struct partition *partition)
 }
 
 static bool needs_fewer_cpus(const struct partition *to, const struct partition *from,
-			     partcap_resource resource)
+			     const partcap_request *job, const struct note *note)
 {
-	if (resource == PARTCAP_GPUS)
+	uint64_t now = unraised_memory_per_cpu(to), was = unraised_memory_per_cpu(from);
+	uint64_t memory = times(job->memory.mb,
+				job->memory.kind == PARTCAP_MEMORY_PER_CPU ? note->padded_cpus : 1);
+
+	if (note->padded_for == PARTCAP_GPUS)
 		return cpus_for_a_gpu(to) < cpus_for_a_gpu(from);
-	return unraised_memory_per_cpu(to) > unraised_memory_per_cpu(from);
+	return memory ? div_up(memory, now) < div_up(memory, was) : now > was;
 }
 
 static bool keeps_padding(const struct update *update, const struct note *note)
@@ -81,21 +89,22 @@ static bool say_harm(const struct update *update, const struct partition *from,
 	const struct note note = note_read(update->job->note);
 	const char *old = from->conf->name, *new = to->conf->name;
 
-	if (note.excludes && exclude_reaches(update->job, to))
+	if (note.excludes && exclude_reaches(update, to))
 		verdict_say(verdict,
 			    "The --exclude that the job got for partition %s would keep it off "
-			    "nodes of partition %s too; submit a new job instead.",
+			    "nodes of partition %s too. Add ExcNodeList= to the update, or submit "
+			    "a new job.",
 			    old, new);
 	else if (lacks_tokens(to, gres_kept(update), from))
+		verdict_say(
+			verdict,
+			"Slurm cannot take the tokens of partition %s off the job, and nodes of "
+			"partition %s lack them; submit a new job instead.",
+			old, new);
+	else if (keeps_padding(update, &note) && needs_fewer_cpus(to, from, update->job, &note))
 		verdict_say(verdict,
-			    "Slurm cannot take the tokens of partition %s off the job, and nodes of "
-			    "partition %s lack them; submit a new job instead.",
-			    old, new);
-	else if (keeps_padding(update, &note) && needs_fewer_cpus(to, from, note.padded_for))
-		verdict_say(verdict,
-			    "The job got CPUs for its %s in partition %s, and would hold them "
-			    "needlessly in partition %s. Set CPUsPerTask, MinCPUsNode and NumCPUs "
-			    "in the same update, or submit a new job.",
+			    "The job got more CPUs for its %s in partition %s, and would hold them "
+			    "needlessly in partition %s; submit a new job there instead.",
 			    note.padded_for == PARTCAP_GPUS ? "GPUs" : "memory", old, new);
 	else
 		return false;
@@ -113,7 +122,8 @@ static const struct partition *edited_for(const struct update *update)
 		const struct partition *partition =
 			target_at(targets.partitions[i], PARTCAP_MODE_ENFORCE, update->job);
 
-		if (partition && (!found || needs_fewer_cpus(found, partition, PARTCAP_MEMORY)))
+		if (partition &&
+		    (!found || unraised_memory_per_cpu(partition) < unraised_memory_per_cpu(found)))
 			found = partition;
 	}
 	return found;

@@ -97,7 +97,8 @@ const char *recharge_plan(const partcap_site *site, const struct targets *target
 	if (obstacle)
 		return obstacle;
 	if (token_partition && change->partition && targets->count > 1)
-		return "A partition that counts its jobs by tokens cannot be one of several";
+		return "A partition that counts its jobs by tokens cannot be in a list of "
+		       "partitions";
 	if (change->licenses ? tokens_in(change->licenses) || tokens_in(job->licenses)
 			     : pending && change->partition && tokens_in(job->licenses))
 		fits = keep_licenses(job, &after, token_partition || !pending, recharge);

@@ -165,6 +165,24 @@ static uint64_t ask_most(const struct node_footprint *footprint, const struct gp
 	return max_of(most, ask_least(footprint, ask));
 }
 
+/*
+ * Under MULTIPLE_SHARING_GRES_PJ _set_shared_task_bits() picks a GPU for each task, and
+ * _set_shared_node_bits() takes what one GPU cannot give from any others. That setting is not read.
+ */
+static uint64_t devices_most(const struct node_footprint *footprint, const struct gpu_ask *ask,
+			     uint64_t count)
+{
+	const struct shape *shape = footprint->group->shape;
+	uint64_t fewest = shape_devices(shape, ask, count);
+
+	if (ask->unit == GPU_WHOLE ||
+	    footprint->resolved->partition->settings->release < RELEASE_SPLITS_SHARDS)
+		return fewest;
+	if (ask->count[PER_TASK])
+		return max_of(fewest, min_of(count / ask->count[PER_TASK], shape->gpus));
+	return fewest > 1 ? max_of(fewest, min_of(count, shape->gpus)) : fewest;
+}
+
 uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads)
 {
 	const struct gpu_request *gpus = &footprint->resolved->gpus;
@@ -173,8 +191,8 @@ uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads
 	if (footprint->resolved->whole_node || footprint_may_take_all_gpus(footprint))
 		return footprint->group->shape->gpus;
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
-		count = plus(count, shape_devices(footprint->group->shape, ask,
-						  ask_most(footprint, ask, threads)));
+		count = plus(count,
+			     devices_most(footprint, ask, ask_most(footprint, ask, threads)));
 	return count;
 }
 

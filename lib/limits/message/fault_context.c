@@ -32,7 +32,7 @@ struct word word_rate(const struct partition *partition, const struct node_group
 	struct text text = text_open(word.text, sizeof(word.text));
 
 	if (resource == PARTCAP_GPUS)
-		text_add(&text, "keeps to %s of a node by charging %s a GPU",
+		text_add(&text, "limits its jobs to %s a node by giving each GPU about %s",
 			 word_count(group->share[resource], "GPU").text,
 			 word_count(cpus_needed_for(group, resource, 1), "CPU").text);
 	else

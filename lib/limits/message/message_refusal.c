@@ -40,14 +40,15 @@ static const char *say_over_allowance(partcap_verdict *verdict, const struct fau
 		verdict_say(verdict,
 			    "Slurm could give the job %s of a node like %s and no GPU there, which "
 			    "partition %s does not allow.",
-			    word_amount(fault->resource, fault->held).text, node, context->partition);
+			    word_amount(fault->resource, fault->held).text, node,
+			    context->partition);
 	else
 		verdict_say(verdict,
-			    "The job %s hold %s of a node like %s, where partition %s allows its "
-			    "GPUs %s; more would leave other GPUs without theirs.",
+			    "The job %s hold %s of a node like %s, but partition %s allows its "
+			    "GPUs %s there.",
 			    resolved->max_nodes > 1 ? "could" : "would",
-			    word_amount(fault->resource, fault->held).text, node, context->partition,
-			    word_amount(fault->resource, fault->allowed).text);
+			    word_amount(fault->resource, fault->held).text, node,
+			    context->partition, word_amount(fault->resource, fault->allowed).text);
 	return fault->resource == PARTCAP_CPUS ? "cpus-over-allowance" : "memory-over-allowance";
 }
 
@@ -165,8 +166,7 @@ static void say_unsafe(partcap_verdict *verdict, const struct fault_context *con
 			    context->fault->resource == PARTCAP_CPUS ? "CPUs" : "memory");
 	else if (needed_for != PARTCAP_CPUS)
 		verdict_say(
-			verdict,
-			"partition %s %s, so %s needs %s on a node, but %s %" PRIu64 ".",
+			verdict, "partition %s %s, so %s needs %s on a node, but %s %" PRIu64 ".",
 			context->partition,
 			word_rate(context->resolved->partition, group, needed_for).text,
 			word_needed_for(context).text,
@@ -179,7 +179,7 @@ static void say_unsafe(partcap_verdict *verdict, const struct fault_context *con
 							  : footprint_memory(footprint, threads))),
 				   "CPU")
 				.text,
-			threads < footprint->threads_most ? "one of the job's could get as few as"
+			threads < footprint->threads_most ? "Slurm could give the job as few as"
 							  : "the job has",
 			footprint_cpus(footprint, threads));
 	else if (context->fault->kind == FAULT_UNCOUNTED_CPUS)
@@ -248,7 +248,9 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 			verdict_say(verdict, "a list of GRES may have at most %u bytes.",
 				    (unsigned)TRES_LIMIT);
 		else
-			verdict_say(verdict, "partition %s cannot account for \"%s\".",
+			verdict_say(verdict,
+				    "partition %s cannot tell how much of a node \"%s\" takes; "
+				    "leave it out.",
 				    context.partition, word_safe(context.fault->item).text);
 		return "request-unsupported";
 	}
@@ -261,8 +263,9 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 	if (context.fault->kind == FAULT_OVER_ALLOWANCE)
 		return say_over_allowance(verdict, &context);
 	if (footprint_may_take_all_gpus(context.footprint))
-		verdict_say(verdict, "Under --segment, Slurm can give a job every GPU of a node with "
-				     "restricted cores; leave that option out.");
+		verdict_say(verdict,
+			    "Under --segment, Slurm can give a job every GPU of a node with "
+			    "restricted cores; leave that option out.");
 	prefer_largest_share(&context, &largest);
 	verdict->resource = resource_over_share(&context, &amount);
 	if (verdict->resource != PARTCAP_RESOURCES) {
@@ -279,29 +282,45 @@ static void say_broken_steps(partcap_verdict *verdict, const partcap_request *be
 {
 	if (!is_interactive(before))
 		verdict_say(verdict,
-			    "Each task would get %s, and an srun in the script asks a whole core "
-			    "for each of them, so it would fail. Give that srun "
-			    "--cpus-per-task=%" PRIu32 ", as a number.",
-			    word_count(after->cpus_per_task, "CPU").text, before->cpus_per_task);
+			    "The job would become --cpus-per-task=%" PRIu32
+			    ". An srun in the script uses one thread a core, so it would then ask "
+			    "for more cores than the job has, and fail.\n"
+			    "Add --cpus-per-task=%" PRIu32
+			    " to that srun, not $SLURM_CPUS_PER_TASK.",
+			    after->cpus_per_task, before->cpus_per_task);
 	else if (before->threads_per_core != after->threads_per_core)
-		verdict_say(verdict, "On this Slurm release, srun would not start the right tasks "
-				     "if the job were rewritten.");
+		verdict_say(
+			verdict,
+			"The job would have to ask for all threads of its cores, but on this Slurm "
+			"release srun keeps --hint and --threads-per-core, and would fail.");
 	else
-		verdict_say(verdict, "With no task count, srun would start a task for every %s of "
-				     "a rewritten job.",
+		verdict_say(verdict,
+			    "The job would get more CPUs, and without --ntasks srun would then "
+			    "start one task for every %s.",
 			    word_count(before->cpus_per_task, "CPU").text);
+}
+
+static struct word limit_amount(const struct exceeded_limit *limit, uint64_t amount)
+{
+	if (limit->scope == LIMIT_BILLING)
+		return word_count(amount, "billing unit");
+	return limit->scope == LIMIT_NODES ? word_count(amount, "node")
+					   : word_amount(limit->resource, amount);
 }
 
 static void say_limit(partcap_verdict *verdict, const struct exceeded_limit *limit)
 {
-	bool nodes = limit->resource == PARTCAP_RESOURCES;
-
-	verdict_say(verdict, "Rewritten, the job would need %s%s, where %s allows %s.",
-		    nodes ? word_count(limit->held, "node").text
-			  : word_amount(limit->resource, limit->held).text,
-		    limit->per_node ? " a node" : "", limit->source,
-		    nodes ? word_count(limit->allowed, "node").text
-			  : word_amount(limit->resource, limit->allowed).text);
+	if (limit->scope == LIMIT_NODES_WITH_GPUS)
+		verdict_say(verdict,
+			    "The job would fit on %s, but would then take more GPUs than on %s.",
+			    word_count(limit->held, "node").text,
+			    word_count(limit->allowed, "node").text);
+	else
+		verdict_say(verdict,
+			    "With enough CPUs the job would need %s%s, but %s allows only %s.",
+			    limit_amount(limit, limit->held).text,
+			    limit->scope == LIMIT_PER_NODE ? " a node" : "", limit->source,
+			    limit_amount(limit, limit->allowed).text);
 }
 
 const char *message_refusal(partcap_verdict *verdict, const struct check *found,
@@ -336,10 +355,10 @@ const char *message_refusal(partcap_verdict *verdict, const struct check *found,
 	else if (found->fault.kind != FAULT_NODE_WITHOUT_TASK)
 		verdict_say(verdict, "%s",
 			    partition_has_tokens(partition)
-				    ? "No even layout of the job fits the partition's nodes."
-				    : "CPUs can only be added to every task alike, and no such "
-				      "layout fits "
-				      "the partition's nodes.");
+				    ? "With the same number of tasks on each node, the job does "
+				      "not fit the partition."
+				    : "All tasks must get the same number of CPUs, and with enough "
+				      "for each the job no longer fits the partition.");
 	return "no-layout-fits";
 }
 
@@ -371,7 +390,7 @@ void message_suggestions(partcap_verdict *verdict, const partcap_request *reques
 	/* A suggestion spells whole cores as CPUs. */
 	if (request->threads_per_core &&
 	    request->flags & (PARTCAP_STEP_INHERITS_CPUS | PARTCAP_STEP_NAMES_CPUS))
-		verdict_say(verdict, "With the options below, srun in the script must no longer ask "
-				     "for one thread a core.");
+		verdict_say(verdict, "With the options below, also take --hint, --threads-per-core "
+				     "and -B off srun in the script.");
 	say_requests(verdict, found);
 }

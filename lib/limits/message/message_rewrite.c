@@ -22,18 +22,21 @@ static const char *say_cause_of_rewrite(partcap_verdict *verdict,
 	uint64_t stock =
 		before->raised ? footprint_cpus(context->footprint, before->raise_cpus) : 0;
 	bool larger_tasks = after->cpus_per_task > before->cpus_per_task;
+	bool larger_nodes =
+		after->cpus_per_node > max_of(before->cpus_per_node, tasks * before->cpus_per_task);
 
 	if (context->needed_for == PARTCAP_MEMORY && now <= stock &&
 	    (larger_tasks || after->cpus_per_node > before->cpus_per_node)) {
 		verdict_say(verdict,
-			    "Slurm's MaxMemPerCPU gives %s %s on a node. The job now asks for them "
-			    "itself, so that partition %s can count them.",
+			    "Slurm's MaxMemPerCPU already raises %s to %s on a node. The job now "
+			    "asks for them itself, so that partition %s can count them.",
 			    word_needed_for(context).text, word_count(stock, "CPU").text,
 			    context->partition);
 		return "cpus-raised";
 	}
 	was = max_of(was, stock);
-	if (context->needed_for != PARTCAP_CPUS && (larger_tasks || (now > was && !open))) {
+	if (context->needed_for != PARTCAP_CPUS &&
+	    (larger_tasks || (larger_nodes && now > was && !open))) {
 		struct word rate =
 			word_rate(before->partition, footprint->group, context->needed_for);
 
@@ -165,8 +168,8 @@ static const char *say_excluded(partcap_verdict *verdict, const struct repair *r
 	if (!repair->excludes)
 		return NULL;
 	verdict_say(verdict,
-		    "The job is more than partition %s allows on %s, so it will run on its other "
-		    "nodes.",
+		    "The job is larger than partition %s allows on %s, so those nodes are added to "
+		    "its --exclude.",
 		    repair->partition.conf->name, word_safe(slice_of(repair->added_nodes)).text);
 	return "nodes-excluded";
 }
@@ -189,8 +192,14 @@ static const char *say_layout(partcap_verdict *verdict, const struct check *foun
 	return first_code(code, say_pin(verdict, found->partition, found->request, after));
 }
 
-/* `before` has what stock Slurm makes of the job, so its own change for MaxMemPerCPU is not told.
- */
+/* Whether a step with no -c of its own gets the job's new CPUs a task. */
+static bool steps_inherit_cpus(const struct resolved_request *before)
+{
+	return before->request->cpus_per_task &&
+	       before->partition->settings->release >= RELEASE_STEPS_INHERIT_CPUS;
+}
+
+/* `before` has Slurm's own change for MaxMemPerCPU, so that one is not told. */
 static void say_step_memory(partcap_verdict *verdict, const struct resolved_request *before,
 			    const partcap_request *after)
 {
@@ -203,11 +212,14 @@ static void say_step_memory(partcap_verdict *verdict, const struct resolved_requ
 			    "--mem for steps that run side by side.");
 	else if (after->memory.kind && after->memory.mb < before->memory.mb)
 		verdict_say(verdict,
-			    "A step now gets %s a CPU instead of %s. Give --mem-per-cpu=%s to an "
-			    "srun that has its own -c or --exact.",
+			    "A step now gets %s a CPU instead of %s. Add --mem-per-cpu=%s to each "
+			    "srun that has %s.",
 			    word_size_rough(after->memory.mb).text,
 			    word_size_rough(before->memory.mb).text,
-			    word_size(before->memory.mb).text);
+			    word_size(before->memory.mb).text,
+			    steps_inherit_cpus(before)
+				    ? "a fixed number after -c"
+				    : "a fixed number after -c, or --exact and no -c");
 }
 
 static void say_step_threads(partcap_verdict *verdict, const partcap_request *before,
@@ -220,8 +232,8 @@ static void say_step_threads(partcap_verdict *verdict, const partcap_request *be
 		    word_count(before->threads_per_core, "thread").text);
 	if (before->cpus_per_task)
 		verdict_say(verdict,
-			    "An srun that repeats --hint or --threads-per-core must also give "
-			    "--cpus-per-task=%" PRIu32 ", as a number.",
+			    "An srun that repeats --hint or --threads-per-core must also have "
+			    "--cpus-per-task=%" PRIu32 ", not $SLURM_CPUS_PER_TASK.",
 			    before->cpus_per_task);
 }
 
@@ -239,7 +251,8 @@ const char *message_rewrite(partcap_verdict *verdict, const partcap_request *bef
 	code = first_code(code, say_layout(verdict, &start->check, after));
 	if (!code)
 		verdict_say(verdict,
-			    "The job's CPUs are now spelled so that partition %s can count them.",
+			    "The job now states its CPUs for each task and node, so that partition "
+			    "%s can count them.",
 			    partition->conf->name);
 	say_step_threads(verdict, before, after);
 	say_step_memory(verdict, &start->check.unraised, after);

@@ -91,10 +91,10 @@ static struct exceeded_limit find_exceeded(const struct search *search, const st
 	uint64_t threads = found->overall.most_threads;
 
 	if (threads && rewritten->cpus_checked > threads)
-		return (struct exceeded_limit){"Slurm, even on an idle node,", PARTCAP_CPUS, true,
+		return (struct exceeded_limit){"an idle node", PARTCAP_CPUS, LIMIT_PER_NODE,
 					       rewritten->cpus_checked, threads};
 	if (size.nodes > most_nodes_for_gpus(search))
-		return (struct exceeded_limit){"its number of GPUs", PARTCAP_RESOURCES, false,
+		return (struct exceeded_limit){"its GPUs", PARTCAP_GPUS, LIMIT_NODES_WITH_GPUS,
 					       size.nodes, most_nodes_for_gpus(search)};
 	return limit_newly_exceeded(rewritten, &size, &search->size);
 }
@@ -129,6 +129,12 @@ static bool limits_cpus_to_tasks(const struct resolved_request *resolved)
 				    : resolved->tasks_per_core && resolved->tasks_per_node;
 }
 
+/* Without that floor, --ntasks-per-node cuts each node to the CPUs of one GPU. Only observed. */
+static bool tasks_per_node_cuts_cpus(const struct resolved_request *resolved)
+{
+	return resolved->cpus_per_gpu && !resolved_has_gpu_floor(resolved);
+}
+
 /* A pin can be enough, and then tasks keep their CPUs. */
 static bool pin_suffices(const struct layout *layout, bool pinned, struct draft *draft)
 {
@@ -144,6 +150,8 @@ static bool pin_suffices(const struct layout *layout, bool pinned, struct draft 
 	if (!spells_raise && !pinned && layout->search->found->fault.kind != FAULT_NONE)
 		return false;
 	draft_copy(draft, layout->pinned);
+	if (tasks_per_node_cuts_cpus(placed))
+		request->tasks_per_node = layout->search->base->request.tasks_per_node;
 	/* On one node Slurm does check the job's total. */
 	if (pinned && placed->max_nodes == 1 && !placed->tasks && !placed->tasks_per_node &&
 	    !placed->overcommit && !request->max_cpus)

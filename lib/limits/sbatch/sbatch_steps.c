@@ -89,6 +89,16 @@ static enum step_cpus cpus_named(struct slice value)
 	return contains(value, JOB_CPUS) ? CPUS_OF_JOB : CPUS_OWN;
 }
 
+/* The common options whose value can be the next word, which is then not srun's program. */
+static bool takes_value(struct slice option)
+{
+	return list_has("-A,-C,-D,-G,-J,-e,-i,-m,-o,-p,-t,-w,-x,--chdir,--constraint,--container,"
+			"--cpu-bind,--cpu_bind,--distribution,--error,--export,--gpu-bind,--gpus,--"
+			"gres,--input,"
+			"--job-name,--mem-bind,--mpi,--nodelist,--output,--exclude",
+			option);
+}
+
 /* Reads srun's options, up to its program. */
 static void read_step(struct reader *reader, struct step *step)
 {
@@ -108,6 +118,8 @@ static void read_step(struct reader *reader, struct step *step)
 		else if (read_option(reader, word, "-n", &value) ||
 			 read_option(reader, word, "--ntasks", &value))
 			digits_parse(&value.start, value.start + value.length, &step->tasks);
+		else if (takes_value(word))
+			next_word(reader, &value);
 	}
 }
 
@@ -117,7 +129,8 @@ static uint32_t flags_of(const struct step *step, const partcap_request *request
 							 or_else(request->tasks_per_node, 1));
 
 	/* A step with few of the tasks can use the cores of the others. */
-	if (!step->one_thread || step->cpus == CPUS_OWN || (step->tasks && step->tasks <= tasks / 2))
+	if (!step->one_thread || step->cpus == CPUS_OWN ||
+	    (step->tasks && step->tasks <= tasks / 2))
 		return 0;
 	return step->cpus == CPUS_OF_JOB ? PARTCAP_STEP_NAMES_CPUS : PARTCAP_STEP_INHERITS_CPUS;
 }
@@ -146,6 +159,12 @@ static void read_command(struct reader *reader, struct step *exported, partcap_r
 	}
 }
 
+static bool mentions_threads(struct slice script)
+{
+	return hint_idles_threads(script) || contains(script, "--threads-per-core") ||
+	       contains(script, "-B") || contains(script, "--extra-node-info");
+}
+
 void partcap_infer_steps(partcap_request *request, const char *script, const char *hint)
 {
 	struct step exported = {0};
@@ -156,6 +175,9 @@ void partcap_infer_steps(partcap_request *request, const char *script, const cha
 	/* Steps take their CPUs from the job only where it names some. */
 	if (!script || !request->cpus_per_task)
 		return;
-	for (reader.end += strnlen(script, MOST_BYTES); reader.at < reader.end; reader.at++)
+	reader.end += strnlen(script, MOST_BYTES);
+	if (!mentions_threads((struct slice){script, (size_t)(reader.end - script)}))
+		return;
+	for (; reader.at < reader.end; reader.at++)
 		read_command(&reader, &exported, request);
 }

@@ -27,6 +27,8 @@ enum {
 	RELEASE_LIMITS_FIRST_NODE = 2311,
 	/* With --gpus, or any GRES under LLN, each node in turn takes all the tasks that it may. */
 	RELEASE_FILLS_NODES_FOR_GPUS = 2311,
+	/* One job's shards on a node can sit on several GPUs. */
+	RELEASE_SPLITS_SHARDS = 2311,
 	/* A step inherits -c from its allocation, and with no -n starts as many tasks as fit. */
 	RELEASE_STEPS_INHERIT_CPUS = 2311,
 	/* Only here, from .2 on: the CPUs that --mem-per-cpu brings do not go into a given -c. */
@@ -59,7 +61,8 @@ enum {
 	RELEASE_DEALS_WITHIN_ROOM = 2411,
 	/* A job with GPUs finds a node for several tasks that each end within a core. */
 	RELEASE_GPU_TASKS_SPLIT_CORES = 2411,
-	/* MaxCPUsPerSocket limits one job's cores; before, it only closes a socket that is at it. */
+	/* MaxCPUsPerSocket limits one job's cores; before, it only closes a socket that is at it.
+	 */
 	RELEASE_LIMITS_SOCKET_CORES = 2411,
 	/* Only here: cores that a job may not use count towards MaxCPUsPerNode on an idle node. */
 	RELEASE_CAP_COUNTS_KEPT_CORES = 2411,
