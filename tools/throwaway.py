@@ -18,6 +18,8 @@ from typing import Callable, Iterator, Mapping, Sequence
 
 BUILD = Path("/build")
 USERS = {"root": 0, "alice": 4001, "bob": 4002}
+WITH_BACKUP = ("SlurmctldHost=localhost(127.0.0.1)\nSlurmctldHost=backup(127.0.0.2)\n"
+               "CommunicationParameters=NoCtldInAddrAny\n")
 _numbers = itertools.count()
 
 
@@ -193,9 +195,20 @@ class Cluster:
                           and " is UP" in self.run("scontrol ping", "root").text):
             raise RuntimeError(f"slurmctld did not start:\n{self.log[-2000:]}")
 
-    def start_node(self, node: str) -> None:
+    def start_backup(self) -> None:
+        """Needs WITH_BACKUP in the cluster's lines. It has a host name and a pid file of its own."""
+        conf = (self.dir / "slurm.conf").read_text().replace("slurmctld.pid", "backup.pid")
+        (self.dir / "backup.conf").write_text(conf)
+        (self.dir / "hosts").write_text("127.0.0.1 localhost\n127.0.0.2 backup\n")
+        self.spawn("unshare", "--uts", "--mount", "--propagation=unchanged", "sh", "-ec",
+                   f"hostname backup; mount --bind {self.dir}/hosts /etc/hosts; "
+                   f"SLURM_CONF={self.dir}/backup.conf exec slurmctld -D")
+        if not wait_until(lambda: "at backup is UP" in self.run("scontrol ping", "root").text):
+            raise RuntimeError(f"the backup did not start:\n{self.log[-2000:]}")
+
+    def start_node(self, node: str, *options: str) -> None:
         (self.dir / f"spool-{node}").mkdir(exist_ok=True)
-        self.spawn("slurmd", "-D", "-N", node)
+        self.spawn("slurmd", "-D", "-N", node, *options)
 
     def stop_daemons(self, name: str = "") -> None:
         """Kills this cluster's processes, or those of that name, wherever they have forked to."""
@@ -281,7 +294,7 @@ class Cluster:
     def job(self, job: str | None) -> dict[str, str]:
         text = self.run(f"scontrol show job {job}", "root").text
         fields = dict(re.findall(r"(?:^|\s)([\w/:]+)=(\S*)", text))
-        fields.update(re.findall(r"(?m)^ +(AdminComment)=(.*?) *$", text))
+        fields.update(re.findall(r"(?m)^ +(AdminComment|SystemComment)=(.*?) *$", text))
         return fields
 
     def state(self, job: str | None) -> str:

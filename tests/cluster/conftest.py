@@ -4,9 +4,11 @@ import collections
 import contextlib
 import functools
 import os
+import re
 
 import pytest
 
+from exact import CONF, faults_logged, policy_with
 from sites import RELEASE, ROUTES, load_site
 from throwaway import Cluster
 
@@ -29,7 +31,7 @@ def part_of(items, part, parts):
     turns = {}
 
     def turn(item):
-        shares = {"shared_cluster", "history", "accounting"} & set(item.fixturenames)
+        shares = {"shared_cluster", "split", "history", "accounting"} & set(item.fixturenames)
         return turns.setdefault(item.module if shares else item.nodeid, len(turns))
     return [item for item in items if turn(item) % parts == part - 1]
 
@@ -79,3 +81,36 @@ def shared_cluster():
             conf, policy = load_site(site)
             return stack.enter_context(Cluster(conf + extra, policy, route))
         yield cluster_for
+
+
+@pytest.fixture
+def start_exact():
+    """As `start`, with the wrapper. The test fails if slurmctld's log shows a fault of it."""
+    clusters = []
+    with contextlib.ExitStack() as stack:
+        def start_cluster(conf=CONF, policy=None, route="plugin", **more):
+            clusters.append(stack.enter_context(
+                Cluster(conf, policy or policy_with(), route, **{"wrapper": True, **more})))
+            return clusters[-1]
+        yield start_cluster
+    assert not [line for cluster in clusters for line in faults_logged(cluster.log)]
+
+
+@pytest.fixture(scope="module")
+def split_for_module():
+    with Cluster(CONF, policy_with(), wrapper=True) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def split(split_for_module):
+    """The cluster of exact.py, with no job or reservation and with its own policy."""
+    cluster = split_for_module
+    logged, policy = len(cluster.log), (cluster.dir / "partcap.json").read_text()
+    yield cluster
+    cluster.cancel()
+    for name in re.findall(r"Created reservation=(\S+)", cluster.log[logged:]):
+        cluster.run(f"scontrol delete ReservationName={name}", "root")
+    if policy != (cluster.dir / "partcap.json").read_text():
+        cluster.write_policy(policy)
+    assert not faults_logged(cluster.log[logged:])
