@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from exact import (CONF, NODE, amounts, end_of, estimate, in_use, is_busy, jobs_in, must, policy_with, queued,
-                   started, still_wait, wait_to_run)
+                   started, still_wait, wait_for_backfill, wait_to_run)
 from sites import RELEASE, needs_plugin
 from throwaway import BUILD, WITH_BACKUP, wait_until
 
@@ -111,9 +111,10 @@ def test_no_reader_or_state_file_sees_a_mask(start_exact, scheduler):
     started(cluster, "-N2 -n40 -t10 --mem=30000 --gres=gpu:1")
     other = started(cluster, "-p gpu -w n1 -t5 --mem=20000 --gres=gpu:1")
     waiting = queued(cluster, "--array=1-20 -t10 -c12 --mem=20000 --gres=gpu:2")
-    cluster.spawn("sh", "-c", "for i in $(seq 30); do sbatch --test-only -c12 --gres=gpu:2 --wrap :; done")
+    cluster.spawn("sh", "-ec", "for i in $(seq 30); do sbatch --test-only -c12 --gres=gpu:2 --wrap true; done")
     while cluster.daemons[-1].poll() is None:
         assert lasting_fields(cluster) == before and amounts(cluster, other) == [(2, 20000, 1)]
+    assert cluster.daemons[-1].returncode == 0
     assert f"{waiting}_1" in jobs_in(cluster, "PD")
     must(cluster, f"scancel {waiting}")
     cluster.restart_controller()
@@ -147,10 +148,9 @@ def plugins_with_wrapper(folder, kind):
     return folder
 
 
-@pytest.mark.parametrize("kind,route", [("missing", "plugin"), ("of another version", "plugin"),
-                                        ("missing", "lua")])
-def test_without_the_wrapper_jobs_cannot_be_judged(start_exact, tmp_path, kind, route):
-    cluster = start_exact(route=route, plugins=plugins_with_wrapper(tmp_path, kind))
+@pytest.mark.parametrize("kind", ["missing", "of another version"])
+def test_without_the_wrapper_jobs_cannot_be_judged(start_exact, tmp_path, kind):
+    cluster = start_exact(plugins=plugins_with_wrapper(tmp_path, kind))
     for partition in ("cpu", "debug"):
         refusal = cluster.allocate(f"-p {partition} -c2")
         assert not refusal.job and "[cannot-judge]" in refusal.text and "wrapper" in refusal.text
@@ -158,6 +158,12 @@ def test_without_the_wrapper_jobs_cannot_be_judged(start_exact, tmp_path, kind, 
     started(cluster, "-p stock")
     cluster.write_policy(policy_with(on_error="accept"))
     assert "It passes unchecked" in cluster.allocate("-c2").text and in_use(cluster)
+
+
+def test_the_lua_route_refuses_the_policy_without_the_wrapper(start_exact):
+    cluster = start_exact(route="lua", wrapper=False)
+    started(cluster, "--mem=40001")
+    assert re.search("error: .*partitions.cpu.totals: .* Lua alone cannot keep these totals", cluster.log)
 
 
 def test_the_lua_route_works_with_the_wrapper(start_exact):
@@ -220,17 +226,17 @@ def test_a_live_cluster_switches_from_ratio_to_exact_and_back(start_exact):
     wait_to_run(cluster, plain)
     assert amounts(cluster, plain) == [(2, 30000, 0)]
 
-    # Jobs that came under exact pay no CPUs for their memory, so the wrapper stays until they have ended.
     cluster.configure(CAPPED)
     reconfigure(cluster)
     assert still_wait(cluster, waiting)
-    must(cluster, "scontrol update PartitionName=cpu State=DRAIN")
-    cluster.cancel(plain)
-    wait_to_run(cluster, waiting)
-    cluster.cancel(waiting)
     cluster.write_policy(policy_with(totals="ratio"))
+    # These two came under exact, and pay no CPUs for their memory.
+    wait_for_backfill(cluster)
+    wait_to_run(cluster, waiting)
+    assert starts_logged(cluster, waiting) == [("enforce", "ratio", "n2", "memory", 50000)]
+    last = queued(cluster, "-w n1 --mem=30000")
     load_select(cluster, CAPPED, wrapper=False)
-    must(cluster, "scontrol update PartitionName=cpu State=UP")
-    assert amounts(cluster, started(cluster, "-w n2 --mem=30000")) == [(18, 30000, 0)]
-    assert is_busy(cluster, "-w n2 --mem=20000")
-    assert jobs_in(cluster, "R") >= {raised, gpu_job}
+    assert still_wait(cluster, last) and jobs_in(cluster, "R") == {raised, gpu_job, plain, waiting}
+    cluster.cancel(raised)
+    wait_to_run(cluster, last)
+    assert amounts(cluster, last) == [(18, 30000, 0)] and "SystemComment" not in cluster.job(last)

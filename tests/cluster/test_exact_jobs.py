@@ -53,7 +53,7 @@ def test_a_waiting_job_has_a_true_estimate_and_names_its_share(split, running, a
     started(split, "-p gpu -w n1 -t5 --gres=gpu:1 --mem=10000 -c2")
     started(split, "-w n1 -t10 -c2")
     blocker = started(split, f"-w n1 -t90 {running}")
-    told = must(split, f"sbatch --test-only -w n1 -t10 {asked} --wrap :", "alice")
+    told = must(split, f"sbatch --test-only -w n1 -t10 {asked} --wrap true", "alice")
     assert seconds(re.search(r"to start at (\S+)", told)[1]) == end_of(split, blocker)
     job = queued(split, f"-p debug -w n1 -t10 {asked}")
     assert estimate(split, job) == end_of(split, blocker)
