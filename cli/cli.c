@@ -51,13 +51,23 @@ bool cli_is_configless(void)
 		is_fetched(slice_of(getenv("SLURM_CONF")).start));
 }
 
-const char *cli_beside_slurm_conf(const char *name)
+static const char *beside(const char *conf, const char *name)
 {
 	static char path[PATH_MAX];
-	const char *conf = slurm_conf_file(), *slash = strrchr(conf, '/');
+	const char *slash = strrchr(conf, '/');
 
 	snprintf(path, sizeof(path), "%.*s%s", slash ? (int)(slash - conf) + 1 : 0, conf, name);
 	return path;
+}
+
+const char *cli_beside_slurm_conf(const char *name)
+{
+	const char *given = slice_of(getenv("SLURM_CONF")).start;
+
+	/* A site may put its own copy among the fetched files. */
+	if (is_fetched(given) && !access(beside(given, name), F_OK))
+		return beside(given, name);
+	return beside(slurm_conf_file(), name);
 }
 
 const char *cli_policy_file(const struct options *options)

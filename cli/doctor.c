@@ -36,15 +36,20 @@ static void print_finding(const json_t *finding)
 static void print_shape(const json_t *shape)
 {
 	const json_t *holds = json_object_get(shape, "holds");
+	uint64_t share[PARTCAP_RESOURCES];
+	bool has_share = false;
 
+	member_amounts(shape, "share", share);
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		has_share |= share[r] != PARTCAP_UNCAPPED;
 	if (json_is_null(holds))
 		print_part(WARNING, "?    ");
 	else
 		print_part(json_is_true(holds) ? GOOD : BAD, "%s",
 			   json_is_true(holds) ? "holds" : "FAILS");
-	print_line(PLAIN, "  %s on %s (%s): share %s", word_at(shape, "partition").text,
+	print_line(PLAIN, "  %s on %s (%s): %s%s", word_at(shape, "partition").text,
 		   word_at(shape, "nodes").text, word_amounts_at(shape, "node").text,
-		   word_amounts_at(shape, "share").text);
+		   has_share ? "share " : "no share", has_share ? word_amounts(share).text : "");
 }
 
 static void print_promise(const json_t *result, const char *key, const char *question)
@@ -125,14 +130,19 @@ static enum status run(const struct options *options)
 
 const struct command command_doctor = {
 	"doctor",
-	"say which promises hold, and what to change",
-	"Usage: partcap doctor [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE] [--json]\n\n"
-	"Checks the policy against Slurm's configuration, and answers three questions: does the\n"
-	"share hold, what happens to jobs, and do both sides stay busy. Each finding has its "
-	"cause,\n"
-	"its fix and, where there is one, a mix of jobs that breaks the split.\n"
-	"--jobs takes the nodes' states from what `partcap status --save-jobs` wrote.\n"
-	"Exit status: 0 nothing fails (there may be advice), 1 something fails, 2 unreadable.\n\n"
+	"check the policy against slurm.conf, and say what to change",
+	"Usage: partcap doctor [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE]\n"
+	"                      [--json]\n"
+	"\n"
+	"Checks the policy against Slurm's configuration, and answers three questions:\n"
+	"does the share hold, what happens to jobs, and do CPU jobs and GPU jobs both\n"
+	"start when there is room for them. Each finding has a cause and a fix.\n"
+	"\n"
+	"  --jobs FILE  take the nodes' states from `partcap status --save-jobs FILE`\n"
+	"\n"
+	"Exit status: 0 nothing fails (there may be advice), 1 something fails,\n"
+	"2 unreadable input.\n"
+	"\n"
 	"Examples:\n"
 	"  partcap doctor\n"
 	"  partcap doctor --policy new.json --cluster site.json\n",

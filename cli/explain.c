@@ -110,11 +110,10 @@ static void note_environment(json_t *result)
 {
 	for (char **entry = environ; *entry; entry++)
 		if (!strncmp(*entry, "SBATCH_", 7))
-			json_array_append_new(
-				json_object_get(result, "notes"),
-				json_of_format("sbatch would also read %.*s from the environment; "
-					       "explain does not.",
-					       (int)strcspn(*entry, "="), *entry));
+			json_array_append_new(json_object_get(result, "notes"),
+					      json_of_format("sbatch would also read %.*s from the "
+							     "environment; explain does not.",
+							     (int)strcspn(*entry, "="), *entry));
 }
 
 static enum status run(const struct options *options)
@@ -149,13 +148,16 @@ static enum status run(const struct options *options)
 
 const struct command command_explain = {
 	"explain",
-	"show the verdict on one job, and its arithmetic",
+	"say what would become of one job, without submitting it",
 	"Usage: partcap explain [--policy FILE] [--cluster SNAPSHOT] [--json]\n"
-	"                       -- SBATCH-OPTIONS [SCRIPT]\n\n"
-	"Judges a job without submitting it: its footprint on each shape, the verdict and the "
-	"edits.\n"
-	"It reads #SBATCH lines, het jobs and abbreviations as the cluster's sbatch does.\n"
-	"Exit status: 0 accepted or rewritten, 1 rejected, 2 unreadable.\n\n"
+	"                       -- SBATCH-OPTIONS [SCRIPT]\n"
+	"\n"
+	"Says whether a job would be accepted, rewritten or rejected, without submitting\n"
+	"it, and how much it would hold of each kind of node. It reads options, #SBATCH\n"
+	"lines and heterogeneous jobs as the cluster's sbatch does.\n"
+	"\n"
+	"Exit status: 0 accepted or rewritten, 1 rejected, 2 unreadable input.\n"
+	"\n"
 	"Examples:\n"
 	"  partcap explain -- -p cpu -c2 --mem=100G\n"
 	"  partcap explain --policy new.json --cluster site.json -- train.sh\n"

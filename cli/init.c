@@ -80,19 +80,22 @@ const struct command command_init = {
 	"propose a policy for this cluster",
 	"Usage: partcap init [--cluster SNAPSHOT] [--json] [--cpu-partitions NAME,...]\n"
 	"                    [--keep-cpus COUNT] [--keep-memory SIZE] [--totals METHOD]\n"
-	"       partcap init [--cluster SNAPSHOT] [--json] --policy FILE\n\n"
-	"Prints a policy in mode dry-run. Its comments give the reasons for each share, and the\n"
-	"slurm.conf lines that it needs. It changes nothing.\n\n"
-	"  --cpu-partitions  the partitions to cap; by default it goes by their names and limits\n"
-	"  --keep-cpus       CPUs to keep for each GPU\n"
-	"  --keep-memory     memory to keep for each GPU\n"
-	"  --totals          ratio, exact, or the tokens of gres or hres. The default is ratio, "
-	"but\n"
-	"                    exact where several partitions for CPU jobs need one share\n"
-	"  --policy          print only the lines that this policy needs, tokens included\n\n"
+	"       partcap init [--cluster SNAPSHOT] [--json] --policy FILE\n"
+	"\n"
+	"Prints a policy in mode dry-run. Its comments give the reasons for each share,\n"
+	"and the slurm.conf lines that it needs. It changes nothing.\n"
+	"\n"
+	"  --cpu-partitions  the partitions for CPU jobs; by default init goes by the\n"
+	"                    partitions' names and settings\n"
+	"  --keep-cpus       CPUs to keep free for each GPU\n"
+	"  --keep-memory     memory to keep free for each GPU\n"
+	"  --totals          ratio, exact, gres or hres. The default is ratio, but exact\n"
+	"                    where several partitions for CPU jobs have the same nodes\n"
+	"  --policy          print only the lines that this policy needs\n"
+	"\n"
 	"Examples:\n"
 	"  partcap init > partcap.json\n"
 	"  partcap init --totals exact > partcap.json\n"
-	"  partcap init --cpu-partitions batch --keep-cpus 8 --keep-memory 100G > partcap.json\n",
+	"  partcap init --cpu-partitions batch --keep-cpus 8 --keep-memory 100G\n",
 	run,
 	{"keep-cpus=", "keep-memory=", "cpu-partitions=", "totals="}};

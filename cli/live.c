@@ -72,8 +72,7 @@ static bool can_init(partcap_error *error)
 		return true;
 	return error_set(
 		error,
-		"cannot use Slurm's configuration (%s); set SLURM_CONF, or give "
-		"--cluster SNAPSHOT",
+		"cannot use Slurm's configuration (%s); set SLURM_CONF, or give --cluster SNAPSHOT",
 		word_safe(slice_of(strstr(said, "fatal: ") ? strstr(said, "fatal: ") + 7 : said))
 			.text);
 }
@@ -113,15 +112,18 @@ static void read_gpu_defaults(void *list, partcap_defaults *defaults)
 	slurm_list_iterator_destroy(iterator);
 }
 
-/* The question costs slurmctld a line in its log, so it is asked only where it can be there. */
+/* The question costs a line in slurmctld's log, so it is asked only where it can get an answer. */
 static partcap_wrapper probe_wrapper(const slurm_conf_t *conf)
 {
+	const char *hooks = slice_of(conf->job_submit_plugins).start;
 	will_run_response_msg_t *response = NULL;
 	job_desc_msg_t job;
 	int answer, saved, nowhere;
 
 	if (!strchr(slice_of(conf->plugindir).start, ':'))
 		return PARTCAP_WRAPPER_ABSENT;
+	if (!strstr(hooks, "partcap") && !strstr(hooks, "lua"))
+		return PARTCAP_WRAPPER_UNKNOWN;
 	slurm_init_job_desc_msg(&job);
 	job.partition = PARTCAP_PROBE_PARTITION;
 	job.user_id = getuid();
@@ -310,9 +312,10 @@ partcap_cluster *live_read_cluster(partcap_error *error)
 
 bool live_connect(partcap_error *error)
 {
-	return error_set(error, "this partcap was built without libslurm, so it cannot read a live "
-				"cluster; install Slurm's development files and build again, or "
-				"give --cluster SNAPSHOT");
+	return error_set(
+		error,
+		"this partcap was built without libslurm, so it cannot read a live cluster; "
+		"install Slurm's development files and build again, or give --cluster SNAPSHOT");
 }
 
 bool live_fail(partcap_error *error, const char *what)

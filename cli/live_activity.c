@@ -45,36 +45,29 @@ static json_t *read_nodes(partcap_error *error)
 	node_info_msg_t *nodes = NULL;
 	json_t *list;
 
-	if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL)) {
+	if (slurm_load_node(0, &nodes, SHOW_ALL | SHOW_DETAIL | SHOW_FUTURE | SHOW_LOCAL)) {
 		live_fail(error, "the nodes");
 		return NULL;
 	}
 	list = json_array();
 	for (uint32_t i = 0; i < nodes->record_count; i++) {
 		const node_info_t *node = &nodes->node_array[i];
-		bool out = (node->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN ||
+		uint32_t base = node->node_state & NODE_STATE_BASE;
+		bool out = base == NODE_STATE_DOWN || base == NODE_STATE_FUTURE ||
 			   node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL);
+		bool reserved = node->node_state & (NODE_STATE_RES | NODE_STATE_MAINT);
 
 		if (node->name)
 			json_array_append_new(
-				list,
-				json_pack("{s:o, s:b, s:o, s:o*, s:o}", "name",
-					  document_text(node->name), "out_of_service", out,
-					  "reason", document_text(slice_of(node->reason).start),
-					  "alloc_tres", alloc_tres_json(node), "gres_used",
-					  document_text(slice_of(node->gres_used).start)));
+				list, json_pack("{s:o, s:b, s:b, s:o, s:o*, s:o}", "name",
+						document_text(node->name), "out_of_service", out,
+						"reserved", reserved, "reason",
+						document_text(slice_of(node->reason).start),
+						"alloc_tres", alloc_tres_json(node), "gres_used",
+						document_text(slice_of(node->gres_used).start)));
 	}
 	slurm_free_node_info_msg(nodes);
 	return list;
-}
-
-static const char *preempt_name(uint16_t mode)
-{
-	if (mode & PREEMPT_MODE_REQUEUE)
-		return "REQUEUE";
-	if (mode & PREEMPT_MODE_CANCEL)
-		return "CANCEL";
-	return mode & PREEMPT_MODE_SUSPEND ? "SUSPEND" : "OFF";
 }
 
 static json_t *read_partitions(const slurm_conf_t *conf, partcap_error *error)
@@ -93,8 +86,9 @@ static json_t *read_partitions(const slurm_conf_t *conf, partcap_error *error)
 			info->preempt_mode == NO_VAL16 ? conf->preempt_mode : info->preempt_mode;
 
 		json_object_set_new(object, info->name,
-				    json_pack("{s:i, s:s}", "tier", info->priority_tier,
-					      "preempt_mode", preempt_name(mode)));
+				    json_pack("{s:i, s:s, s:s*, s:s*}", "tier", info->priority_tier,
+					      "preempt_mode", live_preempt_name(mode), "allow_qos",
+					      info->allow_qos, "deny_qos", info->deny_qos));
 	}
 	slurm_free_partition_info_msg(partitions);
 	return object;
@@ -123,6 +117,8 @@ json_t *live_read_conditions(partcap_error *error)
 			  conf->private_data & PRIVATE_DATA_JOBS && getuid() &&
 				  getuid() != conf->slurm_user_id,
 			  "partitions", partitions, "nodes", partitions ? read_nodes(error) : NULL);
+	if (strstr(slice_of(conf->preempt_type).start, "qos"))
+		json_object_set_new(result, "qos", live_read_qos(conf->preempt_mode));
 	slurm_free_ctl_conf(conf);
 	return result;
 }

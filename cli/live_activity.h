@@ -10,5 +10,8 @@ json_t *live_read_activity(const partcap_cluster *cluster, partcap_error *error)
 json_t *live_read_conditions(partcap_error *error);
 /* Its "jobs". */
 json_t *live_read_jobs(const partcap_cluster *cluster, partcap_error *error);
+/* Its "qos", or NULL where slurmctld does not show them. Both take Slurm's PreemptMode bits. */
+json_t *live_read_qos(uint16_t cluster_mode);
+const char *live_preempt_name(uint16_t mode);
 
 #endif

@@ -121,19 +121,25 @@ static enum status run(const struct options *options)
 const struct command command_replay = {
 	"replay",
 	"show what the policy would have done to past jobs",
-	"Usage: partcap replay [--policy FILE] [--cluster SNAPSHOT] [--json] [--compare POLICY]\n"
-	"                      [--html FILE] [--since TIME] [--until TIME] [SACCT-FILE... | -]\n\n"
-	"Judges past jobs as if the policy had been enforced, and counts the times that a share "
-	"was\n"
-	"exceeded and the GPU-hours that were stranded. Without a file it runs sacct.\n\n"
-	"  --compare POLICY   judge them by a second policy too\n"
-	"  --html FILE        also write one self-contained page with charts\n"
-	"  --since, --until   the period, as sacct takes it; by default the last 30 days\n\n"
-	"Exit status: 0 all well, 1 a rejection or an exceeded share, 2 unreadable, even in one "
-	"row.\n\n"
+	"Usage: partcap replay [--policy FILE] [--cluster SNAPSHOT] [--json]\n"
+	"                      [--compare POLICY] [--html FILE]\n"
+	"                      [--since TIME] [--until TIME] [SACCT-FILE... | -]\n"
+	"\n"
+	"Judges past jobs as if the policy had been enforced. It also counts how often\n"
+	"they exceeded a share, and for how long idle GPUs lacked the CPUs or memory to\n"
+	"be used. Without a file it runs sacct.\n"
+	"\n"
+	"  --compare POLICY  judge the jobs by a second policy too\n"
+	"  --html FILE       also write a web page with charts\n"
+	"  --since, --until  the period, as sacct takes it; by default the last 30 days\n"
+	"\n"
+	"Exit status: 0 all is well, 1 a job is rejected or a share was exceeded,\n"
+	"2 unreadable input, even if only one row.\n"
+	"\n"
 	"Examples:\n"
 	"  partcap replay --since 2026-01-01 --html replay.html\n"
-	"  sacct -aXDP -S now-7days \\\n    -o " SACCT_FORMAT " > jobs.txt\n"
+	"  sacct -aXDP -S now-7days \\\n"
+	"    -o " SACCT_FORMAT " > jobs.txt\n"
 	"  partcap replay --policy a.json --compare b.json jobs.txt\n",
 	run,
 	{"compare=", "html=", "since=", "until="}};

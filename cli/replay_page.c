@@ -16,12 +16,14 @@ static const char head[] =
 	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
 	"'unsafe-inline'\">\n<title>partcap replay</title>\n<style>\n"
-	":root{color-scheme:light dark;--text:#1c2330;--soft:#5b6575;--line:#d9dee6;--card:#f4f6f9;"
-	"--page:#fff;--rewrite:#d98a00;--reject:#c2362f;--gpu_hours:#3b6fc4}\n"
-	"@media(prefers-color-scheme:dark){:root{--text:#e6e9ef;--soft:#9aa4b5;--line:#363d4a;"
-	"--card:#1f242e;--page:#14171d;--reject:#ef6a62;--gpu_hours:#6d9ceb}}\n"
-	"body{font:16px/1.5 system-ui,sans-serif;color:var(--text);background:var(--page);"
-	"max-width:62rem;margin:2rem auto;padding:0 1rem}\n"
+	":root{color-scheme:light "
+	"dark;--text:#1c2330;--soft:#5b6575;--line:#d9dee6;--card:#f4f6f9;--page:#fff;--rewrite:#"
+	"d98a00;--reject:#c2362f;--gpu_hours:#3b6fc4}\n"
+	"@media(prefers-color-scheme:dark){:root{--text:#e6e9ef;--soft:#9aa4b5;--line:#363d4a;--"
+	"card:#1f242e;--page:#14171d;--reject:#ef6a62;--gpu_hours:#6d9ceb}}\n"
+	"body{font:16px/1.5 "
+	"system-ui,sans-serif;color:var(--text);background:var(--page);max-width:62rem;margin:2rem "
+	"auto;padding:0 1rem}\n"
 	"h1{margin:0}h2{margin:2.5rem 0 .75rem;overflow-wrap:anywhere}h3{margin:1.75rem 0 .4rem}\n"
 	"p,li,small{color:var(--soft);overflow-wrap:anywhere}\n"
 	".cards,.charts{display:grid;gap:.75rem;grid-template-columns:repeat(auto-fit,minmax(10rem,"
@@ -33,8 +35,8 @@ static const char head[] =
 	"th,td{padding:.3rem .6rem;border-bottom:1px solid var(--line);text-align:left}\n"
 	"th{color:var(--soft);font-weight:600}.n{text-align:right;font-variant-numeric:tabular-"
 	"nums}\n"
-	"svg{width:100%;max-width:34rem}svg text{fill:var(--soft);font-size:12px}"
-	"svg line{stroke:var(--line)}\n"
+	"svg{width:100%;max-width:34rem}svg text{fill:var(--soft);font-size:12px}svg "
+	"line{stroke:var(--line)}\n"
 	"i{display:inline-block;width:.7em;height:.7em;margin:0 .3em 0 .8em}\n</style>\n"
 	"<h1>What the split would have done</h1>\n";
 
@@ -125,8 +127,8 @@ static void write_axes(FILE *out, double top, struct period period)
 		double y = CHART_HEIGHT * step / 2;
 
 		fprintf(out,
-			"<line x2=\"%.0f\" y1=\"%.0f\" y2=\"%.0f\"/>"
-			"<text x=\"-6\" y=\"%.0f\" text-anchor=\"end\">%.10g</text>\n",
+			"<line x2=\"%.0f\" y1=\"%.0f\" y2=\"%.0f\"/><text x=\"-6\" y=\"%.0f\" "
+			"text-anchor=\"end\">%.10g</text>\n",
 			CHART_WIDTH, y, y, y + 4, top * (2 - step) / 2);
 	}
 	for (int last = 0; last <= (period.days > 1); last++) {
@@ -233,7 +235,7 @@ static void write_policy(FILE *out, const json_t *policy)
 	if (period.days && json_is_array(stranded_days))
 		write_chart(out, "GPU-hours stranded", stranded_days, period, stranded);
 	if (period.days)
-		write_chart(out, "Jobs touched", days, period, verdicts);
+		write_chart(out, "Jobs rewritten or rejected", days, period, verdicts);
 	fputs("</div>\n", out);
 	write_table(out, "Shares that were exceeded", excess_columns, excesses);
 	for (size_t i = 0; i < SUMMARY_TABLES; i++) {
@@ -265,10 +267,8 @@ void replay_write_page(const json_t *result, FILE *out)
 	fputs(head, out);
 	fprintf(out,
 		"<p>%s past jobs, judged by partcap %s as if the policy had been enforced. A GPU "
-		"is "
-		"stranded while it is free but its node lacks the CPUs or memory to use it. A "
-		"rewrite "
-		"changes a job so that Slurm counts all that it holds, mostly by adding "
+		"is stranded while it is free but its node lacks the CPUs or memory to use it. A "
+		"rewrite changes a job so that Slurm counts all that it holds, mostly by adding "
 		"CPUs.</p>\n",
 		word_at(lines, "jobs").text, partcap_version());
 	write_policy(out, result);

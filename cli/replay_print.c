@@ -15,8 +15,8 @@ static void print_hours(const json_t *policy)
 		       word_at(policy, "cpu_hours_rejected").text,
 		       word_of_cpu_hours(policy, policy, "cpu_hours_rejected").text);
 	if (member_number(policy, "cpu_hours_from_past_rewrites") > 0)
-		printf("  The jobs' CPU-hours include %s that rewrites had added then; exact "
-		       "totals add none.\n",
+		printf("  %s of the CPU-hours were added by partcap's rewrites at the time; exact "
+		       "totals would add none.\n",
 		       word_at(policy, "cpu_hours_from_past_rewrites").text);
 	if (json_object_get(policy, "cpu_hours_saved_over_ratio"))
 		printf("  %s save %s CPU-hours that the same shares would add under ratio.\n",

@@ -123,7 +123,7 @@ static void print_commonest(const json_t *requests)
 
 		putchar('\n');
 		if (!i)
-			print_line(BOLD, "The commonest requests that it touches");
+			print_line(BOLD, "The commonest requests that were rewritten or rejected");
 		print_part(tint_of_verdict(member_text(request, "verdict")), "  %s x %s",
 			   word_at(request, "jobs").text, member_text(request, "verdict"));
 		print_line(PLAIN, " %s (such as \"%s\" of %s)", member_text(request, "request"),
@@ -219,16 +219,19 @@ static enum status run(const struct options *options)
 const struct command command_report = {
 	"report",
 	"sum up the decision log",
-	"Usage: partcap report [--policy FILE] [--json] [--since TIME] [--until TIME] [LOG... | "
-	"-]\n\n"
-	"Counts the verdicts in the decision log by partition, code and user, and shows the "
-	"commonest\n"
-	"requests that the policy touches. By default it reads the policy's \"decision_log\" and "
-	"its\n"
-	"rotated files, packed or not. TIME is like 2026-01-31, 2026-01-31T12:00, 7d or 12h.\n"
-	"It also sums up the starts that the wrapper saw take a node past a share.\n"
-	"Exit status: 0 all well, 1 a rejection or such a start of a job that is not exempt, 2 "
-	"unreadable.\n\n"
+	"Usage: partcap report [--policy FILE] [--json] [--since TIME] [--until TIME]\n"
+	"                      [LOG... | -]\n"
+	"\n"
+	"Counts the verdicts in the decision log by partition, code and user, and shows\n"
+	"the commonest requests that were rewritten or rejected. With the wrapper loaded,\n"
+	"it also counts the jobs whose start exceeded a share. By default it reads the\n"
+	"policy's \"decision_log\" and its rotated files, compressed or not.\n"
+	"\n"
+	"  --since, --until  the period: 2026-01-31, 2026-01-31T12:00, or 7d or 12h ago\n"
+	"\n"
+	"Exit status: 0 all is well, 1 a job was rejected, or exceeded a share without\n"
+	"being exempt, 2 unreadable input.\n"
+	"\n"
 	"Examples:\n"
 	"  partcap report --since 7d\n"
 	"  partcap report --json /var/log/slurm/partcap.jsonl*\n",

@@ -32,9 +32,9 @@ static bool load_policy(struct setting *setting, const char *file, bool chosen)
 		cli_fail("%s%s", error.text,
 			 !error.unreadable || chosen ? ""
 			 : cli_is_configless()
-				 ? "; a configless Slurm does not hand out the policy, so copy the "
-				   "controller's there, name a copy in PARTCAP_POLICY, or give "
-				   "--policy FILE"
+				 ? "; give --policy FILE. A configless Slurm does not hand out the "
+				   "policy: copy the controller's partcap.json to that path, or "
+				   "name a copy in PARTCAP_POLICY"
 				 : "; give --policy FILE (`partcap init` proposes one)");
 	return setting->policy != NULL;
 }

@@ -53,10 +53,12 @@ static enum status run(const struct options *options)
 const struct command command_snapshot = {
 	"snapshot",
 	"print the cluster's nodes and partitions as JSON",
-	"Usage: partcap snapshot [FILE]\n\n"
-	"Asks slurmctld for its nodes, partitions and defaults, and prints them as JSON. Given "
-	"FILE,\n"
-	"it replaces that file in one step instead, and leaves it alone on any failure.\n\n"
+	"Usage: partcap snapshot [FILE]\n"
+	"\n"
+	"Asks slurmctld for its nodes, partitions and settings, and prints them as JSON.\n"
+	"Given FILE, it replaces that file instead. A reader never sees half a file, and\n"
+	"after a failure the old file stays.\n"
+	"\n"
 	"Examples:\n"
 	"  partcap snapshot /etc/slurm/partcap.cluster.json    for job_submit.lua\n"
 	"  partcap snapshot > site.json                        for --cluster site.json\n",

@@ -64,20 +64,23 @@ static enum status run(const struct options *options)
 
 const struct command command_status = {
 	"status",
-	"show use against share on each node",
-	"Usage: partcap status [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE] [--save-jobs "
-	"FILE]\n"
-	"                      [--all] [--json | --prometheus [FILE]]\n\n"
-	"Counts what each partition's jobs hold of each node, and what is lent. It flags "
-	"breaches,\n"
-	"stranded GPUs, GPUs that are idle while GPU jobs wait, queued jobs that predate the "
-	"policy,\n"
-	"and nodes whose AllocTRES disagrees with their jobs.\n\n"
-	"  --all             every node and flag, not only the fullest and the first\n"
-	"  --prometheus      metrics; given FILE, it replaces that file in one step\n"
-	"  --save-jobs FILE  also save the jobs, for --jobs here and in `why` and `doctor`\n"
-	"  --jobs FILE       read saved jobs instead of asking slurmctld\n\n"
-	"Exit status: 0 nothing flagged (always, with --prometheus), 1 flags, 2 unreadable.\n\n"
+	"show how full each share is, and which GPUs cannot be used",
+	"Usage: partcap status [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE]\n"
+	"                      [--save-jobs FILE] [--all] [--json | --prometheus [FILE]]\n"
+	"\n"
+	"Shows what each partition's jobs hold of each node. It flags exceeded shares,\n"
+	"idle GPUs that lack the CPUs or memory to be used, GPUs that are idle while GPU\n"
+	"jobs wait, queued jobs that the policy would not accept, and nodes whose\n"
+	"AllocTRES disagrees with their jobs.\n"
+	"\n"
+	"  --all             show every node and flag, however many there are\n"
+	"  --prometheus      print metrics, or replace FILE with them\n"
+	"  --save-jobs FILE  also save the jobs and the nodes' states, for --jobs\n"
+	"  --jobs FILE       read those from FILE instead of asking slurmctld\n"
+	"\n"
+	"Exit status: 0 nothing is flagged (always, with --prometheus), 1 something is,\n"
+	"2 unreadable input.\n"
+	"\n"
 	"Examples:\n"
 	"  partcap status\n"
 	"  partcap status --prometheus /var/lib/prometheus/node-exporter/partcap.prom\n",

@@ -181,17 +181,22 @@ static enum status run(const struct options *options)
 const struct command command_test = {
 	"test",
 	"check a policy against your own expected verdicts",
-	"Usage: partcap test [--policy FILE] [--cluster SNAPSHOT] [--json] FILE...\n\n"
-	"Judges each request in FILE and compares the verdict, and the code and edits if given.\n"
-	"A request may end in a script, whose name is taken from FILE's folder.\n"
-	"Exit status: 0 all pass, 1 some fail, 2 unreadable.\n\n"
+	"Usage: partcap test [--policy FILE] [--cluster SNAPSHOT] [--json] FILE...\n"
+	"\n"
+	"Judges each request in FILE, and compares the verdict with the one that you\n"
+	"expect; the code and the edits too, if you give them. A request may end in the\n"
+	"name of a script, relative to FILE's folder.\n"
+	"\n"
+	"Exit status: 0 all pass, 1 some fail, 2 unreadable input.\n"
+	"\n"
 	"Example:\n"
 	"  {\"version\": 1, \"tests\": [\n"
 	"    {\"request\": \"-p cpu --mem=700G\", \"verdict\": \"reject\"},\n"
 	"    {\"name\": \"much memory takes more CPUs\", \"request\": \"-p cpu --mem=100G\",\n"
-	"     \"verdict\": \"rewrite\", \"code\": \"cpus-raised\", \"edits\": {\"cpus_per_task\": "
-	"25}}\n"
-	"  ]}\n\n"
+	"     \"verdict\": \"rewrite\", \"code\": \"cpus-raised\",\n"
+	"     \"edits\": {\"cpus_per_task\": 25}}\n"
+	"  ]}\n"
+	"\n"
 	"  partcap test --policy partcap.json --cluster site.json tests.json\n",
 	run,
 	{NULL}};

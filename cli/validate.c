@@ -84,8 +84,8 @@ const struct command command_validate = {
 	"validate",
 	"check a policy and show how it reads",
 	"Usage: partcap validate [--json] [--cluster SNAPSHOT] [FILE | --policy FILE]\n\n"
-	"Reads a policy as slurmctld would. The default is partcap.json beside slurm.conf.\n"
-	"With --cluster, overrides that overlap on its nodes are errors too.\n"
+	"Reads a policy as slurmctld would; by default partcap.json beside slurm.conf.\n"
+	"With --cluster, two overrides that set one value for one node are an error too.\n\n"
 	"Exit status: 0 valid, 1 not valid, 2 not readable.\n\n"
 	"Example, to replace a live policy safely:\n"
 	"  partcap validate new.json && mv new.json /etc/slurm/partcap.json\n",

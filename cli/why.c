@@ -17,6 +17,7 @@ enum {
 static void print_nodes(const json_t *nodes)
 {
 	static const char *const texts[][2] = {
+		{"over-share", "the whole share is too small"},
 		{"out-of-service", "down or drained"},
 		{"node-full", "the node is too full"},
 		{"share-full", "the share is too full"},
@@ -24,6 +25,7 @@ static void print_nodes(const json_t *nodes)
 		{"socket-cap-full", "MaxCPUsPerSocket is reached"},
 		{"socket-full", "the idle GPUs' sockets are too full"},
 		{"cap-counts-other-jobs", "other jobs count against MaxCPUsPerNode"},
+		{"socket-cap-counts-other-jobs", "other jobs count against MaxCPUsPerSocket"},
 		{"has-room", "there is room"}};
 	const char *state = member_text(nodes, "state");
 	json_t *resource;
@@ -36,7 +38,7 @@ static void print_nodes(const json_t *nodes)
 	json_array_foreach(json_object_get(nodes, "lacking"), index, resource) {
 		char first = *json_string_value(resource);
 
-		printf("%s%s", index ? ", " : " in ",
+		printf("%s%s", index ? " and " : "; it lacks ",
 		       first == 'c'   ? "CPUs"
 		       : first == 'm' ? "memory"
 				      : "GPUs");
@@ -71,15 +73,16 @@ static void print_partition(const json_t *partition)
 	json_t *item;
 
 	putchar('\n');
-	print_part(BOLD, "In %s it needs %s with at least %s", member_text(partition, "partition"),
-		   word_count(nodes, "node").text, word_amounts_at(partition, "needs_each").text);
+	print_part(BOLD, "In partition %s it needs %s with at least %s",
+		   member_text(partition, "partition"), word_count(nodes, "node").text,
+		   word_amounts_at(partition, "needs_each").text);
 	if (cpus > nodes * member_count(json_object_get(partition, "needs_each"), "cpus"))
 		print_part(BOLD, ", and %s in all", word_count(cpus, "CPU").text);
 	putchar('\n');
 	json_array_foreach(json_object_get(partition, "nodes"), index, item)
 		print_nodes(item);
 	if (json_array_size(json_object_get(partition, "ahead")))
-		puts("\n  Waiting before it:");
+		puts("\n  Ahead of it in the queue:");
 	print_table(ahead_columns, json_object_get(partition, "ahead"), FEW_HOLDERS);
 	if (!json_array_size(holders))
 		return;
@@ -137,11 +140,17 @@ static enum status run(const struct options *options)
 const struct command command_why = {
 	"why",
 	"say what a job waits for",
-	"Usage: partcap why [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE] [--json] JOBID\n\n"
-	"Names the share, cap, socket, limit or waiting job that holds it back, and who holds the\n"
-	"nodes; or says that it cannot tell. --jobs reads what `partcap status --save-jobs` "
-	"wrote.\n"
-	"Exit status: 0 answered, 2 no such job, or unreadable.\n\n"
+	"Usage: partcap why [--policy FILE] [--cluster SNAPSHOT] [--jobs FILE] [--json]\n"
+	"                   JOBID\n"
+	"\n"
+	"Says why a pending job does not start: a full share, a full node or socket, a\n"
+	"limit, or a job ahead of it in the queue. It lists the jobs that are in its way.\n"
+	"Where it cannot tell, it says so.\n"
+	"\n"
+	"  --jobs FILE  read the jobs from `partcap status --save-jobs FILE`\n"
+	"\n"
+	"Exit status: 0 answered, 2 no such job or unreadable input.\n"
+	"\n"
 	"Examples:\n"
 	"  partcap why 4711\n"
 	"  partcap why 4712_3\n",

@@ -88,12 +88,11 @@ static void check_default(struct checkup *checkup, const struct partition *parti
 			    least == (r ? placement.node.memory : placement.node.cpus))
 				continue;
 			checkup_add(checkup, true, "default-over-share", name,
-				    json_of_format(
-					    "by Slurm's defaults a job that asks for %s holds %s, "
-					    "over the share of %s, and is refused",
-					    gres ? "one GPU" : "nothing",
-					    word_amount(r, least).text,
-					    word_amount(r, group->share[r]).text),
+				    json_of_format("by Slurm's defaults a job that asks for %s "
+						   "holds %s, over the share of %s, and is refused",
+						   gres ? "one GPU" : "nothing",
+						   word_amount(r, least).text,
+						   word_amount(r, group->share[r]).text),
 				    json_of_format("in slurm.conf lower %s for PartitionName=%s",
 						   !gres ? "DefMemPerNode or DefMemPerCPU"
 							 : "DefMemPerGPU or DefCpuPerGPU",
@@ -110,10 +109,10 @@ static void check_default_ratio(struct checkup *checkup, const struct partition 
 	if (memory->kind == PARTCAP_MEMORY_PER_CPU && memory->mb > partition->memory_per_cpu)
 		checkup_add(
 			checkup, false, "default-over-ratio", partition->conf->name,
-			json_of_format(
-				"DefMemPerCPU=%" PRIu64 " is more than the share gives a CPU, "
-				"so jobs that name no memory get more CPUs than they ask for",
-				memory->mb),
+			json_of_format("DefMemPerCPU=%" PRIu64
+				       " is more than the share's memory per CPU, so jobs that "
+				       "name no memory get more CPUs than they ask for",
+				       memory->mb),
 			json_of_format("in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
 				       partition->conf->name, partition->memory_per_cpu));
 }
@@ -136,10 +135,10 @@ static void check_partition(struct checkup *checkup, const struct partition *par
 	if (partition->sums && partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
 		checkup_add(
 			checkup, true, "oversubscribe-allowed", name,
-			json_string("OverSubscribe=YES lets jobs with --oversubscribe share CPUs, "
-				    "which Slurm then counts once. partcap clears that option "
-				    "where it enforces, but Slurm's count, on which the promise "
-				    "rests, fails for any job that keeps it"),
+			json_string(
+				"OverSubscribe=YES lets jobs with --oversubscribe share CPUs, "
+				"which Slurm then counts once. partcap clears that option in mode "
+				"enforce, but any job that keeps it gets past MaxCPUsPerNode"),
 			json_of_format("in slurm.conf set PartitionName=%s OverSubscribe=NO",
 				       name));
 	checkup_method(checkup, partition);
@@ -220,14 +219,12 @@ static void check_unruled(struct checkup *checkup, const struct partition *parti
 				checkup_mark(checkup, node);
 	}
 	if (checkup->node_count)
-		checkup_add(
-			checkup, false, "uncapped-partition", partition->conf->name,
-			json_string("it has no rules, so its jobs can take what the split keeps on "
-				    "these nodes"),
-			json_string(
-				"give it a \"share\" or \"shares_with\"; if it is for GPU jobs, "
-				"\"require_gpu\": true; if its jobs are preempted, \"borrows\": "
-				"true"));
+		checkup_add(checkup, false, "uncapped-partition", partition->conf->name,
+			    json_string("it has no rules, so its jobs can take the CPUs and memory "
+					"that the shares leave for GPU jobs"),
+			    json_string("give it a \"share\" or \"shares_with\"; if it is for GPU "
+					"jobs, \"require_gpu\": true; if its jobs are preempted, "
+					"\"borrows\": true"));
 }
 
 static void check_modes(struct checkup *checkup, const struct partition_policy *rules)
@@ -250,11 +247,13 @@ static bool spoils(const json_t *finding, const struct cluster_usage *usage,
 {
 	const char *nodes = member_text(finding, "nodes"), *code = member_text(finding, "code");
 
-	if (!member_is_true(finding, "breaks") || !strcmp(member_text(finding, "promise"), "busy"))
+	if (!member_is_true(finding, "breaks"))
 		return false;
 	if (!strcmp(member_text(finding, "partition"), partition->conf->name))
 		return strncmp(code, "cpu-cap-", 8) != 0 || group_cap_leaks(group) ||
 		       partition->rules->share_from_slurm;
+	if (*member_text(finding, "partition"))
+		return false;
 	for (size_t i = 0; *nodes && i < usage->partition_count; i++)
 		if (usage->partitions[i].group == group &&
 		    hostlist_has(nodes,

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Findings about whether a job that asks for one GPU and nothing else starts beside a full share.
- */
+/* Whether a job that asks for one GPU, and for nothing else, starts beside a full share. */
 #include "doctor/doctor.h"
 #include "footprint/node_footprint.h"
 #include "usage/explain.h"
@@ -59,10 +58,27 @@ static bool memory_matters(const struct cluster_usage *usage, const struct parti
 		!group->gpu_default.of[PARTCAP_MEMORY]);
 }
 
+/* The same, within the partition's own share, MaxCPUsPerNode and MaxCPUsPerSocket. */
+static struct rest usable_rest(const struct cluster_usage *usage,
+			       const struct partition_usage *held)
+{
+	const partcap_partition *conf = held->partition->conf;
+	uint64_t by_socket = times(conf->max_cpus_per_socket, held->group->shape->first.sockets);
+	struct rest rest = rest_for(usage, held);
+
+	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
+		if (usage_is_capped(held, r))
+			rest.of[r] = min_of(rest.of[r], held->group->share[r]);
+	rest.of[PARTCAP_CPUS] =
+		min_of(rest.of[PARTCAP_CPUS], min_of(or_else(conf->max_cpus_per_node, UINT64_MAX),
+						     or_else(by_socket, UINT64_MAX)));
+	return rest;
+}
+
 static void try_node(struct checkup *checkup, struct gpu_side *side,
 		     const struct partition_usage *held)
 {
-	struct rest rest = rest_for(checkup->usage, held);
+	struct rest rest = usable_rest(checkup->usage, held);
 	uint64_t core = held->group->shape->first.threads, gpus = rest.of[PARTCAP_GPUS];
 	struct node_footprint footprint;
 	bool fails = false;
@@ -139,7 +155,7 @@ static json_t *fix_defaults(const struct gpu_side *side)
 static void report_defaults(struct checkup *checkup, const struct gpu_side *side)
 {
 	const char *name = side->partition.conf->name;
-	struct rest rest = rest_for(checkup->usage, side->example);
+	struct rest rest = usable_rest(checkup->usage, side->example);
 	partcap_resource r = side->resource;
 
 	if (side->partition.conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE)
@@ -150,16 +166,15 @@ static void report_defaults(struct checkup *checkup, const struct gpu_side *side
 	else if (side->lacks[PARTCAP_MEMORY] && resolved_wants_all_memory(&side->job))
 		checkup_add(
 			checkup, true, "gpu-default-memory-missing", name,
-			json_string(
-				"it has no default memory, so a GPU job that names none "
-				"wants all of a node's, and one CPU job there keeps it waiting"),
+			json_string("it has no default memory, so a GPU job that names none wants "
+				    "all of a node's, and one CPU job there keeps it waiting"),
 			fix_defaults(side));
 	else
 		checkup_add(
 			checkup, true, "gpu-default-over-rest", name,
 			json_of_format(
-				"by the defaults a job with one GPU holds %s, so %s "
-				"need %s; beside full shares %s has %s left",
+				"by default a job with one GPU holds %s, so %s need %s. On %s, the "
+				"other shares and its own limits leave the partition %s",
 				word_amount(r, side->needs[r]).text,
 				word_count(rest.of[PARTCAP_GPUS], "such job").text,
 				word_amount(r, times(side->needs[r], rest.of[PARTCAP_GPUS])).text,
@@ -183,8 +198,7 @@ static void check_defaults(struct checkup *checkup, const struct partition *part
 	partcap_decide(usage->site, &request, &decision);
 	verdict = decision_gravest(&decision);
 	side.partition.defaults.memory_untracked = false;
-	/* Other findings cover a job that is refused, and shares or allowances that are too large.
-	 */
+	/* Other findings cover a refused job, and shares or allowances that are too large. */
 	if (verdict->outcome == PARTCAP_REJECT ||
 	    checkup_has(checkup, "shares-exceed-node", NULL) ||
 	    checkup_has(checkup, "allowances-exceed-node", partition->conf->name) ||
@@ -222,10 +236,10 @@ static uint64_t cpus_with_one_job(const struct cluster_usage *usage,
 
 static json_t *fix_by_exact(const struct partition *partition)
 {
-	return json_of_format("give it \"totals\": \"exact\" and a \"share\", and leave "
-			      "PartitionName=%s without MaxCPUsPerNode, against which Slurm 24.11 "
-			      "counts the other partitions' jobs",
-			      partition->conf->name);
+	return json_of_format(
+		"give it \"totals\": \"exact\" and a \"share\", and leave PartitionName=%s without "
+		"MaxCPUsPerNode, against which Slurm 24.11 counts the other partitions' jobs",
+		partition->conf->name);
 }
 
 json_t *fix_in_place_of_cap(const struct cluster_usage *usage, const struct partition *partition)
@@ -258,6 +272,34 @@ static void check_cap(struct checkup *checkup, const struct partition *partition
 		    is_needed ? fix_by_exact(partition)
 			      : json_of_format(FIX_SETS "PartitionName=%s MaxCPUsPerNode=UNLIMITED",
 					       conf->name));
+}
+
+static void check_socket_cap(struct checkup *checkup, const struct partition *partition)
+{
+	const struct cluster_usage *usage = checkup->usage;
+	uint64_t cap = partition->conf->max_cpus_per_socket;
+
+	for (const struct partition_usage *held = usage->partitions;
+	     socket_cap_counts_other_jobs(partition) &&
+	     held < usage->partitions + usage->partition_count;
+	     held++) {
+		const partcap_node *node = &held->group->shape->first;
+		struct rest rest =
+			held->partition == partition ? rest_for(usage, held) : (struct rest){0};
+
+		if (rest.is_beside_share &&
+		    node->cpus - rest.of[PARTCAP_CPUS] >= cap * node->sockets)
+			checkup_mark(checkup, held->node);
+	}
+	if (checkup->node_count)
+		checkup_add(checkup, true, "gpu-cap-counts-other-jobs", partition->conf->name,
+			    json_of_format("after each start or reconfigure, until the partition "
+					   "has run a job, Slurm up to 24.11 counts the other "
+					   "partitions' jobs against its MaxCPUsPerSocket=%" PRIu64
+					   ", so a full share can keep every GPU job waiting",
+					   cap),
+			    json_of_format(FIX_SETS "PartitionName=%s MaxCPUsPerSocket=UNLIMITED",
+					   partition->conf->name));
 }
 
 json_t *gpu_partition_line(const partcap_site *site, const uint32_t *nodes, size_t count)
@@ -315,5 +357,6 @@ void checkup_gpu_jobs(struct checkup *checkup)
 	for (size_t i = 0; i < site->partition_count; i++) {
 		check_defaults(checkup, &site->partitions[i]);
 		check_cap(checkup, &site->partitions[i]);
+		check_socket_cap(checkup, &site->partitions[i]);
 	}
 }

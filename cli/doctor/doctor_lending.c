@@ -7,9 +7,8 @@
 /* A longer KillWait is named as a delay. */
 #define SHORT_KILL_WAIT 5
 
-/* Whether `partition` has a claim to some node of the borrower. */
-static bool is_owner(const struct cluster_usage *usage, const struct partition *partition,
-		     const struct partition *borrower)
+bool partition_lends_to(const struct cluster_usage *usage, const struct partition *partition,
+			const struct partition *borrower)
 {
 	if (partition_borrows(partition) || partition->conf->closed)
 		return false;
@@ -21,7 +20,7 @@ static bool is_owner(const struct cluster_usage *usage, const struct partition *
 	return false;
 }
 
-/* The lines under which the owners preempt the borrower, and no other job is newly preempted. */
+/* The lines under which the lenders preempt the borrower, and no other job is newly preempted. */
 static json_t *fix_preemption(const struct cluster_usage *usage, const struct partition *borrower)
 {
 	const partcap_site *site = usage->site;
@@ -31,7 +30,7 @@ static json_t *fix_preemption(const struct cluster_usage *usage, const struct pa
 	uint64_t lowest = UINT64_MAX;
 
 	for (size_t i = 0; i < site->partition_count; i++)
-		if (is_owner(usage, &site->partitions[i], borrower))
+		if (partition_lends_to(usage, &site->partitions[i], borrower))
 			lowest = min_of(lowest, site->partitions[i].conf->priority_tier);
 	if (is_off)
 		text_add(&text, "PreemptType=preempt/partition_prio; PreemptMode=REQUEUE");
@@ -42,7 +41,8 @@ static json_t *fix_preemption(const struct cluster_usage *usage, const struct pa
 		text_add(&text, " PreemptMode=REQUEUE");
 	for (const struct partition *other = site->partitions;
 	     other < site->partitions + site->partition_count; other++) {
-		bool is_raised = !other->conf->priority_tier && is_owner(usage, other, borrower);
+		bool is_raised =
+			!other->conf->priority_tier && partition_lends_to(usage, other, borrower);
 
 		if (!partition_borrows(other) && (is_off || is_raised))
 			text_add(&text, "; PartitionName=%s%s%s", other->conf->name,
@@ -52,7 +52,7 @@ static json_t *fix_preemption(const struct cluster_usage *usage, const struct pa
 	return json_of_format(FIX_SETS "%s", lines);
 }
 
-/* NULL where every owner can preempt the borrower. */
+/* NULL where every lender can preempt the borrower. */
 static json_t *find_fault(const struct cluster_usage *usage, const struct partition *borrower)
 {
 	const partcap_site *site = usage->site;
@@ -68,33 +68,35 @@ static json_t *find_fault(const struct cluster_usage *usage, const struct partit
 					     "what they take");
 	for (const struct partition *other = site->partitions;
 	     other < site->partitions + site->partition_count; other++)
-		if (is_owner(usage, other, borrower) && !partition_preempts(other, borrower))
-			return json_of_format(
-				"it borrows, but its PriorityTier=%" PRIu32 " is not below "
-				"the %" PRIu32 " of %s, whose jobs then wait for its jobs to end",
-				borrower->conf->priority_tier, other->conf->priority_tier,
-				other->conf->name);
+		if (partition_lends_to(usage, other, borrower) &&
+		    !partition_preempts(other, borrower))
+			return json_of_format("it borrows, but its PriorityTier=%" PRIu32
+					      " is not below the %" PRIu32
+					      " of %s, whose jobs then wait for its jobs to end",
+					      borrower->conf->priority_tier,
+					      other->conf->priority_tier, other->conf->name);
 	return NULL;
 }
 
 static void check_delays(struct checkup *checkup, const struct partition *borrower)
 {
 	const partcap_settings *settings = borrower->settings;
+	uint64_t grace = borrower_grace_time(checkup, borrower);
 	char delays[400];
 	struct text text = text_open(delays, sizeof(delays));
 
 	if (settings->preempt_exempt_time)
 		text_add(&text, "until they have run for PreemptExemptTime (%" PRIu32 " s)",
 			 settings->preempt_exempt_time);
-	if (borrower->conf->grace_time)
-		text_join(&text, ", then ", "for GraceTime (%" PRIu32 " s)",
-			  borrower->conf->grace_time);
+	if (grace)
+		text_join(&text, ", then ", "for GraceTime (%" PRIu64 " s)", grace);
 	if (settings->kill_wait > SHORT_KILL_WAIT)
 		text_join(&text, ", then ", "for KillWait (%" PRIu32 " s) if they ignore SIGTERM",
 			  settings->kill_wait);
 	if (text.length)
 		checkup_add(checkup, false, "preemption-delayed", borrower->conf->name,
-			    json_of_format("a job that needs what its jobs have borrowed waits %s",
+			    json_of_format("its jobs do not make way at once. They keep what they "
+					   "have borrowed %s",
 					   delays),
 			    json_string("lower these if that is too long; a preempted job then has "
 					"less time to save its work"));
@@ -110,13 +112,16 @@ void checkup_borrower(struct checkup *checkup, const struct partition *borrower)
 			    json_string("it borrows, but this snapshot does not show whether its "
 					"jobs can be preempted"),
 			    json_string("take a new snapshot"));
+	else if (borrower->settings->preempt_type == PARTCAP_PREEMPT_BY_QOS &&
+		 json_object_size(json_object_get(checkup->conditions, "qos")))
+		checkup_borrower_by_qos(checkup, borrower);
 	else if (borrower->settings->preempt_type == PARTCAP_PREEMPT_BY_QOS)
 		checkup_add(
 			checkup, false, "preemption-unverified", name,
-			json_string(
-				"it borrows, and preemption goes by QOS, which partcap cannot see"),
-			json_string("check with `sacctmgr show qos` that the other partitions' "
-				    "QOS preempt each QOS that it allows, by REQUEUE or CANCEL"));
+			json_string("it borrows, and preemption goes by QOS, but partcap could not "
+				    "read the QOS; a snapshot does not have them"),
+			json_string("check with `sacctmgr show qos` that the other partitions' QOS "
+				    "preempt each QOS that it allows, by REQUEUE or CANCEL"));
 	else if ((fault = find_fault(checkup->usage, borrower)))
 		checkup_add(checkup, true, "borrower-not-preempted", name, fault,
 			    fix_preemption(checkup->usage, borrower));

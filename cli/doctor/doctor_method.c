@@ -22,14 +22,13 @@ static void check_wrapper(struct checkup *checkup, const struct partition *parti
 	if (partition->settings->wrapper != PARTCAP_WRAPPER_UNKNOWN ||
 	    partition->share_owner != partition)
 		return;
-	checkup_add(
-		checkup, false, "wrapper-unverified", partition->conf->name,
-		json_string("exact totals need partcap's wrapper around select/cons_tres, and "
-			    "partcap cannot tell whether slurmctld has it: its submit hook did "
-			    "not answer, or the snapshot does not say"),
-		json_string("put the folder of partcap's select_cons_tres.so first in PluginDir "
-			    "and partcap in JobSubmitPlugins, restart slurmctld, and run "
-			    "`partcap doctor` there as root"));
+	checkup_add(checkup, false, "wrapper-unverified", partition->conf->name,
+		    json_string("exact totals need partcap's wrapper around select/cons_tres, and "
+				"partcap cannot tell whether slurmctld has it: its submit hook did "
+				"not answer, or the snapshot does not say"),
+		    json_string("put the folder of partcap's select_cons_tres.so first in "
+				"PluginDir and partcap in JobSubmitPlugins, restart slurmctld, and "
+				"run `partcap doctor` there as root"));
 }
 
 /* The wrapper keeps the share in all these cases, so what they break is jobs. */
@@ -50,8 +49,8 @@ static void check_units(struct checkup *checkup, const struct partition *partiti
 	else if (partition->defaults.unit == PARTCAP_UNIT_SOCKET)
 		checkup_add(checkup, socket > group->share[PARTCAP_CPUS], "whole-sockets", name,
 			    json_of_format(
-				    "Slurm hands out whole sockets of %s, so the share of "
-				    "%" PRIu64 " has room for %s a node",
+				    "Slurm hands out whole sockets of %s, so the share of %" PRIu64
+				    " has room for %s a node",
 				    word_count(socket, "CPU").text, group->share[PARTCAP_CPUS],
 				    word_count(div_down(group->share[PARTCAP_CPUS], socket), "job")
 					    .text),
@@ -59,9 +58,9 @@ static void check_units(struct checkup *checkup, const struct partition *partiti
 	else if (partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_FORCE)
 		checkup_add(
 			checkup, false, "wrapper-cannot-steer", name,
-			json_string("under OverSubscribe=FORCE the share holds, but it counts a "
-				    "CPU once for each job on it, so no more jobs run; and "
-				    "start estimates can be wrong"),
+			json_string("under OverSubscribe=FORCE the share holds, but a shared CPU "
+				    "counts against it once for each job, so oversubscribing gains "
+				    "nothing. Start estimates can be wrong too"),
 			json_of_format("remove OverSubscribe from PartitionName=%s", name));
 }
 
@@ -80,18 +79,17 @@ static void check_leftover_cap(struct checkup *checkup, const struct partition *
 		text_add(&text, "It leaves %s of a share of %" PRIu64 " unused",
 			 word_count(largest - cap, "CPU").text, largest);
 	if (cap_counts_other_jobs(partition))
-		text_join(
-			&text, ". ",
-			"After a start or reconfigure, Slurm 24.11 counts other partitions' jobs%s "
-			"against it, so jobs that fit can wait or be refused",
-			partition->totals == TOTALS_EXACT ? " and the cores outside the share"
-							  : "");
+		text_join(&text, ". ",
+			  "After a start or reconfigure, Slurm 24.11 counts other partitions' "
+			  "jobs%s against it, so jobs that fit can wait or be refused",
+			  partition->totals == TOTALS_EXACT ? " and the cores outside the share"
+							    : "");
 	if (!cap || (is_source && !text.length) ||
 	    checkup_has(checkup, "gpu-cap-counts-other-jobs", partition->conf->name))
 		return;
 	checkup_add(checkup, false, "cpu-cap-leftover", partition->conf->name,
 		    json_of_format(
-			    "totals by %s need no MaxCPUsPerNode=%" PRIu64 ". %s",
+			    "\"totals\": \"%s\" does not need MaxCPUsPerNode=%" PRIu64 ". %s",
 			    totals_names[partition->totals], cap,
 			    text.length
 				    ? cost
@@ -122,9 +120,9 @@ static void check_leftover_memory_limit(struct checkup *checkup, const struct pa
 		text_add(&text, "%sMaxMemPerCPU=0", own->mb ? "; " : "");
 	checkup_add(checkup, false, "memory-limit-leftover", partition->conf->name,
 		    json_of_format(
-			    "MaxMemPerCPU=%" PRIu64 " undoes the gain of totals by %s: Slurm "
-			    "itself adds CPUs for memory, so a job of one CPU with --mem=%s "
-			    "holds %s",
+			    "MaxMemPerCPU=%" PRIu64
+			    " makes Slurm itself add CPUs for memory, which \"totals\": \"%s\" is "
+			    "meant to avoid: a job of one CPU with --mem=%s holds %s",
 			    limit, totals_names[partition->totals], word_size(memory / 2).text,
 			    word_count(round_up(div_up(memory / 2, limit), partition->widest_core),
 				       "CPU")
@@ -148,19 +146,21 @@ static void check_reach(struct checkup *checkup, const struct partition *partiti
 
 		if (!group->capped[PARTCAP_CPUS] || reach >= group->share[PARTCAP_CPUS])
 			continue;
-		checkup_add(
-			checkup, false, "share-unreachable", conf->name,
-			json_of_format("%s=%" PRIu32 " leaves its CPU jobs %s on nodes like %s, "
-				       "where the share is %" PRIu64 ", so no larger job runs%s",
-				       reach == by_socket ? "MaxCPUsPerSocket"
-							  : "RestrictedCoresPerGPU",
-				       reach == by_socket ? conf->max_cpus_per_socket
-							  : node->restricted_cores_per_gpu,
-				       word_count(reach, "CPU").text, node->name,
-				       group->share[PARTCAP_CPUS],
-				       group->sums ? ", nor one whose memory needs more CPUs" : ""),
-			json_of_format("lower the share to %s, or loosen that setting",
-				       word_count(reach, "CPU").text));
+		checkup_add(checkup, false, "share-unreachable", conf->name,
+			    json_of_format("%s=%" PRIu32 " leaves its CPU jobs %s on nodes like "
+					   "%s, where the share is %" PRIu64
+					   ", so no larger job runs%s",
+					   reach == by_socket ? "MaxCPUsPerSocket"
+							      : "RestrictedCoresPerGPU",
+					   reach == by_socket ? conf->max_cpus_per_socket
+							      : node->restricted_cores_per_gpu,
+					   word_count(reach, "CPU").text, node->name,
+					   group->share[PARTCAP_CPUS],
+					   group->sums ? ", nor one that would be raised to more "
+							 "CPUs for its memory"
+						       : ""),
+			    json_of_format("lower the share to %s, or loosen that setting",
+					   word_count(reach, "CPU").text));
 		return;
 	}
 }
@@ -177,13 +177,13 @@ static void check_restricted_under_cap(struct checkup *checkup, const struct par
 	if (restricted && cap_counts_other_jobs(partition) && !partition->requires_gpu)
 		checkup_add(
 			checkup, false, "restricted-cores-count-against-cap", partition->conf->name,
-			json_of_format("until it has run a job after a start or reconfigure, "
-				       "Slurm 24.11 counts the cores of RestrictedCoresPerGPU "
-				       "against MaxCPUsPerNode=%" PRIu64 ", and refuses jobs of "
-				       "more than %s",
+			json_of_format("until it has run a job after a start or reconfigure, Slurm "
+				       "24.11 counts the cores of RestrictedCoresPerGPU against "
+				       "MaxCPUsPerNode=%" PRIu64
+				       ", and refuses jobs of more than %s",
 				       cap, word_count(minus(cap, restricted), "CPU").text),
-			json_string("run one small job there after each start and reconfigure; "
-				    "or use \"totals\": \"exact\", which needs neither setting"));
+			json_string("run one small job there after each start and reconfigure; or "
+				    "use \"totals\": \"exact\", which needs neither setting"));
 }
 
 void checkup_method(struct checkup *checkup, const struct partition *partition)

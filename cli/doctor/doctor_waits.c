@@ -50,8 +50,11 @@ static struct pairs find_pairs(const struct cluster_usage *usage)
 
 static const char *way_to_plan_by_share(const struct partition *partition)
 {
-	return partition_is_wrapped(partition) ? "set \"plan_by_share\": true"
-					       : "use \"totals\": \"exact\" with its wrapper";
+	if (!partition_is_wrapped(partition))
+		return "use \"totals\": \"exact\" (with partcap's wrapper loaded)";
+	return scheduler_has_magnetic_slot(partition->cluster)
+		       ? "take bf_allow_magnetic_slot out of SchedulerParameters"
+		       : "set \"plan_by_share\": true in the policy";
 }
 
 static void check_plans(struct checkup *checkup, struct pair pair)
@@ -60,13 +63,14 @@ static void check_plans(struct checkup *checkup, struct pair pair)
 		return;
 	checkup_add(
 		checkup, false, "backfill-plans-whole-nodes", NULL,
-		json_of_format("backfill plans whole nodes, so a job that waits in %s keeps "
-			       "later jobs of %s off idle GPUs, and the other way round",
+		json_of_format("backfill reserves whole nodes for a waiting job. So a job that "
+			       "waits in %s can keep later jobs of %s from idle GPUs, and a "
+			       "waiting GPU job can keep CPU jobs from idle CPUs",
 			       pair.cpu->conf->name, pair.gpu->conf->name),
-		json_of_format("%s, which plans each side by itself. Or add "
+		json_of_format("%s, so that CPU jobs and GPU jobs are planned separately. Or add "
 			       "bf_job_part_count_reserve=1 to SchedulerParameters: it helps in "
-			       "part, but in every partition only the first waiting job then has "
-			       "a plan and a start estimate, and large jobs wait longer",
+			       "part, but in every partition only the first waiting job then has a "
+			       "plan and a start estimate, and large jobs wait longer",
 			       way_to_plan_by_share(pair.cpu)));
 }
 
@@ -78,13 +82,15 @@ static void check_tiers(struct checkup *checkup, struct pair pair)
 
 	checkup_add(
 		checkup, false, "tiers-unequal", low->conf->name,
-		json_of_format("its PriorityTier=%" PRIu32 " is below the %" PRIu32 " of %s, so "
-			       "while jobs wait there, its own side of the nodes can stay idle",
+		json_of_format("its PriorityTier=%" PRIu32 " is below the %" PRIu32
+			       " of %s, so as long as jobs wait in %s, few of its own jobs start, "
+			       "even where there is room for them",
 			       low->conf->priority_tier, high->conf->priority_tier,
-			       high->conf->name),
+			       high->conf->name, high->conf->name),
 		json_of_format(
-			"%s; or give %s PriorityTier=%" PRIu32 " too, after which "
-			"whichever side's jobs rank first can delay the other%s",
+			"%s; or give %s PriorityTier=%" PRIu32
+			" too. With equal tiers, the partition whose waiting jobs have the higher "
+			"priority can still delay the other%s",
 			way_to_plan_by_share(pair.cpu), low->conf->name, high->conf->priority_tier,
 			partition_preempts(high, low) ? ", and neither preempts the other" : ""));
 }
@@ -99,12 +105,13 @@ static void check_depth(struct checkup *checkup, struct pair pair)
 		return;
 	checkup_add(
 		checkup, false, "backfill-depth", NULL,
-		json_of_format("backfill tries the first bf_max_job_test=%" PRIu64 " waiting "
-			       "jobs, so behind that many in %s no job of %s starts, even on "
-			       "idle GPUs",
+		json_of_format("backfill tries only the first %" PRIu64
+			       " waiting jobs (bf_max_job_test). If that many wait in %s, later "
+			       "jobs of %s do not start, even on idle GPUs",
 			       depth, pair.cpu->conf->name, pair.gpu->conf->name),
-		json_of_format("add bf_max_job_part=%" PRIu64 " to SchedulerParameters; backfill "
-			       "then tries only that many jobs of any one partition",
+		json_of_format("add bf_max_job_part=%" PRIu64
+			       " to SchedulerParameters; backfill then tries only that many jobs "
+			       "of any one partition",
 			       max_of(depth / max_of(cluster->partition_count, DEPTH_PARTS), 1)));
 }
 
@@ -125,12 +132,6 @@ static void check_scheduler(struct checkup *checkup)
 	}
 	if (pairs.by_whole_nodes.cpu)
 		check_plans(checkup, pairs.by_whole_nodes);
-	else if (strcasestr(cluster->settings.scheduler_parameters, "bf_allow_magnetic_slot"))
-		checkup_add(checkup, false, "backfill-plans-whole-nodes", NULL,
-			    json_string("under bf_allow_magnetic_slot backfill plans whole nodes, "
-					"not shares, so "
-					"a job that waits for one side holds back the other"),
-			    json_string("take it out of SchedulerParameters"));
 	if (pairs.unequal.cpu)
 		check_tiers(checkup, pairs.unequal);
 	check_depth(checkup, pairs.any);
@@ -179,19 +180,21 @@ static void check_sockets(struct checkup *checkup)
 		return;
 	if (usage->site->cluster->settings.release >= RELEASE_RESTRICTS_CORES)
 		text_add(&text,
-			 ". Or give these nodes RestrictedCoresPerGPU=%" PRIu64 ", though those "
-			 "cores cannot be lent. MaxCPUsPerSocket is not enough",
+			 ". Or give these nodes RestrictedCoresPerGPU=%" PRIu64
+			 ", though no CPU job can then borrow those cores. MaxCPUsPerSocket does "
+			 "not prevent it",
 			 cores);
-	checkup_add(
-		checkup, is_enforced && starves, "gpus-bound-to-sockets", NULL,
-		json_of_format("their GPUs are bound to sockets, and CPU jobs can fill a socket "
-			       "within their share. %s",
-			       is_enforced ? "Under ENFORCE_BINDING_GRES its GPUs then start no job"
-					   : "Its GPUs then get another socket's cores, and "
-					     "jobs with --gres-flags=enforce-binding wait"),
-		json_of_format("use \"totals\": \"exact\" with its wrapper, which keeps cores on "
-			       "each GPU's socket%s",
-			       other_fix));
+	checkup_add(checkup, is_enforced && starves, "gpus-bound-to-sockets", NULL,
+		    json_of_format(
+			    "their GPUs are bound to sockets, and CPU jobs can fill a socket "
+			    "within their share. %s",
+			    is_enforced ? "Under ENFORCE_BINDING_GRES no job then starts on that "
+					  "socket's GPUs"
+					: "Jobs on that socket's GPUs then get another socket's "
+					  "cores, and jobs with --gres-flags=enforce-binding wait"),
+		    json_of_format("use \"totals\": \"exact\" (with partcap's wrapper loaded), "
+				   "which keeps cores on each GPU's socket%s",
+				   other_fix));
 }
 
 static void check_uncapped(struct checkup *checkup, const struct partition *partition)
@@ -209,13 +212,12 @@ static void check_uncapped(struct checkup *checkup, const struct partition *part
 		checkup_mark(checkup, held->node);
 	}
 	if (checkup->node_count)
-		checkup_add(
-			checkup, false, "resource-uncapped", partition->conf->name,
-			json_of_format("its share lets its jobs take all the %s of these nodes, "
-				       "and leave none for their GPUs",
-				       open == PARTCAP_CPUS ? "CPUs" : "memory"),
-			json_of_format("give the share a \"%s\" below what the nodes have",
-				       share_keys[open]));
+		checkup_add(checkup, false, "resource-uncapped", partition->conf->name,
+			    json_of_format("its share lets its jobs take all the %s of these "
+					   "nodes, and leave none for their GPUs",
+					   open == PARTCAP_CPUS ? "CPUs" : "memory"),
+			    json_of_format("give the share a \"%s\" below what the nodes have",
+					   share_keys[open]));
 }
 
 void checkup_waits(struct checkup *checkup)

@@ -16,17 +16,16 @@ static const char *const promise_keys[] = {"share", "jobs", "busy"};
 
 /* Any other code bears on the share. */
 static const char *const codes_of[] = {
-	[JOBS_RUN] = "cpu-cap-leftover,default-over-ratio,default-over-share,"
-		     "memory-default-missing,memory-limit-leftover,prep-missing,"
-		     "restricted-cores-count-against-cap,select-cons-res,share-unreachable,"
-		     "tokens-below-share,whole-nodes,whole-sockets,wrapper-cannot-steer,"
-		     "wrapper-only-checks",
-	[BOTH_BUSY] = "allowances-exceed-node,backfill-depth,backfill-missing,"
-		      "backfill-plans-whole-nodes,borrower-not-preempted,fewer-gpus,"
-		      "gpu-cap-counts-other-jobs,gpu-default-memory-missing,gpu-default-over-rest,"
-		      "gpu-jobs-take-whole-nodes,gpu-partition-missing,gpus-bound-to-sockets,"
-		      "gres-mismatch,preemption-delayed,preemption-unverified,resource-uncapped,"
-		      "shares-exceed-node,tiers-unequal,uncapped-partition",
+	[JOBS_RUN] = "cpu-cap-leftover,default-over-ratio,default-over-share,memory-default-"
+		     "missing,memory-limit-leftover,prep-missing,restricted-cores-count-against-"
+		     "cap,select-cons-res,share-unreachable,tokens-below-share,whole-nodes,whole-"
+		     "sockets,wrapper-cannot-steer,wrapper-only-checks",
+	[BOTH_BUSY] = "allowances-exceed-node,backfill-depth,backfill-missing,backfill-plans-whole-"
+		      "nodes,borrower-not-preempted,fewer-gpus,gpu-cap-counts-other-jobs,gpu-"
+		      "default-memory-missing,gpu-default-over-rest,gpu-jobs-take-whole-nodes,gpu-"
+		      "partition-missing,gpus-bound-to-sockets,gres-mismatch,preemption-delayed,"
+		      "preemption-unverified,qos-does-not-preempt,resource-uncapped,shares-exceed-"
+		      "node,tiers-unequal,uncapped-partition",
 };
 
 static enum promise promise_of(const json_t *finding)
@@ -60,18 +59,16 @@ static json_t *answer_share(const struct checkup *checkup, const struct codes *c
 	const char *exempt = checkup_has(checkup, "exemption", NULL)
 				     ? " Exempt jobs can still exceed a share."
 				     : "";
-
 	if (*codes->breaking)
-		return answer("fails", json_of_format("No: see %s.", codes->breaking));
+		return answer("fails", json_of_format("No, because of %s.", codes->breaking));
 	if (checkup_has(checkup, "wrapper-unverified", NULL))
 		return answer("unknown", json_string("partcap cannot tell: exact totals hold only "
 						     "if slurmctld has the wrapper."));
 	if (checkup_has(checkup, "not-enforced", NULL) ||
 	    checkup_has(checkup, "plugin-not-loaded", NULL))
-		return answer("not-yet",
-			      json_of_format("Not yet everywhere. It will once slurmctld loads "
-					     "partcap and each mode is enforce.%s",
-					     exempt));
+		return answer("not-yet", json_of_format("Not yet. It will once slurmctld loads "
+							"partcap and each mode is enforce.%s",
+							exempt));
 	return answer(
 		"holds",
 		json_of_format("Yes%s.%s",
@@ -85,8 +82,9 @@ static json_t *answer_share(const struct checkup *checkup, const struct codes *c
 static json_t *answer_jobs(const struct checkup *checkup, const struct codes *codes)
 {
 	static const char *const effects[] = {
-		[TOTALS_RATIO] = "a job that has much memory or many GPUs for its CPUs gets more "
-				 "CPUs, and a few that fit are refused",
+		[TOTALS_RATIO] =
+			"a job that asks for a larger fraction of the share's memory or GPUs than "
+			"of its CPUs gets more CPUs, and a few jobs that fit are refused",
 		[TOTALS_GRES] = "each job gets tokens, and some get a fixed number of nodes",
 		[TOTALS_HRES] = "each job gets licenses, and some get a fixed number of nodes",
 		[TOTALS_EXACT] = "a job that fits runs as it was written"};
@@ -96,22 +94,26 @@ static json_t *answer_jobs(const struct checkup *checkup, const struct codes *co
 	struct text text = text_open(message, sizeof(message));
 
 	if (*codes->breaking)
-		return answer("fails", json_of_format("Jobs that should run do not: see %s.",
-						      codes->breaking));
+		return answer("fails",
+			      json_of_format("Some jobs that should run do not, because of %s.",
+					     codes->breaking));
 	if (checkup_has(checkup, "wrapper-missing", NULL))
-		return answer("fails", json_string("Without the wrapper, jobs under exact totals "
-						   "cannot be judged."));
+		return answer(
+			"fails",
+			json_string(
+				"Without the wrapper, jobs under exact totals cannot be judged."));
 	for (size_t i = 0; i < checkup->usage->partition_count; i++)
 		is_used[checkup->usage->partitions[i].partition->totals] |=
 			usage_is_split(&checkup->usage->partitions[i]);
 	for (size_t i = 0; i < site->partition_count; i++)
 		is_used[TOTALS_RATIO] |= site->partitions[i].sums;
-	text_add(&text, "A job that can never keep to the policy is refused, and told why.");
+	text_add(&text, "A job that can never fit is refused, with the reason.");
 	for (size_t totals = 0; totals < COUNT_OF(effects); totals++)
 		if (is_used[totals])
-			text_add(&text, " Under %s %s.", totals_names[totals], effects[totals]);
+			text_add(&text, " With %s totals, %s.", totals_names[totals],
+				 effects[totals]);
 	if (*codes->advice)
-		text_add(&text, " But see %s.", codes->advice);
+		text_add(&text, " But see the advice on %s.", codes->advice);
 	return answer(*codes->advice ? "at-risk" : "holds", document_text(message));
 }
 
@@ -121,12 +123,14 @@ static json_t *answer_busy(const struct checkup *checkup, const struct codes *co
 	const struct cluster_usage *usage = checkup->usage;
 
 	if (*codes->breaking)
-		return answer("fails", json_of_format("No: see %s.", codes->breaking));
+		return answer("fails", json_of_format("No, because of %s.", codes->breaking));
 	if (*of_share->breaking)
-		return answer("at-risk",
-			      json_string("Not for sure, since the share does not hold."));
+		return answer(
+			"at-risk",
+			json_string("That cannot be promised, since the share does not hold."));
 	if (*codes->advice)
-		return answer("at-risk", json_of_format("Not always: see %s.", codes->advice));
+		return answer("at-risk",
+			      json_of_format("Not always. See the advice on %s.", codes->advice));
 	if (!scheduler_is_known(usage->site->cluster))
 		return answer("unknown", json_string("partcap cannot tell: this snapshot lacks the "
 						     "scheduler's settings. Take a new one."));
@@ -135,14 +139,16 @@ static json_t *answer_busy(const struct checkup *checkup, const struct codes *co
 		if (usage_is_cpu_side(held) && held->group->shape->gpus &&
 		    !partition_plans_by_share(usage->site, held->partition))
 			return answer("at-risk",
-				      json_string("Mostly. A job that backfill plans still keeps "
-						  "both sides of its nodes; only exact totals, "
-						  "which plan by share, end that."));
-	return answer("holds",
-		      json_string("Yes, while the share holds. Behind a waiting job of "
-				  "the other side, a job starts at the next backfill "
-				  "cycle, not at once. Het jobs, and jobs with licenses or in a "
-				  "reservation, are still planned on whole nodes."));
+				      json_string("Mostly. Backfill still reserves whole nodes for "
+						  "each partition's first waiting job; only exact "
+						  "totals avoid that."));
+	return answer(
+		"holds",
+		json_string(
+			"Yes, while the share holds. But a job that is queued behind a waiting job "
+			"of the other side starts at the next backfill cycle, not at once. And "
+			"backfill still reserves whole nodes for a job that is heterogeneous, "
+			"exempt or exclusive, or has --mem=0, licenses or a reservation."));
 }
 
 json_t *promises_answer(const struct checkup *checkup)

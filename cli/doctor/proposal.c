@@ -65,8 +65,8 @@ static void write_needs(FILE *out, const json_t *needs, const char *comment, con
 		const char *key, *title;
 		bool is_prose;
 	} parts[] = {{"slurm_conf",
-		      "In slurm.conf add these to what is there, each on its node's or partition's "
-		      "own line:",
+		      "Set these in slurm.conf. Where a node or partition has a line already, add "
+		      "to that line:",
 		      false},
 		     {"gres_conf", "In gres.conf add:", false},
 		     {"resources_yaml", "In resources.yaml add:", false},
@@ -85,12 +85,14 @@ static void write_needs(FILE *out, const json_t *needs, const char *comment, con
 	}
 	if (json_array_size(later))
 		fprintf(out,
-			"%s\n%s Only once the mode is enforce, since these are the limits until "
-			"then:\n",
+			"%s\n%s Change these only once the mode is enforce; until then they are "
+			"the only limits:\n",
 			comment, comment);
 	write_comments(out, lead.text, later, false);
 	if (json_array_size(json_object_get(needs, "advice")))
-		fprintf(out, "%s\n%s To keep both sides busy; `partcap doctor` has the causes:\n",
+		fprintf(out,
+			"%s\n%s So that CPU jobs and GPU jobs do not hold each other back "
+			"(`partcap doctor` says why):\n",
 			comment, comment);
 	write_comments(out, lead.text, json_object_get(needs, "advice"), true);
 }
@@ -155,10 +157,11 @@ static void add_fix(json_t *needs, const json_t *finding)
 static json_t *find_needs(const struct cluster_usage *usage, const json_t *conditions)
 {
 	const char *plugins = member_text(conditions, "submit_plugins");
-	/* The nodes' health and the loaded plugins have no bearing on a policy that is not in
-	 * force. */
-	json_t *lasting = json_pack("{s:b}", "enforces_binding",
-				    member_is_true(conditions, "enforces_binding"));
+	/* The nodes' health and the loaded plugins do not bear on a policy that is not in force. */
+	json_t *lasting = json_pack("{s:b, s:O*, s:O*}", "enforces_binding",
+				    member_is_true(conditions, "enforces_binding"), "partitions",
+				    json_object_get(conditions, "partitions"), "qos",
+				    json_object_get(conditions, "qos"));
 	json_t *checkup = doctor_examine(usage, lasting),
 	       *needs = checkup ? token_conf(usage) : NULL, *finding;
 	size_t index;

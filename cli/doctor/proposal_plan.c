@@ -27,9 +27,9 @@ static json_t *plan_for_cpu_jobs(const struct plan *plan, const struct partition
 	if (planned->totals == TOTALS_EXACT && !plan->wishes->has_totals)
 		json_array_append_new(
 			why,
-			json_string("Exact totals, since only they count several partitions in "
-				    "one share. They need partcap's wrapper in slurmctld; "
-				    "`partcap init --totals ratio` divides the share instead."));
+			json_string("Exact totals, since only they count several partitions in one "
+				    "share. They need partcap's wrapper in slurmctld; `partcap "
+				    "init --totals ratio` divides the share instead."));
 	return json_pack("{s:o, s:o, s:o}", "name", document_text(partition->conf->name), "why",
 			 why, "rules", plan_share(plan, partition, why, error));
 }
@@ -54,19 +54,17 @@ static json_t *plan_partition(const struct plan *plan, const struct partition *p
 					      "is kept for them."),
 				  json_pack("{s:b}", "require_gpu", true));
 	case BORROWS:
-		return entry_json(
-			partition,
-			json_string("Its jobs are preempted, so they may use any idle CPUs and "
-				    "memory. They get "
-				    "no GPU; to allow that, add \"share\": {\"gpus\": \"100%\"}."),
-			json_pack("{s:b}", "borrows", true));
+		return entry_json(partition,
+				  json_string("Its jobs are preempted, so they may use any idle "
+					      "CPUs and memory. They get no GPU; to allow that, "
+					      "add \"share\": {\"gpus\": \"100%\"}."),
+				  json_pack("{s:b}", "borrows", true));
 	case UNCLEAR:
-		return left_alone(
-			partition,
-			"its jobs can take what the split keeps. If it is for CPU jobs, name it in "
-			"--cpu-partitions; if for GPU jobs, give it \"require_gpu\": true; if its "
-			"jobs "
-			"may be preempted, \"borrows\": true");
+		return left_alone(partition,
+				  "partcap cannot tell what it is for, and its jobs can take what "
+				  "is kept for GPU jobs. If it is for CPU jobs, name it in "
+				  "--cpu-partitions; if for GPU jobs, give it \"require_gpu\": "
+				  "true; if its jobs may be preempted, \"borrows\": true");
 	default:
 		return left_alone(partition, partition->conf->closed ? "it takes no jobs"
 								     : "its nodes have no GPU");

@@ -73,13 +73,13 @@ static struct source cpus_on(const struct sizing *sizing, const struct node_usag
 
 	if (keep)
 		return (struct source){minus(has, max_of(shape_kept(on_node->shape, keep), least)),
-				       "--keep-cpus for each GPU"};
+				       "all but --keep-cpus for each GPU"};
 	if (cap && cap <= minus(has, least))
 		return (struct source){cap, "the present MaxCPUsPerNode"};
 	if (by_default && by_default < has)
-		return (struct source){has - by_default, "DefCpuPerGPU for each GPU"};
+		return (struct source){has - by_default, "all but DefCpuPerGPU for each GPU"};
 	return (struct source){minus(has, max_of(has / KEPT_PART, least)),
-			       "a quarter of the CPUs for the GPUs; --keep-cpus changes it"};
+			       "a quarter are left for GPU jobs; --keep-cpus changes that"};
 }
 
 /* For this share alone, which has `cpus`. */
@@ -93,16 +93,16 @@ static struct source memory_on(const struct sizing *sizing, const struct node_us
 	struct fraction own = fraction_on(sizing, on_node);
 	struct source all = {
 		div_down(times(has, cpus_on(sizing, on_node).amount), on_node->has[PARTCAP_CPUS]),
-		"the same part of the memory as of the CPUs"};
+		"the same fraction of the node as for CPUs; --keep-memory changes that"};
 
 	if (keep)
 		all = (struct source){minus(has, shape_kept(on_node->shape, keep)),
-				      "--keep-memory for each GPU"};
+				      "all but --keep-memory for each GPU"};
 	else if (by_limit &&
 		 times(by_limit, own.of) <= times(minus(has, gpus * LEAST_MB_A_GPU), own.part))
 		return (struct source){by_limit, "MaxMemPerCPU for each of those CPUs"};
 	else if (by_default && by_default < has)
-		all = (struct source){has - by_default, "DefMemPerGPU for each GPU"};
+		all = (struct source){has - by_default, "all but DefMemPerGPU for each GPU"};
 	return (struct source){div_down(times(all.amount, own.part), own.of), all.grounds};
 }
 
@@ -131,17 +131,17 @@ static void explain_share(const struct sizing *sizing, uint32_t node, const stru
 					 div_down(times(sources[r].amount, own.of), own.part)),
 				   on_node->has[PARTCAP_GPUS]);
 	json_array_append_new(
-		why, json_of_format("For CPU jobs. On %s (%s) each GPU keeps %s.",
+		why, json_of_format("For CPU jobs. On %s (%s) this leaves each GPU %s.",
 				    sizing->plan->usage->site->cluster->nodes[node].name,
 				    word_amounts(on_node->has).text, word_amounts(left).text));
-	json_array_append_new(why, json_of_format("CPUs: from %s.", sources[PARTCAP_CPUS].grounds));
-	json_array_append_new(why,
-			      json_of_format("Memory: from %s.", sources[PARTCAP_MEMORY].grounds));
+	json_array_append_new(why, json_of_format("CPUs: %s.", sources[PARTCAP_CPUS].grounds));
+	json_array_append_new(why, json_of_format("Memory: %s.", sources[PARTCAP_MEMORY].grounds));
 	if (own.part != own.of)
 		json_array_append_new(
-			why, json_string("Divided with the other CPU partitions there, since "
-					 "shares add up. `partcap init --totals exact` "
-					 "counts them all in one share."));
+			why,
+			json_string(
+				"Divided with the other CPU partitions there, since shares add up. "
+				"`partcap init --totals exact` counts them all in one share."));
 }
 
 /* The share that suits all of `sizing->nodes`, which have GPUs. */
@@ -174,8 +174,8 @@ static json_t *size_share(const struct sizing *sizing, json_t *why, partcap_erro
 	}
 	if (!*cpus || *memory < *cpus) {
 		error_set(error,
-			  "nothing is left for partition %s on %s; keep less with --keep-cpus "
-			  "and --keep-memory",
+			  "nothing is left for partition %s on %s; keep less with --keep-cpus and "
+			  "--keep-memory",
 			  sizing->partition->conf->name,
 			  sizing->plan->usage->site->cluster->nodes[tightest].name);
 		return NULL;
@@ -248,13 +248,13 @@ static void spare_plain_nodes(struct sizing *sizing, json_t *rules, json_t *why)
 	names = picked_names(sizing);
 	json_array_append_new(
 		why,
-		json_of_format("WARNING: its nodes without GPUs (%s) keep all their memory, but "
-			       "MaxCPUsPerNode=%" PRIu64
-			       " holds for them too, and leaves up to %s of each "
-			       "unused. `partcap init --totals exact` avoids that, and so does a "
-			       "partition of their own.",
-			       word_safe(slice_of(json_string_value(names))).text, cap,
-			       word_count(largest - cap, "CPU").text));
+		json_of_format(
+			"WARNING: its nodes without GPUs (%s) keep all their memory, but "
+			"MaxCPUsPerNode=%" PRIu64
+			" holds for them too, and leaves up to %s of each unused. `partcap init "
+			"--totals exact` avoids that, and so does a partition of their own.",
+			word_safe(slice_of(json_string_value(names))).text, cap,
+			word_count(largest - cap, "CPU").text));
 	json_decref(names);
 }
 
@@ -272,14 +272,14 @@ static void shut_gpus(struct sizing *sizing, json_t *rules, json_t *why)
 		add_share(rules, sizing, json_pack("{s:s}", "gpus", "100%"));
 	line = gpu_partition_line(sizing->plan->usage->site, sizing->nodes, sizing->count);
 	json_array_append_new(
-		why, json_of_format(
-			     "WARNING: %s nodes with GPUs are in no partition for GPU jobs that "
-			     "partcap can tell, so its jobs may still take their GPUs. Such jobs "
-			     "count in the "
-			     "share, and wait or are refused with it. Before you enforce this, add "
-			     "\"%s\", send GPU jobs there, and run `partcap init` again.",
-			     sizing->count < all ? "some of its" : "its",
-			     slice_of(json_string_value(line)).start));
+		why,
+		json_of_format("WARNING: partcap found no partition for GPU jobs on %s nodes with "
+			       "GPUs, so this partition keeps its access to those GPUs. Its GPU "
+			       "jobs count in the share, and so wait when that is full and are "
+			       "refused if they are larger. Before you enforce this, add \"%s\", "
+			       "send GPU jobs there, and run `partcap init` again.",
+			       sizing->count < all ? "some of its" : "its",
+			       slice_of(json_string_value(line)).start));
 	json_decref(line);
 }
 

@@ -43,10 +43,10 @@ static json_t *caveats_json(const struct replay *replay, const struct sacct_read
 
 	for (size_t i = 0; i < cluster->shape_count; i++)
 		has_gpus |= cluster->shapes[i].gpus > 0;
-	add_caveat(
-		caveats, "request-from-totals", replay->from_totals,
-		"judged as one task a node with the totals that sacct shows, since it does not "
-		"keep #SBATCH lines. The real request may have been rewritten where this passes.");
+	add_caveat(caveats, "request-from-totals", replay->from_totals,
+		   "judged as one task per node with the CPUs, memory and GPUs that sacct shows, "
+		   "since sacct does not keep #SBATCH lines. The real request might be rewritten "
+		   "even where this one is accepted.");
 	add_caveat(caveats, "request-unknown", replay->unjudged,
 		   "not judged, since the file cannot show the request or its GPUs. Export the "
 		   "column ReqTRES too.");
@@ -55,10 +55,9 @@ static json_t *caveats_json(const struct replay *replay, const struct sacct_read
 	add_caveat(caveats, "request-as-rewritten", replay->without_note,
 		   "rewritten by partcap at submission, and judged in that form, since "
 		   "AdminComment does not have the original request.");
-	add_caveat(
-		caveats, "spread-evenly", replay->timeline.spread_jobs,
-		"on several nodes, taken to hold the same of each. \"For sure\" counts the times "
-		"that do not rest on this.");
+	add_caveat(caveats, "spread-evenly", replay->timeline.spread_jobs,
+		   "on several nodes, and assumed to hold the same amounts of each. The column "
+		   "\"for sure\" does without this assumption.");
 	add_caveat(caveats, "memory-rounded", replay->rounded,
 		   "sacct rounded the memory, and the least that it can have been is used. "
 		   "--noconvert prints it exactly.");
@@ -69,10 +68,9 @@ static json_t *caveats_json(const struct replay *replay, const struct sacct_read
 	add_unknown(caveats, replay->unknown);
 	add_caveat(caveats, "held-as-asked", lacks[F_ALLOC_TRES] ? jobs : 0,
 		   "no column AllocTRES, so they are taken to have held what they asked for.");
-	add_caveat(
-		caveats, "no-gpus", has_gpus && !replay->with_gpus ? jobs : 0,
-		"none shows a GPU. If some had GPUs, AccountingStorageTRES lacks gres/gpu or the "
-		"file lacks AllocTRES, and GPU jobs are judged as CPU jobs.");
+	add_caveat(caveats, "no-gpus", has_gpus && !replay->with_gpus ? jobs : 0,
+		   "none shows a GPU. If some had GPUs, AccountingStorageTRES lacks gres/gpu or "
+		   "the file lacks AllocTRES, and GPU jobs are judged as CPU jobs.");
 	add_caveat(caveats, "columns-missing", lacks[F_NODES] || !knows_times(lacks) ? jobs : 0,
 		   "without NodeList, Start and End, hours and exceeded shares are not known. "
 		   "Run: " SACCT_COMMAND);

@@ -229,7 +229,8 @@ enum sacct_field sacct_read_job(const char *const *fields, struct past_job *job)
 	if (*fields[F_UID] && !count_parse(fields[F_UID], &uid))
 		return F_UID;
 	job->uid = (uint32_t)uid;
-	job->shows_gpus = *fields[F_REQ_TRES] || *fields[F_ALLOC_TRES] || *fields[F_ALLOC_GRES];
+	job->shows_gpus = *fields[F_REQ_TRES] || *fields[F_ALLOC_TRES] || *fields[F_ALLOC_GRES] ||
+			  *fields[F_REQ_GRES];
 	bad = read_times(fields, job);
 	return bad ? bad : read_amounts(fields, job);
 }

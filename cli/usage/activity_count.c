@@ -43,6 +43,18 @@ static bool count_tokens(struct partition_usage *held, const json_t *job, const 
 	return covered;
 }
 
+static void count_kinds(struct node_usage *on_node, const char *gres)
+{
+	const struct shape *shape = on_node->shape;
+	struct gres_item item;
+
+	while (gres_list_next(&gres, &item))
+		for (size_t i = 0; i < shape->kind_count; i++)
+			if (shape->kinds[i].unit == item.unit &&
+			    slice_is(shape->kinds[i].type, item.type.text))
+				on_node->kinds_used[i] = plus(on_node->kinds_used[i], item.count);
+}
+
 /* False if the job holds more than it is charged. */
 static bool count_hold(struct cluster_usage *usage, const json_t *job, const json_t *hold,
 		       uint32_t node, const uint64_t *amounts)
@@ -52,6 +64,7 @@ static bool count_hold(struct cluster_usage *usage, const json_t *job, const jso
 	struct partition_usage *held = usage_find(usage, node, partition);
 
 	usage_add(usage, node, partition, amounts);
+	count_kinds(&usage->nodes[node], member_text(hold, "gres"));
 	sockets_add(&usage->nodes[node], held, hold, usage->site->cluster->nodes[node].gres);
 	/* The wrapper keeps a suspended job's CPUs in the share, since it will resume. */
 	if (held && partition_is_wrapped(partition))
@@ -60,7 +73,7 @@ static bool count_hold(struct cluster_usage *usage, const json_t *job, const jso
 	return count_tokens(held, job, amounts);
 }
 
-static void mark_out_of_service(const json_t *activity, struct cluster_usage *usage)
+static void mark_states(const json_t *activity, struct cluster_usage *usage)
 {
 	json_t *state;
 	size_t index;
@@ -69,8 +82,10 @@ static void mark_out_of_service(const json_t *activity, struct cluster_usage *us
 		int64_t node = cluster_find_node(usage->site->cluster,
 						 slice_of(member_text(state, "name")));
 
-		if (node >= 0)
-			usage->nodes[node].out_of_service = member_is_true(state, "out_of_service");
+		if (node < 0)
+			continue;
+		usage->nodes[node].out_of_service = member_is_true(state, "out_of_service");
+		usage->nodes[node].reserved = member_is_true(state, "reserved");
 	}
 }
 
@@ -79,7 +94,7 @@ json_t *activity_count(const json_t *activity, struct cluster_usage *usage)
 	json_t *notes = json_array(), *job, *hold;
 	size_t index, at, astray = 0, estimated = 0, uncharged = 0;
 
-	mark_out_of_service(activity, usage);
+	mark_states(activity, usage);
 	json_array_foreach(json_object_get(activity, "jobs"), index, job) {
 		bool covered = true;
 
@@ -96,23 +111,22 @@ json_t *activity_count(const json_t *activity, struct cluster_usage *usage)
 	}
 	if (uncharged)
 		json_array_append_new(
-			notes,
-			json_of_format("Slurm does not count %s towards a share, for lack of "
-				       "tokens: exempt, or older than the policy.",
-				       word_count(uncharged, "running job").text));
+			notes, json_of_format("Slurm does not count %s towards a share, for lack "
+					      "of tokens: exempt, or older than the policy.",
+					      word_count(uncharged, "running job").text));
 	if (member_is_true(activity, "jobs_hidden"))
-		json_array_append_new(notes, json_string("PrivateData may hide other users' jobs, "
-							 "which are then not counted. Run this as "
-							 "an operator or as SlurmUser."));
+		json_array_append_new(
+			notes,
+			json_string("PrivateData may hide other users' jobs, which are then not "
+				    "counted. Run this as an operator or as SlurmUser."));
 	if (astray)
-		json_array_append_new(
-			notes, json_of_format("Jobs hold %s that the snapshot lacks; take a new "
-					      "one with `partcap snapshot`.",
-					      word_count(astray, "node").text));
+		json_array_append_new(notes,
+				      json_of_format("Jobs hold %s that the snapshot lacks; take a "
+						     "new one with `partcap snapshot`.",
+						     word_count(astray, "node").text));
 	if (estimated)
-		json_array_append_new(
-			notes, json_of_format("For %s Slurm gave only totals, which are spread "
-					      "evenly over the nodes.",
-					      word_count(estimated, "job").text));
+		json_array_append_new(notes, json_of_format("For %s Slurm gave only totals, which "
+							    "are spread evenly over the nodes.",
+							    word_count(estimated, "job").text));
 	return notes;
 }

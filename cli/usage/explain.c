@@ -62,7 +62,7 @@ static json_t *arithmetic_json(const struct partition *partition, const struct n
 		else if (most <= share && partition->has_token[r])
 			text_add(&text, ", and is charged to %s", token_name(partition, r).text);
 		else if (r != PARTCAP_CPUS && most <= share && cpus_needed_for(group, r, most))
-			text_add(&text, ", and takes %s of its %" PRIu64,
+			text_add(&text, ", and takes %s of its %" PRIu64 " (the same fraction)",
 				 word_count(cpus_needed_for(group, r, most), "CPU").text,
 				 group->share_cpus);
 		json_array_append_new(lines, document_text(line));

@@ -21,7 +21,7 @@ struct search {
 static bool has_idle_gpus(const struct node_usage *on_node)
 {
 	return on_node->used[PARTCAP_GPUS] < on_node->has[PARTCAP_GPUS] &&
-	       !on_node->out_of_service && !on_node->has_shard_jobs;
+	       !on_node->out_of_service && !on_node->reserved && !on_node->has_shard_jobs;
 }
 
 static void try_job(struct search *search, const json_t *job, struct waiting_job *waiting)
@@ -38,13 +38,14 @@ static void try_job(struct search *search, const json_t *job, struct waiting_job
 		const struct partition_usage *held =
 			has_idle_gpus(on_node) ? usage_find(usage, node, waiting->partition) : NULL;
 		struct room room = held ? room_on(waiting, held, false) : (struct room){0};
+		uint64_t here = held ? waiting_job_idle_gpus(waiting, on_node) : 0;
 
-		/* A job that waits for a share is meant to, whatever else is idle. */
-		if (room.state == UNSUITED || room.state == SHARE_FULL ||
-		    room.lacking >> PARTCAP_GPUS)
+		/* GPUs beyond its partition's share are not meant for it. */
+		if (room.state <= OVER_SHARE || room.lacking >> PARTCAP_GPUS || !here ||
+		    here < waiting->footprint.range.least[PARTCAP_GPUS])
 			continue;
 		search->numbers[count++] = node;
-		idle += on_node->has[PARTCAP_GPUS] - on_node->used[PARTCAP_GPUS];
+		idle += here;
 	}
 	enough = count >= resolved->min_nodes &&
 		 idle >= resolved_gpus_total(resolved, resolved->gpus.asks);

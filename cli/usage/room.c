@@ -9,13 +9,15 @@
 bool waiting_job_open(struct waiting_job *job, const struct cluster_usage *usage,
 		      const struct partition *partition, const partcap_request *request)
 {
+	bool is_capped =
+		cap_counts_other_jobs(partition) || socket_cap_counts_other_jobs(partition);
 	struct slice bad;
 
 	job->usage = usage;
 	job->partition = partition;
 	job->footprint.group = NULL;
 	job->partition_is_idle = true;
-	for (size_t i = 0; cap_counts_other_jobs(partition) && i < usage->partition_count; i++)
+	for (size_t i = 0; is_capped && i < usage->partition_count; i++)
 		if (usage->partitions[i].partition == partition &&
 		    usage->partitions[i].used[PARTCAP_CPUS])
 			job->partition_is_idle = false;
@@ -94,6 +96,16 @@ static uint64_t left_by_socket_cap(const struct node_usage *on_node,
 	return left;
 }
 
+static bool all_sockets_reach(const struct node_usage *on_node, uint64_t cap)
+{
+	bool reach = sockets_are_known(on_node);
+
+	for (uint32_t socket = 0; reach && socket < on_node->shape->first.sockets; socket++)
+		reach = socket_cpus(on_node, socket) - socket_free_cpus(on_node, socket, false) >=
+			cap;
+	return reach;
+}
+
 /* The most CPUs that can be free outside the restricted cores. */
 static uint64_t left_unrestricted(const struct node_usage *on_node)
 {
@@ -151,14 +163,40 @@ static enum node_state state_of_cores(const struct waiting_job *job,
 	    plus(plus(on_node->used[PARTCAP_CPUS], restricted), cpus) >
 		    held->partition->conf->max_cpus_per_node)
 		return CAP_COUNTS_OTHERS;
+	if (socket_cap_counts_other_jobs(held->partition) && job->partition_is_idle &&
+	    all_sockets_reach(on_node, held->partition->conf->max_cpus_per_socket))
+		return SOCKET_CAP_COUNTS_OTHERS;
 	return HAS_ROOM;
+}
+
+uint64_t waiting_job_idle_gpus(const struct waiting_job *job, const struct node_usage *on_node)
+{
+	const struct gpu_request *gpus = &job->resolved.gpus;
+	uint64_t idle = minus(on_node->has[PARTCAP_GPUS], on_node->used[PARTCAP_GPUS]), usable = 0;
+
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++) {
+		uint64_t of_type = 0;
+
+		if (ask->unit != GPU_WHOLE || !ask->type.length)
+			return idle;
+		for (size_t i = 0; i < on_node->shape->kind_count; i++) {
+			const struct node_gpus *kind = &on_node->shape->kinds[i];
+
+			if (kind->unit == GPU_WHOLE && slice_equal(kind->type, ask->type))
+				of_type += minus(kind->count, on_node->kinds_used[i]);
+		}
+		if (of_type < resolved_gpus_each(&job->resolved, ask))
+			return 0;
+		usable += of_type;
+	}
+	return min_of(idle, usable);
 }
 
 struct room room_on(struct waiting_job *job, const struct partition_usage *held, bool greedy)
 {
 	const struct node_usage *on_node = &job->usage->nodes[held->node];
 	uint64_t needs[PARTCAP_RESOURCES], cpus;
-	unsigned by_share = 0, by_node = 0, by_own_side = 0;
+	unsigned by_share = 0, by_node = 0, by_own_side = 0, over_share = 0;
 	bool by_cap;
 
 	if (job->footprint.group != held->group)
@@ -171,25 +209,30 @@ struct room room_on(struct waiting_job *job, const struct partition_usage *held,
 	by_cap = need_of(job, held, PARTCAP_CPUS, greedy) > cpus;
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		uint64_t charge = needs[r] = need_of(job, held, r, greedy);
-		uint64_t idle = minus(on_node->has[r], on_node->used[r]);
+		uint64_t idle = r == PARTCAP_GPUS ? waiting_job_idle_gpus(job, on_node)
+						  : minus(on_node->has[r], on_node->used[r]);
 		uint64_t left = share_left(job, held, r, &charge);
 
 		if (r == PARTCAP_CPUS)
 			cpus = min_of(min_of(cpus, job->footprint.range.most[r]),
 				      min_of(idle, left));
 		by_share |= (unsigned)(charge > left) << r;
+		over_share |= (unsigned)(!greedy && usage_is_capped(held, r) &&
+					 needs[r] > held->group->share[r])
+			      << r;
 		by_node |= (unsigned)(needs[r] > idle) << r;
 		by_own_side |=
 			(unsigned)(needs[r] > plus(idle, held_by_other_side(on_node, held, r)))
 			<< r;
 	}
+	if (over_share && partition_is_wrapped(held->partition))
+		return (struct room){.state = OVER_SHARE, .lacking = over_share};
 	if (by_share || by_cap)
 		return (struct room){.state = SHARE_FULL,
 				     .lacking = by_share | (unsigned)by_cap << PARTCAP_CPUS,
 				     .by_cap = !by_share};
 	if (by_node)
-		return (struct room){.state = NODE_FULL,
-				     .lacking = by_node,
-				     .by_other_side = !by_own_side && !(by_node >> PARTCAP_GPUS)};
+		return (struct room){
+			.state = NODE_FULL, .lacking = by_node, .by_other_side = !by_own_side};
 	return (struct room){.state = state_of_cores(job, held, needs), .cpus = cpus};
 }

@@ -10,12 +10,14 @@
 /* The later one is, the nearer the job is to a start. */
 enum node_state {
 	UNSUITED,
+	OVER_SHARE,
 	OUT_OF_SERVICE,
 	NODE_FULL,
 	SHARE_FULL,
 	RESTRICTED_CORES,
 	SOCKET_CAP_FULL,
 	SOCKET_FULL,
+	SOCKET_CAP_COUNTS_OTHERS,
 	CAP_COUNTS_OTHERS,
 	HAS_ROOM,
 	NODE_STATES,
@@ -44,6 +46,8 @@ bool waiting_job_open(struct waiting_job *job, const struct cluster_usage *usage
 		      const struct partition *partition, const partcap_request *request);
 /* Whether its --nodelist and --exclude leave it the node. */
 bool waiting_job_may_use(const struct waiting_job *job, uint32_t node);
+/* Those of the types that it asks for. */
+uint64_t waiting_job_idle_gpus(const struct waiting_job *job, const struct node_usage *on_node);
 /* With `greedy`, a node counts as full if it has less than the job could use there. */
 struct room room_on(struct waiting_job *job, const struct partition_usage *held, bool greedy);
 

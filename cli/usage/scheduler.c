@@ -35,6 +35,11 @@ uint64_t scheduler_parameter(const partcap_cluster *cluster, const char *name, u
 	return fallback;
 }
 
+bool scheduler_has_magnetic_slot(const partcap_cluster *cluster)
+{
+	return strcasestr(cluster->settings.scheduler_parameters, "bf_allow_magnetic_slot");
+}
+
 bool preemption_frees(const struct partition *partition)
 {
 	return partition->conf->preempt_mode == PARTCAP_PREEMPT_REQUEUE ||
@@ -56,5 +61,6 @@ bool partition_is_wrapped(const struct partition *partition)
 bool partition_plans_by_share(const partcap_site *site, const struct partition *partition)
 {
 	return partition_is_wrapped(partition) && site->policy->plans_by_share &&
-	       partition->settings->wrapper != PARTCAP_WRAPPER_CHECKS;
+	       partition->settings->wrapper != PARTCAP_WRAPPER_CHECKS &&
+	       !scheduler_has_magnetic_slot(site->cluster);
 }

@@ -13,6 +13,9 @@ bool scheduler_is_known(const partcap_cluster *cluster);
 /* The number that SchedulerParameters gives `name`, or else `fallback`. */
 uint64_t scheduler_parameter(const partcap_cluster *cluster, const char *name, uint64_t fallback);
 
+/* Under bf_allow_magnetic_slot, backfill reserves whole nodes whatever the wrapper plans. */
+bool scheduler_has_magnetic_slot(const partcap_cluster *cluster);
+
 /* Whether preempting the partition's jobs frees all that they hold, which suspension does not. */
 bool preemption_frees(const struct partition *partition);
 /* Under preempt/partition_prio. */
@@ -33,6 +36,13 @@ static inline bool cap_counts_other_jobs(const struct partition *partition)
 {
 	return partition->settings->release == RELEASE_CAP_COUNTS_ALL &&
 	       partition->conf->max_cpus_per_node;
+}
+
+/* From 23.02 to 24.11 it does the same with a socket's cores and MaxCPUsPerSocket. */
+static inline bool socket_cap_counts_other_jobs(const struct partition *partition)
+{
+	return partition->settings->release <= RELEASE_CAP_COUNTS_ALL &&
+	       partition->conf->max_cpus_per_socket;
 }
 
 #endif

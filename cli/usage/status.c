@@ -116,8 +116,8 @@ static void check_queued(struct survey *survey, const json_t *job)
 		    check_fault(&request, partition, RECORDED).kind == FAULT_NONE)
 			continue;
 		flag(survey, "job-predates-policy", "job", member_text(job, "id"),
-		     json_of_format("Job %s of %s (\"%s\") waits in %s in a form that the policy, "
-				    "enforced, would not let through.",
+		     json_of_format("Job %s of %s (\"%s\") waits in %s, and would be rewritten or "
+				    "refused if it were submitted now under mode enforce.",
 				    member_text(job, "id"), member_text(job, "user"),
 				    word_safe(slice_of(member_text(job, "name"))).text,
 				    partition->conf->name));
@@ -316,7 +316,7 @@ json_t *activity_status(const json_t *activity, struct cluster_usage *usage)
 	json_decref(survey.typed);
 	if (policy_has_exact(site->policy) && wrapper_fault(site->cluster->settings.wrapper))
 		json_array_append_new(
-			notes, json_of_format("Nothing keeps the exact shares: %s.",
+			notes, json_of_format("Shares under exact totals are not enforced: %s.",
 					      wrapper_fault(site->cluster->settings.wrapper)));
 	if (!survey.gpu_waits) {
 		json_decref(nodes);

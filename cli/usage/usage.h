@@ -31,7 +31,8 @@ struct node_usage {
 	uint64_t has[PARTCAP_RESOURCES], used[PARTCAP_RESOURCES];
 	uint64_t preemptible[PARTCAP_RESOURCES]; /* of `used` */
 	uint64_t gpu_needs[PARTCAP_RESOURCES];	 /* what a free GPU must find to be of use */
-	bool out_of_service;
+	uint64_t kinds_used[MAX_GPU_KINDS]; /* of each of the shape's kinds, where Slurm says */
+	bool out_of_service, reserved;
 	bool has_shard_jobs; /* or MPS jobs, so that idle GPUs may not be */
 	bool binds_gpus;     /* each to one socket */
 	uint32_t socket_gpus[MAX_COUNTED_SOCKETS], socket_gpus_used[MAX_COUNTED_SOCKETS];

@@ -42,7 +42,7 @@ static uint64_t judge_nodes(struct inquiry *inquiry, bool greedy, uint64_t *cpus
 		struct room *room = &inquiry->rooms[node];
 
 		*room = held ? room_on(&inquiry->waiting, held, greedy) : (struct room){0};
-		if (room->state != UNSUITED && usage->nodes[node].out_of_service)
+		if (room->state > OVER_SHARE && usage->nodes[node].out_of_service)
 			*room = (struct room){.state = OUT_OF_SERVICE};
 		with_room += room->state == HAS_ROOM;
 		*cpus += room->state == HAS_ROOM ? room->cpus : 0;
@@ -53,12 +53,15 @@ static uint64_t judge_nodes(struct inquiry *inquiry, bool greedy, uint64_t *cpus
 static void add_nodes(const struct inquiry *inquiry, json_t *list, enum node_state state,
 		      unsigned lacking)
 {
-	static const char *const names[] = {[OUT_OF_SERVICE] = "out-of-service",
+	static const char *const names[] = {[OVER_SHARE] = "over-share",
+					    [OUT_OF_SERVICE] = "out-of-service",
 					    [NODE_FULL] = "node-full",
 					    [SHARE_FULL] = "share-full",
 					    [RESTRICTED_CORES] = "cores-restricted",
 					    [SOCKET_CAP_FULL] = "socket-cap-full",
 					    [SOCKET_FULL] = "socket-full",
+					    [SOCKET_CAP_COUNTS_OTHERS] =
+						    "socket-cap-counts-other-jobs",
 					    [CAP_COUNTS_OTHERS] = "cap-counts-other-jobs",
 					    [HAS_ROOM] = "has-room"};
 	const struct cluster_usage *usage = inquiry->waiting.usage;
@@ -146,8 +149,7 @@ static enum node_state find_state(struct inquiry *inquiry)
 	if (judge_nodes(inquiry, false, &cpus) >= resolved->min_nodes) {
 		if (cpus >= resolved->min_cpus)
 			return HAS_ROOM;
-		/* Tasks that Slurm may place freely can find a little on each node, yet not enough.
-		 */
+		/* Freely placed tasks can find a little on each node, yet not enough. */
 		judge_nodes(inquiry, true, &cpus);
 	}
 	for (size_t node = 0; node < inquiry->waiting.usage->node_count; node++)
@@ -163,7 +165,7 @@ static json_t *partition_json(const struct inquiry *inquiry, enum node_state fou
 	json_t *nodes = json_array(), *holders = json_array(), *job;
 	size_t index;
 
-	for (enum node_state state = OUT_OF_SERVICE; state < NODE_STATES; state++)
+	for (enum node_state state = OVER_SHARE; state < NODE_STATES; state++)
 		for (unsigned lacking = 0; lacking < 1U << PARTCAP_RESOURCES; lacking++)
 			add_nodes(inquiry, nodes, state, lacking);
 	json_array_foreach(json_object_get(inquiry->activity, "jobs"), index, job)
@@ -192,7 +194,7 @@ static void answer_in_partition(struct inquiry *inquiry, enum node_state state,
 	/* The wrapper has seen the real allocation, of which the footprint is only a model. */
 	if (answer->blame != THE_SPLIT && !strncmp(comment, SHARE_COMMENT, strlen(SHARE_COMMENT)))
 		answer_set(answer, "share-full", THE_SPLIT,
-			   "When Slurm last tried it, it had to wait for %s.",
+			   "When Slurm last tried to start it, it had to wait for %s.",
 			   word_safe(slice_of(comment + strlen(SHARE_COMMENT))).text);
 }
 
@@ -277,8 +279,8 @@ json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const 
 		note_rewrite(job, notes);
 	if (json_array_size(partitions) && strstr(member_text(activity, "preempt_type"), "qos"))
 		json_array_append_new(notes,
-				      json_string("Preemption goes by QOS here, so partcap "
-						  "cannot tell which jobs could be preempted."));
+				      json_string("Preemption goes by QOS here, so partcap cannot "
+						  "tell which jobs could be preempted."));
 	free(inquiry.rooms);
 	free(inquiry.numbers);
 	json_object_set_new(result, "partitions", partitions);

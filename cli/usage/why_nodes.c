@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Why a job waits that has too little room, told by the node that comes nearest. */
+#include "usage/scheduler.h"
 #include "usage/sides.h"
 #include "usage/sockets.h"
 #include "usage/why.h"
@@ -23,18 +24,53 @@ static const struct partition_usage *example_of(const struct inquiry *inquiry,
 	return example;
 }
 
+/* The setting that splits the partition's nodes without the policy, or NULL. */
+static const char *splitting_setting(const struct partition *partition)
+{
+	if (partition->conf->max_cpus_per_node)
+		return "its partition's MaxCPUsPerNode";
+	if (partition->conf->max_cpus_per_socket)
+		return "its partition's MaxCPUsPerSocket";
+	for (size_t i = 0; i < partition->group_count; i++)
+		if (partition->groups[i].shape->first.restricted_cores_per_gpu)
+			return "the nodes' RestrictedCoresPerGPU";
+	return NULL;
+}
+
 static void answer_unsuited(const struct inquiry *inquiry, struct answer *answer)
 {
-	const struct partition *partition = inquiry->waiting.partition;
+	const char *setting = splitting_setting(inquiry->waiting.partition);
 
-	if (partition->conf->max_cpus_per_node)
+	if (setting)
 		answer_set(answer, "no-node-suits", CANNOT_TELL,
 			   "Too few nodes could run it even when idle. partcap cannot tell whether "
-			   "that is for MaxCPUsPerNode=%" PRIu32 " on partition %s.",
-			   partition->conf->max_cpus_per_node, partition->conf->name);
+			   "that is because of %s.",
+			   setting);
 	else
 		answer_set(answer, "no-node-suits", NOT_THE_SPLIT,
 			   "Too few nodes could run it even when idle.");
+}
+
+static void answer_lent(const struct inquiry *inquiry, const struct partition_usage *borrower,
+			struct answer *answer)
+{
+	const struct partition *partition = borrower->partition;
+	bool may_preempt = partition_preempts(inquiry->waiting.partition, partition) ||
+			   partition->settings->preempt_type == PARTCAP_PREEMPT_BY_QOS;
+
+	answer_set(answer, "lent", THE_SPLIT,
+		   "Jobs of partition %s have borrowed what it needs of %s. %s",
+		   partition->conf->name, name_of(inquiry, borrower),
+		   may_preempt ? "It starts once Slurm has preempted them; `partcap doctor` says "
+				 "what can delay that."
+			       : "It cannot preempt them; `partcap doctor` has the fix.");
+}
+
+static partcap_resource scarcest(unsigned lacking)
+{
+	if (lacking >> PARTCAP_GPUS & 1)
+		return PARTCAP_GPUS;
+	return lacking >> PARTCAP_MEMORY & 1 ? PARTCAP_MEMORY : PARTCAP_CPUS;
 }
 
 static void answer_node_full(struct inquiry *inquiry, const struct partition_usage *held,
@@ -42,33 +78,50 @@ static void answer_node_full(struct inquiry *inquiry, const struct partition_usa
 {
 	const struct node_usage *on_node = &inquiry->waiting.usage->nodes[held->node];
 	struct room room = room_on(&inquiry->waiting, held, false);
-	partcap_resource r = room.lacking >> PARTCAP_MEMORY & 1 ? PARTCAP_MEMORY : PARTCAP_CPUS;
-	const struct partition_usage *largest = NULL;
+	partcap_resource r = scarcest(room.lacking);
+	uint64_t idle = r == PARTCAP_GPUS ? waiting_job_idle_gpus(&inquiry->waiting, on_node)
+					  : minus(on_node->has[r], on_node->used[r]);
+	const partcap_footprint *footprint = &inquiry->waiting.footprint.range;
+	const struct partition_usage *largest = NULL, *borrower = NULL;
 
 	for (const struct partition_usage *other = on_node->partitions;
-	     other < on_node->partitions + on_node->partition_count; other++)
-		if (!usage_same_side(held, other) &&
-		    (!largest || other->used[r] > largest->used[r]))
+	     other < on_node->partitions + on_node->partition_count; other++) {
+		if (usage_same_side(held, other))
+			continue;
+		if (!largest || other->used[r] > largest->used[r])
 			largest = other;
-	if (!largest || !inquiry->rooms[held->node].by_other_side) {
+		if (partition_borrows(other->partition) && other->used[r])
+			borrower = other;
+	}
+	if (partition_borrows(held->partition)) {
 		answer_set(answer, "nodes-full", NOT_THE_SPLIT,
-			   "Its share has room, but other jobs hold the nodes themselves.");
+			   "Its partition only borrows what is idle, and too little is idle.");
 		return;
 	}
-	answer_set(answer, "nodes-full", THE_SPLIT,
-		   "The other side of the node leaves it too little. On %s%s it needs %s%s, but "
-		   "only %s is free, and partition %s holds %s.",
-		   name_of(inquiry, held),
-		   inquiry->waiting.resolved.gpus.count ? ", where GPUs are idle," : "",
-		   word_amount(r, room.state == NODE_FULL
-					  ? inquiry->waiting.footprint.range.least[r]
-					  : inquiry->waiting.footprint.range.most[r])
-			   .text,
-		   r == PARTCAP_MEMORY && resolved_wants_all_memory(&inquiry->waiting.resolved)
-			   ? " (all the memory: it has --mem=0, or no --mem and no default)"
-			   : "",
-		   word_amount(r, minus(on_node->has[r], on_node->used[r])).text,
-		   largest->partition->conf->name, word_amount(r, largest->used[r]).text);
+	if (!largest || !inquiry->rooms[held->node].by_other_side) {
+		answer_set(
+			answer, "nodes-full", NOT_THE_SPLIT,
+			"Other jobs hold what it needs of the nodes, and no share is in its way.");
+		return;
+	}
+	if (borrower && footprint->least[r] <= plus(idle, borrower->used[r])) {
+		answer_lent(inquiry, borrower, answer);
+		return;
+	}
+	answer_set(
+		answer, "nodes-full", THE_SPLIT,
+		"Other partitions' jobs leave it too little. On %s%s it needs %s%s, but the node "
+		"has only %s free, and partition %s holds %s.",
+		name_of(inquiry, held),
+		inquiry->waiting.resolved.gpus.count && r != PARTCAP_GPUS ? ", where GPUs are idle,"
+									  : "",
+		word_amount(r, room.state == NODE_FULL ? footprint->least[r] : footprint->most[r])
+			.text,
+		r == PARTCAP_MEMORY && resolved_wants_all_memory(&inquiry->waiting.resolved)
+			? " (all the memory: it has --mem=0, or no --mem and no default)"
+			: "",
+		word_amount(r, idle).text, largest->partition->conf->name,
+		word_amount(r, largest->used[r]).text);
 }
 
 static void answer_share_full(const struct inquiry *inquiry, const struct partition_usage *held,
@@ -78,15 +131,16 @@ static void answer_share_full(const struct inquiry *inquiry, const struct partit
 
 	if (inquiry->rooms[held->node].by_cap)
 		answer_set(answer, "share-full", THE_SPLIT,
-			   "It waits for its partition's MaxCPUsPerNode=%" PRIu32 " of a node.",
+			   "With it, its partition's jobs would exceed MaxCPUsPerNode=%" PRIu32 ".",
 			   partition->conf->max_cpus_per_node);
 	else if (partition->share_owner != partition)
 		answer_set(answer, "share-full", THE_SPLIT,
-			   "It waits for partition %s's share of a node, in which %s counts too.",
+			   "It waits for room in partition %s's share, in which the jobs of %s "
+			   "count too.",
 			   partition->share_owner->conf->name, partition->conf->name);
 	else
 		answer_set(answer, "share-full", THE_SPLIT,
-			   "It waits for its partition's share of a node.");
+			   "It waits for room in partition %s's share.", partition->conf->name);
 }
 
 static void answer_socket_full(const struct inquiry *inquiry, const struct partition_usage *held,
@@ -118,13 +172,17 @@ static void answer_cap(struct inquiry *inquiry, const struct partition_usage *he
 {
 	const partcap_partition *conf = held->partition->conf;
 	struct answer other;
-	bool is_planned = answer_by_plans(inquiry, CAP_COUNTS_OTHERS, &other);
+	enum node_state state = inquiry->rooms[held->node].state;
+	bool is_planned = answer_by_plans(inquiry, state, &other),
+	     by_node = state == CAP_COUNTS_OTHERS;
 
 	answer_set(answer, "cap-counts-other-jobs", THE_SPLIT,
-		   "Partition %s has MaxCPUsPerNode=%" PRIu32 ". Until it has run a job since the "
-		   "last start or reconfigure, Slurm 24.11 counts all of a node's busy and "
-		   "restricted cores against that, and other jobs hold %s of %s.%s%s",
-		   conf->name, conf->max_cpus_per_node,
+		   "Partition %s has %s=%" PRIu32
+		   ". Until it has run a job since the last start or reconfigure, this release of "
+		   "Slurm counts all partitions' jobs, and restricted cores, against that. Other "
+		   "jobs hold %s of %s.%s%s",
+		   conf->name, by_node ? "MaxCPUsPerNode" : "MaxCPUsPerSocket",
+		   by_node ? conf->max_cpus_per_node : conf->max_cpus_per_socket,
 		   word_count(inquiry->waiting.usage->nodes[held->node].used[PARTCAP_CPUS], "CPU")
 			   .text,
 		   name_of(inquiry, held),
@@ -132,11 +190,25 @@ static void answer_cap(struct inquiry *inquiry, const struct partition_usage *he
 		   is_planned ? other.message : "");
 }
 
+static void answer_over_share(const struct inquiry *inquiry, const struct partition_usage *held,
+			      struct answer *answer)
+{
+	partcap_resource r = scarcest(inquiry->rooms[held->node].lacking);
+
+	answer_set(answer, "over-share", THE_SPLIT,
+		   "It needs more of a node than its partition's whole share, which on %s is %s. "
+		   "It cannot start until it asks for less or the share is raised.",
+		   name_of(inquiry, held), word_amount(r, held->group->share[r]).text);
+}
+
 void answer_by_nodes(struct inquiry *inquiry, enum node_state state, struct answer *answer)
 {
 	const struct partition_usage *held = example_of(inquiry, state);
 
 	switch (held ? state : UNSUITED) {
+	case OVER_SHARE:
+		answer_over_share(inquiry, held, answer);
+		break;
 	case OUT_OF_SERVICE:
 		answer_set(answer, "nodes-out-of-service", NOT_THE_SPLIT,
 			   "Its nodes are down or drained.");
@@ -156,12 +228,14 @@ void answer_by_nodes(struct inquiry *inquiry, enum node_state state, struct answ
 		break;
 	case SOCKET_CAP_FULL:
 		answer_set(answer, "socket-cap-full", THE_SPLIT,
-			   "It waits for its partition's MaxCPUsPerSocket=%" PRIu32 " of a socket.",
+			   "With it, its partition's jobs would exceed MaxCPUsPerSocket=%" PRIu32
+			   ".",
 			   held->partition->conf->max_cpus_per_socket);
 		break;
 	case SOCKET_FULL:
 		answer_socket_full(inquiry, held, answer);
 		break;
+	case SOCKET_CAP_COUNTS_OTHERS:
 	case CAP_COUNTS_OTHERS:
 		answer_cap(inquiry, held, answer);
 		break;

@@ -54,8 +54,9 @@ static bool is_planned_by_share(const struct cluster_usage *usage, const json_t 
 	partcap_request request = activity_request(job);
 
 	if (request.reservation || request.licenses || strchr(member_text(job, "label"), '+') ||
-	    strcasestr(usage->site->cluster->settings.scheduler_parameters,
-		       "bf_allow_magnetic_slot"))
+	    request.flags & PARTCAP_EXCLUSIVE || (request.memory.kind && !request.memory.mb) ||
+	    exemption_find(usage->site->policy, &usage->site->cluster->settings, &request,
+			   request.partition))
 		return false;
 	for (const struct partition_usage *held = on_node->partitions;
 	     held < on_node->partitions + on_node->partition_count; held++)
@@ -140,9 +141,13 @@ bool answer_by_plans(struct inquiry *inquiry, enum node_state state, struct answ
 
 	if (first) {
 		add_ahead(inquiry, first);
-		answer_set(answer, "nodes-planned", CANNOT_TELL,
-			   "It has room, but job %s waits too, ranks before it and is planned on "
-			   "its nodes. Only a job that ends before that one starts can go first.",
+		for (uint32_t node = 0; node < inquiry->waiting.usage->node_count; node++)
+			across_sides |= inquiry->rooms[node].state == state &&
+					is_on_other_side(inquiry, first, node);
+		answer_set(answer, "nodes-planned", across_sides ? THE_SPLIT : CANNOT_TELL,
+			   "It has room, but job %s is ahead of it in the queue and is planned on "
+			   "its nodes. Only a job whose time limit ends before that one starts can "
+			   "go first.",
 			   word_job(first).text);
 		return true;
 	}
@@ -164,13 +169,15 @@ bool answer_by_plans(struct inquiry *inquiry, enum node_state state, struct answ
 		return false;
 	}
 	answer_set(answer, "nodes-planned", across_sides ? THE_SPLIT : CANNOT_TELL,
-		   "It has room, but job %s waits too and ranks before it, and backfill has "
-		   "planned %s for that job. Only a job that ends before then can go first.%s",
+		   "It has room, but job %s is ahead of it in the queue, and backfill has reserved "
+		   "%s for that job. Only a job whose time limit ends before that one starts can "
+		   "go first.%s",
 		   word_job(first).text,
 		   word_safe(slice_of(member_text(first, "planned_nodes"))).text,
-		   across_sides ? " Slurm plans whole nodes, even for a job that can use only one "
-				  "side of them; `partcap doctor` names the cure."
-				: "");
+		   across_sides
+			   ? " Backfill has reserved the whole of each node, although the two jobs "
+			     "would use different parts of it. `partcap doctor` says what helps."
+			   : "");
 	return true;
 }
 
@@ -215,14 +222,14 @@ void answer_by_queue(struct inquiry *inquiry, struct answer *answer)
 			   "are free, and the scheduler may not have come to the job yet.");
 	else if (backfills && (each && each < depth ? own >= each : before >= depth))
 		answer_set(answer, "queue-too-deep", blame,
-			   "It has room, but %s rank before it, such as job %s. Backfill stops at "
-			   "%s=%" PRIu64 ", so it does not try this one.",
+			   "It has room, but is queued behind %s, such as job %s. Backfill stops "
+			   "at %s=%" PRIu64 ", so it does not try this one.",
 			   word_count(before, "waiting job").text, word_job(first).text,
 			   each && each < depth ? "bf_max_job_part" : "bf_max_job_test",
 			   each && each < depth ? each : depth);
 	else
 		answer_set(answer, "behind-other-job", blame,
-			   "It has room, but job %s waits too and ranks before it, so the main "
+			   "It has room, but job %s is ahead of it in the queue, so the main "
 			   "scheduler starts no later job on that partition's nodes. %s",
 			   word_job(first).text,
 			   backfills ? "Only backfill can start it. If backfill has run since, "

@@ -32,7 +32,8 @@ void answer_by_reason(const json_t *activity, const json_t *job, struct answer *
 	const json_t *other;
 	size_t index;
 
-	answer_set(answer, "other-reason", NOT_THE_SPLIT, "It does not wait for resources.");
+	answer_set(answer, "other-reason", NOT_THE_SPLIT,
+		   "Slurm holds it back for %s, and not for lack of room on a node.", reason.text);
 	if (!is_limit_on_amounts(reason.text))
 		return;
 	if (was_enlarged(job)) {
@@ -45,6 +46,8 @@ void answer_by_reason(const json_t *activity, const json_t *job, struct answer *
 	/* A limit on one job does not count the others. */
 	if (strstr(reason.text, "PerJob"))
 		return;
+	if (member_is_true(activity, "jobs_hidden") && !strstr(reason.text, "PerUser"))
+		answer->blame = CANNOT_TELL;
 	json_array_foreach(json_object_get(activity, "jobs"), index, other) {
 		if (!json_object_get(other, "holds") || !was_enlarged(other) ||
 		    (strstr(reason.text, "PerUser") &&

@@ -73,9 +73,9 @@ static void audit_cpu_cap(struct audit *audit, const struct partition *partition
 	audit_fix(audit, "in slurm.conf set PartitionName=%s MaxCPUsPerNode=%" PRIu64,
 		  audit->partition, max_of(wanted / threads, 1) * threads);
 	if (!cap)
-		audit_found(
-			audit, BREAKS, "cpu-cap-missing",
-			"MaxCPUsPerNode is not set, so Slurm does not add up the jobs of a node");
+		audit_found(audit, BREAKS, "cpu-cap-missing",
+			    "MaxCPUsPerNode is not set, so nothing limits what the partition's "
+			    "jobs together hold of a node");
 	else if (cap > worst->share[PARTCAP_CPUS])
 		audit_found(audit, BREAKS, "cpu-cap-too-high",
 			    "MaxCPUsPerNode=%" PRIu64 " is above the share of %s on nodes like %s",
@@ -116,7 +116,8 @@ static void audit_scheduling(struct audit *audit, const struct partition *partit
 		audit_fix(audit, "in slurm.conf set SelectType=select/cons_tres "
 				 "SelectTypeParameters=CR_Core_Memory");
 		audit_found(audit, BREAKS, "allocation-unit",
-			    "Slurm hands out whole %s, past what MaxCPUsPerNode checks",
+			    "Slurm hands out whole %s, but checks only the CPUs that a job asks "
+			    "for against MaxCPUsPerNode",
 			    partition->defaults.unit == PARTCAP_UNIT_SOCKET ? "sockets" : "nodes");
 	}
 }
@@ -134,11 +135,10 @@ static void audit_memory(struct audit *audit, const struct partition *partition)
 	if (!partition->defaults.default_memory.mb) {
 		audit_fix(audit, "in slurm.conf set PartitionName=%s DefMemPerCPU=%" PRIu64,
 			  audit->partition, per_cpu);
-		audit_found(
-			audit, ADVICE, "memory-default-missing",
-			"there is no default memory, so partcap gives %s a CPU to jobs that name "
-			"none",
-			word_size_rough(per_cpu).text);
+		audit_found(audit, ADVICE, "memory-default-missing",
+			    "there is no default memory, so partcap gives %s per CPU to jobs that "
+			    "name none",
+			    word_size_rough(per_cpu).text);
 	}
 }
 

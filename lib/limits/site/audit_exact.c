@@ -13,8 +13,10 @@ void audit_exact(struct audit *audit, const struct partition *partition)
 				 "SelectTypeParameters=CR_Core_Memory");
 		audit_found(audit, BREAKS, "allocation-unit", "exact totals need select/cons_tres");
 	} else if (fault) {
-		audit_fix(audit, "build select_cons_tres.so from the source of this very Slurm, "
-				 "put its folder first in PluginDir, and restart slurmctld");
+		audit_fix(audit,
+			  "install partcap's select_cons_tres.so, built for this exact version of "
+			  "Slurm, put its folder (from the packages, /usr/lib/partcap/select) "
+			  "first in PluginDir, and restart slurmctld");
 		audit_found(audit, BREAKS, "wrapper-missing", "%s", fault);
 	} else if (partition->settings->wrapper == PARTCAP_WRAPPER_CHECKS) {
 		audit_fix(audit, "in slurm.conf set SchedulerType=sched/backfill");

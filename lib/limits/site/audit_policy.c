@@ -22,7 +22,8 @@ static void audit_pair(struct audit *audit, const struct partition *partition, s
 	for (size_t i = 0; key && i < partition->group_count; i++) {
 		if ((partition->groups[i].overrides & both) != both)
 			continue;
-		audit_fix(audit, "let one of the two set it for that node");
+		audit_fix(audit,
+			  "change one of the two, so that only the other applies to that node");
 		audit_found(audit, BREAKS, "overrides-overlap",
 			    "%s overlaps %s: both set %s for node %s", overrides[second].path.text,
 			    overrides[first].path.text, key,
@@ -142,7 +143,7 @@ void audit_exemptions(struct audit *audit)
 		} else {
 			audit_fix(audit, "keep exemptions few, and give them an expiry");
 			audit_found(audit, ADVICE, "exemption",
-				    "jobs under %s (%s) can take what the split keeps", path,
+				    "jobs under %s (%s) can exceed a share", path,
 				    word_safe(slice_of(exemption->reason)).text);
 		}
 	}

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whether a partition that borrows can be preempted under preempt/qos. */
+#include "base/arith.h"
+#include "doctor/doctor.h"
+#include "syntax/access.h"
+
+static json_t *all_qos(const struct checkup *checkup)
+{
+	return json_object_get(checkup->conditions, "qos");
+}
+
+static bool allows(const struct checkup *checkup, const struct partition *partition,
+		   const char *qos)
+{
+	const json_t *given = json_object_get(json_object_get(checkup->conditions, "partitions"),
+					      partition->conf->name);
+	const struct access access = {
+		.schedules = true,
+		.allow_qos = json_string_value(json_object_get(given, "allow_qos")),
+		.deny_qos = json_string_value(json_object_get(given, "deny_qos"))};
+
+	return !access_bars(&access, NULL, qos);
+}
+
+/* In a way that frees the victim's memory too. */
+static bool preempts(const struct checkup *checkup, const json_t *qos, const char *victim)
+{
+	const char *mode = member_text(json_object_get(all_qos(checkup), victim), "preempt_mode");
+	const json_t *name;
+	size_t index;
+
+	json_array_foreach(json_object_get(qos, "preempts"), index, name)
+		if (slice_is(slice_of(json_string_value(name)), victim))
+			return list_has("REQUEUE,CANCEL", slice_of(mode));
+	return false;
+}
+
+/* Whether each partition that lends to the borrower allows a QOS that preempts `victim`. */
+static bool is_preempted(const struct checkup *checkup, const struct partition *borrower,
+			 const char *victim)
+{
+	const partcap_site *site = checkup->usage->site;
+	const char *name;
+	json_t *qos;
+
+	for (const struct partition *lender = site->partitions;
+	     lender < site->partitions + site->partition_count; lender++) {
+		bool can = !partition_lends_to(checkup->usage, lender, borrower);
+
+		json_object_foreach(all_qos(checkup), name, qos)
+			can = can ||
+			      (allows(checkup, lender, name) && preempts(checkup, qos, victim));
+		if (!can)
+			return false;
+	}
+	return true;
+}
+
+/* Names a QOS that a lender allows, and whose jobs would wait for those of QOS `victim`. */
+static bool advise_on_lenders(struct checkup *checkup, const struct partition *borrower,
+			      const char *victim)
+{
+	const partcap_site *site = checkup->usage->site;
+	const char *name;
+	json_t *qos;
+
+	json_object_foreach(all_qos(checkup), name, qos) {
+		if (allows(checkup, borrower, name) || preempts(checkup, qos, victim))
+			continue;
+		for (const struct partition *lender = site->partitions;
+		     lender < site->partitions + site->partition_count; lender++)
+			if (allows(checkup, lender, name) &&
+			    partition_lends_to(checkup->usage, lender, borrower))
+				return checkup_add(
+					checkup, false, "qos-does-not-preempt",
+					borrower->conf->name,
+					json_of_format("QOS %s does not preempt QOS %s, so jobs of "
+						       "QOS %s in partition %s wait for what this "
+						       "partition has borrowed",
+						       name, victim, name, lender->conf->name),
+					json_of_format("sacctmgr modify qos %s set Preempt+=%s",
+						       name, victim));
+	}
+	return false;
+}
+
+void checkup_borrower_by_qos(struct checkup *checkup, const struct partition *borrower)
+{
+	char good[1000];
+	struct text preempted = text_open(good, sizeof(good));
+	const char *name, *kept = NULL;
+	json_t *qos;
+
+	json_object_foreach(all_qos(checkup), name, qos) {
+		if (!allows(checkup, borrower, name))
+			continue;
+		if (is_preempted(checkup, borrower, name))
+			text_join(&preempted, ",", "%s", name);
+		else if (!kept)
+			kept = name;
+	}
+	if (kept) {
+		checkup_add(
+			checkup, true, "borrower-not-preempted", borrower->conf->name,
+			json_of_format("it borrows, but allows QOS %s, whose jobs the other "
+				       "partitions on its nodes cannot requeue or cancel",
+				       kept),
+			preempted.length
+				? json_of_format(FIX_SETS "PartitionName=%s AllowQos=%s",
+						 borrower->conf->name, good)
+				: json_string(
+					  "with sacctmgr, add a QOS with PreemptMode=requeue and "
+					  "put it in the Preempt list of each other QOS; then name "
+					  "only that QOS in this partition's AllowQos"));
+		return;
+	}
+	json_object_foreach(all_qos(checkup), name, qos)
+		if (allows(checkup, borrower, name) && advise_on_lenders(checkup, borrower, name))
+			return;
+}
+
+uint64_t borrower_grace_time(const struct checkup *checkup, const struct partition *borrower)
+{
+	uint64_t longest = 0;
+	const char *name;
+	json_t *qos;
+
+	if (borrower->settings->preempt_type != PARTCAP_PREEMPT_BY_QOS)
+		return borrower->conf->grace_time;
+	json_object_foreach(all_qos(checkup), name, qos)
+		if (allows(checkup, borrower, name))
+			longest = max_of(longest, member_count(qos, "grace_time"));
+	return longest;
+}
