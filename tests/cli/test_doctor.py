@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""partcap doctor and partcap init."""
+"""partcap doctor."""
 import pytest
 
-from examples import NODES, SHARE, activity, set_lines, snapshot
+from examples import NODES, SHARE, activity, snapshot
 
 CPU2 = {"name": "cpu2", "nodes": "n[1-2]", "max_cpus_per_node": 152}
 
@@ -71,33 +71,41 @@ def test_a_lost_gpu_and_nodes_drained_for_their_gres(site):
     assert "select-cons-res" in found
 
 
-def test_init_keeps_the_limits_that_a_site_has(site):
-    result = site.json("init", status=0)
-    assert result["policy"]["mode"] == "dry-run"
-    assert result["policy"]["partitions"]["cpu"]["share"] == {**SHARE, "gpus": 0}
-    assert result["policy"]["partitions"]["gpu"]["require_gpu"] is True
-    assert result["slurm_conf"] == ["JobSubmitPlugins=partcap"]
-    assert site.run("init").stdout == result["text"]
+def test_a_job_of_the_mix_names_its_node_once(site):
+    mix = site.set(cluster=snapshot(cpu={"max_cpus_per_node": None})).json("doctor")["findings"][0]["mix"]
+    assert [job.count("--nodelist") for job in mix["jobs"]] == [1, 1]
 
 
-def test_init_keeps_what_is_asked_for_each_gpu(site):
-    result = site.json("init", "--keep-cpus", "12", "--keep-memory", "100G")
-    assert result["policy"]["partitions"]["cpu"]["share"] == {"cpus": 144, "memory": "607G", "gpus": 0}
-    assert "PartitionName=cpu MaxCPUsPerNode=144" in result["slurm_conf"]
+def examined(site, rules=None, gpu=None, parameters="bf_max_job_part=50", **settings):
+    site.set({"partitions": {"cpu": {"share": SHARE, **(rules or {})}, "gpu": {"require_gpu": True}}},
+             snapshot(cpu={"priority_tier": 1, **settings.pop("cpu", {})}, gpu={"priority_tier": 1, **(gpu or {})},
+                      **{"backfills": True, "scheduler_parameters": parameters, **settings}))
+    return site.json("doctor")
 
 
-@pytest.mark.parametrize("nodes, more", [
-    ([NODES], []), ([NODES], [CPU2]),
-    ([NODES, {**NODES, "names": "s1", "cores": 9, "threads": 4, "cpus": 72, "memory_mb": 250000}], [])])
-def test_proposal_holds_once_its_lines_are_set(site, nodes, more):
-    cluster = snapshot(nodes, cpu={"max_cpus_per_node": None, "max_mem_per_cpu": None}, more=more)
-    result = site.set(cluster=cluster).json("init", "--totals", "ratio")
-    site.set(result["text"]).json("doctor", status=1)
-    set_lines(cluster, result["slurm_conf"])
-    site.set(cluster=cluster).json("doctor", status=0)
+@pytest.mark.parametrize("given, advice", [
+    ({}, ["backfill-plans-whole-nodes"]),
+    ({"parameters": "bf_job_part_count_reserve=1"}, ["backfill-depth"]),
+    ({"gpu": {"priority_tier": 2}}, ["backfill-plans-whole-nodes", "tiers-unequal"]),
+    ({"backfills": None, "kill_wait": 30}, ["backfill-missing"])])
+def test_advice_where_one_side_can_keep_the_other_waiting(site, given, advice):
+    result = examined(site, **given)
+    assert (codes(result, True), codes(result, False)) == ([], advice)
+    assert [result["promises"][key]["answer"] for key in ("share", "busy")] == ["holds", "at-risk"]
 
 
-def test_init_says_why_it_has_no_proposal(site):
-    assert "nothing is left for partition cpu" in site.refusal("init", "--keep-cpus", "48")
-    assert '"batch"' in site.refusal("init", "--cpu-partitions", "batch")
-    assert "nothing to split" in site.set(cluster=snapshot([{**NODES, "gres": ""}])).refusal("init")
+def test_exact_totals_keep_all_three_promises_only_with_the_wrapper(site):
+    exact = {"rules": {"totals": "exact"}, "cpu": {"max_cpus_per_node": None, "max_mem_per_cpu": None}}
+    for wrapper, answers in ("works", ["holds"] * 3), ("absent", ["fails", "fails", "at-risk"]):
+        promises = examined(site, **exact, wrapper=wrapper)["promises"]
+        assert [promise["answer"] for promise in promises.values()] == answers
+    assert examined(site, **exact)["promises"]["share"]["answer"] == "unknown"
+
+
+def test_limits_that_exact_totals_no_longer_need_are_named(site):
+    result = examined(site, {"totals": "exact"}, wrapper="works")
+    assert codes(result, False) == ["cpu-cap-leftover", "memory-limit-leftover"]
+
+
+def test_a_socket_cap_below_the_share_is_named(site):
+    assert "share-unreachable" in codes(examined(site, cpu={"max_cpus_per_socket": 40}), False)

@@ -200,6 +200,43 @@ def test_a_long_replay_shows_its_progress_on_a_terminal(site):
     os.close(screen)
 
 
+def test_a_job_that_never_started_is_not_judged_without_req_tres(site):
+    site.set({"partitions": {"gpu": {"require_gpu": True}}})
+    result = replay(site, "JobID|Partition|ReqCPUS|ReqMem|ReqNodes|AllocTRES\n"
+                          "1|gpu|4|8G|1|cpu=4,gres/gpu=1,mem=8G,node=1\n2|gpu|4|8G|1|\n", status=0)
+    assert (result["total"]["jobs"], guesses(result)["request-unknown"]) == (1, 1)
+
+
+def test_a_file_of_steps_alone_is_an_error(site):
+    steps = f"{HEADER}\n{row('1.0', (0, 4), 'n1', 'cpu=150,mem=600G')}\n"
+    assert "step" in site.refusal("replay", site.write("jobs.txt", steps))
+
+
+def test_hours_accounts_and_examples(site):
+    result = replay(site, by_line(lambda line: line + ("|Account" if line == HEADER else "|physics")))
+    assert (result["cpu_hours"], result["cpu_hours_rejected"]) == (710.0, 2.0)
+    assert [(one["account"], one["jobs"]) for one in result["by_account"]] == [("physics", 5)]
+    assert {(one["code"], one["job"]) for one in result["examples"]} == {("cpus-raised", "2"),
+                                                                         ("memory-over-share", "3")}
+
+
+def test_a_rewritten_job_is_judged_by_what_its_owner_asked_for(site):
+    note = 'partcap: cpus-raised cpus_per_task=50 asked="--cpus-per-task=2 --mem=200G"'
+    text = f"{HEADER}|AdminComment\n{row(1, (0, 1), 'n1', 'cpu=50,mem=200G')}|{note}\n"
+    assert replay(site, text)["total"]["added_cpu_hours"] == 48.0
+    site.set({"partitions": {"cpu": {**POLICY["partitions"]["cpu"], "totals": "exact"}}})
+    result = replay(site, text)
+    assert (result["total"]["added_cpu_hours"], result["cpu_hours_saved_over_ratio"]) == (0, 48.0)
+
+
+def test_what_preemption_would_free_strands_no_gpu(site):
+    spare = {"name": "spare", "nodes": "n1", "preempt_mode": "requeue"}
+    site.set({"partitions": {**POLICY["partitions"], "spare": {"borrows": True}}},
+             snapshot(cpu={"priority_tier": 1}, gpu={"priority_tier": 1}, more=[spare], preempt_type="partition_prio"))
+    result = replay(site, HEADER + "\n" + row(1, (0, 2), "n1", "cpu=192,mem=900G", partition="spare"), status=0)
+    assert (result["stranded_gpu_hours"], result["cpu_hours_lent"]) == (0, 384.0)
+
+
 def test_two_policies(site):
     site.write("strict.json", {"version": 1, "action": "reject", **POLICY})
     result = replay(site, TEXT, "--compare", "strict.json")

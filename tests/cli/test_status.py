@@ -150,3 +150,23 @@ def test_numbers_in_quotes_count(site):
 
 def test_a_file_of_another_kind_is_refused(site):
     assert "jobs: missing" in site.refusal("status", "--jobs", "cluster.json")
+
+
+def test_untyped_gpus_on_an_idle_node_raise_no_flag(site):
+    node = {"name": "n1", "alloc_tres": "", "gres_used": "gpu:(null):0(IDX:N/A)"}
+    assert flags(status(site, nodes=[node])) == []
+
+
+def test_why_names_the_limit_that_a_rewrite_ran_into(site):
+    job = pending(7, "cpu", "QOSMaxCpuPerUserLimit", cpus_per_task=50)
+    assert why(site, "7", job)["split_is_cause"] is False
+    result = why(site, "7", {**job, "admin_comment": "partcap: cpus-raised cpus_per_task=50"})
+    assert (result["cause"], result["split_is_cause"]) == ("limit-after-rewrite", None)
+
+
+def test_why_names_a_queue_that_backfill_does_not_reach_the_end_of(site):
+    site.set(cluster=snapshot(backfills=True, scheduler_parameters="bf_max_job_test=3"))
+    jobs = [{**pending(job, "cpu", cpus_per_task=8), "priority": 9} for job in (3, 4, 5)]
+    result = why(site, "9", *(running(node, "cpu", f"n{node}", 152, 608) for node in (1, 2)), *jobs,
+                 {**pending(9, "gpu", "Priority", tres_per_node="gres/gpu:1"), "priority": 1})
+    assert (result["cause"], result["split_is_cause"]) == ("queue-too-deep", True)

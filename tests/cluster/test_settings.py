@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Settings and options that change where Slurm places a job: the share holds, and a raised job starts."""
+import re
+from pathlib import Path
+
+import pytest
+
+from exact import must, started
+from sites import RELEASE, breaches, needs_plugin
+from test_meaning import held_by, suggestions
+
+NODES = "NodeName=n[1-2] Sockets=2 CoresPerSocket=16 ThreadsPerCore=2 RealMemory=512000 Gres=gpu:a40:4"
+SHARE = {"cpus": 48, "memory_mb": 192 * 1024}
+
+
+def site(node="", partition=""):
+    return (f"DefMemPerCPU=2000\n{NODES} {node}\n"
+            + "".join(f"PartitionName={name} Nodes=ALL MaxCPUsPerNode=48 {partition}\n"
+                      for name in ("stock", "cpu Default=YES")))
+
+
+def policy(gpus=0):
+    return {"partitions": {"cpu": {"share": {"cpus": 48, "memory": "192G", "gpus": gpus}}}}
+
+
+def since(release):
+    return pytest.mark.skipif(RELEASE < release, reason="this Slurm lacks the setting")
+
+
+@pytest.mark.parametrize("node, partition, option", [("Features=a", "", "-C a*2"), ("", "MinNodes=2", "")])
+def test_a_job_that_slurm_spreads_pays_for_its_memory_on_each_node(start, route, node, partition, option):
+    cluster = start(site(node, partition), route, policy())
+    first = started(cluster, f"-n4 --ntasks-per-node=4 -c8 --mem=128G {option}")
+    assert len(cluster.holdings(first)) == 2
+    second = "-N2 --ntasks-per-node=1 -c32 --mem=128G"
+    assert not cluster.allocate(second).job and not breaches(cluster.holdings(), {"cpu": SHARE})
+    cluster.cancel()
+    started(cluster, second)
+
+
+@needs_plugin
+@since(2405)
+def test_a_segment_takes_no_more_gpus_than_the_share(start):
+    cluster = start("TopologyPlugin=topology/block\n" + site("RestrictedCoresPerGPU=2 # GPUs by socket"),
+                    "plugin", policy(gpus=2),
+                    files={"topology.conf": "BlockName=b Nodes=n[1-2]\nBlockSizes=2\n"})
+    options = "-N2 -n3 --gpus-per-task=1"
+    done, nodes = held_by(cluster, f"{options} --segment=2")
+    assert "Under --segment" in done.text or max(node["gpus"] for node in nodes) <= 2, done.text
+    assert max(node["gpus"] for node in held_by(cluster, options)[1]) == 2
+
+
+def assert_starts_or_offers_what_does(cluster, options):
+    assert held_by(cluster, f"-p stock {options}")[1]
+    done, nodes = held_by(cluster, options)
+    offers = suggestions(done.text)
+    assert nodes or offers, done.text
+    kept = " ".join(re.findall(r"--reservation=\S+", options))
+    assert not [offer for offer in offers if not held_by(cluster, f"{kept} {offer}")[1]], done.text
+
+
+@pytest.mark.parametrize("node, partition", [
+    pytest.param("", "MaxCPUsPerSocket=16", marks=since(2302)),
+    pytest.param("RestrictedCoresPerGPU=4 # GPUs by socket", "", marks=since(2405)),
+    ("CoreSpecCount=14", "")])
+def test_no_job_is_raised_past_the_cores_that_it_can_have(start, route, node, partition):
+    cluster = start(site(node, partition), route, policy())
+    for name in "stock", "cpu":
+        # Until it has run a job, Slurm 24.11 counts all cores that a partition cannot have against its caps.
+        assert held_by(cluster, f"-p {name}")[1]
+    assert_starts_or_offers_what_does(cluster, "--mem=180G")
+
+
+@needs_plugin
+def test_no_job_is_raised_past_its_reservation(start):
+    cluster = start(site(), "plugin", policy())
+    for name in "stock", "cpu":
+        assert held_by(cluster, f"-p {name}")[1]
+    must(cluster, "scontrol create reservation ReservationName=r StartTime=now Duration=10 Users=alice "
+                  "Nodes=n1 CoreCnt=4")
+    assert_starts_or_offers_what_does(cluster, "--reservation=r --mem=100G")
+    assert "its reservation allows only 8 CPUs" in cluster.sbatch("--reservation=r --mem=100G").text
+
+
+def test_suggestions_keep_to_max_nodes_and_specialised_cores(start, route):
+    cluster = start("DefMemPerCPU=4096\nPartitionName=cpu Default=YES Nodes=ALL MaxCPUsPerNode=152 MaxNodes=1\n"
+                    "NodeName=n[1-2] Sockets=2 CoresPerSocket=48 ThreadsPerCore=2 RealMemory=1031530 "
+                    "CoreSpecCount=4\n", route, {"partitions": {"cpu": {"share": {"cpus": 152, "memory": "608G"}}}})
+    told = cluster.sbatch("--mem=700G").text
+    assert len(suggestions(told)) == 1 and held_by(cluster, suggestions(told)[0])[1], told
+
+
+@needs_plugin
+def test_the_list_of_fields_has_each_one_of_this_slurm():
+    header = next(Path("/usr/src/slurm/slurm").glob("slurm.h*")).read_text()
+    struct = re.search(r"(?s)typedef struct job_descriptor \{(.*?)\} job_desc_msg_t;", header)[1]
+    fields = set(re.findall(r"(\w+);", re.sub(r"(?s)/\*.*?\*/", "", struct)))
+    listed = set(re.findall(r"`(\w+)`", Path("lib/limits/footprint/FIELDS.md").read_text()))
+    assert len(fields) > 100 and not fields - listed
