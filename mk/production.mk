@@ -52,7 +52,7 @@ faults:
 PROBE_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,tests/stress/heap tests/faults/starve bench/hook)
 $(PROBE_OBJECTS): OBJECT_FLAGS = $(SLURM_FLAGS)
 $(PROBE_OBJECTS): $(SLURM_STUBS)/source
-STATE_OBJECTS := $(call objects,controller) 
+STATE_OBJECTS := $(call objects,controller)
 $(BUILD)/job_submit_heap.so: $(BUILD)/obj/tests/stress/heap.o
 	$(LINK) -shared -o $@ $^
 $(BUILD)/job_submit_starve.so: $(BUILD)/obj/tests/faults/starve.o $(STATE_OBJECTS) $(FAILING)
@@ -71,7 +71,7 @@ in_suite = tools/need debootstrap && root=$$($(AS_ROOT) tools/root $(SUITE) pyth
 	'make -s -j2 BUILD=/build SLURM_SRC=/usr/src/slurm all $(addprefix /build/,$1) && timeout 1800 $2'
 
 stress:
-	@$(call in_suite,stress-client job_submit_heap.so,python3 -m pytest -qs tests/stress)
+	@$(call in_suite,stress-client job_submit_heap.so,python3 -m pytest -qs tests/stress $(PYTEST_ARGS))
 
 bench:
 	@$(call in_suite,stress-client job_submit_hook.so bench-decisions,env PYTHONPATH=tools python3 -u bench/speed.py $(BENCH))

@@ -174,12 +174,15 @@ struct gpu_masking {
 	bool empty;
 };
 
-/* A busy device keeps its bit, by which cons_tres finds this entry when the device's job ends. */
+/*
+ * A busy device keeps its count and loses its bit, so that cons_tres does not take it for free once
+ * its job has ended.
+ */
 static void hide_devices(const struct gpu_masking *masking, gres_node_state_t *has, int entry)
 {
 	uint64_t devices = translate_devices(has->topo_gres_bitmap[entry]);
-	uint64_t hidden = devices & ~masking->visible &
-			  ~(masking->empty ? 0 : translate_devices(has->gres_bit_alloc));
+	uint64_t hidden = devices & ~masking->visible;
+	uint64_t idle = hidden & ~(masking->empty ? 0 : translate_devices(has->gres_bit_alloc));
 	bitstr_t *shown;
 
 	if (devices && !(devices & masking->visible)) {
@@ -187,7 +190,7 @@ static void hide_devices(const struct gpu_masking *masking, gres_node_state_t *h
 	} else if (hidden) {
 		set_number(&has->topo_gres_cnt_avail[entry],
 			   minus(has->topo_gres_cnt_avail[entry],
-				 (uint64_t)__builtin_popcountll(hidden)));
+				 (uint64_t)__builtin_popcountll(idle)));
 		shown = bit_copy(has->topo_gres_bitmap[entry]);
 		for (; hidden; hidden &= hidden - 1)
 			bit_clear(shown, __builtin_ctzll(hidden));

@@ -11,6 +11,8 @@
 #define KEPT_PART 4
 /* A site's own limit is no source where it leaves a GPU less. */
 #define LEAST_MB_A_GPU 1024
+/* Nor is DefMemPerGPU where it leaves a CPU of the share less. */
+#define LEAST_MB_A_CPU 512
 /* Above this, memory is written in whole gigabytes. */
 #define ROUNDED_MB 32768
 
@@ -101,7 +103,7 @@ static struct source memory_on(const struct sizing *sizing, const struct node_us
 	else if (by_limit &&
 		 times(by_limit, own.of) <= times(minus(has, gpus * LEAST_MB_A_GPU), own.part))
 		return (struct source){by_limit, "MaxMemPerCPU for each of those CPUs"};
-	else if (by_default && by_default < has)
+	else if (by_default && plus(by_default, times(cpus, LEAST_MB_A_CPU)) <= has)
 		all = (struct source){has - by_default, "all but DefMemPerGPU for each GPU"};
 	return (struct source){div_down(times(all.amount, own.part), own.of), all.grounds};
 }

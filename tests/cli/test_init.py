@@ -103,3 +103,9 @@ def test_token_names_with_one_gres_id_get_no_lines(site):
     text = site.run("init", "--policy", "policy.json").stdout
     assert "GresTypes" not in text and "partcap_cpu_gpu" in text and "partcap_gpu_cpu" in text
     assert "token-ids-collide" in site.run("doctor").stdout
+
+
+def test_a_default_that_gives_the_gpus_all_memory_is_lowered(site):
+    result = site.set(cluster=snapshot(cpu=UNCAPPED, gpu={"def_mem_per_gpu": 257000})).json("init")
+    assert result["policy"]["partitions"]["cpu"]["share"] == {"cpus": 144, "memory": "755G", "gpus": 0}
+    assert "PartitionName=gpu DefMemPerGPU=64602" in result["slurm_conf"]

@@ -99,5 +99,36 @@ def random_site(rng, method):
     return site
 
 
+# The first release that has each.
+RARER_SETTINGS = {"MinNodes": 2205, "MaxNodes": 2205, "counts": 2205, "MemSpecLimit": 2205,
+                  "MaxCPUsPerSocket": 2302, "RestrictedCoresPerGPU": 2405, "segment": 2405}
+
+
+def add_rarer_setting(site, name, rng):
+    """Returns options of which each request should draw one."""
+    def add(key, setting):
+        site.conf = re.sub(rf"(?m)^{key}=\S+", rf"\g<0> {setting}", site.conf)
+
+    if name in ("MinNodes", "MaxNodes"):
+        add("PartitionName", f"{name}=2")
+    elif name == "MaxCPUsPerSocket":
+        add("PartitionName", f"{name}={max(site.share['cpus'] // rng.choice([8, 12]), 1) * 4}")
+    elif name == "MemSpecLimit":
+        add("NodeName", f"{name}={site.share['memory_mb'] // 5}")
+    elif name == "counts":
+        add("NodeName", "Features=a,b")
+        return ["-C a*1", "-C a*2", "-C [a*1&b*2]"]
+    else:
+        add("NodeName", "RestrictedCoresPerGPU=1")
+        # Slurm 24.11 counts both kinds of core against the cap, and might then start no job at all.
+        site.conf = re.sub(r" CoreSpecCount=\d+", "", site.conf)
+        site.conf = re.sub(r"(?m)^(NodeName=.*?)(?: # GPUs by socket)?$", r"\1 # GPUs by socket", site.conf)
+    if name != "segment":
+        return [""]
+    site.conf = re.sub("TopologyPlugin=.*\n", "", site.conf) + "TopologyPlugin=topology/block\n"
+    site.files["topology.conf"] = "BlockName=a Nodes=n[1-3]\nBlockSizes=3\n"
+    return ["--segment=1", "--segment=2", ""]
+
+
 def works_here(method, route):
     return {"gres": route == "plugin", "hres": RELEASE >= 2505}.get(method, True)

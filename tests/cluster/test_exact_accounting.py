@@ -28,6 +28,7 @@ def accounting():
                         "add user bob account=rich cluster=lab"):
             must(cluster, f"sacctmgr -i {command}")
         assert wait_until(lambda: cluster.sbatch("-H", user="bob").ok)
+        assert cluster.run("srun -N2 -c8 sleep 2").ok
         # Fair shares are otherwise worked out only every few minutes.
         cluster.restart_controller()
         yield cluster

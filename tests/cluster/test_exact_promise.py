@@ -81,6 +81,8 @@ def test_random_requests_on_a_made_up_site(start_exact, number):
             fill(cluster, site.share, rng)
         faults += faults_beside(cluster, site.share, [options_for(site, rng) for _ in range(15)], seen)
         cluster.cancel()
+    started(cluster, "-w n1 --mem=1000")
+    faults += faults_beside(cluster, site.share, [f"-w n1 --mem={site.share['memory_mb'] - 999}"], seen)
     assert not faults, "\n".join([site.conf, str(site.share), *faults])
     assert seen["starts"] >= 10 and seen["held_back"], seen
 
@@ -100,7 +102,7 @@ def test_the_share_holds_with_oversubscription_and_whole_sockets(start_exact, si
     jobs = [cluster.allocate(f"-s {random_options(rng, SMALL_SHARE, 0)}").job for _ in range(20 * SCALE)]
     jobs += [cluster.allocate("-s -c4").job for _ in range(13)]
     assert not breaches(cluster.holdings(), {"cpu": SMALL_SHARE})
-    assert sum(map(bool, jobs)) >= 2 and not jobs[-1]
+    assert set(in_use(cluster)) == {"n1", "n2"} and not jobs[-1]
 
 
 def test_each_shape_has_its_own_share(start_exact):

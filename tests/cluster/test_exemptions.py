@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Exemptions and federation, with a real slurmdbd."""
+import time
+
 import pytest
 
 from accounting import Accounting
@@ -36,6 +38,7 @@ def test_a_job_is_exempt_by_its_owner_and_never_by_who_submits_it(start, route):
 
 def test_leaving_an_exempt_reservation_is_judged_again(start, route):
     cluster = start("nomax", route, exempting({"reservations": "talk"}))
+    time.sleep(1.1 * (route == "lua"))  # Lua misses a reservation of the second in which slurmctld started.
     assert cluster.run("scontrol create reservation ReservationName=talk Nodes=n1 StartTime=now Duration=60 "
                        "Users=alice", "root").ok
     job = cluster.sbatch(f"{BIG} --reservation=talk").job

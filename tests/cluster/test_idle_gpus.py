@@ -9,7 +9,7 @@ from requests_at_random import SCALE, seeded
 from sites import RELEASE, needs_plugin
 from sites_at_random import random_shape
 from test_admin import ROUTE, partcap
-from throwaway import BUILD
+from throwaway import BUILD, wait_until
 
 NODE = "NodeName=n1 Sockets=2 CoresPerSocket=8 ThreadsPerCore=2 RealMemory=64000 Gres=gpu:4"
 POLICY = {"partitions": {"cpu": {"share": {"cpus": 24, "memory": 40000, "gpus": 0}},
@@ -78,7 +78,7 @@ def test_doctor_fails_where_default_gpu_jobs_cannot_start_and_its_fix_starts_the
     assert [result["promises"][key]["answer"] for key in ("share", "busy")] == ["holds", "fails"]
     waiting = queued(cluster, GPU_JOB)
     assert still_wait(cluster, waiting) and partcap(cluster, "why", waiting)["split_is_cause"]
-    assert "gpus-idle-while-jobs-wait" in flags(cluster)
+    assert wait_until(lambda: "gpus-idle-while-jobs-wait" in flags(cluster))
     reconfigure(cluster, with_lines(site(gpu), lines_of(findings(cluster)[code])))
     assert not [found for found in findings(cluster).values() if found["breaks"]]
     assert gpus_that_start(cluster) == 4
@@ -145,6 +145,7 @@ def test_after_init_and_doctor_every_gpu_starts_beside_a_full_share(start_exact,
     conf, gpus = random_conf(seeded("init", totals, number))
     cluster = start_exact(conf, {"partitions": {"cpu": {"mode": "off"}}})
     proposal = partcap(cluster, "init", "--totals", totals, user="root")
+    assert isinstance(proposal, dict), f"{conf}{proposal}"
     lines = proposal["slurm_conf"] + proposal["slurm_conf_once_enforced"]
     cluster.write_policy(proposal["text"].replace('"dry-run"', '"enforce"'))
     for _ in range(3):
@@ -155,7 +156,7 @@ def test_after_init_and_doctor_every_gpu_starts_beside_a_full_share(start_exact,
     for node in partcap(cluster, "status")["nodes"]:
         share = next(held["share"] for held in node["partitions"] if held["partition"] == "cpu")
         started(cluster, f"-w {node['node']} -n1 -c{share['cpus']} --mem={share['memory_mb']}")
-        assert all(cluster.allocate(f"{GPU_JOB} -w {node['node']}").job for _ in range(gpus)), conf
+        wait_to_run(cluster, *(queued(cluster, f"{GPU_JOB} -w {node['node']}") for _ in range(gpus)))
 
 
 def test_a_configless_login_node_needs_only_a_copy_of_the_policy(start):

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from requests_at_random import SCALE, random_fields, random_options, seeded
-from sites import breaches, outside, unpaid
-from sites_at_random import TOKENS, random_site, works_here
+from sites import RELEASE, breaches, outside, unpaid
+from sites_at_random import RARER_SETTINGS, TOKENS, add_rarer_setting, random_site, works_here
 from test_meaning import changes_of_meaning, suggestions
 from throwaway import Cluster, wait_until
 
@@ -68,26 +68,54 @@ def over_share(site, holdings):
     return {} if site.allowance else breaches(holdings, {"cpu": site.share})
 
 
+def try_beside_others(cluster, site, rng, rounds, extras=None):
+    """Returns the faults of 20 requests in each round, and how many of them started."""
+    faults, ran = [], 0
+    for _ in range(rounds):
+        busy = fill(cluster, site, rng)
+        for _ in range(20):
+            options = options_for(site, rng) + (f" {rng.choice(extras)}" if extras else "")
+            if not (job := cluster.allocate(options).job):
+                continue
+            ran += 1
+            holdings, decision = cluster.holdings(), cluster.decisions()[-1]
+            mine = [held for held in holdings if held.job == job]
+            if wrong := (over_share(site, holdings) or outside(decision["footprint"], mine)
+                         or [key for held in mine for key in excess(cluster, site, held)]):
+                faults.append(f"{busy}: {options}: {wrong} {mine} after {decision['edits']}")
+            cluster.cancel(job)
+        cluster.cancel()
+    return faults, ran
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_random_requests_keep_the_promise(route, method):
     faults, ran = [], 0
     for site, cluster, rng, name in made_up_clusters(method, route, "requests"):
-        for _ in range(6):
-            busy = fill(cluster, site, rng)
-            for _ in range(20):
-                options = options_for(site, rng)
-                if not (job := cluster.allocate(options).job):
-                    continue
-                ran += 1
-                holdings, decision = cluster.holdings(), cluster.decisions()[-1]
-                mine = [held for held in holdings if held.job == job]
-                if wrong := (over_share(site, holdings) or outside(decision["footprint"], mine)
-                             or [key for held in mine for key in excess(cluster, site, held)]):
-                    faults.append(f"{name} {busy}: {options}: {wrong} {mine} after {decision['edits']}")
-                cluster.cancel(job)
-            cluster.cancel()
+        found, count = try_beside_others(cluster, site, rng, 6)
+        faults += [f"{name} {fault}" for fault in found]
+        ran += count
     assert not faults, "\n".join(faults)
     assert ran >= STARTS_IN_120[method] * SCALE
+
+
+@pytest.mark.parametrize("number", range(SCALE))
+@pytest.mark.parametrize("site", [name for name, first in RARER_SETTINGS.items() if RELEASE >= first])
+def test_rarer_settings_keep_the_promise(start, route, site, number):
+    if (site, route) == ("segment", "lua") and RELEASE < 2511:
+        pytest.skip("Lua cannot see --segment, as docs/lua.md says")
+    rng = seeded(site, number)
+    drawn = random_site(rng, "ratio")
+    extras = add_rarer_setting(drawn, site, rng)
+    cluster = start(drawn.conf, route, drawn.policy, files=drawn.files)
+    for name in "stock", "cpu":
+        # Until it has run a job, Slurm 24.11 counts cores that a partition cannot have against its caps.
+        cluster.cancel(cluster.allocate(f"-p {name} -N2").job)
+    faults, ran = try_beside_others(cluster, drawn, rng, 3, extras)
+    faults += changes_of_meaning(cluster, [f"{options_for(drawn, rng)} {rng.choice(extras)}" for _ in range(20)],
+                                 keeps_extras=False)[0]
+    assert not faults, "\n".join([drawn.conf, str(drawn.share), *faults])
+    assert ran >= 8
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -184,26 +184,23 @@ def test_a_gpu_job_starts_its_tasks_under_touchy_settings(start, route, site):
 @pytest.mark.every_release
 @pytest.mark.parametrize("offer", ["less", "other"])
 @pytest.mark.parametrize("client", ["sbatch", "srun"])
-def test_a_job_whose_cpus_slurm_would_raise_unevenly_is_offered_ones_that_start(start, route, client, offer,
-                                                                                request):
+def test_a_job_whose_cpus_slurm_would_raise_unevenly_is_offered_ones_that_start(start, route, client, offer):
     cluster = start_touchy(start, route, "DefMemPerCPU=1000\n", "MaxMemPerCPU=10000")
     refusal = launch(cluster, client, "-N2 -n3 -c2 --gres=gpu:1 --mem=100G")
     assert "[memory-over-allowance]" in refusal
     less, other = suggestions(refusal)
-    if (RELEASE, client, offer) == (2605, "sbatch", "other"):
-        request.applymarker(pytest.mark.xfail(strict=True, reason=(
-            "partcap offers a -c that Slurm raises for MaxMemPerCPU; srun then finds two values and dies")))
     text = launch(cluster, client, less if offer == "less" else other)
     assert text.splitlines().count("task") == 3, f"{refusal}\n{text}"
 
 
-@pytest.mark.xfail(RELEASE == 2205, strict=True, reason="the rewritten job gets 22 CPUs a node, not 44")
 def test_a_job_that_is_pinned_to_its_nodes_keeps_the_cpus_of_its_gpus(start, route):
     cluster = start(f"DefMemPerCPU=1000\n{NODES.replace('a100:8', 'a100:2')}"
                     "PartitionName=cpu Default=YES Nodes=ALL MaxMemPerCPU=6000\n", route,
                     {"partitions": {"cpu": {"per_gpu": {"cpus": 48, "memory": "300G"}}}})
     options = "-n3 --gpus=4 --cpus-per-gpu=22 --mem=125269"
     done, nodes = held_by(cluster, options)
+    if (RELEASE, route) == (2205, "lua"):  # It cannot see that salloc has no plane.
+        done, nodes = held_by(cluster, options := suggestions(done.text)[-1])
     assert nodes and not less_than_asked(options, nodes), f"{nodes}: {done.text}"
 
 

@@ -171,8 +171,8 @@ def test_a_borrower_neither_delays_a_plan_nor_is_kept_off_by_one(start_exact):
 
 def test_no_more_jobs_of_a_partition_are_planned_than_backfill_allows(start_exact):
     cluster = start_exact(f"{SCHEDULER},bf_job_part_count_reserve=1\n{CONF}")
-    with_large_job_waiting(cluster)
     started(cluster, "-p debug -w n2 -t10 -c16")
+    with_large_job_waiting(cluster)
     queued(cluster, "-w n2 -t30 -c24")
     kept_off, let_in = queued(cluster, "-w n1 -t60 -c4"), queued(cluster, "-w n2 -t60 -c4")
     assert wait_until(lambda: let_in in jobs_in(cluster, "R"), 40) and cluster.state(kept_off) == "PENDING"

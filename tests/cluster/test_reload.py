@@ -58,9 +58,8 @@ def test_the_plugin_follows_scontrol_and_reconfigure(start):
     assert "(64 CPUs)" in cluster.sbatch("--mincpus=100").text
     assert cluster.run("scontrol create PartitionName=late Nodes=n1 State=UP", "root").ok
     assert "cpus-over-share" in cluster.sbatch("-p late -c10").text
-    assert ("partition late: totals do not hold: MaxCPUsPerNode is not set, "
-            "so Slurm does not add up the jobs "
-            "of a node; in slurm.conf set PartitionName=late MaxCPUsPerNode=8") in cluster.log
+    assert "partition late: totals do not hold: MaxCPUsPerNode is not set" in cluster.log
+    assert "in slurm.conf set PartitionName=late MaxCPUsPerNode=8" in cluster.log
     cluster.configure(load_site("nomax")[0].replace("152", "32"))
     assert cluster.run("scontrol reconfigure", "root").ok
     assert wait_until(lambda: "(32 CPUs)" in cluster.sbatch("--test-only --mincpus=100").text)
@@ -110,8 +109,7 @@ def test_make_install_refuses_a_plugin_for_another_version(tmp_path):
     make = [*build_against_edited_source(tmp_path, "META", "Micro:", "Micro: 77\n  Was:"), "install",
             f"DESTDIR={tmp_path}/root", "PREFIX=/opt/p"]
     refused = subprocess.run(make, capture_output=True, text=True, check=False)
-    assert refused.returncode and ".77, but slurmctld here" in refused.stderr \
-        and "FORCE_INSTALL=1" in refused.stderr
+    assert refused.returncode and ".77, but slurmctld" in refused.stderr and "FORCE_INSTALL=1" in refused.stderr
     assert not (tmp_path / "root").exists()
     subprocess.run([*make, "FORCE_INSTALL=1"], check=True)
     assert (tmp_path / "root/opt/p/lib/slurm/job_submit_partcap.so").exists()

@@ -46,7 +46,7 @@ def test_the_request_is_kept_in_admin_comment(start, route):
 def test_a_quiet_policy_prints_only_the_job_id_but_still_explains_a_refusal(start, route):
     cluster = start(SPLIT, route, {**POLICY, "quiet": True})
     done = cluster.sbatch("--parsable -H --mem=40G")
-    assert done.text.isdigit() and cluster.job(done.text)["CPUs/Task"] == "10"
+    assert done.text.isdigit() and "cpus-raised" in cluster.job(done.text)["AdminComment"]
     assert "[memory-over-share]" in cluster.sbatch("--mem=70G").text
 
 

@@ -16,7 +16,7 @@ SHARE = {"share": {"cpus": 152, "memory": "608G"}}
 
 
 def test_a_rewrite_is_told_logged_and_noted_after_the_admins_comment(start, route):
-    cluster = start("split", route)
+    cluster = start("nomax", route)
     done = cluster.sbatch("--mem=100G -J 'a \"b\"\nc%s'")
     assert ("sbatch: partcap: partition cpu gives 4G a CPU, so --mem=100G now holds 26 CPUs instead of 2. "
             "[cpus-raised]") in done.text
@@ -24,6 +24,10 @@ def test_a_rewrite_is_told_logged_and_noted_after_the_admins_comment(start, rout
     line, = [line for line in cluster.log.splitlines() if "verdict=" in line]
     assert "partcap: mode=enforce verdict=rewrite code=cpus-raised partition=cpu uid=4001" in line
     assert r'name="a \"b\"?c%s" request="--mem=100G"' in line
+
+
+def test_a_rewrite_does_not_claim_the_cpus_that_slurm_adds(start, route):
+    assert "MaxMemPerCPU already raises --mem=100G to 26 CPUs" in start("split", route).sbatch("--mem=100G").text
 
 
 def test_a_safe_job_is_untouched_and_unmentioned(start, route):
@@ -74,8 +78,10 @@ def test_partition_lists_lose_only_the_partitions_that_fail(start, route):
     assert cluster.job(cluster.sbatch("-H -p gpu,cpu -c2").job)["Partition"] == "cpu"
     assert cluster.job(cluster.sbatch("-H -p cpu,gpu --gpus=1").job)["Partition"] == "gpu"
     assert cluster.job(cluster.sbatch("-H -p ,cpu,a-b:c,cpu --mem=700G").job)["Partition"] == "a-b:c"
-    both = cluster.job(cluster.sbatch("-H -p cpu,a-b:c --mem=100G").job)
-    assert (set(both["Partition"].split(",")), both["CPUs/Task"]) == ({"cpu", "a-b:c"}, "25")
+    both = cluster.job(cluster.sbatch("-H -p cpu,a-b:c -c26 --mem=100G").job)
+    assert set(both["Partition"].split(",")) == {"cpu", "a-b:c"}
+    unraised = cluster.job(cluster.sbatch("-H -p cpu,a-b:c --mem=100G").job)
+    assert (unraised["Partition"], unraised["CPUs/Task"]) == ("a-b:c", "1")
     assert not cluster.sbatch("-p cpu,gpu --mem=700G").ok
 
 

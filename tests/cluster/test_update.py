@@ -33,7 +33,7 @@ def test_an_update_that_would_leave_the_job_unsafe_is_refused(route, options, fi
 
 @pytest.mark.parametrize("options,fields", [
     ("--mem=100G", "MinMemoryNode=4096"), ("-c2", "MinMemoryNode=8192"), ("-p gpu -c2", "Partition=cpu"),
-    ("--mem=100G", "Partition=gpu MinMemoryNode=700000"), ("-n4", "NumTasks=8"), ("-n4", "NumNodes=2"),
+    ("-c26 --mem=100G", "Partition=gpu MinMemoryNode=700000"), ("-n4", "NumTasks=8"), ("-n4", "NumNodes=2"),
     ("-p gpu --mem=300G", "Partition=cpu MinMemoryNode=1000"), ("-t9 --mem=100G", "TimeLimit=5 Comment=x"),
 ])
 def test_a_safe_update_passes(route, options, fields, shared_cluster):

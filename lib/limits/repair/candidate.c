@@ -247,6 +247,10 @@ void candidate_start(struct candidate *candidate, const struct partition *partit
 					 candidate->all_tasks));
 	if (given->threads_per_core && given->threads_per_core < core)
 		per_task = times(div_up(per_task, given->threads_per_core), core);
+	/* With GRES, Slurm can find no nodes for several tasks that each end within a core. */
+	if (resolved->gpus.count && nodes > 1 && amount[AMOUNT_TASKS] > 1 && core % per_task &&
+	    per_task < core && !given->tasks_per_node)
+		per_task = core;
 	amount[AMOUNT_CPUS] = resolved->whole_node && !resolved->tasks ? UINT16_MAX : per_task;
 	candidate->memory_per_gpu = resolved->memory_per_gpu > 0;
 	candidate->memory_kind =

@@ -84,6 +84,7 @@ static bool read_hint(struct derivation *job)
 			       "compute_bound, memory_bound, multithread or nomultithread",
 			       job->error);
 	job->request->threads_per_core = 1;
+	job->request->flags |= PARTCAP_HINT_EXPORTED;
 	return true;
 }
 

@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Jobs that really start and end under exact totals, while much else happens. Run with `make stress`."""
+import collections
+import json
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from exact import CONF, NODE, faults_logged, policy_with
+from requests_at_random import SCALE, random_options, seeded
+from sites import RESOURCES
+from throwaway import Cluster, wait_until
+
+SECONDS = 90 * SCALE
+SHARE = {"cpus": 24, "memory_mb": 40000, "gpus": 2}
+SITE = ("PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\nMessageTimeout=60\nMinJobAge=5\n"
+        + CONF.replace(f"n[1-2] {NODE}", f"n[1-4] {NODE} # GPUs by socket")
+        .replace("Default=YES", "Default=YES PriorityTier=2").replace("=debug", "=debug PriorityTier=3")
+        .replace("=gpu Nodes", "=gpu PriorityTier=2 Nodes"))
+CHANGES = ["scancel {}", "scontrol requeue {}", "scontrol suspend {}", "scontrol hold {}",
+           "scontrol update JobId={} NumNodes=1", "scontrol update JobId={} Partition=cpu",
+           "scontrol update JobId={} MinMemoryNode=30000", "scontrol update JobId={} TimeLimit=99"]
+
+
+class UnderValgrind(Cluster):
+    def start_controller(self):
+        self.spawn("valgrind", "--leak-check=full", "--show-leak-kinds=definite", "--keep-debuginfo=yes",
+                   "--trace-children=yes", "--fullpath-after=", "--num-callers=30", f"--log-file={self.dir}/valgrind.%p",
+                   "slurmctld", "-D", "-i")
+        assert wait_until(lambda: " is UP" in self.run("scontrol ping", "root", 90).text, 90), self.log
+
+
+def jobs(cluster, states):
+    return cluster.run(f"squeue -ah -t{states} -o%A", "root", 90).text.split()
+
+
+def submit(cluster, rng, counts):
+    if len(jobs(cluster, "PD")) > 40:
+        # Slurm takes some requests that it can never start, and a requeued job waits two minutes.
+        cluster.run(["scancel", "-tPD", *jobs(cluster, "PD")[:10]], "root", 90)
+    for _ in range(5):
+        partition = rng.choice(["cpu", "cpu", "cpu", "debug", "cpu,stock", "stock", "gpu"])
+        options = random_options(rng, SHARE, 1 if partition == "gpu" else .2).replace("--spread-job", "")
+        options += rng.choice(["", "", "", "", " --array=1-3"]) + f" -t{rng.choice([1, 5, 60])}"
+        done = cluster.sbatch(f"-o /dev/null -p {partition} {options}", f"sleep {rng.random():.1f}")
+        counts["submitted"] += done.ok
+        with open(cluster.dir / "slurmctld.log", "a") as log:
+            log.write(f"[test] job {done.job} is -p {partition} {options}\n")
+
+
+def change(cluster, rng, counts):
+    if job := rng.choice(jobs(cluster, rng.choice(["R", "PD"])) or [None]):
+        counts["changed"] += cluster.run(rng.choice(CHANGES).format(job), "root", 90).ok
+        time.sleep(0.2)
+        for undo in "resume", "release":
+            cluster.run(f"scontrol {undo} {job}", "root", 90)
+
+
+def reload(cluster, rng, counts):
+    cluster.write_policy(rng.choice(["{broken", policy_with({"gpus": 2}, plan_by_share=rng.random() < .8)]))
+    counts["policies"] += 1
+    # From 23.11 a reconfigure starts a new process, which valgrind would not follow.
+    if not isinstance(cluster, UnderValgrind) and rng.random() < .2:
+        counts["reconfigures"] += cluster.run("scontrol reconfigure", "root", 90).ok
+    # The wrapper compares its ledger with a recount once a second, if the site has stayed the same.
+    time.sleep(3)
+
+
+def look(cluster, _, counts):
+    sums = collections.defaultdict(collections.Counter)
+    try:
+        holdings = cluster.holdings()
+    except AssertionError:  # Slurm 22.05 drops connections while it reconfigures.
+        return
+    for held in holdings:
+        if held.partition in ("cpu", "debug"):
+            sums[held.node].update({key: getattr(held, key) for key in RESOURCES})
+    counts["looks"] += 1
+    counts["looks at a full share"] += any(held["cpus"] == SHARE["cpus"] for held in sums.values())
+    assert not [held for held in sums.values() if any(held[key] > SHARE[key] for key in RESOURCES)], holdings
+    time.sleep(0.1)
+
+
+def story_of_faults(cluster):
+    """The log just before each."""
+    return "\n...\n".join(cluster.log[:cluster.log.index(fault)][-2000:] + fault
+                          for fault in faults_logged(cluster.log)[:3])
+
+
+@pytest.mark.parametrize("kind", [Cluster, UnderValgrind], ids=["plain", "valgrind"])
+def test_the_share_holds_and_the_ledger_agrees_with_a_recount(kind):
+    counts = collections.Counter()
+    with kind(SITE, policy_with({"gpus": 2}), wrapper=True) as cluster:
+        assert cluster.allocate("-c2 -t1").ok
+        controller, end = cluster.daemons[0], time.monotonic() + SECONDS
+
+        def repeat(action):
+            rng = seeded(action.__name__)
+            while time.monotonic() < end:
+                action(cluster, rng, counts)
+
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(repeat, [submit, change, reload, look]))
+        assert cluster.run("scontrol shutdown slurmctld", "root", 90).ok
+        assert wait_until(lambda: controller.poll() is not None, 120)
+    counts["started"] = len(re.findall(r"(?:Allocate|Started) JobId", cluster.log))
+    print(json.dumps(counts))
+    assert not faults_logged(cluster.log), story_of_faults(cluster)
+    assert counts["started"] > 100 and counts["changed"] > 20 and counts["looks at a full share"]
+    if kind is UnderValgrind:
+        said = (cluster.dir / f"valgrind.{controller.pid}").read_text()
+        assert "ERROR SUMMARY" in said
+        assert not [record for record in re.split(r"(?m)^==\d+== $", said) if "(/src/" in record]
