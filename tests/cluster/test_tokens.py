@@ -113,7 +113,7 @@ def test_backfill_alone_keeps_the_total(start):
 
 
 def test_a_memory_heavy_mix_runs_more_jobs_than_under_ratio(start, tokens):
-    """The figures in docs/totals.md."""
+    """The figures in docs/tokens.md."""
     def running(cluster):
         mix = ["-n1 --mem=140G"] * 4 + ["-n1 -c16 --mem=4G"] * 12
         return sum(bool(cluster.allocate(f"-w n1 {options}").job) for options in mix)
@@ -280,7 +280,7 @@ def test_a_site_without_the_prep_plugin_is_told(tokens):
 
 
 def test_a_live_cluster_switches_method_both_ways_without_draining_a_node(start):
-    """The order of steps in docs/totals.md."""
+    """The order of steps in docs/tokens.md."""
     cluster = start("nomax", ROUTE, policy("ratio"))
 
     def reconfigure(conf, files):

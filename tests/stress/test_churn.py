@@ -10,7 +10,7 @@ import pytest
 
 from exact import CONF, NODE, faults_logged, policy_with
 from requests_at_random import SCALE, random_options, seeded
-from sites import RESOURCES
+from sites import RELEASE, RESOURCES
 from throwaway import Cluster, wait_until
 
 SECONDS = 90 * SCALE
@@ -27,7 +27,7 @@ CHANGES = ["scancel {}", "scontrol requeue {}", "scontrol suspend {}", "scontrol
 class UnderValgrind(Cluster):
     def start_controller(self):
         self.spawn("valgrind", "--leak-check=full", "--show-leak-kinds=definite", "--keep-debuginfo=yes",
-                   "--trace-children=yes", "--fullpath-after=", "--num-callers=30", f"--log-file={self.dir}/valgrind.%p",
+                   "--fullpath-after=", "--num-callers=30", f"--log-file={self.dir}/valgrind.%p",
                    "slurmctld", "-D", "-i")
         assert wait_until(lambda: " is UP" in self.run("scontrol ping", "root", 90).text, 90), self.log
 
@@ -61,8 +61,7 @@ def change(cluster, rng, counts):
 def reload(cluster, rng, counts):
     cluster.write_policy(rng.choice(["{broken", policy_with({"gpus": 2}, plan_by_share=rng.random() < .8)]))
     counts["policies"] += 1
-    # From 23.11 a reconfigure starts a new process, which valgrind would not follow.
-    if not isinstance(cluster, UnderValgrind) and rng.random() < .2:
+    if rng.random() < .2:
         counts["reconfigures"] += cluster.run("scontrol reconfigure", "root", 90).ok
     # The wrapper compares its ledger with a recount once a second, if the site has stayed the same.
     time.sleep(3)
@@ -91,6 +90,8 @@ def story_of_faults(cluster):
 
 @pytest.mark.parametrize("kind", [Cluster, UnderValgrind], ids=["plain", "valgrind"])
 def test_the_share_holds_and_the_ledger_agrees_with_a_recount(kind):
+    if kind is UnderValgrind and RELEASE != 2205:
+        pytest.skip("slurmctld cannot start slurmscriptd under valgrind; use SUITE=bookworm")
     counts = collections.Counter()
     with kind(SITE, policy_with({"gpus": 2}), wrapper=True) as cluster:
         assert cluster.allocate("-c2 -t1").ok

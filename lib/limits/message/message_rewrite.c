@@ -85,10 +85,10 @@ static const char *say_pin(partcap_verdict *verdict, const struct partition *par
 		text_add(&text, " with up to %s each",
 			 word_count(after->tasks_per_node, "task").text);
 	verdict_say(verdict,
-		    "The job now runs on exactly %s%s, so that partition %s can count what it "
-		    "holds of %s.",
+		    "The job now runs on exactly %s%s, so that partition %s can count what the job "
+		    "holds %s.",
 		    word_count(after->max_nodes, "node").text, each.text, partition->conf->name,
-		    after->max_nodes > 1 ? "each" : "it");
+		    after->max_nodes > 1 ? "of each" : "there");
 	return "nodes-pinned";
 }
 
