@@ -14,8 +14,9 @@ from throwaway import BUILD, wait_until
 pytestmark = needs_plugin
 SITE = """DefMemPerCPU=4096
 NodeName=n[1-2] Sockets=2 CoresPerSocket=48 ThreadsPerCore=2 RealMemory=1031530 Gres=gpu:4
+PartitionName=cpu Default=YES Nodes=ALL
 PartitionName=gpu Nodes=ALL
-PartitionName=cpu Default=YES Nodes=ALL"""
+"""
 README_POLICY = re.search(r"(?s)```json\n(.*?)```", Path("README.md").read_text())[1]
 # These only read, so they can be asked again until Slurm has caught up.
 QUERIES = ("partcap why", "partcap replay", "scontrol show")
@@ -56,7 +57,7 @@ def test_under_exact_totals(start_exact, page):
 def test_under_ratio(start, page):
     policy = json.loads(README_POLICY)
     del policy["partitions"]["cpu"]["totals"]
-    follow(start(f"{SITE} MaxCPUsPerNode=152", "plugin", policy), page)
+    follow(start(SITE.replace("YES", "YES MaxCPUsPerNode=152"), "plugin", policy), page)
 
 
 def test_the_rollout(start):
