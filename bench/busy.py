@@ -41,7 +41,8 @@ def jobs_of(side: str, seed: int, limits: list[int]) -> Iterator[tuple[int, str,
     for size, limit, length in zip(rounds(rng, SIZES[side]), rounds(rng, limits),
                                    rounds(rng, list(range(3, 16, 2)))):
         wants = (f"-c{size} --mem={size * rng.choice([1, 2, 4])}G" if side == "cpu" else
-                 f"--gres=gpu:{size} -c{size * rng.choice([4, 8, 10])} --mem={size * rng.choice([32, 64, 96])}G")
+                 f"--gres=gpu:{size} -c{size * rng.choice([4, 8, 10])} "
+                 f"--mem={size * rng.choice([32, 64, 96])}G")
         yield size, f"-p{side} -N1 -t{limit} -o/dev/null {wants}", f"exec sleep {length}"
 
 
@@ -82,9 +83,11 @@ class Side:
 def run(setup: str, load: str, seed: int) -> dict[str, tuple[float, float]]:
     (totals, names), (backlog, limits) = SETUPS[setup], LOADS[load]
     sides = [Side(name, jobs_of(name, seed, limits), backlog[name]) for name in names]
-    policy = {"partitions": {"cpu": {"totals": totals, "share": {"cpus": SHARE, "memory": "608G", "gpus": 0}}}}
+    policy = {"partitions": {"cpu": {"totals": totals,
+                                     "share": {"cpus": SHARE, "memory": "608G", "gpus": 0}}}}
     with Cluster(CONF.replace("CAP", "" if totals == "exact" else f"MaxCPUsPerNode={SHARE}"),
-                 policy if totals else None, "plugin" if totals else None, wrapper=totals == "exact") as cluster:
+                 policy if totals else None, "plugin" if totals else None,
+                 wrapper=totals == "exact") as cluster:
         began = last = time.monotonic()
         while last - began < SECONDS:
             states = dict(line.split() for line in cluster.run("squeue -h -o '%i %t'").text.splitlines())
@@ -100,7 +103,8 @@ def run(setup: str, load: str, seed: int) -> dict[str, tuple[float, float]]:
 
 
 def busy() -> None:
-    print("\n| Load | Set-up | GPUs in use, % | CPU share in use, % | Largest GPU jobs wait, s | Largest CPU jobs |")
+    print("\n| Load | Set-up | GPUs in use, % | CPU share in use, % |",
+          "Largest GPU jobs wait, s | Largest CPU jobs wait, s |")
     for load in LOADS:
         rows: dict[str, list[dict[str, tuple[float, float]]]] = {}
         for seed in SEEDS:

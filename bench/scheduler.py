@@ -7,9 +7,10 @@ import re
 import statistics
 import time
 from pathlib import Path
+from typing import Callable
 
 from controller import Controller
-from throwaway import wait_until
+from throwaway import Cluster
 
 NODES, STARTS = 1000, 200
 QUEUES = 100, 2000
@@ -32,7 +33,15 @@ POLICIES = {"stock, MaxCPUsPerNode": None,
             "exact": {"partitions": SHARE}}
 
 
-def cpu_seconds(cluster: Controller, thread: str | None = None) -> float:
+def wait_for(condition: Callable[[], bool], seconds: float) -> None:
+    """Asks seldom, since each question costs slurmctld time too."""
+    end = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < end, "slurmctld took too long"
+        time.sleep(0.5)
+
+
+def cpu_seconds(cluster: Cluster, thread: str | None = None) -> float:
     """Of slurmctld, or of its threads of one name."""
     pid = int((cluster.dir / "slurmctld.pid").read_text())
     if not thread:
@@ -51,47 +60,47 @@ def threads(pid: int, name: str) -> list[Path]:
     return found
 
 
-def count(cluster: Controller, states: str) -> int:
+def count(cluster: Cluster, states: str) -> int:
     return len(cluster.run(f"squeue -hr -t{states} -o%i", seconds=120).text.split())
 
 
-def submit(cluster: Controller, options: str) -> str:
+def submit(cluster: Cluster, options: str) -> str:
     said = cluster.run(f"sbatch {options} --wrap true", seconds=120)
     assert said.job, said.text
     return said.job
 
 
-def fill(cluster: Controller) -> None:
+def fill(cluster: Cluster) -> None:
     """Three jobs on each node leave no GPU, and 24 CPUs of the share."""
     for tenth in range(10):
         for turn, options in enumerate(["-c64 --mem=200G"] * 2 + ["-pgpu --gres=gpu:4 -c32 --mem=300G"]):
             submit(cluster, f"--array=1-{NODES // 10} -t{60 + 45 * tenth + 15 * turn} {options}")
-    assert wait_until(lambda: count(cluster, "R,CF") == 3 * NODES or time.sleep(1), 600)
+    wait_for(lambda: count(cluster, "R,CF") == 3 * NODES, 600)
 
 
-def figure(cluster: Controller, name: str) -> int:
+def figure(cluster: Cluster, name: str) -> int:
     """The last of that name in sdiag, where backfill follows the main scheduler."""
     return int(re.findall(rf"{name}: *(\d+)", cluster.run("sdiag", "root", 120).text)[-1])
 
 
-def time_start(cluster: Controller) -> float:
+def time_start(cluster: Cluster) -> float:
     """For each task of an array that is released and starts at once, without the saving of state."""
     def spent() -> float:
         return cpu_seconds(cluster) - cpu_seconds(cluster, "sstate")
     array = submit(cluster, f"--hold --array=1-{STARTS} -t30 -c8 --mem=16G")
     started, before = figure(cluster, "Jobs started"), spent()
     assert cluster.run(f"scontrol release {array}", "root").ok
-    assert wait_until(lambda: figure(cluster, "Jobs started") == started + STARTS or time.sleep(0.5), 120)
+    wait_for(lambda: figure(cluster, "Jobs started") == started + STARTS, 120)
     return (spent() - before) / STARTS
 
 
-def time_backfill(cluster: Controller, waiting: list[str]) -> tuple[float, int]:
+def time_backfill(cluster: Cluster, waiting: list[str]) -> tuple[float, int]:
     """One whole cycle after the jobs' release, and the jobs that it tried."""
     def end_of_cycle() -> float:
         cycles = figure(cluster, "Total cycles")
         # Backfill runs only after a change.
         assert cluster.run(f"scontrol update job {waiting[-1]} comment={cycles}", "root", 120).ok
-        assert wait_until(lambda: figure(cluster, "Total cycles") > cycles or time.sleep(0.3), 900)
+        wait_for(lambda: figure(cluster, "Total cycles") > cycles, 900)
         return cpu_seconds(cluster, "bckfl")
     assert cluster.run(f"scontrol release {','.join(waiting)}", "root", 600).ok
     before = end_of_cycle()
@@ -104,19 +113,22 @@ def time_backfill(cluster: Controller, waiting: list[str]) -> tuple[float, int]:
 
 def waiting_job(rng: random.Random) -> str:
     gpus, cpus = rng.choice([1, 1, 2, 4]), rng.choice([32, 64, 152])
-    size = rng.choice([f"-c{cpus} --mem={2 * cpus}G", f"-pgpu --gres=gpu:{gpus} -c{8 * gpus} --mem={64 * gpus}G"])
+    size = rng.choice([f"-c{cpus} --mem={2 * cpus}G",
+                       f"-pgpu --gres=gpu:{gpus} -c{8 * gpus} --mem={64 * gpus}G"])
     return f"--hold -N{rng.choice([1, 1, 1, 4])} -t{rng.choice([30, 60, 240, 480])} {size}"
 
 
 def scheduler() -> None:
-    print("\n| Set-up | A start, ms |", *(f"Backfill cycle, {each} waiting, s (jobs tried) |" for each in QUEUES))
+    print("\n| Set-up | A start, ms |",
+          *(f"Backfill cycle, {each} waiting, s (jobs tried) |" for each in QUEUES))
     for name, policy in POLICIES.items():
         conf = CONF.replace("CAP", "" if policy else "MaxCPUsPerNode=152")
         with Controller(conf, policy, "plugin" if policy else None, wrapper=bool(policy)) as cluster:
             rng = random.Random(1)
             waiting: list[str] = []
             fill(cluster)
-            print(f"| {name} | {statistics.median(time_start(cluster) for _ in range(3)) * 1e3:.2f} |", end="")
+            print(f"| {name} | {statistics.median(time_start(cluster) for _ in range(3)) * 1e3:.2f} |",
+                  end="")
             for length in QUEUES:
                 waiting += [submit(cluster, waiting_job(rng)) for _ in range(length - len(waiting))]
                 print(" {:.2f} ({}) |".format(*time_backfill(cluster, waiting)), end="")

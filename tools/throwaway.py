@@ -199,7 +199,8 @@ class Cluster:
         """Needs WITH_BACKUP in the cluster's lines. It has a host name and a pid file of its own."""
         conf = (self.dir / "slurm.conf").read_text().replace("slurmctld.pid", "backup.pid")
         # Slurm takes "localhost" for the name of the host that it runs on.
-        (self.dir / "backup.conf").write_text(conf.replace("SlurmctldHost=localhost", "SlurmctldHost=primary"))
+        (self.dir / "backup.conf").write_text(conf.replace("SlurmctldHost=localhost",
+                                                           "SlurmctldHost=primary"))
         (self.dir / "hosts").write_text("127.0.0.1 localhost\n127.0.0.2 backup\n")
         self.spawn("unshare", "--uts", "--mount", "--propagation=unchanged", "sh", "-ec",
                    f"hostname backup; mount --bind {self.dir}/hosts /etc/hosts; "

@@ -78,7 +78,8 @@ def test_a_job_of_the_mix_names_its_node_once(site):
 
 def examined(site, rules=None, gpu=None, parameters="bf_max_job_part=50", **settings):
     site.set({"partitions": {"cpu": {"share": SHARE, **(rules or {})}, "gpu": {"require_gpu": True}}},
-             snapshot(cpu={"priority_tier": 1, **settings.pop("cpu", {})}, gpu={"priority_tier": 1, **(gpu or {})},
+             snapshot(cpu={"priority_tier": 1, **settings.pop("cpu", {})},
+                      gpu={"priority_tier": 1, **(gpu or {})},
                       **{"backfills": True, "scheduler_parameters": parameters, **settings}))
     return site.json("doctor")
 

@@ -99,7 +99,8 @@ def test_a_preemptible_partition_borrows(site):
 
 
 def test_token_names_with_one_gres_id_get_no_lines(site):
-    site.set({"partitions": {name: {"totals": "gres", "share": {"cpus": 32, "gpus": 2}} for name in ("cpu", "gpu")}})
+    site.set({"partitions": {name: {"totals": "gres", "share": {"cpus": 32, "gpus": 2}}
+                             for name in ("cpu", "gpu")}})
     text = site.run("init", "--policy", "policy.json").stdout
     assert "GresTypes" not in text and "partcap_cpu_gpu" in text and "partcap_gpu_cpu" in text
     assert "token-ids-collide" in site.run("doctor").stdout

@@ -232,8 +232,10 @@ def test_a_rewritten_job_is_judged_by_what_its_owner_asked_for(site):
 def test_what_preemption_would_free_strands_no_gpu(site):
     spare = {"name": "spare", "nodes": "n1", "preempt_mode": "requeue"}
     site.set({"partitions": {**POLICY["partitions"], "spare": {"borrows": True}}},
-             snapshot(cpu={"priority_tier": 1}, gpu={"priority_tier": 1}, more=[spare], preempt_type="partition_prio"))
-    result = replay(site, HEADER + "\n" + row(1, (0, 2), "n1", "cpu=192,mem=900G", partition="spare"), status=0)
+             snapshot(cpu={"priority_tier": 1}, gpu={"priority_tier": 1}, more=[spare],
+                      preempt_type="partition_prio"))
+    result = replay(site, HEADER + "\n" + row(1, (0, 2), "n1", "cpu=192,mem=900G", partition="spare"),
+                    status=0)
     assert (result["stranded_gpu_hours"], result["cpu_hours_lent"]) == (0, 384.0)
 
 

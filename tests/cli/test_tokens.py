@@ -46,7 +46,8 @@ def test_init_prints_the_lines_of_a_written_policy(site):
 
 
 @pytest.mark.parametrize("words, cause", [
-    (["--totals", "hres"], "needs Slurm 25.05"), (["--totals", "exactly"], "expected ratio, exact, gres or hres"),
+    (["--totals", "hres"], "needs Slurm 25.05"),
+    (["--totals", "exactly"], "expected ratio, exact, gres or hres"),
     (["--totals", "gres", "--policy", "policy.json"], "from that file")])
 def test_init_refuses(site, words, cause):
     assert cause in site.refusal("init", *words)

@@ -30,7 +30,8 @@ def policy_with(share=None, totals="exact", partitions=None, **top):
 def faults_logged(log):
     """The wrapper's own alarms, and those of cons_tres about its counts."""
     return re.findall(r"(?m)^.*(?:please report this|exact totals do not hold|underflow|under-?allocated"
-                      r"|overallocated|fatal:|mode=enforce event=start .*totals=exact .*With this job).*$", log)
+                      r"|overallocated|fatal:|mode=enforce event=start .*totals=exact .*With this job).*$",
+                      log)
 
 
 def must(cluster, command, user="root"):
@@ -74,7 +75,8 @@ def jobs_in(cluster, states):
 
 
 def wait_to_run(cluster, *jobs):
-    assert wait_until(lambda: jobs_in(cluster, "R") >= set(jobs), 40), must(cluster, "squeue -o'%i %P %T %r %S'")
+    assert wait_until(lambda: jobs_in(cluster, "R") >= set(jobs), 40), must(cluster,
+                                                                            "squeue -o'%i %P %T %r %S'")
 
 
 def wait_for_backfill(cluster):

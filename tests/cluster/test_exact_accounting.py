@@ -23,7 +23,8 @@ def accounting():
     with Accounting() as database, Cluster(database.settings + SETTINGS + CONF, policy_with(),
                                            wrapper=True) as cluster:
         for command in ("add qos low", "add qos rush Preempt=low", "add qos few MaxTRESPerUser=cpu=24",
-                        "add account poor cluster=lab fairshare=1", "add account rich cluster=lab fairshare=99",
+                        "add account poor cluster=lab fairshare=1",
+                        "add account rich cluster=lab fairshare=99",
                         "add user alice account=poor cluster=lab qos=normal,low,rush,few defaultqos=normal",
                         "add user bob account=rich cluster=lab"):
             must(cluster, f"sacctmgr -i {command}")

@@ -111,7 +111,8 @@ def test_no_reader_or_state_file_sees_a_mask(start_exact, scheduler):
     started(cluster, "-N2 -n40 -t10 --mem=30000 --gres=gpu:1")
     other = started(cluster, "-p gpu -w n1 -t5 --mem=20000 --gres=gpu:1")
     waiting = queued(cluster, "--array=1-20 -t10 -c12 --mem=20000 --gres=gpu:2")
-    cluster.spawn("sh", "-ec", "for i in $(seq 30); do sbatch --test-only -c12 --gres=gpu:2 --wrap true; done")
+    cluster.spawn("sh", "-ec",
+                  "for i in $(seq 30); do sbatch --test-only -c12 --gres=gpu:2 --wrap true; done")
     while cluster.daemons[-1].poll() is None:
         assert lasting_fields(cluster) == before and amounts(cluster, other) == [(2, 20000, 1)]
     assert cluster.daemons[-1].returncode == 0
@@ -119,7 +120,8 @@ def test_no_reader_or_state_file_sees_a_mask(start_exact, scheduler):
     must(cluster, f"scancel {waiting}")
     cluster.restart_controller()
     # Slurm 22.05 forgets CPUSpecList until the node registers again.
-    kept = [[field for field in fields if "SpecList" not in field] for fields in (before, lasting_fields(cluster))]
+    kept = [[field for field in fields if "SpecList" not in field]
+            for fields in (before, lasting_fields(cluster))]
     assert kept[0] == kept[1] and amounts(cluster, other) == [(2, 20000, 1)]
     cluster.cancel()
     assert amounts(cluster, started(cluster, "-p stock -c30 --mem=63000 --gres=gpu:4")) == [(30, 63000, 4)]

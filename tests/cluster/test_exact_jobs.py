@@ -45,7 +45,8 @@ def test_steps_start_the_tasks_that_were_asked_for(split, client):
 
 
 @pytest.mark.parametrize("running,asked,resource", [
-    ("-c20", "-c6", "CPUs"), ("--mem=30000", "--mem=20000", "memory"), ("--gres=gpu:2", "--gres=gpu:1", "GPUs")])
+    ("-c20", "-c6", "CPUs"), ("--mem=30000", "--mem=20000", "memory"),
+    ("--gres=gpu:2", "--gres=gpu:1", "GPUs")])
 def test_a_waiting_job_has_a_true_estimate_and_names_its_share(split, running, asked, resource):
     if resource == "GPUs":
         split.write_policy(policy_with({"gpus": 2}))
@@ -97,7 +98,8 @@ def test_a_job_with_a_list_of_partitions_counts_where_it_runs(split):
 
 
 def reserve(cluster, options):
-    must(cluster, f"scontrol create reservation ReservationName=talk StartTime=now Duration=60 Users=bob {options}")
+    must(cluster,
+         f"scontrol create reservation ReservationName=talk StartTime=now Duration=60 Users=bob {options}")
 
 
 def test_a_job_in_a_reservation_keeps_to_the_share(split):
@@ -183,7 +185,8 @@ def test_partitions_that_share_have_one_share_between_them(split):
     started(split, "-w n1 -c14 --mem=100")
     debug = started(split, "-p debug -w n1 -c6 --mem=39000")
     for partition in ("cpu", "debug"):
-        assert is_busy(split, f"-p {partition} -w n1 -c6") and is_busy(split, f"-p {partition} -w n1 --mem=901")
+        assert is_busy(split, f"-p {partition} -w n1 -c6") and is_busy(split,
+                                                                       f"-p {partition} -w n1 --mem=901")
     split.cancel(debug)
     started(split, "-w n1 -c10 --mem=39900")
 

@@ -44,7 +44,8 @@ def tried(cluster, partition, options):
         return done, []
     holdings = cluster.holdings(done.job)
     cluster.cancel(done.job)
-    return done, [Holding("", "cpu", held.node, held.cpus, held.memory_mb, held.gpus, "") for held in holdings]
+    return done, [Holding("", "cpu", held.node, held.cpus, held.memory_mb, held.gpus, "")
+                  for held in holdings]
 
 
 def sizes(holdings):

@@ -129,7 +129,8 @@ def random_conf(rng):
     shapes = [random_shape(rng, rng.choice([1, 2]), gpus) for _ in range(rng.choice([1, 2]))]
     cpus, memory = (min(shape[index] for shape in shapes) for index in (1, 2))
     for_gpus = rng.choice(["", "", f"DefMemPerGPU={memory // gpus}", f"DefCpuPerGPU={max(cpus // gpus, 2)}",
-                           f"DefMemPerGPU={memory // gpus // 3} DefCpuPerGPU=1", f"MaxCPUsPerNode={cpus // 2}"])
+                           f"DefMemPerGPU={memory // gpus // 3} DefCpuPerGPU=1",
+                           f"MaxCPUsPerNode={cpus // 2}"])
     return "".join([
         rng.choice(["", "DefMemPerCPU=1000\n", f"DefMemPerNode={memory // 2}\n"]),
         *(f"NodeName=n{number} {shape[0]}{rng.choice(['', ' # GPUs by socket'])}\n"

@@ -112,7 +112,8 @@ def test_rarer_settings_keep_the_promise(start, route, site, number):
         # Until it has run a job, Slurm 24.11 counts cores that a partition cannot have against its caps.
         cluster.cancel(cluster.allocate(f"-p {name} -N2").job)
     faults, ran = try_beside_others(cluster, drawn, rng, 3, extras)
-    faults += changes_of_meaning(cluster, [f"{options_for(drawn, rng)} {rng.choice(extras)}" for _ in range(20)],
+    faults += changes_of_meaning(cluster,
+                                 [f"{options_for(drawn, rng)} {rng.choice(extras)}" for _ in range(20)],
                                  keeps_extras=False)[0]
     assert not faults, "\n".join([drawn.conf, str(drawn.share), *faults])
     assert ran >= 8

@@ -19,7 +19,8 @@ def made_up_node(rng, sockets):
     cpus = rng.choice([1, 2, 3]) * threads
     line = (f"Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore={threads} RealMemory=90000 "
             f"Gres=gpu:a100:{gpus} # GPUs by socket")
-    return line, gpus, cpus, {"cpus": sockets * cores * threads - gpus * cpus, "memory_mb": 90000 - gpus * 5000}
+    return line, gpus, cpus, {"cpus": sockets * cores * threads - gpus * cpus,
+                              "memory_mb": 90000 - gpus * 5000}
 
 
 @pytest.mark.parametrize("site", [f"{sockets} sockets {number}" for number in range(SCALE)
@@ -158,7 +159,8 @@ def test_a_higher_tier_for_gpu_jobs_does_not_stop_cpu_jobs(start_exact):
 
 def test_a_borrower_neither_delays_a_plan_nor_is_kept_off_by_one(start_exact):
     conf = (f"PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n{CONF}"
-            .replace("Nodes=ALL", "Nodes=ALL PriorityTier=2 PreemptMode=OFF") + "PartitionName=spare Nodes=ALL\n")
+            .replace("Nodes=ALL", "Nodes=ALL PriorityTier=2 PreemptMode=OFF")
+            + "PartitionName=spare Nodes=ALL\n")
     cluster = start_exact(conf, policy_with(partitions={"spare": {"borrows": True}}))
     running, large = with_large_job_waiting(cluster)
     borrower = queued(cluster, "-p spare -w n1 -t120 -c16")

@@ -109,7 +109,8 @@ def test_make_install_refuses_a_plugin_for_another_version(tmp_path):
     make = [*build_against_edited_source(tmp_path, "META", "Micro:", "Micro: 77\n  Was:"), "install",
             f"DESTDIR={tmp_path}/root", "PREFIX=/opt/p"]
     refused = subprocess.run(make, capture_output=True, text=True, check=False)
-    assert refused.returncode and ".77, but slurmctld" in refused.stderr and "FORCE_INSTALL=1" in refused.stderr
+    assert refused.returncode and ".77, but slurmctld" in refused.stderr
+    assert "FORCE_INSTALL=1" in refused.stderr
     assert not (tmp_path / "root").exists()
     subprocess.run([*make, "FORCE_INSTALL=1"], check=True)
     assert (tmp_path / "root/opt/p/lib/slurm/job_submit_partcap.so").exists()

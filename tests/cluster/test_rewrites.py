@@ -81,7 +81,8 @@ def test_a_script_that_repeats_one_thread_a_core_runs_or_is_told_what_to_change(
 @pytest.mark.parametrize("options, step, least", [("-n1 -c2", "-n1 -c2", 16), ("-n4", "--exact -n1", 8)])
 def test_a_step_gets_its_memory_once_it_does_as_told(start, route, options, step, least):
     cluster = start(SPLIT, route, POLICY)
-    told, output = batch(cluster, f"{options} --mem-per-cpu=8G", f"srun {step} --mem-per-cpu=8G {STEP_MEMORY}")
+    told, output = batch(cluster, f"{options} --mem-per-cpu=8G",
+                         f"srun {step} --mem-per-cpu=8G {STEP_MEMORY}")
     assert "Add --mem-per-cpu=8G to each srun" in told
     assert int(re.search(r"mem=(\d+)G", output)[1]) >= least, output
 
@@ -152,12 +153,13 @@ def test_a_job_with_tokens_starts_where_it_is_moved_or_stays(start):
 
 @needs_plugin
 def test_no_rewrite_or_suggestion_passes_a_limit_on_one_job_or_node(start):
-    limits = {"byjob": "MaxTRESPerJob=cpu=8", "bynode": "MaxTRESPerNode=cpu=8", "byuser": "MaxTRESPerUser=cpu=8"}
+    limits = {"byjob": "MaxTRESPerJob=cpu=8", "bynode": "MaxTRESPerNode=cpu=8",
+              "byuser": "MaxTRESPerUser=cpu=8"}
     with Accounting() as database:
         cluster = start(f"{database.settings}AccountingStorageEnforce=limits,qos\n{SPLIT}", "plugin", POLICY)
         for command in (*(f"add qos {name} {limit}" for name, limit in limits.items()),
                         "add account all cluster=lab",
-                        f"add user alice account=all cluster=lab qos=normal,{','.join(limits)} defaultqos=normal"):
+                        f"add user alice account=all qos=normal,{','.join(limits)} defaultqos=normal"):
             must(cluster, f"sacctmgr -i {command}")
         assert wait_until(lambda: held_by(cluster, "--mem=40G")[1])
         for name in limits:

@@ -81,9 +81,11 @@ def test_no_job_is_raised_past_its_reservation(start):
 
 
 def test_suggestions_keep_to_max_nodes_and_specialised_cores(start, route):
-    cluster = start("DefMemPerCPU=4096\nPartitionName=cpu Default=YES Nodes=ALL MaxCPUsPerNode=152 MaxNodes=1\n"
+    cluster = start("DefMemPerCPU=4096\n"
+                    "PartitionName=cpu Default=YES Nodes=ALL MaxCPUsPerNode=152 MaxNodes=1\n"
                     "NodeName=n[1-2] Sockets=2 CoresPerSocket=48 ThreadsPerCore=2 RealMemory=1031530 "
-                    "CoreSpecCount=4\n", route, {"partitions": {"cpu": {"share": {"cpus": 152, "memory": "608G"}}}})
+                    "CoreSpecCount=4\n", route,
+                    {"partitions": {"cpu": {"share": {"cpus": 152, "memory": "608G"}}}})
     told = cluster.sbatch("--mem=700G").text
     assert len(suggestions(told)) == 1 and held_by(cluster, suggestions(told)[0])[1], told
 

@@ -27,7 +27,8 @@ def test_a_rewrite_is_told_logged_and_noted_after_the_admins_comment(start, rout
 
 
 def test_a_rewrite_does_not_claim_the_cpus_that_slurm_adds(start, route):
-    assert "MaxMemPerCPU already raises --mem=100G to 26 CPUs" in start("split", route).sbatch("--mem=100G").text
+    assert "MaxMemPerCPU already raises --mem=100G to 26 CPUs" in start("split",
+                                                                        route).sbatch("--mem=100G").text
 
 
 def test_a_safe_job_is_untouched_and_unmentioned(start, route):
