@@ -18,7 +18,7 @@ struct call {
 	bool is_held;	 /* to its share */
 	uint64_t memory; /* pn_min_memory, to which cons_tres writes */
 	enum core_choice cores;
-	bool is_unmasked; /* it fits, but cons_tres would not see that through any mask */
+	bool hides_task_slots; /* those of --ntasks-per-node that the job has no tasks for */
 	/* Why it cannot start now: */
 	uint32_t short_nodes[PARTCAP_RESOURCES];
 	uint32_t behind_job;

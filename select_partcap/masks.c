@@ -249,6 +249,25 @@ static void hide_node(const struct masking *masking, node_record_t *record)
 		hide_gpus(masking, &mask, record);
 }
 
+/* cons_tres wants room on each node for all of --ntasks-per-node, even where there are fewer tasks.
+ */
+static int call_without_spare_slots(const struct call *call, bitstr_t *nodes, uint16_t mode,
+				    job_list_t candidates)
+{
+	details_t *details = call->job->details;
+	uint16_t slots = details->ntasks_per_node;
+	uint32_t cpus = details->pn_min_cpus;
+	int status;
+
+	details->ntasks_per_node = job_task_slots_needed(call->job);
+	if (cpus == (uint32_t)slots * details->cpus_per_task)
+		details->pn_min_cpus = (uint32_t)details->ntasks_per_node * details->cpus_per_task;
+	status = call_stock(call, nodes, mode, candidates);
+	details->ntasks_per_node = slots;
+	details->pn_min_cpus = cpus;
+	return status;
+}
+
 int masks_call(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list_t candidates,
 	       enum horizon horizon)
 {
@@ -267,7 +286,8 @@ int masks_call(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list
 	for (int i = 0; (record = next_node_in(nodes, &i)); i++)
 		hide_node(&masking, record);
 	xfree(masking.candidates);
-	status = call_stock(call, nodes, mode, candidates);
+	status = call->hides_task_slots ? call_without_spare_slots(call, nodes, mode, candidates)
+					: call_stock(call, nodes, mode, candidates);
 	undo_changes();
 	return status;
 }

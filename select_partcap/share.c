@@ -86,8 +86,7 @@ static int try_masked(const struct call *call, bitstr_t *nodes, uint16_t mode,
 	call->job->details->pn_min_memory = call->memory;
 	if (!call_has_nodes(call, nodes))
 		return SLURM_ERROR;
-	return call->is_unmasked ? call_stock(call, nodes, mode, candidates)
-				 : masks_call(call, nodes, mode, candidates, horizon);
+	return masks_call(call, nodes, mode, candidates, horizon);
 }
 
 static int has_sockets(void *item, void *unused)
@@ -122,7 +121,7 @@ static bool minds_sockets(const struct call *call)
 }
 
 /* Leaves `call->cores` at the first choice with which the job fits idle nodes, or else the last. */
-static int test_idle(struct call *call, bitstr_t *nodes)
+static int choose_cores(struct call *call, bitstr_t *nodes)
 {
 	enum core_choice last = may_need_all_cores(call) ? CORES_ALL
 				: minds_sockets(call)	 ? CORES_PACKED
@@ -134,11 +133,15 @@ static int test_idle(struct call *call, bitstr_t *nodes)
 	while ((status = try_masked(call, nodes, SELECT_MODE_TEST_ONLY, NULL, HORIZON_EMPTY)) &&
 	       call->cores < last)
 		call->cores++;
-	if (!status || !job_has_spare_task_slots(call->job))
-		return status;
-	call->cores = CORES_ALL;
-	call->is_unmasked = true;
-	return try_masked(call, nodes, SELECT_MODE_TEST_ONLY, NULL, HORIZON_EMPTY);
+	return status;
+}
+
+static int test_idle(struct call *call, bitstr_t *nodes)
+{
+	int status = choose_cores(call, nodes);
+
+	call->hides_task_slots = status && job_has_spare_task_slots(call->job);
+	return call->hides_task_slots ? choose_cores(call, nodes) : status;
 }
 
 /* Masked, until an allocation passes the check. It may clear some of `nodes`. */
@@ -259,7 +262,7 @@ int share_test(struct call *call, uint16_t mode)
 	drop_full_nodes(call, offered, false);
 	memset(call->short_nodes, 0, sizeof(call->short_nodes));
 	call->cores = CORES_BESIDE_GPUS;
-	call->is_unmasked = false;
+	call->hides_task_slots = false;
 	if (mode == SELECT_MODE_TEST_ONLY || minds_sockets(call) ||
 	    job_has_spare_task_slots(call->job))
 		status = test_idle(call, offered);

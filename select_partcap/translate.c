@@ -53,12 +53,19 @@ bool job_wants_gpus(const job_record_t *job)
 	return job->gres_list_req && list_find_first(job->gres_list_req, is_any_gpu, NULL);
 }
 
-bool job_has_spare_task_slots(const job_record_t *job)
+uint16_t job_task_slots_needed(const job_record_t *job)
 {
 	const details_t *details = job->details;
+	uint64_t slots = details->ntasks_per_node, tasks = details->num_tasks;
 
-	return details->num_tasks &&
-	       details->num_tasks < times(details->ntasks_per_node, or_else(details->min_nodes, 1));
+	if (!slots || !tasks)
+		return details->ntasks_per_node;
+	return (uint16_t)div_up(tasks, max_of(details->min_nodes, div_up(tasks, slots)));
+}
+
+bool job_has_spare_task_slots(const job_record_t *job)
+{
+	return job_task_slots_needed(job) < job->details->ntasks_per_node;
 }
 
 bool job_takes_whole_nodes(const job_record_t *job)

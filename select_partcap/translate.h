@@ -12,7 +12,9 @@ bool job_is_readable(job_record_t *job);
 bool node_is_readable(node_record_t *node);
 
 bool job_takes_whole_nodes(const job_record_t *job);
-/* Whether cons_tres wants room for more tasks on a node than the job can have there. */
+/* The least --ntasks-per-node with which the job's tasks need no more nodes. */
+uint16_t job_task_slots_needed(const job_record_t *job);
+/* Whether cons_tres wants room for more tasks on a node than the job needs there. */
 bool job_has_spare_task_slots(const job_record_t *job);
 bool job_wants_gpus(const job_record_t *job);
 bool job_takes_all_memory(const job_record_t *job);

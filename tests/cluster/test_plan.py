@@ -2,10 +2,11 @@
 """A waiting job keeps its place on its own side of a node, and does not hold the other side back."""
 import pytest
 
-from exact import (CONF, SCHEDULER, amounts, end_of, estimate, in_use, jobs_in, must, policy_with, queued,
-                   started, still_wait, wait_for_backfill, wait_to_run)
+from exact import (CONF, NODE, SCHEDULER, amounts, end_of, estimate, in_use, jobs_in, must, policy_with,
+                   queued, started, still_wait, wait_for_backfill, wait_to_run)
 from requests_at_random import SCALE, random_options, seeded
 from sites import needs_plugin
+from test_meaning import launch
 from throwaway import wait_until
 
 pytestmark = needs_plugin
@@ -178,3 +179,14 @@ def test_no_more_jobs_of_a_partition_are_planned_than_backfill_allows(start_exac
     queued(cluster, "-w n2 -t30 -c24")
     kept_off, let_in = queued(cluster, "-w n1 -t60 -c4"), queued(cluster, "-w n2 -t60 -c4")
     assert wait_until(lambda: let_in in jobs_in(cluster, "R"), 40) and cluster.state(kept_off) == "PENDING"
+
+
+def test_a_job_with_fewer_tasks_than_it_allows_a_node_keeps_off_the_gpus_cores(start_exact):
+    cluster = start_exact(CONF.replace(NODE, f"{NODE} # GPUs by socket"))
+    job = started(cluster, "-w n1 -n2 -c8 --ntasks-per-node=4")
+    assert amounts(cluster, job) == [(16, 1600, 0)] and cluster.job(job)["NtasksPerN:B:S:C"].startswith("4:")
+    for _ in range(4):
+        started(cluster, "-p gpu -w n1 -n1 -c2 --gres=gpu:1 --gres-flags=enforce-binding")
+    cluster.cancel()
+    for client in "sbatch", "srun":
+        assert launch(cluster, client, "-n2 -c8 --ntasks-per-node=4").splitlines().count("task") == 2
