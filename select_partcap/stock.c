@@ -10,7 +10,7 @@ typedef void operation_fn(void);
 
 /* Slurm looks these up after init(), and then gets stock's own, whatever their signatures are. */
 #define FORWARD(operation)                                                                         \
-	__attribute__((used)) static operation_fn *find_##operation(void)                                  \
+	__attribute__((used)) static operation_fn *find_##operation(void)                          \
 	{                                                                                          \
 		return library ? dlsym(library, "select_p_" #operation) : NULL;                    \
 	}                                                                                          \

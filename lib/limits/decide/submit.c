@@ -113,7 +113,8 @@ static void judge(const partcap_site *site, const partcap_request *request,
 	submission.kept = targets->count;
 	draft_start(&submission.draft, request);
 	for (size_t i = 0; i < targets->count; i++)
-		submission.dropped[i] = submission.displaced[i] = submission.never_starts[i] = false;
+		submission.dropped[i] = submission.displaced[i] = submission.never_starts[i] =
+			false;
 	judge_in_each(&submission);
 	drop_if_none_starts(&submission);
 	obstacle = submission.kept && site->token_mode >= mode

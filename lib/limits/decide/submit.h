@@ -36,7 +36,7 @@ struct submission {
 	struct budget budget;
 	size_t kept;
 	bool dropped[MAX_TARGETS];
-	bool displaced[MAX_TARGETS]; /* dropped only because an edit would follow the job */
+	bool displaced[MAX_TARGETS];	/* dropped only because an edit would follow the job */
 	bool never_starts[MAX_TARGETS]; /* under exact totals: kept in the list, but too large */
 };
 

@@ -198,7 +198,8 @@ void partcap_decide_update(const partcap_site *site, const partcap_request *job,
 	partcap_request mended = *job;
 	const char *edit = list;
 
-	/* Slurm refuses every update of a job whose --exclude names a node that it does not have. */
+	/* Slurm refuses every update of a job whose --exclude names a node that it does not have.
+	 */
 	if (exclude_drop_retired(site, job, &kept))
 		mended.exclude = list;
 	decide_update(site, &mended, change, decision);

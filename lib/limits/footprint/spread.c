@@ -183,8 +183,7 @@ static bool offers_part_tasks(const struct resolved_request *resolved)
 static uint64_t forced_nodes(const struct resolved_request *resolved, uint64_t named)
 {
 	const partcap_request *request = resolved->request;
-	uint64_t nodes =
-		max_of(max_of(request->max_nodes, named), resolved->imposed_nodes);
+	uint64_t nodes = max_of(max_of(request->max_nodes, named), resolved->imposed_nodes);
 
 	if (request->flags & PARTCAP_SPREAD ||
 	    (offers_part_tasks(resolved) && !resolved->tasks_per_node) ||

@@ -18,8 +18,8 @@ void partcap_report_user(const partcap_decision *decision, char *buffer, size_t 
 	for (size_t i = 0; i < decision->count; i++) {
 		const partcap_verdict *verdict = &decision->verdicts[i];
 
-		if (verdict->mode < PARTCAP_MODE_WARN || !verdict->message[0] ||
-		    verdict->quiet || is_routine(verdict))
+		if (verdict->mode < PARTCAP_MODE_WARN || !verdict->message[0] || verdict->quiet ||
+		    is_routine(verdict))
 			continue;
 		if (verdict->mode == PARTCAP_MODE_WARN && verdict->outcome != PARTCAP_ACCEPT)
 			text_join(&text, "\n",

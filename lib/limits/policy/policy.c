@@ -165,7 +165,9 @@ void partcap_policy_describe(const partcap_policy *policy, size_t index, char *b
 		text_add(&text, "; share from MaxCPUsPerNode and MaxMemPerCPU");
 	terms_describe(&rules->terms, &text);
 	text_add(&text, "%s%s%s", rules->require_gpu ? "; jobs need a GPU" : "",
-		 rules->never_rewrites ? "; never rewrites" : rules->quiet ? "; rewrites quietly" : "",
+		 rules->never_rewrites ? "; never rewrites"
+		 : rules->quiet	       ? "; rewrites quietly"
+				       : "",
 		 rules->accepts_on_error ? "; accepts what it cannot judge" : "");
 	for (size_t i = 0; i < rules->override_count; i++) {
 		text_add(&text, " (with %s %s", selectors[rules->overrides[i].selector],

@@ -107,9 +107,10 @@ static void repair_by_excluding(const struct draft *in, struct repair *repair)
 	for (size_t i = 0; i < partition->group_count; i++) {
 		const struct node_group *group = &partition->groups[i];
 
-		fits[i] = partition_offers(partition, group, repair->given.check.unraised.only_named)
-				  ? fit_in(in, partition, group)
-								    : FIT_NEVER_PLACED;
+		fits[i] =
+			partition_offers(partition, group, repair->given.check.unraised.only_named)
+				? fit_in(in, partition, group)
+				: FIT_NEVER_PLACED;
 		if (fits[i] == FIT_YES && (!largest || group->node_count > largest->node_count))
 			largest = group;
 	}

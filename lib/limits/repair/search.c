@@ -97,8 +97,8 @@ static bool pin_fewest_nodes(const struct search *search, enum means means, stru
 		last = min_of(last, max_of(nodes, div_up(unraised->min_cpus, search->cpus)));
 	/* --spread-job takes as many nodes as it can: fewer would defeat it. */
 	if (unraised->request->flags & PARTCAP_SPREAD)
-		nodes = max_of(nodes, min_of(min_of(last, search->nodes),
-					     limits_most_nodes(unraised)));
+		nodes = max_of(nodes,
+			       min_of(min_of(last, search->nodes), limits_most_nodes(unraised)));
 	if (search->lands)
 		last = min_of(last, search->nodes);
 	nodes = max_of(nodes,

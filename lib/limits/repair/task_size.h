@@ -14,8 +14,8 @@ struct search {
 	const struct partition *partition;
 	const struct resolved_request *unraised;
 	bool lands;
-	bool can_fit; /* the least that it holds is within some group's share */
-		      struct job_size size;		 /* as it came */
+	bool can_fit;			 /* the least that it holds is within some group's share */
+	struct job_size size;		 /* as it came */
 	struct exceeded_limit *exceeded; /* gets the first that rules out a safe layout */
 	/* Over the shapes that it lands on: */
 	uint64_t nodes, cpus, gpus_needed_nodes, widest_core;

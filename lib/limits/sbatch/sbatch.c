@@ -171,7 +171,8 @@ static bool add_component(partcap_sbatch *sbatch, struct sbatch_values *values, 
 	return true;
 }
 
-static bool add_components(partcap_sbatch *sbatch, const char *script, uint32_t release, partcap_error *error)
+static bool add_components(partcap_sbatch *sbatch, const char *script, uint32_t release,
+			   partcap_error *error)
 {
 	struct sbatch_values values = {0};
 	int in_arguments = 0, in_script = sbatch->argc;

@@ -78,7 +78,8 @@ static bool spell(const struct sbatch_values *values, uint32_t release,
 	job->request.cpus_per_tres = unless_empty(&cpus);
 	job->request.memory_per_tres = unless_empty(&memory);
 	return !(per_job.cut || per_node.cut || per_socket.cut || per_task.cut) ||
-	       error_set(error, "a list of GRES may have at most %d bytes, as Slurm spells it", TRES_LIMIT);
+	       error_set(error, "a list of GRES may have at most %d bytes, as Slurm spells it",
+			 TRES_LIMIT);
 }
 
 /* With a fixed node count, sbatch settles the tasks that a per-task amount refers to. */

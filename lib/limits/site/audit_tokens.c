@@ -71,10 +71,11 @@ static bool audit_ids(struct audit *audit, const struct partition *partition)
 			  "Slurm cannot tell token %s from %s: rename partition %s, or give it "
 			  "another \"totals\"",
 			  token_name(partition, r).text, other.text, partition->conf->name);
-		audit_found(audit, BREAKS, "token-ids-collide",
-			    "token %s has the same GRES id as %s, and slurmctld does not start with "
-			    "both in GresTypes",
-			    token_name(partition, r).text, other.text);
+		audit_found(
+			audit, BREAKS, "token-ids-collide",
+			"token %s has the same GRES id as %s, and slurmctld does not start with "
+			"both in GresTypes",
+			token_name(partition, r).text, other.text);
 		return false;
 	}
 	return true;
