@@ -37,8 +37,11 @@ static uint32_t full_time_limit(const job_record_t *job)
 
 static struct rank rank_of(const job_record_t *job, uint32_t tier)
 {
-	return (struct rank){job->resv_id != 0, tier, job->priority, job->details->submit_time,
-			     job->array_job_id ? job->array_job_id : job->job_id};
+	return (struct rank){.in_reservation = job->resv_id != 0,
+			     .tier = tier,
+			     .priority = job->priority,
+			     .submitted = job->details->submit_time,
+			     .job_id = job->array_job_id ? job->array_job_id : job->job_id};
 }
 
 static struct waiting_job describe(const struct call *call, uint32_t node_count)

@@ -81,8 +81,9 @@ static int test_without_ledger(const struct call *call, uint16_t mode)
 	const struct partition_policy *rules =
 		policy ? policy_find(policy, slice_of(call->job->part_ptr->name)) : NULL;
 
-	if (mode != SELECT_MODE_RUN_NOW || tracking_has_failed() || !rules_are_exact(rules) ||
-	    rules->rule_modes[RULE_SHARE] != PARTCAP_MODE_ENFORCE || rules->accepts_on_error)
+	if (mode != SELECT_MODE_RUN_NOW || tracking_has_failed() || !rules ||
+	    !rules_are_exact(rules) || rules->rule_modes[RULE_SHARE] != PARTCAP_MODE_ENFORCE ||
+	    rules->accepts_on_error)
 		return call_stock(call, call->nodes, mode, call->candidates);
 	report_comment(call->job,
 		       "waits, since the wrapper cannot count the share; see slurmctld's log");

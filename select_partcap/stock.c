@@ -9,12 +9,14 @@ static void *library;
 typedef void operation_fn(void);
 
 /* Slurm looks these up after init(), and then gets stock's own, whatever their signatures are. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it defines functions. */
 #define FORWARD(operation)                                                                         \
 	__attribute__((used)) static operation_fn *find_##operation(void)                          \
 	{                                                                                          \
 		return library ? dlsym(library, "select_p_" #operation) : NULL;                    \
 	}                                                                                          \
 	EXPORTED void select_p_##operation(void) __attribute__((ifunc("find_" #operation)))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 FORWARD(job_ready);
 FORWARD(job_suspend);

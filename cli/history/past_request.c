@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "history/past_request.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/arith.h"
@@ -83,11 +84,9 @@ static bool read_note(const struct past_job *past, const struct partition *parti
 static bool read_submit_line(const struct past_job *past, const struct partition *partition,
 			     struct past_request *inferred)
 {
-	size_t length = strnlen(past->submit_line, sizeof(inferred->line) - 1);
 	partcap_client client;
 
-	memcpy(inferred->line, past->submit_line, length);
-	inferred->line[length] = '\0';
+	snprintf(inferred->line, sizeof(inferred->line), "%s", past->submit_line);
 	if (!find_client(past, &client) || !read_options(inferred, 1, partition->settings->release))
 		return false;
 	inferred->job.request.client = client;

@@ -8,7 +8,7 @@
 #include "support.h"
 
 #define SITE "../twenty-shapes"
-#define GROUPS 20
+#define GROUPS UINT64_C(20)
 /* A search stops between two layouts, and the verdict then checks the job a few more times. */
 #define MOST_STEPS (budget_for(GROUPS).limit + 30 * GROUPS)
 

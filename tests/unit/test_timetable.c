@@ -130,8 +130,8 @@ END_TEST
 
 /* From the first in Slurm's queue to the last. */
 static const struct rank ranks[] = {
-	{true, 1, 1, 9, 9},  {false, 2, 1, 9, 9}, {false, 1, 2, 9, 9},
-	{false, 1, 1, 8, 9}, {false, 1, 1, 9, 8}, {false, 1, 1, 9, 9},
+	{9, 1, 1, 9, true},  {9, 2, 1, 9, false}, {9, 1, 2, 9, false},
+	{8, 1, 1, 9, false}, {9, 1, 1, 8, false}, {9, 1, 1, 9, false},
 };
 
 START_TEST(a_plan_holds_back_only_jobs_of_lower_rank)

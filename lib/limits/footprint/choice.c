@@ -91,11 +91,11 @@ enum truth {
 	TRUTH_UNKNOWN,
 };
 
-/* One level of a constraint. Slurm's releases differ on & beside |, so that is left unsure. */
 /*
  * One level of a constraint. valid_feature_counts() has changed on & beside |, so that is left
  * unsure.
  */
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_NESTING bounds it. */
 static enum truth evaluate(const char **at, const char *features, int depth)
 {
 	bool all = true, any = false;

@@ -98,7 +98,7 @@ static void repair_without(const struct draft *in, const enum fit *fits,
 static void repair_by_excluding(const struct draft *in, struct repair *repair)
 {
 	const struct partition *partition = &repair->remaining.partition;
-	enum fit fits[MAX_EXCLUDED_GROUPS];
+	enum fit fits[MAX_EXCLUDED_GROUPS] = {0};
 	const struct node_group *largest = NULL;
 
 	if (repair->partition.group_count > MAX_EXCLUDED_GROUPS ||

@@ -46,7 +46,7 @@ static inline void cores_keep_only(struct cores *set, const struct cores *kept)
 /* The bits of word number `word` that stand for the cores from `first` up to `end`. */
 static inline uint64_t cores_range_bits(uint32_t word, uint32_t first, uint32_t end)
 {
-	uint64_t from = minus(first, word * 64U), to = min_of(end - word * 64U, 64);
+	uint64_t base = (uint64_t)word * 64, from = minus(first, base), to = min_of(end - base, 64);
 
 	return (to < 64 ? ((uint64_t)1 << to) - 1 : UINT64_MAX) >> from << from;
 }

@@ -107,7 +107,7 @@ static void pick_free(struct picking *picking, const struct cores *free_cores, b
 
 		if (socket == MAX_SOCKETS)
 			break;
-		step = (uint32_t)min_of(packed ? left : div_up(left, 2U * sockets),
+		step = (uint32_t)min_of(packed ? left : div_up(left, times(2, sockets)),
 					spare[socket] - planned[socket]);
 		planned[socket] += step;
 	}

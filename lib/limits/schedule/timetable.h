@@ -11,12 +11,11 @@
 /* Further jobs are planned by backfill itself, on whole nodes. */
 #define MAX_PLANS 4096
 
-/* What orders Slurm's queue, the weightiest first. */
+/* Slurm's queue goes by reservation, tier, priority, submit time and job id, in that order. */
 struct rank {
-	bool in_reservation;
-	uint32_t tier, priority;
 	int64_t submitted;
-	uint32_t job_id;
+	uint32_t tier, priority, job_id;
+	bool in_reservation;
 };
 
 struct waiting_job {
