@@ -32,7 +32,7 @@ static const struct {
 	 "cpus_per_task=4 pn_min_cpus=4 min_cpus=4 min_mem_per_cpu=4096"},
 	{"nomax", NULL, "--mem-per-cpu=304G", "cpus-raised", "cpus_per_task=152"},
 	{"nomax", NULL, "-c4 --hint=nomultithread", "whole-cores",
-	 "threads_per_core=0 SLURM_THREADS_PER_CORE=2 min_mem_per_cpu=2048"},
+	 "threads_per_core=0 SLURM_THREADS_PER_CORE=2 SLURM_HINT=multithread min_mem_per_cpu=2048"},
 	{"nomax", NULL, "-n8 -c3 --ntasks-per-core=1", "whole-cores", "cpus_per_task=4"},
 	{"nomax", NULL, "-O -N1 -n100 --mem=400G", "cpus-raised", "cpus_per_task=99"},
 	{"nomax", NULL, "-N1 --mem=4097", "ok", ""},
