@@ -168,7 +168,7 @@ def test_a_job_that_outlives_a_node_is_counted_on_the_others(split):
     started(split, "--no-kill -N2 --ntasks-per-node=20")
     must(split, "scontrol update NodeName=n1 State=DOWN Reason=test")
     assert is_busy(split, "-w n2 -c6")
-    must(split, "scontrol update NodeName=n1 State=RESUME")
+    split.run("scontrol update NodeName=n1 State=RESUME", "root")  # It may be back by itself.
     assert wait_until(lambda: split.allocate("-w n1 -c24").job, 40)
 
 

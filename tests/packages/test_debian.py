@@ -30,7 +30,7 @@ def packages():
 
 @pytest.mark.parametrize("package", ["partcap-slurm-plugin", "partcap-slurm-wrapper"])
 def test_it_needs_this_very_slurm(package):
-    controller = run("dpkg-query", "--search", "/usr/sbin/slurmctld").split(":")[0]
+    controller = run("dpkg-query", "--search", Path("/usr/sbin/slurmctld").resolve()).split(":")[0]
     version = field(controller, "Version")
     assert f"{controller} (= {version})" in field(package, "Depends")
     assert field(package, "Version").endswith("+slurm" + version.replace("-", "."))
