@@ -89,7 +89,8 @@ def test_a_topology_plugin_places_jobs_within_the_share(start_exact, plugin):
     job = started(cluster, "-N2 -n44")
     assert cluster.job(job)["NodeList"] == "n[3-4]" and max(in_use(cluster).values()) <= 24
     cluster.cancel(job)
-    assert is_busy(cluster, "-N4 -n78")
+    assert still_wait(cluster, job := queued(cluster, "-N4 -n78"))
+    cluster.cancel(job)
     started(cluster, "-N4 -n76")
     assert in_use(cluster) == dict.fromkeys(cluster.nodes, 24)
 

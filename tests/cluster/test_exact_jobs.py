@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from exact import (amounts, end_of, estimate, in_use, is_busy, must, policy_with, queued, seconds,
+from exact import (CONF, amounts, end_of, estimate, in_use, is_busy, must, policy_with, queued, seconds,
                    started, still_wait, wait_to_run)
 from sites import RELEASE, needs_plugin
 from test_meaning import launch
@@ -173,7 +173,8 @@ def test_a_job_that_outlives_a_node_is_counted_on_the_others(split):
 
 
 @pytest.mark.skipif(RELEASE < 2605, reason="Slurm cannot lower a running job's memory")
-def test_a_job_that_gives_memory_back_frees_it(split):
+def test_a_job_that_gives_memory_back_frees_it(start_exact):
+    split = start_exact(f"PrologFlags=Contain\n{CONF}")
     job = queued(split, "-w n1 --mem=30000")
     wait_to_run(split, job)
     must(split, f"scontrol update JobId={job} MinMemoryNode=10000")
