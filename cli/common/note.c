@@ -19,7 +19,9 @@ bool note_asked(const char *comment, char *options, size_t size)
 
 	if (!at)
 		return false;
-	for (at += strlen(ASKED_KEY); *at && *at != '"'; at++) {
+	at += strlen(ASKED_KEY);
+	/* A spreadsheet doubles each quote. */
+	for (at += !strncmp(at, "\"--", 3); *at && *at != '"'; at++) {
 		at += *at == '\\' && at[1];
 		text_add_slice(&text, (struct slice){at, 1});
 	}

@@ -220,8 +220,9 @@ def test_hours_accounts_and_examples(site):
                                                                          ("memory-over-share", "3")}
 
 
-def test_a_rewritten_job_is_judged_by_what_its_owner_asked_for(site):
-    note = 'partcap: cpus-raised cpus_per_task=50 asked="--cpus-per-task=2 --mem=200G"'
+@pytest.mark.parametrize("note", ['partcap: cpus-raised asked="--cpus-per-task=2 --mem=200G"',
+                                  '"partcap: cpus-raised asked=""--cpus-per-task=2 --mem=200G"""'])
+def test_a_rewritten_job_is_judged_by_what_its_owner_asked_for(site, note):
     text = f"{HEADER}|AdminComment\n{row(1, (0, 1), 'n1', 'cpu=50,mem=200G')}|{note}\n"
     assert replay(site, text)["total"]["added_cpu_hours"] == 48.0
     site.set({"partitions": {"cpu": {**POLICY["partitions"]["cpu"], "totals": "exact"}}})
