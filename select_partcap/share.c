@@ -176,6 +176,9 @@ static int start_on_free(struct call *call, bitstr_t *offered)
 		status = start_masked(call, chosen, NULL);
 		if (status)
 			status = start_masked(call, nodes, NULL);
+	} else if (status && call->hides_task_slots) {
+		/* Its estimate was made without those slots, so it must start without them too. */
+		status = start_masked(call, nodes, NULL);
 	}
 	FREE_NULL_BITMAP(chosen);
 	FREE_NULL_BITMAP(nodes);

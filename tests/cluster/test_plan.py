@@ -187,6 +187,8 @@ def test_a_job_with_fewer_tasks_than_it_allows_a_node_keeps_off_the_gpus_cores(s
     assert amounts(cluster, job) == [(16, 1600, 0)] and cluster.job(job)["NtasksPerN:B:S:C"].startswith("4:")
     for _ in range(4):
         started(cluster, "-p gpu -w n1 -n1 -c2 --gres=gpu:1 --gres-flags=enforce-binding")
+    cluster.cancel(job)
+    started(cluster, "-w n1 -n2 -c8 --ntasks-per-node=4")
     cluster.cancel()
     for client in "sbatch", "srun":
         assert launch(cluster, client, "-n2 -c8 --ntasks-per-node=4").splitlines().count("task") == 2
