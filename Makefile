@@ -52,7 +52,7 @@ $(BUILD)/partcap: $(COMMAND_OBJECTS) $(BUILD)/libpartcap.a
 LIBSLURM_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags slurm 2>/dev/null)
 LIBSLURM_LIBS ?= $(or $(shell $(PKG_CONFIG) --libs slurm 2>/dev/null),-lslurm)
 HAVE_LIBSLURM := $(shell echo 'int main(void) { slurm_init(0); }' | $(CC) $(CPPFLAGS) $(LDFLAGS) \
-	$(LIBSLURM_CFLAGS) -include slurm/slurm.h -x c -o /dev/null - $(LIBSLURM_LIBS) 2>/dev/null && echo yes)
+	$(LIBSLURM_CFLAGS) -include slurm/slurm.h -x c -o /dev/null - -x none $(LIBSLURM_LIBS) 2>/dev/null && echo yes)
 LIVE_OBJECTS := $(filter $(BUILD)/obj/cli/live%,$(call objects,cli))
 $(LIVE_OBJECTS): $(BUILD)/obj/libslurm-$(or $(HAVE_LIBSLURM),no)
 $(BUILD)/obj/libslurm-%:
