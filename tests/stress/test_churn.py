@@ -43,6 +43,9 @@ def submit(cluster, rng, counts):
     for _ in range(5):
         partition = rng.choice(["cpu", "cpu", "cpu", "debug", "cpu,stock", "stock", "gpu"])
         options = random_options(rng, SHARE, 1 if partition == "gpu" else .2).replace("--spread-job", "")
+        # With both options, stock Slurm 22.05 can allocate more memory than a node has.
+        if "--mem-per-gpu" in options:
+            options = options.replace("--ntasks-per-gpu=2", "--gpus=2")
         options += rng.choice(["", "", "", "", " --array=1-3"]) + f" -t{rng.choice([1, 5, 60])}"
         done = cluster.sbatch(f"-o /dev/null -p {partition} {options}", f"sleep {rng.random():.1f}")
         counts["submitted"] += done.ok
