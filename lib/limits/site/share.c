@@ -114,8 +114,8 @@ static bool is_stricter(const struct node_group *a, const struct node_group *b)
 static void order_groups(struct partition *partition)
 {
 	partition->first_checked = NO_GROUP;
-	for (uint32_t i = (uint32_t)partition->group_count; i--;) {
-		uint32_t *link = &partition->first_checked;
+	for (uint32_t left = (uint32_t)partition->group_count; left; left--) {
+		uint32_t i = left - 1, *link = &partition->first_checked;
 
 		while (*link != NO_GROUP &&
 		       is_stricter(&partition->groups[*link], &partition->groups[i]))
