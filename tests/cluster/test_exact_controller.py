@@ -120,10 +120,9 @@ def test_no_reader_or_state_file_sees_a_mask(start_exact, scheduler):
     assert f"{waiting}_1" in jobs_in(cluster, "PD")
     must(cluster, f"scancel {waiting}")
     cluster.restart_controller()
-    # Slurm 22.05 forgets CPUSpecList until the node registers again.
-    kept = [[field for field in fields if "SpecList" not in field]
-            for fields in (before, lasting_fields(cluster))]
-    assert kept[0] == kept[1] and amounts(cluster, other) == [(2, 20000, 1)]
+    # Stock Slurm 22.05 lacks CPUSpecList, and miscounts GPUs in use, until the node registers again.
+    assert wait_until(lambda: "SlurmdStartTime=None" not in must(cluster, "scontrol show node"), 40)
+    assert lasting_fields(cluster) == before and amounts(cluster, other) == [(2, 20000, 1)]
     cluster.cancel()
     assert amounts(cluster, started(cluster, "-p stock -c30 --mem=63000 --gres=gpu:4")) == [(30, 63000, 4)]
 
