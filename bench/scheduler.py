@@ -6,13 +6,15 @@ import random
 import re
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Callable
 
 from controller import Controller
 from throwaway import Cluster
 
-NODES, STARTS = 1000, 200
+NODES, STARTS, TURNS = 1000, 120, 5
 QUEUES = 100, 2000
 # Jobs on cloud nodes that never boot hold their allocations, and need no slurmd.
 CONF = f"""
@@ -28,9 +30,10 @@ ResumeRate=0
 SchedulerParameters=default_queue_depth=3000,bf_interval=2,bf_continue,bf_max_time=3600,bf_max_job_test=3000
 """
 SHARE = {"cpu": {"totals": "exact", "share": {"cpus": 152, "memory": "608G", "gpus": 0}}}
-POLICIES = {"stock, MaxCPUsPerNode": None,
-            "exact, `plan_by_share` off": {"plan_by_share": False, "partitions": SHARE},
-            "exact": {"partitions": SHARE}}
+POLICIES: dict[str, dict[str, object] | None] = {
+    "stock, MaxCPUsPerNode": None,
+    "exact, `plan_by_share` off": {"plan_by_share": False, "partitions": SHARE},
+    "exact": {"partitions": SHARE}}
 
 
 def wait_for(condition: Callable[[], bool], seconds: float) -> None:
@@ -118,18 +121,26 @@ def waiting_job(rng: random.Random) -> str:
     return f"--hold -N{rng.choice([1, 1, 1, 4])} -t{rng.choice([30, 60, 240, 480])} {size}"
 
 
+def controller(policy: dict[str, object] | None) -> Controller:
+    return Controller(CONF.replace("CAP", "" if policy else "MaxCPUsPerNode=152"), policy,
+                      "plugin" if policy else None, wrapper=bool(policy))
+
+
 def scheduler() -> None:
-    print("\n| Set-up | A start, ms |",
-          *(f"Backfill cycle, {each} waiting, s (jobs tried) |" for each in QUEUES))
-    for name, policy in POLICIES.items():
-        conf = CONF.replace("CAP", "" if policy else "MaxCPUsPerNode=152")
-        with Controller(conf, policy, "plugin" if policy else None, wrapper=bool(policy)) as cluster:
-            rng = random.Random(1)
-            waiting: list[str] = []
-            fill(cluster)
-            print(f"| {name} | {statistics.median(time_start(cluster) for _ in range(3)) * 1e3:.2f} |",
-                  end="")
-            for length in QUEUES:
-                waiting += [submit(cluster, waiting_job(rng)) for _ in range(length - len(waiting))]
-                print(" {:.2f} ({}) |".format(*time_backfill(cluster, waiting)), end="")
-            print()
+    """The set-ups take turns, or run side by side, so that all meet the same noise."""
+    print("\n| CPU time |", *(f"{name} |" for name in POLICIES))
+    with ExitStack() as stack, ThreadPoolExecutor(len(POLICIES)) as pool:
+        clusters = [stack.enter_context(controller(policy)) for policy in POLICIES.values()]
+        list(pool.map(fill, clusters))
+        starts = zip(*([time_start(cluster) for cluster in clusters] for _ in range(TURNS)))
+        print("| A start |", *(f"{statistics.median(each) * 1e3:.2f} ms |" for each in starts))
+        rng = random.Random(1)
+        waiting: list[list[str]] = [[] for _ in clusters]
+        for length in QUEUES:
+            while len(waiting[0]) < length:
+                options = waiting_job(rng)
+                for cluster, jobs in zip(clusters, waiting):
+                    jobs.append(submit(cluster, options))
+            print(f"| A backfill cycle, {length} waiting |",
+                  *(f"{spent:.2f} s ({tried} tried) |"
+                    for spent, tried in pool.map(time_backfill, clusters, waiting)))

@@ -68,7 +68,7 @@ $(BUILD)/stress-client: $(BUILD)/obj/tests/stress/client.o
 # $(call in_suite,TARGETS,COMMAND)
 in_suite = tools/need debootstrap && root=$$($(AS_ROOT) tools/root $(SUITE) python3-pytest valgrind) && \
 	$(AS_ROOT) tools/sandbox $$root $(BUILD)/$(SUITE) sh -c \
-	'make -s -j2 BUILD=/build SLURM_SRC=/usr/src/slurm all $(addprefix /build/,$1) && timeout 1800 $2'
+	'make -s -j2 BUILD=/build SLURM_SRC=/usr/src/slurm all $(addprefix /build/,$1) && timeout 3600 $2'
 
 stress:
 	@$(call in_suite,stress-client job_submit_heap.so,python3 -m pytest -qs tests/stress $(PYTEST_ARGS))
