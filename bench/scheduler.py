@@ -9,12 +9,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Sequence
 
 from controller import Controller
 from throwaway import Cluster
 
-NODES, STARTS, TURNS = 1000, 120, 5
+NODES, STARTS, TURNS = 1000, 100, 7
 QUEUES = 100, 2000
 # Jobs on cloud nodes that never boot hold their allocations, and need no slurmd.
 CONF = f"""
@@ -27,8 +27,11 @@ ResumeProgram=/bin/true
 SuspendTime=30000
 ResumeTimeout=30000
 ResumeRate=0
-SchedulerParameters=default_queue_depth=3000,bf_interval=2,bf_continue,bf_max_time=3600,bf_max_job_test=3000
+SchedulerParameters=default_queue_depth=3000,bf_continue,bf_max_time=3600,bf_max_job_test=3000,INTERVALS
 """
+# A start costs more in backfill, so each is measured with the other off: its thread, and its intervals.
+SCHEDULERS = {"the main scheduler": ("sched_agent", "bf_interval=-1,sched_interval=1"),
+              "backfill": ("bckfl", "bf_interval=1,sched_interval=-1")}
 SHARE = {"cpu": {"totals": "exact", "share": {"cpus": 152, "memory": "608G", "gpus": 0}}}
 POLICIES: dict[str, dict[str, object] | None] = {
     "stock, MaxCPUsPerNode": None,
@@ -44,11 +47,9 @@ def wait_for(condition: Callable[[], bool], seconds: float) -> None:
         time.sleep(0.5)
 
 
-def cpu_seconds(cluster: Cluster, thread: str | None = None) -> float:
-    """Of slurmctld, or of its threads of one name."""
+def cpu_seconds(cluster: Cluster, thread: str) -> float:
+    """Of slurmctld's threads of one name."""
     pid = int((cluster.dir / "slurmctld.pid").read_text())
-    if not thread:
-        return time.clock_gettime(~pid << 3 | 2)  # What clock_getcpuclockid(3) gives.
     return sum(int((task / "schedstat").read_text().split()[0]) / 1e9 for task in threads(pid, thread))
 
 
@@ -86,15 +87,13 @@ def figure(cluster: Cluster, name: str) -> int:
     return int(re.findall(rf"{name}: *(\d+)", cluster.run("sdiag", "root", 120).text)[-1])
 
 
-def time_start(cluster: Cluster) -> float:
-    """For each task of an array that is released and starts at once, without the saving of state."""
-    def spent() -> float:
-        return cpu_seconds(cluster) - cpu_seconds(cluster, "sstate")
+def time_start(cluster: Cluster, thread: str) -> float:
+    """For each task of an array that is released and starts at once."""
     array = submit(cluster, f"--hold --array=1-{STARTS} -t30 -c8 --mem=16G")
-    started, before = figure(cluster, "Jobs started"), spent()
+    started, before = figure(cluster, "Jobs started"), cpu_seconds(cluster, thread)
     assert cluster.run(f"scontrol release {array}", "root").ok
     wait_for(lambda: figure(cluster, "Jobs started") == started + STARTS, 120)
-    return (spent() - before) / STARTS
+    return (cpu_seconds(cluster, thread) - before) / STARTS
 
 
 def time_backfill(cluster: Cluster, waiting: list[str]) -> tuple[float, int]:
@@ -121,26 +120,32 @@ def waiting_job(rng: random.Random) -> str:
     return f"--hold -N{rng.choice([1, 1, 1, 4])} -t{rng.choice([30, 60, 240, 480])} {size}"
 
 
-def controller(policy: dict[str, object] | None) -> Controller:
-    return Controller(CONF.replace("CAP", "" if policy else "MaxCPUsPerNode=152"), policy,
-                      "plugin" if policy else None, wrapper=bool(policy))
+def controller(policy: object, intervals: str) -> Controller:
+    conf = CONF.replace("CAP", "" if policy else "MaxCPUsPerNode=152").replace("INTERVALS", intervals)
+    return Controller(conf, policy, "plugin" if policy else None, wrapper=bool(policy))
+
+
+def backfill_cycles(clusters: Sequence[Cluster], pool: ThreadPoolExecutor) -> None:
+    rng = random.Random(1)
+    waiting: list[list[str]] = [[] for _ in clusters]
+    for length in QUEUES:
+        while len(waiting[0]) < length:
+            options = waiting_job(rng)
+            for cluster, jobs in zip(clusters, waiting):
+                jobs.append(submit(cluster, options))
+        print(f"| A backfill cycle, {length} waiting |",
+              *(f"{spent:.2f} s ({tried} tried) |"
+                for spent, tried in pool.map(time_backfill, clusters, waiting)))
 
 
 def scheduler() -> None:
     """The set-ups take turns, or run side by side, so that all meet the same noise."""
     print("\n| CPU time |", *(f"{name} |" for name in POLICIES))
-    with ExitStack() as stack, ThreadPoolExecutor(len(POLICIES)) as pool:
-        clusters = [stack.enter_context(controller(policy)) for policy in POLICIES.values()]
-        list(pool.map(fill, clusters))
-        starts = zip(*([time_start(cluster) for cluster in clusters] for _ in range(TURNS)))
-        print("| A start |", *(f"{statistics.median(each) * 1e3:.2f} ms |" for each in starts))
-        rng = random.Random(1)
-        waiting: list[list[str]] = [[] for _ in clusters]
-        for length in QUEUES:
-            while len(waiting[0]) < length:
-                options = waiting_job(rng)
-                for cluster, jobs in zip(clusters, waiting):
-                    jobs.append(submit(cluster, options))
-            print(f"| A backfill cycle, {length} waiting |",
-                  *(f"{spent:.2f} s ({tried} tried) |"
-                    for spent, tried in pool.map(time_backfill, clusters, waiting)))
+    for name, (thread, intervals) in SCHEDULERS.items():
+        with ExitStack() as stack, ThreadPoolExecutor(len(POLICIES)) as pool:
+            clusters = [stack.enter_context(controller(policy, intervals)) for policy in POLICIES.values()]
+            list(pool.map(fill, clusters))
+            starts = zip(*([time_start(cluster, thread) for cluster in clusters] for _ in range(TURNS)))
+            print(f"| A start by {name} |", *(f"{statistics.median(each) * 1e3:.2f} ms |" for each in starts))
+            if name == "backfill":
+                backfill_cycles(clusters, pool)

@@ -11,7 +11,7 @@ CHECK_PACKAGES := $(BUILD_PACKAGES) $(LUA_PACKAGES) check python3-pytest python3
 LINT_PACKAGES := clang-format clang-tidy shellcheck lua-check flake8 mypy
 
 UNIT_OBJECTS := $(call objects,tests/unit)
-$(UNIT_OBJECTS): OBJECT_FLAGS = $(shell $(PKG_CONFIG) --cflags check) -Wno-conversion -Wno-format-extra-args
+$(UNIT_OBJECTS): OBJECT_FLAGS = $(shell $(PKG_CONFIG) --cflags check 2>/dev/null) -Wno-conversion -Wno-format-extra-args
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libpartcap.a
 	$(LINK) -o $@ $^ $(JANSSON_LIBS) $(shell $(PKG_CONFIG) --libs check) \
 		-Wl,--wrap=footprint_compute,--wrap=footprint_next
