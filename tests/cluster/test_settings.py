@@ -44,8 +44,26 @@ def test_a_segment_takes_no_more_gpus_than_the_share(start):
                     files={"topology.conf": "BlockName=b Nodes=n[1-2]\nBlockSizes=2\n"})
     options = "-N2 -n3 --gpus-per-task=1"
     done, nodes = held_by(cluster, f"{options} --segment=2")
-    assert "Under --segment" in done.text or max(node["gpus"] for node in nodes) <= 2, done.text
+    assert "With --segment" in done.text or max(node["gpus"] for node in nodes) <= 2, done.text
     assert max(node["gpus"] for node in held_by(cluster, options)[1]) == 2
+
+
+@since(2405)
+def test_restricted_cores_bring_no_more_gpus_than_the_share(start, route):
+    nodes = "RestrictedCoresPerGPU=1 # GPUs by socket"
+    conf = site(nodes).replace("CoresPerSocket=16", "CoresPerSocket=12") + "PartitionName=other Nodes=ALL\n"
+    cluster = start(conf, route, policy(gpus=3))
+    for name in "stock", "cpu":
+        cluster.cancel(started(cluster, f"-p {name} -N2"))
+    for options in "--gpus-per-socket=1 --sockets-per-node=2", "--gpus-per-task=1 --ntasks-per-socket=2":
+        done = cluster.allocate(f"-N1 -n2 -c20 {options}")
+        assert "every GPU of a node with restricted cores" in done.text
+    options = "--gres=gpu:1 --cpus-per-gpu=14 --mem=1G"
+    # With few other cores left, stock Slurm 24.11 takes restricted ones, and their GPUs.
+    started(cluster, "-p other -w n1 -c16")
+    if RELEASE == 2411:
+        assert held_by(cluster, f"-p other -w n1 {options}")[1][0]["gpus"] > 1
+    assert [node["gpus"] for node in held_by(cluster, f"-w n1 {options}")[1]] == [1]
 
 
 def assert_starts_or_offers_what_does(cluster, options):

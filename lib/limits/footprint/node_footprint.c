@@ -183,17 +183,49 @@ static uint64_t devices_most(const struct node_footprint *footprint, const struc
 	return fewest > 1 ? max_of(fewest, min_of(count, shape->gpus)) : fewest;
 }
 
-uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads)
+/*
+ * _set_res_core_bits() gives a job each GPU whose restricted cores it holds, and with these options
+ * gres_filter_sock_core() and eval_nodes_block() do not keep it off those of other GPUs. Only a
+ * share that rests on this model is at risk: under per_gpu, each further GPU brings its allowance.
+ */
+const char *footprint_may_take_all_gpus(const struct node_footprint *footprint)
+{
+	const struct resolved_request *resolved = footprint->resolved;
+	const struct gpu_request *gpus = &resolved->gpus;
+	const struct node_group *group = footprint->group;
+
+	if (!group->shape->first.restricted_cores_per_gpu || !gpus->count ||
+	    resolved->partition->totals == TOTALS_EXACT ||
+	    !(group->capped[PARTCAP_GPUS] ||
+	      (group->capped[PARTCAP_MEMORY] && resolved->memory_per_gpu)))
+		return NULL;
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
+		if (ask->count[PER_SOCKET])
+			return "--gpus-per-socket";
+	if (resolved->request->tasks_per_socket)
+		return "--ntasks-per-socket";
+	if (resolved->request->segment)
+		return "--segment";
+	return resolved->cpus_per_gpu ? "--cpus-per-gpu" : NULL;
+}
+
+uint64_t footprint_gpus_asked(const struct node_footprint *footprint, uint64_t threads)
 {
 	const struct gpu_request *gpus = &footprint->resolved->gpus;
 	uint64_t count = 0;
 
-	if (footprint->resolved->whole_node || footprint_may_take_all_gpus(footprint))
+	if (footprint->resolved->whole_node)
 		return footprint->group->shape->gpus;
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
 		count = plus(count,
 			     devices_most(footprint, ask, ask_most(footprint, ask, threads)));
 	return count;
+}
+
+uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads)
+{
+	return footprint_may_take_all_gpus(footprint) ? footprint->group->shape->gpus
+						      : footprint_gpus_asked(footprint, threads);
 }
 
 static uint64_t memory_for(const struct node_footprint *footprint, uint64_t cpus, uint64_t gpus)

@@ -54,19 +54,14 @@ uint64_t shape_devices(const struct shape *shape, const struct gpu_ask *ask, uin
 /* The most that it holds there. */
 uint64_t footprint_memory(const struct node_footprint *footprint, uint64_t threads);
 uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads);
+/* The same, less those that Slurm may add to a job on restricted cores. */
+uint64_t footprint_gpus_asked(const struct node_footprint *footprint, uint64_t threads);
 /* What the GPUs that the job is sure to have there allow it under per_gpu. */
 uint64_t footprint_allowance(const struct node_footprint *footprint, partcap_resource resource,
 			     uint64_t threads);
 
-/*
- * _set_res_core_bits() gives a job each GPU whose restricted cores it holds, and under --segment
- * eval_nodes_block() does not keep it off those of other GPUs.
- */
-static inline bool footprint_may_take_all_gpus(const struct node_footprint *footprint)
-{
-	return footprint->resolved->request->segment && footprint->resolved->gpus.count &&
-	       footprint->group->shape->first.restricted_cores_per_gpu;
-}
+/* The option with which the job may get every GPU of the node, whatever it asks for; or NULL. */
+const char *footprint_may_take_all_gpus(const struct node_footprint *footprint);
 
 static inline bool footprint_leaves_threads_idle(const struct node_footprint *footprint)
 {

@@ -264,8 +264,9 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 		return say_over_allowance(verdict, &context);
 	if (footprint_may_take_all_gpus(context.footprint))
 		verdict_say(verdict,
-			    "Under --segment, Slurm can give a job every GPU of a node with "
-			    "restricted cores; leave that option out.");
+			    "With %s, Slurm can give a job every GPU of a node with "
+			    "restricted cores; leave that option out.",
+			    footprint_may_take_all_gpus(context.footprint));
 	prefer_largest_share(&context, &largest);
 	verdict->resource = resource_over_share(&context, &amount);
 	if (verdict->resource != PARTCAP_RESOURCES) {

@@ -20,7 +20,8 @@ static uint64_t threads_wanted(const struct node_footprint *footprint, uint64_t 
 		threads = max_of(threads, times(div_up(resolved->min_cpus, all_tasks), tasks));
 	if (!resolved->cpus_per_gpu)
 		return threads;
-	return max_of(threads, times(footprint_gpus(footprint, threads), resolved->cpus_per_gpu));
+	return max_of(threads,
+		      times(footprint_gpus_asked(footprint, threads), resolved->cpus_per_gpu));
 }
 
 static void minimum_add(struct minimum *minimum, const struct node_footprint *footprint)
