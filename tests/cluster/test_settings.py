@@ -66,6 +66,27 @@ def test_restricted_cores_bring_no_more_gpus_than_the_share(start, route):
     assert [node["gpus"] for node in held_by(cluster, f"-w n1 {options}")[1]] == [1]
 
 
+@since(2405)
+def test_a_socket_without_a_free_gpu_brings_no_more_gpus_than_the_share(start, route):
+    conf = site("RestrictedCoresPerGPU=1 # GPUs by socket") + "PartitionName=other Nodes=ALL\n"
+    cluster = start(conf, route, policy(gpus=2))
+    cluster.cancel(started(cluster, "-N2"))
+    other = started(cluster, "-p other -w n1 -c4 --gres=gpu:2")
+    options = "-w n1 -c18 --gres=gpu:1 --mem=1G"
+    if RELEASE == 2411:
+        assert held_by(cluster, f"-p other {options}")[1][0]["gpus"] == 2
+    started(cluster, options)
+    cluster.cancel(other)
+    cluster.allocate(options)
+    assert not breaches(cluster.holdings(), {"cpu": {**SHARE, "gpus": 2}})
+
+
+def test_min_nodes_leaves_no_node_of_a_plane_without_a_task(start, route):
+    cluster = start(site(partition="MinNodes=2"), route, policy())
+    done, nodes = held_by(cluster, "-w n1 -c1 --mem=100G -mplane=3 -O")
+    assert max(node["cpus"] for node in nodes) <= 26 if nodes else "partcap" in done.text, done.text
+
+
 def assert_starts_or_offers_what_does(cluster, options):
     assert held_by(cluster, f"-p stock {options}")[1]
     done, nodes = held_by(cluster, options)

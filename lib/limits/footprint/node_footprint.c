@@ -2,6 +2,7 @@
 #include "footprint/node_footprint.h"
 
 #include "footprint/budget.h"
+#include "footprint/restricted.h"
 #include "footprint/spread.h"
 #include "footprint/threads.h"
 #include "site/allowance.h"
@@ -183,32 +184,6 @@ static uint64_t devices_most(const struct node_footprint *footprint, const struc
 	return fewest > 1 ? max_of(fewest, min_of(count, shape->gpus)) : fewest;
 }
 
-/*
- * _set_res_core_bits() gives a job each GPU whose restricted cores it holds, and with these options
- * gres_filter_sock_core() and eval_nodes_block() do not keep it off those of other GPUs. Only a
- * share that rests on this model is at risk: under per_gpu, each further GPU brings its allowance.
- */
-const char *footprint_may_take_all_gpus(const struct node_footprint *footprint)
-{
-	const struct resolved_request *resolved = footprint->resolved;
-	const struct gpu_request *gpus = &resolved->gpus;
-	const struct node_group *group = footprint->group;
-
-	if (!group->shape->first.restricted_cores_per_gpu || !gpus->count ||
-	    resolved->partition->totals == TOTALS_EXACT ||
-	    !(group->capped[PARTCAP_GPUS] ||
-	      (group->capped[PARTCAP_MEMORY] && resolved->memory_per_gpu)))
-		return NULL;
-	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++)
-		if (ask->count[PER_SOCKET])
-			return "--gpus-per-socket";
-	if (resolved->request->tasks_per_socket)
-		return "--ntasks-per-socket";
-	if (resolved->request->segment)
-		return "--segment";
-	return resolved->cpus_per_gpu ? "--cpus-per-gpu" : NULL;
-}
-
 uint64_t footprint_gpus_asked(const struct node_footprint *footprint, uint64_t threads)
 {
 	const struct gpu_request *gpus = &footprint->resolved->gpus;
@@ -224,8 +199,7 @@ uint64_t footprint_gpus_asked(const struct node_footprint *footprint, uint64_t t
 
 uint64_t footprint_gpus(const struct node_footprint *footprint, uint64_t threads)
 {
-	return footprint_may_take_all_gpus(footprint) ? footprint->group->shape->gpus
-						      : footprint_gpus_asked(footprint, threads);
+	return max_of(footprint_gpus_asked(footprint, threads), restricted_gpus(footprint).count);
 }
 
 static uint64_t memory_for(const struct node_footprint *footprint, uint64_t cpus, uint64_t gpus)

@@ -60,9 +60,6 @@ uint64_t footprint_gpus_asked(const struct node_footprint *footprint, uint64_t t
 uint64_t footprint_allowance(const struct node_footprint *footprint, partcap_resource resource,
 			     uint64_t threads);
 
-/* The option with which the job may get every GPU of the node, whatever it asks for; or NULL. */
-const char *footprint_may_take_all_gpus(const struct node_footprint *footprint);
-
 static inline bool footprint_leaves_threads_idle(const struct node_footprint *footprint)
 {
 	return footprint->sparsest < footprint->group->shape->first.threads ||

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "message/fault_context.h"
 
+#include "footprint/restricted.h"
+#include "message/verdict.h"
 #include "base/arith.h"
 
 struct word word_memory_source(const struct resolved_request *resolved)
@@ -73,4 +75,22 @@ struct word word_needed_for(const struct fault_context *context)
 	text_add(&text, "a job with %s",
 		 word_count(context->footprint->range.most[PARTCAP_GPUS], "GPU").text);
 	return word;
+}
+
+void say_restricted_gpus(partcap_verdict *verdict, const struct node_footprint *footprint)
+{
+	struct restricted_gpus gpus = restricted_gpus(footprint);
+
+	if (gpus.count <= footprint_gpus_asked(footprint, footprint->threads_least))
+		return;
+	if (gpus.option)
+		verdict_say(
+			verdict,
+			"With %s, Slurm can give a job every GPU of a node with restricted cores.",
+			gpus.option);
+	else
+		verdict_say(verdict,
+			    "With --gres or --gpus-per-node, Slurm before 25.11 can give a job %s "
+			    "of a node with restricted cores; --gpus avoids that.",
+			    word_count(gpus.count, "GPU").text);
 }

@@ -27,4 +27,7 @@ struct word word_rate(const struct partition *partition, const struct node_group
 /* What the missing CPUs are needed for. */
 struct word word_needed_for(const struct fault_context *context);
 
+/* Says why the job counts as holding more GPUs than it asks for, if it does. */
+void say_restricted_gpus(partcap_verdict *verdict, const struct node_footprint *footprint);
+
 #endif

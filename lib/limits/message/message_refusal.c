@@ -262,11 +262,7 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 		return say_never_fits(verdict, &context);
 	if (context.fault->kind == FAULT_OVER_ALLOWANCE)
 		return say_over_allowance(verdict, &context);
-	if (footprint_may_take_all_gpus(context.footprint))
-		verdict_say(verdict,
-			    "With %s, Slurm can give a job every GPU of a node with "
-			    "restricted cores; leave that option out.",
-			    footprint_may_take_all_gpus(context.footprint));
+	say_restricted_gpus(verdict, context.footprint);
 	prefer_largest_share(&context, &largest);
 	verdict->resource = resource_over_share(&context, &amount);
 	if (verdict->resource != PARTCAP_RESOURCES) {

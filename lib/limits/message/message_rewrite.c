@@ -40,6 +40,7 @@ static const char *say_cause_of_rewrite(partcap_verdict *verdict,
 		struct word rate =
 			word_rate(before->partition, footprint->group, context->needed_for);
 
+		say_restricted_gpus(verdict, context->footprint);
 		if (open || now <= was)
 			verdict_say(verdict,
 				    "partition %s %s, so %s now holds %s a task instead of %" PRIu64

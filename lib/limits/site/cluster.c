@@ -129,6 +129,18 @@ uint64_t shape_gpu_count(const struct shape *shape, enum gpu_unit unit, struct s
 	return count;
 }
 
+/* Slurm names only the sockets of a type, so its GPUs are taken to be spread evenly over them. */
+static uint64_t gpus_on_each_socket(const struct shape *shape, const struct node_gpus *kind)
+{
+	char all[32];
+	struct text text = text_open(all, sizeof(all));
+
+	if (kind->unit != GPU_WHOLE || !kind->sockets.length || shape->first.sockets < 2)
+		return 0;
+	text_add(&text, "(S:0-%" PRIu32 ")", shape->first.sockets - 1);
+	return slice_equal(kind->sockets, slice_of(all)) ? kind->count / shape->first.sockets : 0;
+}
+
 static bool read_gpu_kinds(struct shape *shape)
 {
 	const char *cursor = shape->first.gres;
@@ -138,6 +150,7 @@ static bool read_gpu_kinds(struct shape *shape)
 		if (shape->kind_count == MAX_GPU_KINDS)
 			return false;
 		shape->kinds[shape->kind_count++] = kind;
+		shape->socket_gpus = plus(shape->socket_gpus, gpus_on_each_socket(shape, &kind));
 	}
 	shape->gpus = shape_gpu_count(shape, GPU_WHOLE, slice_of(NULL));
 	shape->binds_gpus =
@@ -175,6 +188,8 @@ static bool assign_shape(partcap_cluster *cluster, const struct shape *shape, st
 		if (shape_equal(&cluster->shapes[i], shape)) {
 			node->shape = (uint32_t)i;
 			cluster->shapes[i].binds_gpus |= shape->binds_gpus;
+			cluster->shapes[i].socket_gpus =
+				min_of(cluster->shapes[i].socket_gpus, shape->socket_gpus);
 			return true;
 		}
 	}

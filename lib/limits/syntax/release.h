@@ -76,6 +76,7 @@ enum {
 	RELEASE_FILLS_NODES_WITH_GPU_TASKS = 2505,
 	/* A job with GRES is offered no more cores of a node than all of its tasks would fill. */
 	RELEASE_OFFERS_FOR_TASKS = 2511,
+	RELEASE_COUNTS_RESTRICTED_CORES = 2511,
 	/* Before this, an overcommitted job with more nodes than --gpus can get all GPUs of one. */
 	RELEASE_LIMITS_SPARE_GPUS = 2605,
 };

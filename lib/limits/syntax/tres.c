@@ -174,6 +174,8 @@ bool tres_next_gpus(const char **cursor, struct node_gpus *kind)
 			continue;
 		kind->type = item.type;
 		kind->count = item.count;
+		kind->sockets = slice_between(sockets ? sockets : text.start + text.length,
+					      text.start + text.length);
 		return true;
 	}
 	return false;

@@ -41,6 +41,7 @@ struct node_gpus {
 	enum gpu_unit unit;
 	struct slice type;
 	uint64_t count;
+	struct slice sockets; /* such as (S:0-1), or empty */
 };
 
 static inline bool gpus_are_per_task(const struct gpu_request *gpus)
