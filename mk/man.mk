@@ -12,7 +12,8 @@ $(CONVERTED_PAGES): packaging/man-page
 	@mkdir -p $(@D)
 	LOWDOWN=$(LOWDOWN) packaging/man-page $(@F) "$(SUMMARY)" $(filter %.md,$^) >$@
 
-ifneq ($(and $(LOWDOWN),$(shell command -v $(LOWDOWN))),)
+# Before 4.3, make starts a shell for `command` only if the line has something like a redirection.
+ifneq ($(and $(LOWDOWN),$(shell command -v $(LOWDOWN) 2>/dev/null)),)
 MAN_PAGES += $(CONVERTED_PAGES)
 all: $(CONVERTED_PAGES)
 else
