@@ -5,14 +5,13 @@ from __future__ import annotations
 import random
 import re
 import statistics
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Callable, Sequence
 
 from controller import Controller
-from throwaway import Cluster
+from throwaway import Cluster, wait_until
 
 NODES, STARTS, TURNS = 1000, 100, 7
 QUEUES = 100, 2000
@@ -41,10 +40,7 @@ POLICIES: dict[str, dict[str, object] | None] = {
 
 def wait_for(condition: Callable[[], bool], seconds: float) -> None:
     """Asks seldom, since each question costs slurmctld time too."""
-    end = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < end, "slurmctld took too long"
-        time.sleep(0.5)
+    assert wait_until(condition, seconds, pause=0.5), "slurmctld took too long"
 
 
 def cpu_seconds(cluster: Cluster, thread: str) -> float:

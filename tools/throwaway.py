@@ -30,14 +30,14 @@ def release() -> int:
     return int(found[1] + found[2])
 
 
-def wait_until(condition: Callable[[], object], seconds: float = 15) -> bool:
+def wait_until(condition: Callable[[], object], seconds: float = 15, pause: float = 0) -> bool:
     began = time.monotonic()
     while not condition():
         waited = time.monotonic() - began
         if waited > seconds:
             return False
         # Most conditions run a command, so a long wait asks less often.
-        time.sleep(min(0.005 + waited / 4, 0.1))
+        time.sleep(pause or min(0.005 + waited / 4, 0.1))
     return True
 
 

@@ -139,7 +139,7 @@ static bool mixes_job_and_task(const struct gpu_request *gpus)
 {
 	for (size_t i = 0; gpus->count > 1 && i < gpus->count; i++)
 		if (gpus->asks[i].count[PER_JOB] && !gpus->asks[i].count[PER_TASK])
-			return gpus_are_per_task(gpus);
+			return gpus_are_per(gpus, PER_TASK);
 	return false;
 }
 

@@ -2,18 +2,10 @@
 /* _set_res_core_bits() gives a job each GPU whose restricted cores it holds. */
 #include "footprint/restricted.h"
 
-static bool asks_per(const struct resolved_request *resolved, enum gpu_scope scope)
-{
-	for (size_t i = 0; i < resolved->gpus.count; i++)
-		if (resolved->gpus.asks[i].count[scope])
-			return true;
-	return false;
-}
-
 /* With these, gres_filter_sock_core() and eval_nodes_block() leave it the cores of any GPU. */
 static const char *option_that_takes_all(const struct resolved_request *resolved)
 {
-	if (asks_per(resolved, PER_SOCKET))
+	if (gpus_are_per(&resolved->gpus, PER_SOCKET))
 		return "--gpus-per-socket";
 	if (resolved->request->tasks_per_socket)
 		return "--ntasks-per-socket";
@@ -48,7 +40,7 @@ struct restricted_gpus restricted_gpus(const struct node_footprint *footprint)
 	 * Once one socket has no free GPU, gres_filter_sock_core() loses count of the others'
 	 * cores. For GPUs by the job or the task, eval_nodes_gres() counts them again.
 	 */
-	if (shape->first.sockets > 1 && asks_per(resolved, PER_NODE) &&
+	if (shape->first.sockets > 1 && gpus_are_per(&resolved->gpus, PER_NODE) &&
 	    resolved->partition->settings->release < RELEASE_COUNTS_RESTRICTED_CORES)
 		return (struct restricted_gpus){shape->gpus - shape->socket_gpus, NULL};
 	return (struct restricted_gpus){0};

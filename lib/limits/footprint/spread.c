@@ -217,7 +217,7 @@ bool spread_exceeds_gpus(const struct resolved_request *resolved, const struct g
  */
 static bool lacks_cpus_for_gpu_tasks(const struct resolved_request *resolved)
 {
-	return gpus_are_per_task(&resolved->gpus) && resolved->tasks &&
+	return gpus_are_per(&resolved->gpus, PER_TASK) && resolved->tasks &&
 	       resolved->tasks < resolved->tasks_per_node * resolved->min_nodes &&
 	       resolved->cpus_per_task == 1 &&
 	       resolved->partition->settings->release >= RELEASE_FILLS_NODES_WITH_GPU_TASKS;

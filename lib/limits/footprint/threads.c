@@ -207,7 +207,7 @@ void threads_count(struct node_footprint *footprint)
 	if (resolved->cpus_per_gpu && resolved->partition->settings->one_task_per_core) {
 		footprint->densest = node->threads;
 		if (!resolved_has_gpu_floor(resolved) && resolved->request->threads_per_core < 2 &&
-		    !gpus_are_per_task(&resolved->gpus))
+		    !gpus_are_per(&resolved->gpus, PER_TASK))
 			footprint->sparsest = used = node->threads;
 	}
 	footprint->cores_per_task =

@@ -43,7 +43,7 @@ static void pin(const struct search *search, uint64_t nodes, struct draft *draft
 	 * of --ntasks-per-node on each, and is better off without it where it must hold CPUs for
 	 * them.
 	 */
-	if (gpus_are_per_task(&unraised->gpus))
+	if (gpus_are_per(&unraised->gpus, PER_TASK))
 		uneven = unraised->may_overcommit ||
 			 unraised->tasks > nodes + (search->partition->totals == TOTALS_RATIO);
 
@@ -73,11 +73,9 @@ static uint64_t total_cpus(const struct resolved_request *resolved, uint64_t mos
 static uint64_t most_nodes_for_gpus(const struct search *search)
 {
 	const struct resolved_request *given = search->unraised;
-	bool by_node = false;
+	bool by_node =
+		gpus_are_per(&given->gpus, PER_NODE) || gpus_are_per(&given->gpus, PER_SOCKET);
 
-	for (size_t i = 0; i < given->gpus.count; i++)
-		by_node |= given->gpus.asks[i].count[PER_NODE] ||
-			   given->gpus.asks[i].count[PER_SOCKET];
 	return by_node && !(given->request->flags & PARTCAP_SPREAD)
 		       ? max_of(search->size.nodes, given->request->max_nodes)
 		       : UNBOUNDED;

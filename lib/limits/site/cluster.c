@@ -135,7 +135,8 @@ static uint64_t gpus_on_each_socket(const struct shape *shape, const struct node
 	char all[32];
 	struct text text = text_open(all, sizeof(all));
 
-	if (kind->unit != GPU_WHOLE || !kind->sockets.length || shape->first.sockets < 2)
+	if (!shape->first.restricted_cores_per_gpu || kind->unit != GPU_WHOLE ||
+	    !kind->sockets.length || shape->first.sockets < 2)
 		return 0;
 	text_add(&text, "(S:0-%" PRIu32 ")", shape->first.sockets - 1);
 	return slice_equal(kind->sockets, slice_of(all)) ? kind->count / shape->first.sockets : 0;

@@ -10,7 +10,7 @@ struct shape {
 	partcap_node first; /* its strings belong to that node */
 	uint64_t gpus;
 	bool binds_gpus;      /* to some of its sockets, on any node of the shape */
-	uint64_t socket_gpus; /* the fewest that are bound to a socket, on any such node */
+	uint64_t socket_gpus; /* with restricted cores: the fewest on a socket of any such node */
 	size_t kind_count;
 	struct node_gpus kinds[MAX_GPU_KINDS];
 };

@@ -44,10 +44,10 @@ struct node_gpus {
 	struct slice sockets; /* such as (S:0-1), or empty */
 };
 
-static inline bool gpus_are_per_task(const struct gpu_request *gpus)
+static inline bool gpus_are_per(const struct gpu_request *gpus, enum gpu_scope scope)
 {
 	for (size_t i = 0; i < gpus->count; i++)
-		if (gpus->asks[i].count[PER_TASK])
+		if (gpus->asks[i].count[scope])
 			return true;
 	return false;
 }
