@@ -81,9 +81,10 @@ def test_a_socket_without_a_free_gpu_brings_no_more_gpus_than_the_share(start, r
     assert not breaches(cluster.holdings(), {"cpu": {**SHARE, "gpus": 2}})
 
 
-def test_min_nodes_leaves_no_node_of_a_plane_without_a_task(start, route):
-    cluster = start(site(partition="MinNodes=2"), route, policy())
-    done, nodes = held_by(cluster, "-w n1 -c1 --mem=100G -mplane=3 -O")
+@pytest.mark.parametrize("partition, options", [("MinNodes=2", ""), ("", "-C a*2 -n2")])
+def test_added_nodes_leave_no_node_of_a_plane_without_a_task(start, route, partition, options):
+    cluster = start(site("Features=a", partition), route, policy())
+    done, nodes = held_by(cluster, f"-w n1 -c1 --mem=100G -mplane=3 -O {options}")
     assert max(node["cpus"] for node in nodes) <= 26 if nodes else "partcap" in done.text, done.text
 
 

@@ -362,13 +362,13 @@ static bool overcommits_implied_tasks(const struct resolved_request *resolved)
 }
 
 /*
- * The clients refuse a plane that is too wide for the nodes, but do not know of MinNodes. With
- * tres_per_task, _compute_plane_dist() deals an overcommitted job's tasks like any other's.
+ * The clients refuse a plane that is too wide for the nodes, but MinNodes or a rewrite can add
+ * nodes later. With tres_per_task, _compute_plane_dist() deals an overcommitted job's tasks like
+ * any other's.
  */
-static bool min_nodes_outgrow_plane(const struct resolved_request *resolved)
+static bool plane_is_too_wide(const struct resolved_request *resolved)
 {
-	return resolved->partition->conf->min_nodes > 1 &&
-	       slice_of(resolved->request->tres_per_task).length &&
+	return resolved->min_nodes > 1 && slice_of(resolved->request->tres_per_task).length &&
 	       or_else(resolved->request->plane_size, UNBOUNDED) >
 		       spread_widest_plane(resolved->tasks, resolved->min_nodes);
 }
@@ -380,8 +380,7 @@ bool spread_may_skip_node(const struct resolved_request *resolved, const struct 
 	if (lacks_cpus_for_tasks(resolved) || has_nodes_beyond_tasks(resolved) ||
 	    overcommits_plane(resolved) || overcommits_implied_tasks(resolved))
 		return true;
-	if (resolved->forced_nodes < 2 ||
-	    (resolved->overcommit && !min_nodes_outgrow_plane(resolved)))
+	if (resolved->forced_nodes < 2 || (resolved->overcommit && !plane_is_too_wide(resolved)))
 		return false;
 	/* Under --segment eval_nodes_block() does not limit what it sets aside of a node. */
 	if (resolved->request->segment && resolved->request->plane_size != 1)
