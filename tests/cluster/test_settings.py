@@ -88,6 +88,19 @@ def test_added_nodes_leave_no_node_of_a_plane_without_a_task(start, route, parti
     assert max(node["cpus"] for node in nodes) <= 26 if nodes else "partcap" in done.text, done.text
 
 
+@pytest.mark.parametrize("options", [
+    pytest.param("-N1-3 -n4 -c3 -mplane=2 --mem=9G --mincpus=4", marks=since(2411)),
+    pytest.param("-N1-3 -n3 -c1 -mplane=2", marks=since(2411)),
+    pytest.param("-N1-2 -n2 -c2 --mem=60G", marks=since(2411)),
+    "-N1 -n2 -c2 --mem=60G --mincpus=4",
+    "-N1-2 -n2 --mem=150G --gres=gpu:1"])
+def test_an_overcommitted_job_starts_within_the_share(start, route, options):
+    cluster = start(site().replace("n[1-2]", "n[1-3]"), route, policy(gpus=2))
+    assert held_by(cluster, f"-p stock -O {options}")[1]
+    started(cluster, f"-O {options}")
+    assert not breaches(cluster.holdings(), {"cpu": {**SHARE, "gpus": 2}})
+
+
 def assert_starts_or_offers_what_does(cluster, options):
     assert held_by(cluster, f"-p stock {options}")[1]
     done, nodes = held_by(cluster, options)

@@ -79,6 +79,9 @@ static uint64_t room_for_tasks(const struct node_footprint *footprint)
 
 	if (resolved->cpus_checked > threads || resolved->cpus_per_node > free)
 		return 0;
+	/* gres_filter_sock_core() wants cores for those tasks under --overcommit too. */
+	if (resolved->overcommit && gpus->count && resolved_floor_for_tasks(resolved) > free)
+		return 0;
 	if (resolved->memory.kind == PARTCAP_MEMORY_PER_CPU && !resolved->memory_per_gpu &&
 	    !resolved->partition->defaults.memory_untracked)
 		room = min_of(room, div_down(shape->first.memory,

@@ -56,6 +56,16 @@ uint64_t resolved_gpu_cpus(const struct resolved_request *resolved)
 	return times(or_else(count[PER_NODE], 1), resolved->cpus_per_gpu);
 }
 
+uint64_t resolved_floor_for_tasks(const struct resolved_request *resolved)
+{
+	const partcap_request *request = resolved->request;
+	uint64_t tasks = or_else(
+		or_else(resolved->tasks_per_node, request->tasks_per_socket),
+		or_else(request->tasks_per_core, resolved->one_node_by_request * resolved->tasks));
+
+	return times(tasks, resolved->cpus_per_task);
+}
+
 /* The node, task and CPU counts that _test_gres_cnt() infers from GPU counts. */
 static void derive_from_gpus(struct resolved_request *resolved)
 {
@@ -124,7 +134,7 @@ static void derive_cpus(struct resolved_request *resolved)
 
 	if (derives && !resolved->may_overcommit)
 		resolved->min_cpus = times(or_else(tasks, resolved->min_nodes), per_task);
-	if (tasks > 1 && !resolved->overcommit)
+	if (tasks > 1 && !(resolved->request->flags & PARTCAP_OVERCOMMIT))
 		per_task *= or_else(resolved->tasks_per_node, 1);
 	resolved->cpus_per_node = max_of(resolved->cpus_per_node, per_task);
 }
@@ -247,6 +257,16 @@ static uint64_t inflated_cpus(const struct resolved_request *resolved)
 		     or_else(request->cores_per_socket, 1) * or_else(request->threads_per_core, 1));
 }
 
+/*
+ * With tres_per_task, which -c sets, dist_tasks() deals CPUs to each task of an overcommitted job
+ * too. It is then placed like any job whose total of CPUs may be too small for its tasks.
+ */
+static bool deals_every_task(const partcap_request *request, const struct partition *partition)
+{
+	return slice_of(request->tres_per_task).length &&
+	       partition->settings->release >= RELEASE_DEALS_GIVEN_TASKS;
+}
+
 /* Once its GPUs are read, and the nodes that it has `named` are counted. */
 static void resolve(const partcap_request *request, const struct partition *partition,
 		    enum origin origin, enum raise raise, uint64_t named,
@@ -265,7 +285,8 @@ static void resolve(const partcap_request *request, const struct partition *part
 	resolved->cpus_per_task = or_else(request->cpus_per_task, 1);
 	resolved->cpus_per_node = or_else(request->cpus_per_node, 1);
 	resolved->min_cpus = request->min_cpus;
-	resolved->overcommit = request->flags & PARTCAP_OVERCOMMIT;
+	resolved->overcommit =
+		request->flags & PARTCAP_OVERCOMMIT && !deals_every_task(request, partition);
 	resolved->may_overcommit = request->flags & (PARTCAP_OVERCOMMIT | PARTCAP_MAY_OVERCOMMIT);
 	resolved->whole_node =
 		request->flags & PARTCAP_EXCLUSIVE ||

@@ -46,7 +46,8 @@ struct resolved_request {
 	bool raised;
 	bool depends_on_raise; /* else each `enum raise` gives the same result */
 	bool uneven;	       /* Slurm does not keep to `tasks_per_node` */
-	bool overcommit, may_overcommit, whole_node;
+	bool overcommit;       /* tasks share the CPUs of one; see deals_every_task() */
+	bool may_overcommit, whole_node;
 	bool only_named; /* --nodelist names all of its nodes */
 	bool one_node_by_request;
 	struct gpu_request gpus;
@@ -63,6 +64,9 @@ uint64_t resolved_gpus_each(const struct resolved_request *resolved, const struc
 uint64_t resolved_gpus_total(const struct resolved_request *resolved, const struct gpu_ask *ask);
 /* The CPUs that --cpus-per-gpu is sure to bring to each node. */
 uint64_t resolved_gpu_cpus(const struct resolved_request *resolved);
+/* The CPUs of the fewest tasks that eval_nodes_select_cores() wants on a node of a job with GPUs.
+ */
+uint64_t resolved_floor_for_tasks(const struct resolved_request *resolved);
 
 /* As --overcommit or an update can leave it. */
 static inline bool resolved_is_short_of_cpus(const struct resolved_request *resolved)

@@ -91,22 +91,8 @@ static uint64_t gpus_of_job(const struct node_footprint *footprint)
 }
 
 /*
- * The floor under a job with CPUs for its GPUs includes the fewest tasks that
- * eval_nodes_select_cores() wants on a node.
- */
-static uint64_t floor_for_tasks(const struct resolved_request *resolved)
-{
-	const partcap_request *request = resolved->request;
-	uint64_t tasks = or_else(
-		or_else(resolved->tasks_per_node, request->tasks_per_socket),
-		or_else(request->tasks_per_core, resolved->one_node_by_request * resolved->tasks));
-
-	return times(tasks, resolved->cpus_per_task);
-}
-
-/*
- * The part of that floor which gres_filter_sock_core() compares with the free cores, and not with
- * the cap.
+ * The part of the floor under a job with CPUs for its GPUs which gres_filter_sock_core() compares
+ * with the free cores, and not with the cap.
  */
 static uint64_t floor_unchecked(const struct node_footprint *footprint)
 {
@@ -119,7 +105,7 @@ static uint64_t floor_unchecked(const struct node_footprint *footprint)
 		gpus = plus(gpus, times(resolved->gpus.asks[i].count[PER_SOCKET], sockets));
 	return max_of(times(gpus, resolved->cpus_per_gpu),
 		      resolved->may_overcommit && resolved_has_gpu_floor(resolved)
-			      ? floor_for_tasks(resolved)
+			      ? resolved_floor_for_tasks(resolved)
 			      : 0);
 }
 
@@ -162,13 +148,14 @@ static uint64_t threads_most(const struct node_footprint *footprint)
 		most = max_of(most, times(gpus_of_job(footprint), resolved->cpus_per_gpu));
 	if (resolved->cpus_per_gpu &&
 	    resolved->partition->settings->release >= RELEASE_GPU_CPUS_FILL_TASKS)
-		most = round_up(max_of(most, floor_for_tasks(resolved)), footprint->sparsest);
+		most = round_up(max_of(most, resolved_floor_for_tasks(resolved)),
+				footprint->sparsest);
 	if (!resolved->gpus.count || !(resolved->request->flags & PARTCAP_BIND_GPUS))
 		return most;
 	/* gres_filter_sock_core() binds a core on each GPU's socket, and CPUs for every task. */
 	if (!resolved->tasks_per_node)
 		return UNBOUNDED;
-	most = max_of(most, floor_for_tasks(resolved));
+	most = max_of(most, resolved_floor_for_tasks(resolved));
 	return round_up(max_of(most, footprint->group->shape->first.sockets * footprint->densest),
 			footprint->densest);
 }

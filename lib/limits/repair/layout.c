@@ -133,6 +133,13 @@ static bool tasks_per_node_cuts_cpus(const struct resolved_request *resolved)
 	return resolved->cpus_per_gpu && !resolved_has_gpu_floor(resolved);
 }
 
+/* Once it is pinned, an overcommitted job can be offered too few CPUs for dist_tasks() to deal. */
+static bool lacks_cpus_to_deal(const struct resolved_request *resolved)
+{
+	return resolved->request->flags & PARTCAP_OVERCOMMIT && !resolved->overcommit &&
+	       resolved_is_short_of_cpus(resolved);
+}
+
 /* A pin can be enough, and then tasks keep their CPUs. */
 static bool pin_suffices(const struct layout *layout, bool pinned, struct draft *draft)
 {
@@ -144,6 +151,8 @@ static bool pin_suffices(const struct layout *layout, bool pinned, struct draft 
 	if (pinned && limited &&
 	    placed->cpus_per_node >
 		    placed->cpus_per_task * or_else(placed->tasks_per_node, placed->tasks_most))
+		return false;
+	if (pinned && lacks_cpus_to_deal(placed))
 		return false;
 	if (!spells_raise && !pinned && layout->search->found->fault.kind != FAULT_NONE)
 		return false;
