@@ -93,6 +93,7 @@ def test_added_nodes_leave_no_node_of_a_plane_without_a_task(start, route, parti
     pytest.param("-N1-3 -n3 -c1 -mplane=2", marks=since(2411)),
     pytest.param("-N1-2 -n2 -c2 --mem=60G", marks=since(2411)),
     "-N1 -n2 -c2 --mem=60G --mincpus=4",
+    "-N2 -n4 -c2 --mem=60G --mincpus=4 --gres=gpu:1",
     "-N1-2 -n2 --mem=150G --gres=gpu:1"])
 def test_an_overcommitted_job_starts_within_the_share(start, route, options):
     cluster = start(site().replace("n[1-2]", "n[1-3]"), route, policy(gpus=2))

@@ -65,6 +65,20 @@ static uint64_t cap_left(const struct node_footprint *footprint)
 }
 
 /*
+ * Under --overcommit, gres_filter_sock_core() still wants free cores for a node's tasks, and
+ * eval_nodes_gres() sets aside only pn_min_cpus for those that dist_tasks() deals.
+ */
+static bool lacks_cpus_for_gpu_tasks(const struct resolved_request *resolved, uint64_t free)
+{
+	if (!resolved->gpus.count || !(resolved->request->flags & PARTCAP_OVERCOMMIT))
+		return false;
+	if (resolved->overcommit)
+		return resolved_floor_for_tasks(resolved) > free;
+	return resolved->max_nodes > 1 && times(resolved->cpus_per_node, resolved->max_nodes) <
+						  times(resolved->tasks, resolved->cpus_per_task);
+}
+
+/*
  * The tasks that eval_nodes_select_cores() finds room for on such a node when it is idle; 0 if the
  * job cannot start there.
  */
@@ -77,10 +91,8 @@ static uint64_t room_for_tasks(const struct node_footprint *footprint)
 	uint64_t free = threads_free(footprint), threads = min_of(free, cap_left(footprint));
 	uint64_t room = div_down(threads, resolved->cpus_per_task), gpu_cpus = 0;
 
-	if (resolved->cpus_checked > threads || resolved->cpus_per_node > free)
-		return 0;
-	/* gres_filter_sock_core() wants cores for those tasks under --overcommit too. */
-	if (resolved->overcommit && gpus->count && resolved_floor_for_tasks(resolved) > free)
+	if (resolved->cpus_checked > threads || resolved->cpus_per_node > free ||
+	    lacks_cpus_for_gpu_tasks(resolved, free))
 		return 0;
 	if (resolved->memory.kind == PARTCAP_MEMORY_PER_CPU && !resolved->memory_per_gpu &&
 	    !resolved->partition->defaults.memory_untracked)
