@@ -68,9 +68,9 @@ static uint64_t cap_left(const struct node_footprint *footprint)
  * Under --overcommit, gres_filter_sock_core() still wants free cores for a node's tasks, and
  * eval_nodes_gres() sets aside only pn_min_cpus for those that dist_tasks() deals.
  */
-static bool lacks_cpus_for_gpu_tasks(const struct resolved_request *resolved, uint64_t free)
+static bool overcommits_gpu_tasks(const struct resolved_request *resolved, uint64_t free)
 {
-	if (!resolved->gpus.count || !(resolved->request->flags & PARTCAP_OVERCOMMIT))
+	if (!resolved->gpus.count || !resolved_asks_overcommit(resolved))
 		return false;
 	if (resolved->overcommit)
 		return resolved_floor_for_tasks(resolved) > free;
@@ -92,7 +92,7 @@ static uint64_t room_for_tasks(const struct node_footprint *footprint)
 	uint64_t room = div_down(threads, resolved->cpus_per_task), gpu_cpus = 0;
 
 	if (resolved->cpus_checked > threads || resolved->cpus_per_node > free ||
-	    lacks_cpus_for_gpu_tasks(resolved, free))
+	    overcommits_gpu_tasks(resolved, free))
 		return 0;
 	if (resolved->memory.kind == PARTCAP_MEMORY_PER_CPU && !resolved->memory_per_gpu &&
 	    !resolved->partition->defaults.memory_untracked)

@@ -37,7 +37,7 @@ uint64_t resolved_gpus_total(const struct resolved_request *resolved, const stru
 static bool may_lose_gpu_cpus(const struct resolved_request *resolved)
 {
 	return resolved->may_overcommit &&
-	       (resolved->overcommit || resolved->tasks > 1 ||
+	       (resolved_asks_overcommit(resolved) || resolved->tasks > 1 ||
 		resolved->partition->settings->release < RELEASE_GPU_CPUS_ARE_FLOOR);
 }
 
@@ -134,7 +134,7 @@ static void derive_cpus(struct resolved_request *resolved)
 
 	if (derives && !resolved->may_overcommit)
 		resolved->min_cpus = times(or_else(tasks, resolved->min_nodes), per_task);
-	if (tasks > 1 && !(resolved->request->flags & PARTCAP_OVERCOMMIT))
+	if (tasks > 1 && !resolved_asks_overcommit(resolved))
 		per_task *= or_else(resolved->tasks_per_node, 1);
 	resolved->cpus_per_node = max_of(resolved->cpus_per_node, per_task);
 }
@@ -286,7 +286,7 @@ static void resolve(const partcap_request *request, const struct partition *part
 	resolved->cpus_per_node = or_else(request->cpus_per_node, 1);
 	resolved->min_cpus = request->min_cpus;
 	resolved->overcommit =
-		request->flags & PARTCAP_OVERCOMMIT && !deals_every_task(request, partition);
+		resolved_asks_overcommit(resolved) && !deals_every_task(request, partition);
 	resolved->may_overcommit = request->flags & (PARTCAP_OVERCOMMIT | PARTCAP_MAY_OVERCOMMIT);
 	resolved->whole_node =
 		request->flags & PARTCAP_EXCLUSIVE ||

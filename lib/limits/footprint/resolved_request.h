@@ -68,6 +68,12 @@ uint64_t resolved_gpu_cpus(const struct resolved_request *resolved);
  */
 uint64_t resolved_floor_for_tasks(const struct resolved_request *resolved);
 
+/* The job has --overcommit for certain, whether or not its tasks share CPUs. */
+static inline bool resolved_asks_overcommit(const struct resolved_request *resolved)
+{
+	return resolved->request->flags & PARTCAP_OVERCOMMIT;
+}
+
 /* As --overcommit or an update can leave it. */
 static inline bool resolved_is_short_of_cpus(const struct resolved_request *resolved)
 {

@@ -355,9 +355,9 @@ static bool overcommits_plane(const struct resolved_request *resolved)
  */
 static bool overcommits_implied_tasks(const struct resolved_request *resolved)
 {
-	return resolved->request->flags & PARTCAP_TASKS_IMPLIED && resolved->overcommit &&
-	       !resolved->tasks_per_node && resolved->cpus_per_task > 1 &&
-	       resolved->max_nodes > 1 &&
+	return resolved->request->flags & PARTCAP_TASKS_IMPLIED &&
+	       resolved_asks_overcommit(resolved) && !resolved->tasks_per_node &&
+	       resolved->cpus_per_task > 1 && resolved->max_nodes > 1 &&
 	       resolved->partition->settings->release >= RELEASE_RECOUNTS_TASKS;
 }
 

@@ -47,8 +47,9 @@ static uint64_t threads_least(const struct node_footprint *footprint)
 	/* gres_filter_sock_core() offers it only its GPU's socket, unless its total needs more. */
 	if (resolved->may_overcommit && resolved->gpus.count &&
 	    footprint->group->shape->binds_gpus &&
-	    resolved->min_cpus < times(per_task, resolved->overcommit ? resolved->max_nodes
-								      : resolved->min_nodes))
+	    resolved->min_cpus < times(per_task, resolved_asks_overcommit(resolved)
+							 ? resolved->max_nodes
+							 : resolved->min_nodes))
 		return min_of(footprint->tasks_least, 1);
 	if (resolved->overcommit)
 		return min_of(per_task, offered) * (footprint->tasks_least > 0);

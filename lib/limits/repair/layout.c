@@ -136,7 +136,7 @@ static bool tasks_per_node_cuts_cpus(const struct resolved_request *resolved)
 /* Once it is pinned, an overcommitted job can be offered too few CPUs for dist_tasks() to deal. */
 static bool lacks_cpus_to_deal(const struct resolved_request *resolved)
 {
-	return resolved->request->flags & PARTCAP_OVERCOMMIT && !resolved->overcommit &&
+	return resolved_asks_overcommit(resolved) && !resolved->overcommit &&
 	       resolved_is_short_of_cpus(resolved);
 }
 
