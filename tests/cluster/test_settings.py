@@ -8,6 +8,7 @@ import pytest
 from exact import must, started
 from sites import RELEASE, breaches, needs_plugin
 from test_meaning import held_by, suggestions
+from throwaway import wait_until
 
 NODES = "NodeName=n[1-2] Sockets=2 CoresPerSocket=16 ThreadsPerCore=2 RealMemory=512000 Gres=gpu:a40:4"
 SHARE = {"cpus": 48, "memory_mb": 192 * 1024}
@@ -100,6 +101,20 @@ def test_an_overcommitted_job_starts_within_the_share(start, route, options):
     assert held_by(cluster, f"-p stock -O {options}")[1]
     started(cluster, f"-O {options}")
     assert not breaches(cluster.holdings(), {"cpu": {**SHARE, "gpus": 2}})
+
+
+@needs_plugin
+@pytest.mark.parametrize("options, fields", [
+    ("-N1 -c5 --mem=9G", "NumCPUs=40 TasksPerNode=2"),
+    ("-N1-3 -c1 --mem=9G", "NumNodes=1 TasksPerNode=1")])
+def test_half_an_update_leaves_a_task_on_the_only_node_of_a_plane(start, options, fields):
+    cluster = start(site(), "plugin", policy())
+    job = cluster.sbatch(f"-H -O -mplane=2 {options}").job
+    # Only an admin may set TasksPerNode; Slurm keeps the fields before it.
+    assert not cluster.run(f"scontrol update JobId={job} {fields}").ok
+    assert cluster.run(f"scontrol release {job}").ok
+    assert wait_until(cluster.holdings)
+    assert not breaches(cluster.holdings(), {"cpu": SHARE})
 
 
 def assert_starts_or_offers_what_does(cluster, options):

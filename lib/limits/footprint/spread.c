@@ -351,13 +351,15 @@ static bool overcommits_plane(const struct resolved_request *resolved)
 
 /*
  * So does _get_task_count() where the owner gave no count, as after an update that Slurm denied
- * halfway. _figure_out_num_tasks() makes such counts from 23.02.
+ * halfway. _figure_out_num_tasks() makes such counts from 23.02. A plane can then leave even the
+ * job's only node without a task.
  */
 static bool overcommits_implied_tasks(const struct resolved_request *resolved)
 {
 	return resolved->request->flags & PARTCAP_TASKS_IMPLIED &&
 	       resolved_asks_overcommit(resolved) && !resolved->tasks_per_node &&
-	       resolved->cpus_per_task > 1 && resolved->max_nodes > 1 &&
+	       resolved->cpus_per_task > 1 &&
+	       (resolved->max_nodes > 1 || resolved->request->flags & PARTCAP_PLANE) &&
 	       resolved->partition->settings->release >= RELEASE_RECOUNTS_TASKS;
 }
 
