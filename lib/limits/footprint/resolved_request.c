@@ -261,10 +261,10 @@ static uint64_t inflated_cpus(const struct resolved_request *resolved)
  * With tres_per_task, which -c sets, dist_tasks() deals CPUs to each task of an overcommitted job
  * too. It is then placed like any job whose total of CPUs may be too small for its tasks.
  */
-static bool deals_every_task(const partcap_request *request, const struct partition *partition)
+static bool deals_every_task(const struct resolved_request *resolved)
 {
-	return slice_of(request->tres_per_task).length &&
-	       partition->settings->release >= RELEASE_DEALS_GIVEN_TASKS;
+	return resolved_has_tres_per_task(resolved) &&
+	       resolved->partition->settings->release >= RELEASE_DEALS_GIVEN_TASKS;
 }
 
 /* Once its GPUs are read, and the nodes that it has `named` are counted. */
@@ -285,8 +285,7 @@ static void resolve(const partcap_request *request, const struct partition *part
 	resolved->cpus_per_task = or_else(request->cpus_per_task, 1);
 	resolved->cpus_per_node = or_else(request->cpus_per_node, 1);
 	resolved->min_cpus = request->min_cpus;
-	resolved->overcommit =
-		resolved_asks_overcommit(resolved) && !deals_every_task(request, partition);
+	resolved->overcommit = resolved_asks_overcommit(resolved) && !deals_every_task(resolved);
 	resolved->may_overcommit = request->flags & (PARTCAP_OVERCOMMIT | PARTCAP_MAY_OVERCOMMIT);
 	resolved->whole_node =
 		request->flags & PARTCAP_EXCLUSIVE ||

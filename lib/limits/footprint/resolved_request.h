@@ -64,14 +64,18 @@ uint64_t resolved_gpus_each(const struct resolved_request *resolved, const struc
 uint64_t resolved_gpus_total(const struct resolved_request *resolved, const struct gpu_ask *ask);
 /* The CPUs that --cpus-per-gpu is sure to bring to each node. */
 uint64_t resolved_gpu_cpus(const struct resolved_request *resolved);
-/* The CPUs of the fewest tasks that eval_nodes_select_cores() wants on a node of a job with GPUs.
- */
+/* With GPUs, the CPUs of the fewest tasks that eval_nodes_select_cores() wants on a node. */
 uint64_t resolved_floor_for_tasks(const struct resolved_request *resolved);
 
 /* The job has --overcommit for certain, whether or not its tasks share CPUs. */
 static inline bool resolved_asks_overcommit(const struct resolved_request *resolved)
 {
 	return resolved->request->flags & PARTCAP_OVERCOMMIT;
+}
+
+static inline bool resolved_has_tres_per_task(const struct resolved_request *resolved)
+{
+	return slice_of(resolved->request->tres_per_task).length;
 }
 
 /* As --overcommit or an update can leave it. */

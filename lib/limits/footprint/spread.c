@@ -338,7 +338,7 @@ static bool overcommits_plane(const struct resolved_request *resolved)
 	bool short_of_tasks;
 
 	if (!(request->flags & PARTCAP_PLANE) || !resolved->may_overcommit || !resolved->tasks ||
-	    !slice_of(request->tres_per_task).length ||
+	    !resolved_has_tres_per_task(resolved) ||
 	    resolved->partition->settings->release >= RELEASE_DEALS_GIVEN_TASKS)
 		return false;
 	short_of_tasks = resolved_is_short_of_cpus(resolved);
@@ -370,7 +370,7 @@ static bool overcommits_implied_tasks(const struct resolved_request *resolved)
  */
 static bool plane_is_too_wide(const struct resolved_request *resolved)
 {
-	return resolved->min_nodes > 1 && slice_of(resolved->request->tres_per_task).length &&
+	return resolved->min_nodes > 1 && resolved_has_tres_per_task(resolved) &&
 	       or_else(resolved->request->plane_size, UNBOUNDED) >
 		       spread_widest_plane(resolved->tasks, resolved->min_nodes);
 }

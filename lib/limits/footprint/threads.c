@@ -116,18 +116,16 @@ static uint64_t threads_most(const struct node_footprint *footprint)
 	uint64_t per_task = resolved->cpus_per_task, most = per_task;
 	uint64_t for_tasks =
 		or_else(resolved->tasks, resolved->tasks_per_node * resolved->min_nodes);
-	const char *tres_per_task = resolved->request->tres_per_task;
 
-	/* Without it, _dist_tasks_compute_c_b() deals an overcommitted job a task a node. */
-	bool deals_all = tres_per_task && *tres_per_task;
+	/* Otherwise _dist_tasks_compute_c_b() deals an overcommitted job a task a node. */
+	bool deals_all = resolved_has_tres_per_task(resolved);
 
 	if (!resolved->overcommit || deals_all)
 		most = resolved->tasks_most * per_task;
 	if (deals_all)
 		most = max_of(most, minus(resolved->cpus_inflated, resolved->min_nodes - 1));
-	/* Before 24.11 it then deals a task for each of the job's CPUs. */
-	if (deals_all && resolved->overcommit &&
-	    resolved->partition->settings->release < RELEASE_DEALS_GIVEN_TASKS)
+	/* Both hold only before 24.11, where it deals a task for each of the job's CPUs. */
+	if (deals_all && resolved->overcommit)
 		most = max_of(most, minus(resolved->min_cpus, resolved->min_nodes - 1));
 	if (spread_exceeds_tasks(resolved) && resolved->tasks > 1 && !resolved->tasks_per_node)
 		return UNBOUNDED;
