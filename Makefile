@@ -43,7 +43,7 @@ $(BUILD)/libpartcap.so: $(LIBRARY_OBJECTS) packaging/libpartcap.map
 		-o $@ $(LIBRARY_OBJECTS) $(JANSSON_LIBS)
 	ln -sf libpartcap.so $(BUILD)/$(SONAME)
 
-COMMAND_OBJECTS := $(call objects,cli) $(call objects,cli/*)
+COMMAND_OBJECTS := $(call objects,cli) $(call objects,cli/*) $(call objects,cli/*/*)
 $(COMMAND_OBJECTS): BASE_FLAGS += -Icli
 $(BUILD)/partcap: $(COMMAND_OBJECTS) $(BUILD)/libpartcap.a
 	$(LINK) -o $@ $(filter %.o,$^) $(EMBED_LIBRARY) $(CLI_LIBS) -pthread
@@ -53,7 +53,7 @@ LIBSLURM_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags slurm 2>/dev/null)
 LIBSLURM_LIBS ?= $(or $(shell $(PKG_CONFIG) --libs slurm 2>/dev/null),-lslurm)
 HAVE_LIBSLURM := $(shell echo 'int main(void) { slurm_init(0); }' | $(CC) $(CPPFLAGS) $(LDFLAGS) \
 	$(LIBSLURM_CFLAGS) -include slurm/slurm.h -x c -o /dev/null - -x none $(LIBSLURM_LIBS) 2>/dev/null && echo yes)
-LIVE_OBJECTS := $(filter $(BUILD)/obj/cli/live%,$(call objects,cli))
+LIVE_OBJECTS := $(call objects,cli/live)
 $(LIVE_OBJECTS): $(BUILD)/obj/libslurm-$(or $(HAVE_LIBSLURM),no)
 $(BUILD)/obj/libslurm-%:
 	@mkdir -p $(@D) && rm -f $(@D)/libslurm-* && touch $@

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "cli.h"
-#include "live.h"
+#include "live/setting.h"
+#include "live/live.h"
 #include "site/snapshot.h"
 
 /* Leaves a file that is up to date alone, so that slurmctld does not read it again. */

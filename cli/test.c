@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "job.h"
-#include "print.h"
+#include "explain/job.h"
+#include "common/print.h"
 #include "sbatch/sbatch.h"
 
 #define TESTS_VERSION 1

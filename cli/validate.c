@@ -2,7 +2,7 @@
 /* partcap validate: reads a policy as slurmctld would. */
 #include <stdio.h>
 
-#include "cli.h"
+#include "live/setting.h"
 #include "site/audit.h"
 
 static enum status report_error(const struct options *options, const partcap_error *error)

@@ -16,7 +16,7 @@ $(FUZZ_TARGETS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/%.o 
 		$(BUILD)/libpartcap.a
 	$(LINK) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(BUILD)/libpartcap.a $(JANSSON_LIBS)
 $(BUILD)/obj/tests/fuzz/%.o: BASE_FLAGS += -Icli
-$(BUILD)/fuzz-sacct: $(call objects,cli/common) $(call objects,cli/sacct) $(BUILD)/obj/cli/history/past_request.o
+$(BUILD)/fuzz-sacct: $(call objects,cli/common) $(call objects,cli/replay/sacct) $(BUILD)/obj/cli/replay/past_request.o
 fuzz:
 	@tools/need $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
 	$(MAKE) -s -j2 fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS="$(FUZZ_FLAGS)"

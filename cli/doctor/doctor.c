@@ -7,7 +7,7 @@
 #include "base/arith.h"
 #include "site/share.h"
 #include "syntax/hostlist.h"
-#include "usage/explain.h"
+#include "explain/explain.h"
 
 json_t *checkup_add(struct checkup *checkup, bool breaks, const char *code, const char *partition,
 		    json_t *cause, json_t *fix)

@@ -6,7 +6,7 @@
 #include "doctor/doctor.h"
 #include "check/rules.h"
 #include "site/share.h"
-#include "usage/explain.h"
+#include "explain/explain.h"
 
 #define MAX_JOBS 16
 

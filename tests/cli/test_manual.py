@@ -22,7 +22,7 @@ def test_each_link_has_its_target(page):
 
 @pytest.mark.parametrize("page, folders", [
     ("messages.md", ["lib/limits/message", "lib/limits/decide"]),
-    ("command.md", ["lib/limits/site", "cli/doctor", "cli/usage"])])
+    ("command.md", ["lib/limits/site", "cli/doctor", "cli/explain", "cli/status", "cli/usage", "cli/why"])])
 def test_each_code_is_in_the_manual(page, folders):
     source = "".join(file.read_text() for folder in folders for file in Path(folder).glob("*.c"))
     codes = set(re.findall(r'(?<![\w"] )"([a-z]+(?:-[a-z]+)+)"', source))

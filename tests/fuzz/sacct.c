@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* sacct's output, as far as the verdict on each job that it lists. */
-#include "history/past_request.h"
+#include "replay/past_request.h"
 #include "support.h"
 
 static void take(const struct past_job *job, void *context)
