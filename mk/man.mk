@@ -4,7 +4,7 @@ LOWDOWN ?= lowdown
 CONVERTED_PAGES := $(BUILD)/man/partcap.1 $(BUILD)/man/partcap.json.5
 MAN_PAGES := docs/man/job_submit_partcap.8
 
-$(BUILD)/man/partcap.1: docs/command.md
+$(BUILD)/man/partcap.1: docs/command.md docs/history.md
 $(BUILD)/man/partcap.1: SUMMARY := write, check and watch a policy of per-node shares for Slurm partitions
 $(BUILD)/man/partcap.json.5: docs/policy.md
 $(BUILD)/man/partcap.json.5: SUMMARY := what each Slurm partition may hold of one node
@@ -20,5 +20,5 @@ else
 .PHONY: note-no-lowdown
 all: note-no-lowdown
 note-no-lowdown:
-	@echo "Left out: the man pages partcap(1) and partcap.json(5). They need lowdown; docs/command.md and docs/policy.md have the same text."
+	@echo "Left out: the man pages partcap(1) and partcap.json(5). They need lowdown; docs/command.md, docs/history.md and docs/policy.md have the same text."
 endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Sizes the share of a partition for CPU jobs. docs/command.md has the order of its sources. */
+/* Sizes the share of a partition for CPU jobs. docs/history.md has the order of its sources. */
 #include <stdlib.h>
 
 #include "base/arith.h"

@@ -143,7 +143,7 @@ def test_the_packages_carry_the_version(prefix):
 
 
 def test_the_manual_has_every_subcommand_and_option():
-    manual = Path("docs/command.md").read_text()
+    manual = Path("docs/command.md").read_text() + Path("docs/history.md").read_text()
     names = re.findall(r"(?m)^  (\w+)  ", run(f"{BUILD}/partcap", "--help"))
     assert names and not [name for name in names if not re.search(rf"(?m)^###? {name}$", manual)]
     for name in names:
@@ -160,7 +160,7 @@ def test_the_manual_has_every_key_of_the_policy():
 
 
 @pytest.mark.skipif(not shutil.which("lowdown") or not shutil.which("groff"), reason="no lowdown or groff")
-@pytest.mark.parametrize("page, source", [("man1/partcap.1", "command.md"),
+@pytest.mark.parametrize("page, source", [("man1/partcap.1", "command.md"), ("man1/partcap.1", "history.md"),
                                           ("man5/partcap.json.5", "policy.md")])
 def test_a_man_page_shows_all_of_its_source(prefix, page, source):
     shown = subprocess.run(["groff", "-man", "-ww", "-Kutf8", "-Tutf8", "-P-cbou", "-rLL=2000n",
