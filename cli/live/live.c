@@ -120,7 +120,8 @@ static partcap_wrapper probe_wrapper(const slurm_conf_t *conf)
 	job_desc_msg_t job;
 	int answer, saved, nowhere;
 
-	if (!strchr(slice_of(conf->plugindir).start, ':'))
+	/* The job_submit plugin loads the wrapper. Without it, only a second PluginDir can. */
+	if (!strstr(hooks, "partcap") && !strchr(slice_of(conf->plugindir).start, ':'))
 		return PARTCAP_WRAPPER_ABSENT;
 	if (!strstr(hooks, "partcap") && !strstr(hooks, "lua"))
 		return PARTCAP_WRAPPER_UNKNOWN;
