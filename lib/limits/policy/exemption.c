@@ -2,10 +2,9 @@
 #include "policy/exemption.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 #include <time.h>
 
+#include "policy/names.h"
 #include "policy/policy.h"
 
 const char *const exemption_keys[] = {"users", "groups", "accounts", "qos", "reservations"};
@@ -18,21 +17,6 @@ void exemption_clear(struct exemption *exemption)
 	free((void *)exemption->sorted_partitions);
 	free(exemption->users.values);
 	free(exemption->groups.values);
-}
-
-static bool names_have(json_t *names, struct slice name, bool any_case)
-{
-	size_t i;
-	json_t *item;
-
-	json_array_foreach(names, i, item) {
-		const char *text = json_string_value(item);
-
-		if (json_string_length(item) == name.length &&
-		    !(any_case ? strncasecmp : strncmp)(text, name.start, name.length))
-			return true;
-	}
-	return false;
 }
 
 static bool ids_have(const struct ids *ids, uint32_t id)
@@ -48,18 +32,6 @@ static bool ids_have(const struct ids *ids, uint32_t id)
 			high = middle;
 	}
 	return low < ids->count && ids->values[low] == id;
-}
-
-/* A job that lists several may run under any of them. */
-static bool names_have_all(json_t *names, const char *list, bool any_case)
-{
-	struct slice name;
-	bool some = false;
-
-	for (; slice_next(&list, &name); some = true)
-		if (!names_have(names, name, any_case))
-			return false;
-	return some;
 }
 
 static bool covers(const struct exemption *exemption, const partcap_request *request)

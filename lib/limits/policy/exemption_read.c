@@ -6,33 +6,8 @@
 
 #include "base/arith.h"
 #include "policy/exemption.h"
+#include "policy/names.h"
 #include "policy/policy.h"
-
-/* One name or a list of them, numbers included, as a new list of strings. */
-static bool read_names(const struct json_cursor *cursor, json_t **names)
-{
-	bool is_list = json_is_array(cursor->value);
-	size_t count = is_list ? json_array_size(cursor->value) : 1;
-
-	if (!cursor->value)
-		return true;
-	if (!count)
-		return cursor_fail(cursor, "the list is empty");
-	*names = json_array();
-	for (size_t i = 0; i < count; i++) {
-		struct json_cursor item = is_list ? cursor_item(cursor, i) : *cursor;
-		const char *text = json_string_value(item.value);
-		json_int_t number = json_integer_value(item.value);
-
-		if (text ? !*text || strchr(text, ',') : !json_is_integer(item.value) || number < 0)
-			return cursor_expected(&item, "one name");
-		if (json_array_append_new(*names,
-					  text ? json_incref(item.value)
-					       : json_sprintf("%" JSON_INTEGER_FORMAT, number)))
-			return cursor_fail(&item, "out of memory");
-	}
-	return true;
-}
 
 static bool read_expiry(const struct json_cursor *cursor, int64_t *expires)
 {
@@ -81,7 +56,7 @@ static bool read_exemption(const struct json_cursor *object, struct exemption *e
 				"contradicts %s.%s; give each ground an exemption of its own",
 				exemption->path.text, exemption_keys[exemption->kind]);
 		exemption->kind = cursor.value ? kind : exemption->kind;
-		if (!read_names(&cursor, &exemption->names))
+		if (!names_read(&cursor, &exemption->names))
 			return false;
 	}
 	if (!exemption->names)
@@ -91,7 +66,7 @@ static bool read_exemption(const struct json_cursor *object, struct exemption *e
 		return false;
 	if (!exemption->reason || !*exemption->reason)
 		return cursor_expected(&reason, "the reason, which is logged at each use");
-	return read_names(&partitions, &exemption->partitions) &&
+	return names_read(&partitions, &exemption->partitions) &&
 	       read_expiry(&expires, &exemption->expires) &&
 	       (exemption_resolve(exemption, false) || cursor_fail(object, "out of memory"));
 }

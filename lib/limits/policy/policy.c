@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "policy/names.h"
 #include "syntax/release.h"
 
 partcap_policy *partcap_policy_load(const char *file, partcap_error *error)
@@ -36,6 +37,11 @@ void partcap_policy_destroy(partcap_policy *policy)
 	for (size_t i = 0; i < policy->exemption_count; i++)
 		exemption_clear(&policy->exemptions[i]);
 	rules_clear(&policy->defaults);
+	if (policy->gpu_nodes) {
+		rules_clear(&policy->gpu_nodes->rules);
+		json_decref(policy->gpu_nodes->borrowing_qos);
+	}
+	free(policy->gpu_nodes);
 	json_decref(policy->document);
 	free(policy->exemptions);
 	free(policy->partitions);
@@ -71,7 +77,13 @@ bool policy_has_exact(const partcap_policy *policy)
 	for (size_t i = 0; i < policy->count; i++)
 		if (rules_are_exact(&policy->partitions[i]))
 			return true;
-	return false;
+	return rules_are_exact(policy_gpu_nodes_rules(policy));
+}
+
+bool policy_qos_borrows(const partcap_policy *policy, const char *qos)
+{
+	return policy_gpu_nodes_mode(policy) != PARTCAP_MODE_OFF &&
+	       names_have_all(policy->gpu_nodes->borrowing_qos, qos, true);
 }
 
 bool policy_exempts_by(const partcap_policy *policy, enum exemption_kind kind)

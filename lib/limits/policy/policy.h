@@ -53,6 +53,17 @@ struct partition_policy {
 	struct override *overrides;
 	size_t override_count;
 	bool owns_overrides;
+	bool is_gpu_nodes; /* these are the rules of "gpu_nodes", and `name` is that word */
+};
+
+/* The share of all CPU jobs on the nodes that have GPUs. */
+struct gpu_nodes_policy {
+	/* An exact share with its mode, message, help_url, on_error, keep and overrides. */
+	struct partition_policy rules;
+	bool steers;
+	bool lends;	       /* "ready" is given */
+	uint64_t ready;	       /* in parts of WHOLE_PERCENT */
+	json_t *borrowing_qos; /* a list of strings, or NULL */
 };
 
 struct partcap_policy {
@@ -64,7 +75,23 @@ struct partcap_policy {
 	size_t count, exemption_count;
 	struct partition_policy *partitions;
 	struct exemption *exemptions;
+	struct gpu_nodes_policy *gpu_nodes; /* NULL without the key */
 };
+
+/* The rules of "gpu_nodes" in whatever mode, or NULL. */
+static inline const struct partition_policy *policy_gpu_nodes_rules(const partcap_policy *policy)
+{
+	return policy->gpu_nodes ? &policy->gpu_nodes->rules : NULL;
+}
+
+/* Off, too, for a policy without "gpu_nodes". */
+static inline partcap_mode policy_gpu_nodes_mode(const partcap_policy *policy)
+{
+	return policy->gpu_nodes ? policy->gpu_nodes->rules.mode : PARTCAP_MODE_OFF;
+}
+
+/* Whether "gpu_nodes.borrowing_qos" has each QOS of this list, which may be NULL. */
+bool policy_qos_borrows(const partcap_policy *policy, const char *qos);
 
 const struct partition_policy *policy_find(const partcap_policy *policy, struct slice name);
 /* Whether that Slurm and that route can keep the partition's totals; `release` 0 is any. */
@@ -72,6 +99,7 @@ bool rules_suit(const struct partition_policy *rules, uint32_t release, bool fro
 		partcap_error *error);
 /* Whether the wrapper keeps a share for it. */
 bool rules_are_exact(const struct partition_policy *rules);
+/* Whether the policy needs the wrapper, for a partition or for "gpu_nodes". */
 bool policy_has_exact(const partcap_policy *policy);
 bool policy_exempts_by(const partcap_policy *policy, enum exemption_kind kind);
 bool policy_needs_lookup(const partcap_policy *policy);

@@ -5,6 +5,8 @@
 #include <time.h>
 
 #include "base/arith.h"
+#include "base/size.h"
+#include "policy/names.h"
 #include "policy/policy.h"
 #include "policy/sharing.h"
 
@@ -91,7 +93,7 @@ static bool read_overrides(const struct json_cursor *object, struct partition_po
 	rules->overrides = allocate_list(&list, MAX_OVERRIDES, sizeof(*rules->overrides));
 	rules->override_count = json_array_size(list.value);
 	rules->owns_overrides = true;
-	return rules->overrides && overrides_read(&list, rules->overrides);
+	return rules->overrides && overrides_read(&list, rules->is_gpu_nodes, rules->overrides);
 }
 
 /* Reads a partition, or "defaults", over what `rules` has inherited. */
@@ -181,7 +183,10 @@ static bool read_partitions(const struct json_cursor *root, partcap_policy *poli
 	const char *name;
 	json_t *value;
 
-	if (!json_is_object(partitions.value))
+	if (!partitions.value && !policy->gpu_nodes)
+		return cursor_fail(&partitions, "missing; a policy needs \"gpu_nodes\", or "
+						"\"partitions\" with an entry for each partition");
+	if (partitions.value && !json_is_object(partitions.value))
 		return cursor_expected(&partitions, "an object with an entry for each partition");
 	if (json_object_size(partitions.value) > MAX_PARTITIONS)
 		return cursor_fail(&partitions, "more than %d partitions", MAX_PARTITIONS);
@@ -199,6 +204,68 @@ static bool read_partitions(const struct json_cursor *root, partcap_policy *poli
 	return sharing_link(&partitions, policy);
 }
 
+static bool read_ready(const struct json_cursor *object, struct gpu_nodes_policy *gpu_nodes)
+{
+	struct json_cursor ready = cursor_member(object, "ready");
+	const char *text = json_string_value(ready.value);
+
+	gpu_nodes->lends = ready.value != NULL;
+	if (!ready.value ||
+	    (text && percent_parse(text, &gpu_nodes->ready) && gpu_nodes->ready <= WHOLE_PERCENT))
+		return true;
+	return cursor_expected(&ready, "a percentage up to 100, such as \"10%\"");
+}
+
+/* Of "defaults" it takes only what is not about partitions. */
+static void inherit_conduct(struct partition_policy *rules, const struct partition_policy *defaults)
+{
+	*rules = (struct partition_policy){
+		.name = "gpu_nodes",
+		.is_gpu_nodes = true,
+		.totals = TOTALS_EXACT,
+		.has[RULE_SHARE] = true,
+		.share_owner = rules,
+		.mode = (partcap_mode)min_of(defaults->mode, defaults->rule_modes[RULE_SHARE]),
+		.accepts_on_error = defaults->accepts_on_error,
+		.message = defaults->message,
+		.help_url = defaults->help_url,
+	};
+}
+
+static bool read_gpu_nodes(const struct json_cursor *root, partcap_policy *policy)
+{
+	static const char *const keys[] = {"keep_per_gpu",  "ready", "steer",	 "overrides",
+					   "borrowing_qos", "mode",  "on_error", "message",
+					   "help_url",	    NULL};
+	struct json_cursor object = cursor_member(root, "gpu_nodes"),
+			   keep = cursor_member(&object, "keep_per_gpu"),
+			   steer = cursor_member(&object, "steer"),
+			   qos = cursor_member(&object, "borrowing_qos");
+	struct gpu_nodes_policy *gpu_nodes;
+	struct partition_policy *rules;
+
+	if (!object.value)
+		return true;
+	gpu_nodes = policy->gpu_nodes = calloc(1, sizeof(*gpu_nodes));
+	if (!gpu_nodes)
+		return cursor_fail(root, "out of memory");
+	rules = &gpu_nodes->rules;
+	inherit_conduct(rules, &policy->defaults);
+	gpu_nodes->steers = true;
+	if (!cursor_object(&object, keys) || !read_conduct(&object, rules) ||
+	    !terms_read_keep(&object, &rules->terms) || !read_overrides(&object, rules) ||
+	    !read_ready(&object, gpu_nodes) || !cursor_bool(&steer, &gpu_nodes->steers) ||
+	    !names_read(&qos, &gpu_nodes->borrowing_qos))
+		return false;
+	for (enum rule rule = 0; rule < RULES; rule++)
+		rules->rule_modes[rule] = rules->mode;
+	if (json_array_size(gpu_nodes->borrowing_qos) > MAX_EXEMPT_NAMES)
+		return cursor_fail(&qos, "more than %d names", MAX_EXEMPT_NAMES);
+	return keep.value || rules->override_count ||
+	       cursor_fail(&keep, "missing; say what each GPU keeps, as in {\"cpus\": 8, "
+				  "\"memory\": \"64G\"}");
+}
+
 static bool read_exemptions(const struct json_cursor *root, partcap_policy *policy)
 {
 	struct json_cursor list = cursor_member(root, "exemptions");
@@ -211,7 +278,8 @@ static bool read_exemptions(const struct json_cursor *root, partcap_policy *poli
 	policy->exemption_count = json_array_size(list.value);
 	if (!exemptions_read(&list, policy->exemptions))
 		return false;
-	for (size_t i = 0; i < policy->exemption_count; i++) {
+	/* "gpu_nodes" holds in every partition, so only the audit can tell that a name is wrong. */
+	for (size_t i = 0; i < policy->exemption_count && !policy->gpu_nodes; i++) {
 		struct json_cursor item = cursor_item(&list, i),
 				   partitions = cursor_member(&item, "partitions");
 		size_t at;
@@ -228,9 +296,9 @@ static bool read_exemptions(const struct json_cursor *root, partcap_policy *poli
 
 static bool read_policy(const struct json_cursor *root, partcap_policy *policy)
 {
-	static const char *const keys[] = {
-		"version",	"partitions",	 "defaults",   "exemptions",
-		"decision_log", "plan_by_share", CONDUCT_KEYS, NULL};
+	static const char *const keys[] = {"version",	    "gpu_nodes",  "partitions",
+					   "defaults",	    "exemptions", "decision_log",
+					   "plan_by_share", CONDUCT_KEYS, NULL};
 	struct json_cursor version = cursor_member(root, "version"),
 			   defaults = cursor_member(root, "defaults");
 	struct json_cursor decision_log = cursor_member(root, "decision_log");
@@ -257,7 +325,8 @@ static bool read_policy(const struct json_cursor *root, partcap_policy *policy)
 			return cursor_fail(
 				&inner, "overlaps the top-level \"%s\"; give one of the two", *key);
 	}
-	return read_partitions(root, policy) && read_exemptions(root, policy);
+	return read_gpu_nodes(root, policy) && read_partitions(root, policy) &&
+	       read_exemptions(root, policy);
 }
 
 partcap_policy *partcap_policy_parse(const char *text, size_t length, const char *source,

@@ -43,11 +43,14 @@ const char *terms_clash(const struct terms *a, const struct terms *b)
 {
 	static const char *const shares[] = {"share.cpus", "share.memory", "share.gpus"};
 	static const char *const allowances[] = {"per_gpu.cpus", "per_gpu.memory"};
+	static const char *const keeps[] = {"keep_per_gpu.cpus", "keep_per_gpu.memory"};
 
 	for (int r = 0; r < PARTCAP_RESOURCES; r++)
 		if (a->share[r].kind && b->share[r].kind)
 			return shares[r];
 	for (int r = 0; r < PARTCAP_GPUS; r++) {
+		if (a->keep.of[r] && b->keep.of[r])
+			return keeps[r];
 		if (a->allowance.of[r] && b->allowance.of[r])
 			return allowances[r];
 		if (a->gpu_default.of[r] && b->gpu_default.of[r])
@@ -63,6 +66,11 @@ bool terms_have_share(const struct terms *terms)
 {
 	return terms->share[PARTCAP_CPUS].kind || terms->share[PARTCAP_MEMORY].kind ||
 	       terms->share[PARTCAP_GPUS].kind;
+}
+
+bool terms_have_keep(const struct terms *terms)
+{
+	return terms->keep.of[PARTCAP_CPUS] || terms->keep.of[PARTCAP_MEMORY];
 }
 
 bool terms_have_allowance(const struct terms *terms)
@@ -108,6 +116,7 @@ void terms_describe(const struct terms *terms, struct text *text)
 			text_add(text, "%s%s", lead, exact(r, limit->value).text);
 		lead = limit->kind ? ", " : lead;
 	}
+	describe_gpu_amounts(&terms->keep, "each GPU keeps", NULL, text);
 	describe_gpu_amounts(&terms->allowance, "each GPU allows", NULL, text);
 	describe_gpu_amounts(&terms->gpu_default, "each GPU brings by default", NULL, text);
 	for (size_t i = 0; i < terms->type_count; i++)

@@ -31,6 +31,7 @@ struct typed_amounts {
 
 struct terms {
 	struct limit share[PARTCAP_RESOURCES];
+	struct gpu_amounts keep; /* only under "gpu_nodes", whose share follows from it */
 	struct gpu_amounts allowance;
 	struct gpu_amounts gpu_default; /* for jobs that name no CPUs or no memory */
 	size_t type_count;
@@ -53,14 +54,17 @@ extern const char *const share_keys[];
 
 /* Reads the keys "share" and "per_gpu" of `object`. */
 bool terms_read(const struct json_cursor *object, struct terms *terms);
+/* Reads the key "keep_per_gpu" of "gpu_nodes", or of one of its overrides. */
+bool terms_read_keep(const struct json_cursor *object, struct terms *terms);
 /* `overrides` has room for the whole list. */
-bool overrides_read(const struct json_cursor *list, struct override *overrides);
+bool overrides_read(const struct json_cursor *list, bool of_gpu_nodes, struct override *overrides);
 
 /* Replaces each value of `terms` that `over` gives. */
 void terms_merge(struct terms *terms, const struct terms *over);
 /* The key that both give, or NULL. */
 const char *terms_clash(const struct terms *a, const struct terms *b);
 bool terms_have_share(const struct terms *terms);
+bool terms_have_keep(const struct terms *terms);
 bool terms_have_allowance(const struct terms *terms);
 void terms_describe(const struct terms *terms, struct text *text);
 

@@ -121,6 +121,22 @@ bool terms_read(const struct json_cursor *object, struct terms *terms)
 	return read_share(&share, terms->share) && read_per_gpu(&per_gpu, terms);
 }
 
+bool terms_read_keep(const struct json_cursor *object, struct terms *terms)
+{
+	struct json_cursor keep = cursor_member(object, "keep_per_gpu"),
+			   memory = cursor_member(&keep, "memory");
+
+	memset(terms, 0, sizeof(*terms));
+	if (!read_gpu_amounts(&keep, &terms->keep))
+		return false;
+	if (keep.value && !terms_have_keep(terms))
+		return cursor_fail(&keep, "needs \"cpus\", \"memory\" or both");
+	if (memory.value && terms->keep.of[PARTCAP_MEMORY] < terms->keep.of[PARTCAP_CPUS])
+		return cursor_fail(&memory, "less than 1M for each CPU; a plain number is MB, so "
+					    "write the unit, as in \"40G\"");
+	return true;
+}
+
 static bool read_selector(const struct json_cursor *object, struct override *override)
 {
 	static const char *const keys[] = {"nodes", "feature", "gpu_type"};
@@ -166,18 +182,33 @@ static bool surely_overlap(const struct override *a, const struct override *b)
 	return hostlist_is_small(a->value) && !hostlist_each(a->value, is_not_in, (void *)b->value);
 }
 
-bool overrides_read(const struct json_cursor *list, struct override *overrides)
+static bool read_partition_override(const struct json_cursor *object, struct override *override)
 {
 	static const char *const keys[] = {"nodes", "feature", "gpu_type",
 					   "share", "per_gpu", NULL};
 
+	return cursor_object(object, keys) && read_selector(object, override) &&
+	       terms_read(object, &override->terms);
+}
+
+static bool read_keep_override(const struct json_cursor *object, struct override *override)
+{
+	static const char *const keys[] = {"nodes", "feature", "gpu_type", "keep_per_gpu", NULL};
+
+	return cursor_object(object, keys) && read_selector(object, override) &&
+	       terms_read_keep(object, &override->terms) &&
+	       (terms_have_keep(&override->terms) || cursor_fail(object, "needs \"keep_per_gpu\""));
+}
+
+bool overrides_read(const struct json_cursor *list, bool of_gpu_nodes, struct override *overrides)
+{
 	for (size_t i = 0; i < json_array_size(list->value); i++) {
 		struct json_cursor object = cursor_item(list, i);
 		struct override *override = &overrides[i];
 
 		override->path = cursor_path(&object);
-		if (!cursor_object(&object, keys) || !read_selector(&object, override) ||
-		    !terms_read(&object, &override->terms))
+		if (!(of_gpu_nodes ? read_keep_override : read_partition_override)(&object,
+										   override))
 			return false;
 		for (const struct override *earlier = overrides; earlier < override; earlier++) {
 			const char *key = terms_clash(&earlier->terms, &override->terms);

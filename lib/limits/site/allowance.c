@@ -6,10 +6,7 @@
 #include "base/arith.h"
 #include "base/size.h"
 
-#define MIG_SLICES 7
-
-/* 3 for 3g.40gb or h200_nvl_3g.71gb; a whole card's for any other type. */
-static uint64_t slices_of(struct slice type)
+uint64_t slices_of(struct slice type)
 {
 	const char *end = type.start + type.length;
 

@@ -8,6 +8,10 @@
 /* Sevenths for MIG, hundredths for MPS and most shard counts divide it. */
 #define ALLOWANCE_PARTS ((uint64_t)7 * 9 * 25 * 64)
 
+#define MIG_SLICES 7
+
+/* 3 for 3g.40gb or h200_nvl_3g.71gb; a whole card's for any other type. */
+uint64_t slices_of(struct slice type);
 /* `per_card` for each GPU of the shape, with MIG slices as their fractions, rounded up. */
 uint64_t shape_kept(const struct shape *shape, uint64_t per_card);
 

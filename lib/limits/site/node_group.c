@@ -212,6 +212,20 @@ bool groups_build(struct partition *partition, const struct cluster_partition *l
 	return same ? reuse_groups(partition, same) : sort_nodes(partition, listed, grouping);
 }
 
+bool groups_build_of_all(struct partition *partition, struct grouping *grouping)
+{
+	size_t count = partition->cluster->node_count;
+	struct cluster_partition all = {.nodes = calloc(count + 1, sizeof(*all.nodes)),
+					.node_count = count};
+	bool sorted;
+
+	for (uint32_t i = 0; all.nodes && i < count; i++)
+		all.nodes[i] = i;
+	sorted = all.nodes && sort_nodes(partition, &all, grouping);
+	free(all.nodes);
+	return sorted;
+}
+
 void groups_destroy(struct partition *partition)
 {
 	for (size_t i = 0; i < partition->group_count && !partition->reuses_nodes; i++) {

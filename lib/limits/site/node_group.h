@@ -16,9 +16,12 @@ struct grouping {
 bool grouping_open(struct grouping *grouping, const partcap_cluster *cluster);
 void grouping_close(struct grouping *grouping);
 
-/* `partition` is in the site's array, which is in the order of the cluster's partitions. */
+/* `partition` is in one of the site's arrays, which are in the order of the cluster's partitions.
+ */
 bool groups_build(struct partition *partition, const struct cluster_partition *listed,
 		  struct grouping *grouping);
+/* For a partition that is in no such array, and has every node of the cluster. */
+bool groups_build_of_all(struct partition *partition, struct grouping *grouping);
 void groups_destroy(struct partition *partition);
 
 #endif

@@ -5,6 +5,15 @@
 
 #include "base/arith.h"
 #include "site/allowance.h"
+#include "site/keep.h"
+
+/* In whole cores, since Slurm hands out no less. */
+static uint64_t all_but(const struct shape *shape, partcap_resource resource, uint64_t kept)
+{
+	uint64_t unit = resource == PARTCAP_CPUS ? shape->first.threads : 1;
+
+	return minus(shape_has(shape).of[resource], kept) / unit * unit;
+}
 
 static uint64_t share_by(const struct limit *limit, const struct shape *shape,
 			 partcap_resource resource)
@@ -18,7 +27,7 @@ static uint64_t share_by(const struct limit *limit, const struct shape *shape,
 	case LIMIT_PERCENT:
 		return times(has, limit->value) / WHOLE_PERCENT / unit * unit;
 	case LIMIT_KEEP:
-		return minus(has, shape_kept(shape, limit->value)) / unit * unit;
+		return all_but(shape, resource, shape_kept(shape, limit->value));
 	default:
 		return PARTCAP_UNCAPPED;
 	}
@@ -50,6 +59,17 @@ static void set_share(struct node_group *group, const struct partition *partitio
 	if (partition_max_per_cpu(partition->share_owner))
 		group->share[PARTCAP_MEMORY] =
 			times(max_cpus, partition_max_per_cpu(partition->share_owner));
+}
+
+static void set_cpu_jobs_share(struct node_group *group, const struct partition_policy *rules)
+{
+	struct keep keep = keep_of_group(group, rules);
+
+	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
+		if (keep.total[r])
+			group->share[r] = all_but(group->shape, r, keep.total[r]);
+	if (group->shape->gpus)
+		group->share[PARTCAP_GPUS] = 0;
 }
 
 static void set_caps(struct node_group *group, const struct partition *partition)
@@ -85,7 +105,9 @@ static void set_limits(struct node_group *group, const struct partition *partiti
 		group->share[r] = PARTCAP_UNCAPPED;
 	group->has_allowance[PARTCAP_CPUS] = group->has_allowance[PARTCAP_MEMORY] = false;
 	group->gpu_default = (struct gpu_amounts){0};
-	if (rules && rules->rule_modes[RULE_SHARE] >= mode)
+	if (rules && rules->is_gpu_nodes)
+		set_cpu_jobs_share(group, rules);
+	else if (rules && rules->rule_modes[RULE_SHARE] >= mode)
 		set_share(group, partition);
 	set_caps(group, partition);
 	if (!rules || !rules->has[RULE_PER_GPU] || rules->rule_modes[RULE_PER_GPU] < mode)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "site/keep.h"
 #include "site/node_group.h"
 #include "site/share.h"
 
@@ -94,7 +95,20 @@ static bool partition_split_by_mode(struct partition *partition)
 	return true;
 }
 
-static bool site_fill(partcap_site *site, struct grouping *grouping)
+static void partition_start(struct partition *partition, const partcap_cluster *cluster,
+			    const partcap_partition *conf, const struct partition_policy *rules)
+{
+	partition->cluster = cluster;
+	partition->conf = conf;
+	partition->settings = &cluster->settings;
+	partition->rules = rules;
+	partition->share_owner = partition;
+	partition->totals = rules ? rules->totals : TOTALS_RATIO;
+	partition->requires_gpu = rules && rules->require_gpu;
+	partition->defaults = defaults_merge(conf->defaults, &cluster->settings.defaults);
+}
+
+static bool add_partitions(partcap_site *site, struct grouping *grouping)
 {
 	const partcap_cluster *cluster = site->cluster;
 
@@ -103,14 +117,7 @@ static bool site_fill(partcap_site *site, struct grouping *grouping)
 		struct partition *partition = &site->partitions[site->partition_count++];
 		struct slice name = slice_of(listed->conf.name);
 
-		partition->cluster = cluster;
-		partition->conf = &listed->conf;
-		partition->settings = &cluster->settings;
-		partition->rules = policy_find(site->policy, name);
-		partition->totals = partition->rules ? partition->rules->totals : TOTALS_RATIO;
-		partition->requires_gpu = partition->rules && partition->rules->require_gpu;
-		partition->defaults =
-			defaults_merge(listed->conf.defaults, &cluster->settings.defaults);
+		partition_start(partition, cluster, &listed->conf, policy_find(site->policy, name));
 		*name_entry(site, name) = partition;
 		if (listed->conf.is_default)
 			site->default_partition = partition;
@@ -139,6 +146,53 @@ static bool site_fill(partcap_site *site, struct grouping *grouping)
 	return true;
 }
 
+static bool add_cpu_job_partitions(partcap_site *site, struct grouping *grouping)
+{
+	site->cpu_job_partitions = calloc(site->partition_count + 1, sizeof(struct partition));
+	for (size_t i = 0; site->cpu_job_partitions && i < site->partition_count; i++) {
+		struct partition *partition = &site->partitions[i],
+				 *second = &site->cpu_job_partitions[i];
+
+		partition_start(second, site->cluster, partition->conf,
+				policy_gpu_nodes_rules(site->policy));
+		if (!groups_build(second, &site->cluster->partitions[i], grouping))
+			return false;
+		shares_set(second, PARTCAP_MODE_OFF);
+		if (!partition_split_by_mode(second))
+			return false;
+		if (partition->takes_jobs)
+			second->takes_jobs =
+				&site->cpu_job_partitions[partition->takes_jobs - site->partitions];
+		partition->for_cpu_jobs = second;
+	}
+	return site->cpu_job_partitions != NULL;
+}
+
+static bool add_keeps(partcap_site *site, struct grouping *grouping)
+{
+	static const partcap_partition no_settings = {.name = "", .alternate = ""};
+	struct partition *all = site->all_nodes = calloc(1, sizeof(*all));
+
+	if (!all)
+		return false;
+	partition_start(all, site->cluster, &no_settings, policy_gpu_nodes_rules(site->policy));
+	if (!groups_build_of_all(all, grouping))
+		return false;
+	shares_set(all, PARTCAP_MODE_OFF);
+	site->keeps = calloc(all->group_count + 1, sizeof(*site->keeps));
+	for (size_t i = 0; site->keeps && i < all->group_count; i++)
+		site->keeps[i] = keep_of_group(&all->groups[i], all->rules);
+	return site->keeps != NULL;
+}
+
+static bool site_fill(partcap_site *site, struct grouping *grouping)
+{
+	if (!add_partitions(site, grouping))
+		return false;
+	return !site->policy->gpu_nodes ||
+	       (add_cpu_job_partitions(site, grouping) && add_keeps(site, grouping));
+}
+
 partcap_site *partcap_site_create(const partcap_policy *policy, const partcap_cluster *cluster,
 				  partcap_error *error)
 {
@@ -165,19 +219,25 @@ partcap_site *partcap_site_create(const partcap_policy *policy, const partcap_cl
 	return NULL;
 }
 
+static void partitions_destroy(struct partition *partitions, size_t count)
+{
+	for (size_t i = 0; partitions && i < count; i++) {
+		for (int mode = 0; mode < MODES; mode++)
+			if (partitions[i].at[mode] != &partitions[i])
+				free(partitions[i].at[mode]);
+		groups_destroy(&partitions[i]);
+	}
+	free(partitions);
+}
+
 void partcap_site_destroy(partcap_site *site)
 {
 	if (!site)
 		return;
-	for (size_t i = 0; i < site->partition_count; i++) {
-		struct partition *partition = &site->partitions[i];
-
-		for (int mode = 0; mode < MODES; mode++)
-			if (partition->at[mode] != partition)
-				free(partition->at[mode]);
-		groups_destroy(partition);
-	}
-	free(site->partitions);
+	partitions_destroy(site->partitions, site->partition_count);
+	partitions_destroy(site->cpu_job_partitions, site->partition_count);
+	partitions_destroy(site->all_nodes, 1);
+	free(site->keeps);
 	free((void *)site->by_name);
 	free(site);
 }

@@ -74,6 +74,12 @@ struct partition {
 	/* The partition with only the rules in that mode or a stricter one; NULL if there are none.
 	 */
 	struct partition *at[MODES];
+	/*
+	 * The same partition as "gpu_nodes" sees a CPU job in it: its rules are those of
+	 * "gpu_nodes", and its groups carry that share. NULL without that key, and in that second
+	 * partition itself.
+	 */
+	const struct partition *for_cpu_jobs;
 	/* Only in a copy made for one request: */
 	const struct choice *choice;
 	struct budget *budget;
@@ -89,6 +95,10 @@ struct partcap_site {
 	partcap_mode token_mode; /* the strictest in which a partition has tokens */
 	const struct partition **by_name; /* open addressing */
 	size_t name_mask;
+	/* Only with "gpu_nodes", in whatever mode: */
+	struct partition *cpu_job_partitions; /* in the order of `partitions` */
+	struct partition *all_nodes; /* one more of those, with every node of the cluster */
+	struct keep *keeps;	     /* for each group of `all_nodes` */
 };
 
 const struct partition *site_find(const partcap_site *site, struct slice name);
