@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One call of select_p_job_test(), and how to hand it on to stock. */
+/* One call of select_p_job_test(), and how to hand it on to cons_tres. */
 #ifndef PARTCAP_CALL_H
 #define PARTCAP_CALL_H
 
-#include "stock.h"
+#include "cons_tres.h"
 #include "tracking.h"
 
 struct call {
@@ -15,8 +15,12 @@ struct call {
 	window_t *window;
 	/* Only once the ledger is there: */
 	const struct partition *partition;
-	bool is_held;	 /* to its share */
-	uint64_t memory; /* pn_min_memory, to which cons_tres writes */
+	struct standing standing;
+	bool is_exempt;
+	/* The shares that this call enforces: its partition's, and that of all CPU jobs. */
+	bool limited_by_partition, limited_as_cpu_job;
+	bitstr_t *lendable; /* the nodes on which a loan would delay no plan; NULL for none */
+	uint64_t memory;    /* pn_min_memory, to which cons_tres writes */
 	enum core_choice cores;
 	bool hides_task_slots; /* those of --ntasks-per-node that the job has no tasks for */
 	/* Why it cannot start now: */
@@ -24,15 +28,26 @@ struct call {
 	uint32_t behind_job;
 };
 
+static inline bool call_is_limited(const struct call *call)
+{
+	return call->limited_by_partition || call->limited_as_cpu_job;
+}
+
+/* Frees the call from the share of CPU jobs. Its partition's share still holds. */
+static inline void call_release(struct call *call)
+{
+	call->limited_as_cpu_job = false;
+}
+
 /* `nodes` are those on offer; the result is in the call's own. */
-static inline int call_stock(const struct call *call, bitstr_t *nodes, uint16_t mode,
-			     job_list_t candidates)
+static inline int call_cons_tres(const struct call *call, bitstr_t *nodes, uint16_t mode,
+				 job_list_t candidates)
 {
 	if (nodes != call->nodes)
 		bit_copybits(call->nodes, nodes);
-	return stock.job_test(call->job, call->nodes, call->min_nodes, call->max_nodes,
-			      call->wanted_nodes, mode, candidates, call->victims,
-			      call->excluded WINDOW_ARGUMENT(call->window));
+	return cons_tres.job_test(call->job, call->nodes, call->min_nodes, call->max_nodes,
+				  call->wanted_nodes, mode, candidates, call->victims,
+				  call->excluded WINDOW_ARGUMENT(call->window));
 }
 
 /* False where cons_tres is sure to find too few among them. */

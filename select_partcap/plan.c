@@ -44,21 +44,22 @@ static struct rank rank_of(const job_record_t *job, uint32_t tier)
 			     .job_id = job->array_job_id ? job->array_job_id : job->job_id};
 }
 
-static struct waiting_job describe(const struct call *call, uint32_t node_count)
+static struct planned_job describe(const struct call *call, uint32_t node_count)
 {
 	const job_record_t *job = call->job;
 	uint32_t minutes = full_time_limit(job);
 
 	if (minutes == NO_VAL)
 		minutes = job->part_ptr->max_time;
-	return (struct waiting_job){
+	return (struct planned_job){
 		.id = job->job_id,
 		.partition = call->partition,
 		.rank = rank_of(job, job->part_ptr->priority_tier),
 		.need = translate_need(job, node_count, call->partition->widest_core),
 		/* An exempt job can take any part of a node. */
 		.needs_whole_nodes = job->details->whole_node || job_takes_all_memory(job) ||
-				     (partition_is_held(call->partition) && !call->is_held),
+				     (partition_share_is_enforced(call->partition) &&
+				      !call->limited_by_partition),
 		.length = 60 * (int64_t)MIN(minutes, YEAR_MINUTES)};
 }
 
@@ -141,7 +142,7 @@ static bool bar_node(uint32_t number, void *context)
 }
 
 /* Leaves in `nodes`, unless that is NULL, those of `offered` where the job delays no plan. */
-static struct delay avoid_plans(const struct waiting_job *job, bitstr_t *offered, bitstr_t *nodes,
+static struct delay avoid_plans(const struct planned_job *job, bitstr_t *offered, bitstr_t *nodes,
 				time_t start, bool by_rank)
 {
 	struct barring barring = {offered, nodes};
@@ -155,7 +156,7 @@ static struct delay avoid_plans(const struct waiting_job *job, bitstr_t *offered
 /* The earliest start at which it fits, and delays no plan. */
 static int find_start(struct call *call, bitstr_t *offered)
 {
-	const struct waiting_job waiting = describe(call, call->min_nodes);
+	const struct planned_job waiting = describe(call, call->min_nodes);
 	job_record_t *job = call->job;
 	window_t *given = call->window, window = given ? *given : (window_t){0};
 	time_t now = time(NULL), at = MAX(now, window.start),
@@ -205,7 +206,7 @@ static bool add_plan(const struct call *call)
 {
 	job_record_t *job = call->job;
 	uint32_t count = (uint32_t)bit_set_count(call->nodes), known = 0;
-	const struct waiting_job waiting = describe(call, count);
+	const struct planned_job waiting = describe(call, count);
 	uint32_t *numbers = calloc(count + 1, sizeof(*numbers));
 
 	for (int i = 0; numbers && next_node_in(call->nodes, &i); i++)
@@ -250,7 +251,7 @@ int plan_test(struct call *call, uint16_t mode)
 		if (status)
 			job->start_time = before;
 	} else {
-		struct waiting_job waiting = describe(call, call->min_nodes);
+		struct planned_job waiting = describe(call, call->min_nodes);
 
 		call->behind_job =
 			avoid_plans(&waiting, offered, call->nodes, time(NULL), !in_backfill)

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "controller/state.h"
-#include "masks.h"
+#include "apply_mask.h"
 #include "plan.h"
 #include "report.h"
 #include "share.h"
@@ -29,7 +29,7 @@ static const job_record_t *starting;
 
 int init(void)
 {
-	is_open = stock_open();
+	is_open = cons_tres_open();
 	state_set_log_prefix("partcap: wrapper: ");
 	if (is_open)
 		return SLURM_SUCCESS;
@@ -48,7 +48,7 @@ FINI_TYPE fini(void)
 	masks_close();
 	state_release();
 	state_close();
-	stock_close();
+	cons_tres_close();
 	return FINI_RESULT;
 }
 
@@ -68,10 +68,17 @@ static bool call_open(struct call *call)
 
 	call->partition = tracking_partition(call->job);
 	call->memory = call->job->details->pn_min_memory;
-	call->is_held = partition_is_held(call->partition) &&
-			!exemption_find(tracking.view.policy, call->partition->settings, &owner,
-					call->partition->conf->name);
-	return call->partition != NULL;
+	if (!call->partition)
+		return false;
+	call->standing = tracking_standing(call->job, call->job->part_ptr);
+	call->is_exempt = exemption_find(tracking.view.policy, call->partition->settings, &owner,
+					 call->partition->conf->name) != NULL;
+	call->limited_by_partition =
+		!call->is_exempt && partition_share_is_enforced(call->partition);
+	call->limited_as_cpu_job =
+		!call->is_exempt && call->standing.cpu_job &&
+		side_get(tracking.view.site, SIDE_CPU_JOBS).mode == PARTCAP_MODE_ENFORCE;
+	return true;
 }
 
 /* A job that cannot be judged waits, as a new one would be refused. */
@@ -84,7 +91,7 @@ static int test_without_ledger(const struct call *call, uint16_t mode)
 	if (mode != SELECT_MODE_RUN_NOW || tracking_has_failed() || !rules ||
 	    !rules_are_exact(rules) || rules->rule_modes[RULE_SHARE] != PARTCAP_MODE_ENFORCE ||
 	    rules->accepts_on_error)
-		return call_stock(call, call->nodes, mode, call->candidates);
+		return call_cons_tres(call, call->nodes, mode, call->candidates);
 	report_comment(call->job,
 		       "waits, since the wrapper cannot count the share; see slurmctld's log");
 	return SLURM_ERROR;
@@ -124,7 +131,7 @@ int select_p_job_test(job_record_t *job, bitstr_t *nodes, uint32_t min_nodes, ui
 
 	/* From 23.11 Slurm finds the nodes for a reservation as for a job with the id 0. */
 	if (!tracking_can_read(job) || !job->job_id || !job->details || !job->part_ptr)
-		return call_stock(&call, nodes, mode, candidates);
+		return call_cons_tres(&call, nodes, mode, candidates);
 	state_hold();
 	status = test(&call, mode);
 	state_release();
@@ -138,10 +145,10 @@ int select_p_job_begin(job_record_t *job)
 	bool holds = true;
 
 	if (!tracking_can_read(job) || !job->details)
-		return stock.job_begin(job);
+		return cons_tres.job_begin(job);
 	state_hold();
 	if (tracking.ledger && call_open(&call))
-		holds = share_holds(&call);
+		holds = fits_share(&call);
 	starting = holds ? job : NULL;
 	state_release();
 	if (!holds) {
@@ -153,12 +160,12 @@ int select_p_job_begin(job_record_t *job)
 		return SLURM_ERROR;
 	}
 	report_comment(job, NULL);
-	return stock.job_begin(job);
+	return cons_tres.job_begin(job);
 }
 
 int select_p_select_nodeinfo_set(job_record_t *job)
 {
-	int status = stock.nodeinfo_set(job);
+	int status = cons_tres.nodeinfo_set(job);
 
 	if (!tracking_can_read(job))
 		return status;
@@ -178,37 +185,37 @@ int select_p_job_fini(job_record_t *job)
 		tracking_remove(job);
 		state_release();
 	}
-	return stock.job_fini(job);
+	return cons_tres.job_fini(job);
 }
 
 int select_p_job_resized(job_record_t *job, node_record_t *node)
 {
 	tracking_expire();
-	return stock.job_resized(job, node);
+	return cons_tres.job_resized(job, node);
 }
 
 int select_p_job_expand(job_record_t *from, job_record_t *to)
 {
 	tracking_expire();
-	return stock.job_expand(from, to);
+	return cons_tres.job_expand(from, to);
 }
 
 void select_p_job_mem_reduce(job_record_t *job)
 {
 	tracking_expire();
-	stock.job_mem_reduce(job);
+	cons_tres.job_mem_reduce(job);
 }
 
 int select_p_node_init(void)
 {
 	cluster_may_differ = true;
 	tracking_expire();
-	return stock.node_init();
+	return cons_tres.node_init();
 }
 
 int select_p_reconfigure(void)
 {
 	cluster_may_differ = true;
 	tracking_expire();
-	return stock.reconfigure();
+	return cons_tres.reconfigure();
 }

@@ -5,7 +5,7 @@
  */
 #include "share.h"
 
-#include "masks.h"
+#include "apply_mask.h"
 #include "schedule/sockets.h"
 
 /* Each try drops the nodes where the one before went past the share. */
@@ -18,8 +18,9 @@ static bool check_allocation(struct call *call, bitstr_t *nodes)
 	struct ledger_node *node;
 	bool holds = true;
 
-	while ((node = tracking_next_hold(&allocation, call->partition))) {
-		partcap_resource excess = ledger_excess(node, &allocation.hold);
+	while ((node = tracking_next_hold(&allocation, call->standing))) {
+		partcap_resource excess =
+			ledger_excess(node, call->standing.share, &allocation.hold);
 
 		if (excess == PARTCAP_RESOURCES && call->cores == CORES_BESIDE_GPUS &&
 		    !sockets_allow(node, &allocation.hold))
@@ -34,10 +35,10 @@ static bool check_allocation(struct call *call, bitstr_t *nodes)
 	return holds;
 }
 
-bool share_holds(struct call *call)
+bool fits_share(struct call *call)
 {
 	call->cores = CORES_ALL;
-	return !call->is_held || check_allocation(call, NULL);
+	return !call_is_limited(call) || check_allocation(call, NULL);
 }
 
 static void discard(const struct call *call)
@@ -49,7 +50,7 @@ static void discard(const struct call *call)
 /* Clears the nodes whose share is too small for the least that the job holds; `now`, or ever. */
 static void drop_full_nodes(struct call *call, bitstr_t *nodes, bool now)
 {
-	struct hold least = {.side = ledger_side(tracking.ledger, call->partition)};
+	struct hold least = {.standing = call->standing};
 	const struct amounts asked = translate_least(call->job);
 	bool whole = job_takes_whole_nodes(call->job), wants_gpus = job_wants_gpus(call->job);
 	node_record_t *record;
@@ -57,7 +58,8 @@ static void drop_full_nodes(struct call *call, bitstr_t *nodes, bool now)
 	memcpy(least.amounts, asked.of, sizeof(least.amounts));
 	for (int i = 0; (record = next_node_in(nodes, &i)); i++) {
 		struct ledger_node *node = tracking_node(record), empty;
-		const struct node_side *side = node ? ledger_find_side(node, least.side) : NULL;
+		const struct node_side *side =
+			node ? ledger_find_side(node, call->standing.share) : NULL;
 		partcap_resource excess = PARTCAP_GPUS;
 
 		/* The site learns of a new node within a second, and until then it has no share. */
@@ -70,9 +72,10 @@ static void drop_full_nodes(struct call *call, bitstr_t *nodes, bool now)
 			least.amounts[PARTCAP_CPUS] = node->shape->first.cpus;
 			least.amounts[PARTCAP_GPUS] = node->shape->gpus;
 		}
-		empty = (struct ledger_node){.sides = node->sides, .side_count = node->side_count};
-		if (!wants_gpus || side->group->share[PARTCAP_GPUS])
-			excess = ledger_excess(now ? node : &empty, &least);
+		empty = (struct ledger_node){
+			.shape = node->shape, .sides = node->sides, .side_count = node->side_count};
+		if (!wants_gpus || ledger_limit(node, side->side, PARTCAP_GPUS))
+			excess = ledger_excess(now ? node : &empty, side->side, &least);
 		if (excess == PARTCAP_RESOURCES)
 			continue;
 		call->short_nodes[excess]++;
@@ -86,7 +89,7 @@ static int try_masked(const struct call *call, bitstr_t *nodes, uint16_t mode,
 	call->job->details->pn_min_memory = call->memory;
 	if (!call_has_nodes(call, nodes))
 		return SLURM_ERROR;
-	return masks_call(call, nodes, mode, candidates, horizon);
+	return call_with_masks(call, nodes, mode, candidates, horizon);
 }
 
 static int has_sockets(void *item, void *unused)
@@ -168,7 +171,7 @@ static int start_on_free(struct call *call, bitstr_t *offered)
 	drop_full_nodes(call, nodes, true);
 	call->job->details->pn_min_memory = call->memory;
 	if (call_has_nodes(call, nodes))
-		status = call_stock(call, nodes, SELECT_MODE_RUN_NOW, NULL);
+		status = call_cons_tres(call, nodes, SELECT_MODE_RUN_NOW, NULL);
 	if (!status && !check_allocation(call, NULL)) {
 		discard(call);
 		/* Mostly the same nodes will do, and they are far fewer to mask. */
@@ -193,7 +196,7 @@ static bool can_preempt(const struct call *call)
 /* When the first job of its side ends on those nodes; 0 if there is none. */
 static time_t first_end(const struct call *call, bitstr_t *nodes)
 {
-	int side = ledger_side(tracking.ledger, call->partition);
+	int side = call->standing.share;
 	node_record_t *record;
 	time_t first = 0;
 
@@ -201,7 +204,8 @@ static time_t first_end(const struct call *call, bitstr_t *nodes)
 		const struct ledger_node *node = tracking_node(record);
 
 		for (size_t k = 0; node && k < node->hold_count; k++)
-			if (node->holds[k].side == side && (!first || node->holds[k].ends < first))
+			if (hold_counts_in(&node->holds[k], side) &&
+			    (!first || node->holds[k].ends < first))
 				first = node->holds[k].ends;
 	}
 	return first;
@@ -252,6 +256,22 @@ static int estimate(struct call *call, bitstr_t *offered)
 	return status;
 }
 
+bool share_probe(struct call *call)
+{
+	bitstr_t *offered = bit_copy(call->nodes);
+	job_list_t candidates = call->candidates;
+	int status;
+
+	call->candidates = NULL;
+	status = share_test(call, SELECT_MODE_RUN_NOW);
+	call->candidates = candidates;
+	discard(call);
+	if (status)
+		bit_copybits(call->nodes, offered);
+	FREE_NULL_BITMAP(offered);
+	return !status;
+}
+
 int share_test(struct call *call, uint16_t mode)
 {
 	bitstr_t *offered;
@@ -259,8 +279,8 @@ int share_test(struct call *call, uint16_t mode)
 
 	/* sched/builtin asks for estimates with only a read lock on the nodes: others would see
 	 * masks. */
-	if (!call->is_held || (mode == SELECT_MODE_WILL_RUN && scheduler_is_builtin()))
-		return call_stock(call, call->nodes, mode, call->candidates);
+	if (!call_is_limited(call) || (mode == SELECT_MODE_WILL_RUN && scheduler_is_builtin()))
+		return call_cons_tres(call, call->nodes, mode, call->candidates);
 	offered = bit_copy(call->nodes);
 	drop_full_nodes(call, offered, false);
 	memset(call->short_nodes, 0, sizeof(call->short_nodes));

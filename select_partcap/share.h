@@ -7,7 +7,12 @@
 
 /* Stock's answer, but within the share. For a job that is not held to one, just that. */
 int share_test(struct call *call, uint16_t mode);
+/*
+ * Whether the job could start now on `call->nodes` without preempting, within its shares or by a
+ * loan. If so it leaves the job's nodes there. It starts nothing.
+ */
+bool share_probe(struct call *call);
 /* Whether the allocation that the job has just been offered is within its share. */
-bool share_holds(struct call *call);
+bool fits_share(struct call *call);
 
 #endif

@@ -43,6 +43,14 @@ const struct partition *tracking_partition(const job_record_t *job)
 	return job->part_ptr ? site_find(tracking.view.site, slice_of(job->part_ptr->name)) : NULL;
 }
 
+struct standing tracking_standing(const job_record_t *job, const part_record_t *record)
+{
+	const partcap_site *site = tracking.view.site;
+
+	return standing_of(site, record ? site_find(site, slice_of(record->name)) : NULL,
+			   job_asked_for_gpus(job), false);
+}
+
 struct ledger_node *tracking_node(const node_record_t *node)
 {
 	uint32_t number = node->index < (uint32_t)tracking.index_count
@@ -52,8 +60,7 @@ struct ledger_node *tracking_node(const node_record_t *node)
 	return number == NO_NODE ? NULL : &tracking.ledger->nodes[number];
 }
 
-struct ledger_node *tracking_next_hold(struct allocation *allocation,
-				       const struct partition *partition)
+struct ledger_node *tracking_next_hold(struct allocation *allocation, struct standing standing)
 {
 	struct hold *hold = &allocation->hold;
 
@@ -62,8 +69,7 @@ struct ledger_node *tracking_next_hold(struct allocation *allocation,
 
 		if (!node)
 			continue;
-		hold->side = ledger_side(tracking.ledger, partition);
-		hold->borrows = partition && partition_borrows(partition);
+		hold->standing = standing;
 		/* Slurm adds the node's other GPUs only when it starts the job. */
 		if (!allocation->started && job_takes_whole_nodes(allocation->job)) {
 			hold->amounts[PARTCAP_CPUS] = node->shape->first.cpus;
@@ -77,11 +83,11 @@ struct ledger_node *tracking_next_hold(struct allocation *allocation,
 
 static bool add_job(const job_record_t *job)
 {
-	const struct partition *partition = tracking_partition(job);
+	const struct standing standing = tracking_standing(job, job->part_ptr);
 	struct allocation allocation = allocation_open(job, true);
 	struct ledger_node *node;
 
-	while ((node = tracking_next_hold(&allocation, partition)))
+	while ((node = tracking_next_hold(&allocation, standing)))
 		if (!ledger_add(node, &allocation.hold))
 			return false;
 	return true;

@@ -32,10 +32,12 @@ void tracking_add(const job_record_t *job);
 void tracking_remove(const job_record_t *job);
 
 const struct partition *tracking_partition(const job_record_t *job);
+/* Where a job, running or waiting, counts if it is in that partition. */
+struct standing tracking_standing(const job_record_t *job, const part_record_t *record);
 /* NULL for a node that the site does not have yet. */
 struct ledger_node *tracking_node(const node_record_t *node);
-/* As allocation_next(), and also sets the hold's side. Returns its node; NULL after the last. */
-struct ledger_node *tracking_next_hold(struct allocation *allocation,
-				       const struct partition *partition);
+/* As allocation_next(), and also sets the hold's standing. Returns its node; NULL after the last.
+ */
+struct ledger_node *tracking_next_hold(struct allocation *allocation, struct standing standing);
 
 #endif

@@ -53,6 +53,34 @@ bool job_wants_gpus(const job_record_t *job)
 	return job->gres_list_req && list_find_first(job->gres_list_req, is_any_gpu, NULL);
 }
 
+static int is_counted_gpu(void *item, void *unused)
+{
+	const gres_job_state_t *asked = ((gres_state_t *)item)->gres_data;
+
+	return is_any_gpu(item, unused) && (asked->gres_per_job || asked->gres_per_node ||
+					    asked->gres_per_socket || asked->gres_per_task);
+}
+
+/*
+ * An update to gpu:0 changes the tres_per_* strings and leaves gres_list_req, so that list decides.
+ * But when an exclusive job starts, select_nodes() replaces the list by all GRES of the job's
+ * nodes, without counts. Only then do the strings decide.
+ */
+bool job_asked_for_gpus(const job_record_t *job)
+{
+	const partcap_request request = {.tres_per_job = job->tres_per_job,
+					 .tres_per_node = job->tres_per_node,
+					 .tres_per_socket = job->tres_per_socket,
+					 .tres_per_task = job->tres_per_task};
+	struct gpu_request gpus;
+	struct slice bad;
+
+	return job_wants_gpus(job) &&
+	       (list_find_first(job->gres_list_req, is_counted_gpu, NULL) ||
+		!tres_parse_request(&request, &gpus, &bad) || gpus.count ||
+		(job->details && value_amount16(job->details->ntasks_per_tres, 0)));
+}
+
 uint16_t job_task_slots_needed(const job_record_t *job)
 {
 	const details_t *details = job->details;

@@ -17,6 +17,8 @@ uint16_t job_task_slots_needed(const job_record_t *job);
 /* Whether cons_tres wants room for more tasks on a node than the job needs there. */
 bool job_has_spare_task_slots(const job_record_t *job);
 bool job_wants_gpus(const job_record_t *job);
+/* The same, but also right for an exclusive job that has started. */
+bool job_asked_for_gpus(const job_record_t *job);
 bool job_takes_all_memory(const job_record_t *job);
 /* What exemptions go by. */
 partcap_request translate_owner(const job_record_t *job);
@@ -29,7 +31,7 @@ struct allocation {
 	const job_record_t *job;
 	bool started;
 	node_record_t *node;
-	struct hold hold; /* all but its side */
+	struct hold hold; /* all but its standing */
 	/* The walk's own: */
 	int next_index;
 	uint32_t next_host, run, left_in_run;

@@ -90,6 +90,7 @@ bool allocation_next(struct allocation *allocation)
 	*hold = (struct hold){.job_id = job->job_id,
 			      .het_job_id = job->het_job_id,
 			      .host = allocation->next_host++,
+			      .is_suspended = IS_JOB_SUSPENDED(job),
 			      .ends = job->end_time};
 	if (first < end) {
 		hold->cores = translate_cores(given->core_bitmap, first, (uint32_t)(end - first));

@@ -52,8 +52,7 @@ struct hold hold_make(const char *partition, uint32_t first, uint32_t cores, uin
 		      uint64_t gpu_bits)
 {
 	return (struct hold){
-		.side = ledger_side(ledger, partition_named(partition)),
-		.borrows = partition_borrows(partition_named(partition)),
+		.standing = standing_of(ledger->site, partition_named(partition), gpu_bits, false),
 		.amounts = {2ULL * cores, memory, (uint64_t)__builtin_popcountll(gpu_bits)},
 		.gpus = gpu_bits,
 		.cores = cores_from(first, cores)};

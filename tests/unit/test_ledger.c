@@ -1,31 +1,54 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The ledger and its check, and the cores that are kept beside GPUs. */
+#include <string.h>
+
 #include "random.h"
 #include "schedule.h"
 #include "schedule/sockets.h"
 
-/* The resource that is short, or PARTCAP_RESOURCES. */
-static partcap_resource short_of(const partcap_ledger *ledger, const char *partition,
-				 partcap_holding holding)
-{
-	partcap_resource over;
-	bool fits = partcap_ledger_fits(ledger, partition, &holding, &over);
+struct holding {
+	uint32_t node;
+	uint64_t amounts[PARTCAP_RESOURCES], shared_gpus;
+};
 
-	ck_assert(fits == (over == PARTCAP_RESOURCES));
-	return over;
+static struct hold hold_of(const char *partition, const struct holding *holding)
+{
+	struct hold hold = hold_make(partition, 0, 0, 0, 0);
+
+	memcpy(hold.amounts, holding->amounts, sizeof(hold.amounts));
+	hold.shared_gpus = holding->shared_gpus;
+	return hold;
 }
 
-#define HOLDING(...) ((partcap_holding){.amounts = {__VA_ARGS__}})
+static bool add(partcap_ledger *ledger, uint32_t job_id, const char *partition,
+		const struct holding *holding)
+{
+	struct hold hold = hold_of(partition, holding);
+
+	hold.job_id = job_id;
+	return ledger_add(&ledger->nodes[holding->node], &hold);
+}
+
+/* The resource that is short, or PARTCAP_RESOURCES. */
+static partcap_resource short_of(const partcap_ledger *ledger, const char *partition,
+				 struct holding holding)
+{
+	struct hold hold = hold_of(partition, &holding);
+
+	return ledger_excess(&ledger->nodes[holding.node], hold.standing.share, &hold);
+}
+
+#define HOLDING(...) ((struct holding){.amounts = {__VA_ARGS__}})
 #define FITS PARTCAP_RESOURCES
 
 START_TEST(a_share_counts_its_own_partitions_on_one_node)
 {
 	partcap_ledger *ledger = ledger_open(USUAL_SHARE, 2);
-	partcap_holding elsewhere = {.node = 1, .amounts = {152, GB(608)}};
+	struct holding elsewhere = {.node = 1, .amounts = {152, GB(608)}};
 
-	ck_assert(partcap_ledger_add(ledger, 1, "cpu", &HOLDING(100, GB(8))));
-	ck_assert(partcap_ledger_add(ledger, 2, "debug", &HOLDING(2, GB(500))));
-	ck_assert(partcap_ledger_add(ledger, 3, "gpu", &HOLDING(40, GB(300), 4)));
+	ck_assert(add(ledger, 1, "cpu", &HOLDING(100, GB(8))));
+	ck_assert(add(ledger, 2, "debug", &HOLDING(2, GB(500))));
+	ck_assert(add(ledger, 3, "gpu", &HOLDING(40, GB(300), 4)));
 	ck_assert_int_eq(short_of(ledger, "cpu", HOLDING(50, GB(100))), FITS);
 	ck_assert_int_eq(short_of(ledger, "debug", HOLDING(52, 1)), PARTCAP_CPUS);
 	ck_assert_int_eq(short_of(ledger, "cpu", HOLDING(2, GB(100) + 1)), PARTCAP_MEMORY);
@@ -43,20 +66,17 @@ END_TEST
 START_TEST(unknown_nodes_and_partitions_have_no_share)
 {
 	partcap_ledger *ledger = ledger_open("'cpus': '50%', 'memory': '608G'", 2);
-	partcap_holding beyond = {.node = 3, .amounts = {2}};
-	uint64_t share[PARTCAP_RESOURCES];
+	const struct ledger_node *nodes = ledger->nodes;
+	int side = hold_make("debug", 0, 0, 0, 0).standing.share;
 
-	ck_assert(partcap_share_of(ledger->site, "debug", 1, share));
-	ck_assert_uint_eq(share[PARTCAP_CPUS], 96);
-	ck_assert_uint_eq(share[PARTCAP_MEMORY], GB(608));
-	ck_assert_uint_eq(share[PARTCAP_GPUS], UINT64_MAX);
-	ck_assert(!partcap_share_of(ledger->site, "cpu", 2, share));
-	ck_assert(!partcap_share_of(ledger->site, "cpu", 3, share));
-	ck_assert(!partcap_share_of(ledger->site, "gpu", 0, share));
-	ck_assert(!partcap_share_of(ledger->site, "none", 0, share));
-	ck_assert(!partcap_ledger_add(ledger, 1, "cpu", &beyond));
+	ck_assert_uint_eq(ledger_limit(&nodes[1], side, PARTCAP_CPUS), 96);
+	ck_assert_uint_eq(ledger_limit(&nodes[1], side, PARTCAP_MEMORY), GB(608));
+	ck_assert_uint_eq(ledger_limit(&nodes[1], side, PARTCAP_GPUS), PARTCAP_UNCAPPED);
+	ck_assert(!ledger_caps(&nodes[2], side, PARTCAP_CPUS));
+	ck_assert_int_eq(hold_make("gpu", 0, 0, 0, 0).standing.share, SIDE_REST);
+	ck_assert_int_eq(hold_make("none", 0, 0, 0, 0).standing.share, SIDE_REST);
 	partcap_ledger_remove(ledger, 1, 3);
-	ck_assert(partcap_ledger_add(ledger, 1, "none", &HOLDING(192)));
+	ck_assert(add(ledger, 1, "none", &HOLDING(192)));
 	ck_assert_int_eq(short_of(ledger, "cpu", HOLDING(96)), FITS);
 }
 END_TEST
@@ -65,11 +85,10 @@ START_TEST(a_gpu_counts_once_for_all_its_shards)
 {
 	partcap_ledger *ledger = ledger_open("'gpus': 2", 2);
 
-	ck_assert(partcap_ledger_add(ledger, 1, "cpu", &HOLDING(2, 1, 1)));
-	ck_assert(partcap_ledger_add(ledger, 2, "cpu", &(partcap_holding){.shared_gpus = 4}));
-	ck_assert_int_eq(short_of(ledger, "cpu", (partcap_holding){.shared_gpus = 4}), FITS);
-	ck_assert_int_eq(short_of(ledger, "cpu", (partcap_holding){.shared_gpus = 8}),
-			 PARTCAP_GPUS);
+	ck_assert(add(ledger, 1, "cpu", &HOLDING(2, 1, 1)));
+	ck_assert(add(ledger, 2, "cpu", &(struct holding){.shared_gpus = 4}));
+	ck_assert_int_eq(short_of(ledger, "cpu", (struct holding){.shared_gpus = 4}), FITS);
+	ck_assert_int_eq(short_of(ledger, "cpu", (struct holding){.shared_gpus = 8}), PARTCAP_GPUS);
 }
 END_TEST
 
@@ -77,7 +96,7 @@ START_TEST(a_side_past_its_gpus_still_starts_jobs_without_one)
 {
 	partcap_ledger *ledger = ledger_open(USUAL_SHARE, 2);
 
-	ck_assert(partcap_ledger_add(ledger, 1, "cpu", &HOLDING(2, 1, 1)));
+	ck_assert(add(ledger, 1, "cpu", &HOLDING(2, 1, 1)));
 	ck_assert_int_eq(short_of(ledger, "cpu", HOLDING(2, 1)), FITS);
 	ck_assert_int_eq(short_of(ledger, "cpu", HOLDING(2, 1, 1)), PARTCAP_GPUS);
 }
@@ -87,11 +106,11 @@ START_TEST(a_recount_that_differs_is_noticed)
 {
 	partcap_ledger *ledger = ledger_open(USUAL_SHARE, 2);
 	const struct ledger_node *one = &ledger->nodes[0], *other = &ledger->nodes[1];
-	partcap_holding holding = {.node = 1, .amounts = {2, 1 + (_i == 1)}};
+	struct holding holding = {.node = 1, .amounts = {2, 1 + (_i == 1)}};
 
-	ck_assert(partcap_ledger_add(ledger, 1, "cpu", &HOLDING(2, 1)));
+	ck_assert(add(ledger, 1, "cpu", &HOLDING(2, 1)));
 	ck_assert(!ledger_agrees(one, other) && !ledger_agrees(other, one));
-	ck_assert(partcap_ledger_add(ledger, 1 + (_i == 2), _i == 3 ? "gpu" : "cpu", &holding));
+	ck_assert(add(ledger, 1 + (_i == 2), _i == 3 ? "gpu" : "cpu", &holding));
 	ck_assert(ledger_agrees(one, other) == !_i);
 }
 END_TEST
@@ -104,7 +123,7 @@ START_TEST(the_check_agrees_with_a_sum)
 	static const char *const names[] = {"cpu", "debug", "gpu"};
 	static const uint64_t share[] = {152, GB(608), 2};
 	partcap_ledger *ledger = ledger_open("'cpus': 152, 'memory': '608G', 'gpus': 2", 2);
-	partcap_holding running[SLOTS] = {{0}};
+	struct holding running[SLOTS] = {{0}};
 	bool in_share[SLOTS] = {false};
 	int answers[2] = {0};
 
@@ -112,8 +131,8 @@ START_TEST(the_check_agrees_with_a_sum)
 	for (int turn = 0; turn < 3000; turn++) {
 		uint32_t job = (uint32_t)pick(SLOTS);
 		const char *name = names[pick(3)];
-		partcap_holding next = {.node = (uint32_t)pick(2),
-					.amounts = {2 + 2 * pick(40), 1 + pick(GB(300)), !pick(3)}};
+		struct holding next = {.node = (uint32_t)pick(2),
+				       .amounts = {2 + 2 * pick(40), 1 + pick(GB(300)), !pick(3)}};
 		bool capped = name != names[2], fits = true;
 
 		partcap_ledger_remove(ledger, job, running[job].node);
@@ -126,11 +145,11 @@ START_TEST(the_check_agrees_with_a_sum)
 					sum += running[i].amounts[r];
 			fits &= sum <= share[r];
 		}
-		ck_assert(partcap_ledger_fits(ledger, name, &next, NULL) == fits);
+		ck_assert((short_of(ledger, name, next) == FITS) == fits);
 		answers[fits] += capped;
 		if (!fits)
 			continue;
-		ck_assert(partcap_ledger_add(ledger, job, name, &next));
+		ck_assert(add(ledger, job, name, &next));
 		running[job] = next;
 		in_share[job] = capped;
 	}

@@ -22,7 +22,8 @@ static struct ledger_node *open_node(uint32_t sockets, bool binds_gpus)
 
 static struct mask open_mask(struct ledger_node *node, bool empty)
 {
-	return mask_open(node, ledger_find_side(node, hold_make("cpu", 0, 0, 0, 0).side), empty);
+	return mask_open(node, ledger_find_side(node, hold_make("cpu", 0, 0, 0, 0).standing.share),
+			 empty);
 }
 
 /* Jobs of both sides on scattered cores. The other side may hold more than the share leaves. */
@@ -41,7 +42,8 @@ static void fill(struct ledger_node *node, bool jobs_end)
 		hold.amounts[PARTCAP_CPUS] = 2ULL * cores_count(&hold.cores, 0, NODE_CORES);
 		hold.job_id = (uint32_t)node->hold_count;
 		hold.release = jobs_end ? (int64_t)pick(6) : 0;
-		if (ledger_excess(node, &hold) != PARTCAP_RESOURCES || !sockets_allow(node, &hold))
+		if (ledger_excess(node, hold.standing.share, &hold) != PARTCAP_RESOURCES ||
+		    !sockets_allow(node, &hold))
 			continue;
 		ck_assert(ledger_add(node, &hold));
 		cores_add_all(&busy, &hold.cores);
@@ -90,14 +92,14 @@ static struct seen look(const struct mask *mask, enum core_choice choice, size_t
 /* The smaller of what the share and the node have left. */
 static uint64_t room(const struct mask *mask, partcap_resource resource, size_t ended)
 {
-	uint64_t of_share = mask->side->group->share[resource],
+	uint64_t of_share = ledger_limit(mask->node, mask->side->side, resource),
 		 of_node = shape_has(mask->node->shape).of[resource];
 
 	for (size_t i = ended; i < mask->node->hold_count; i++) {
 		const struct hold *hold = &mask->node->holds[i];
 
 		of_node -= hold->amounts[resource];
-		of_share -= hold->side == mask->side->side ? hold->amounts[resource] : 0;
+		of_share -= hold_counts_in(hold, mask->side->side) ? hold->amounts[resource] : 0;
 	}
 	return min_of(of_share, of_node);
 }
@@ -147,7 +149,8 @@ START_TEST(a_job_on_all_shown_cores_leaves_those_beside_the_gpus)
 		hold.cores = look(&mask, CORES_BESIDE_GPUS, 0).cores;
 		hold.amounts[PARTCAP_CPUS] = 2ULL * cores_count(&hold.cores, 0, MAX_CORES);
 		ck_assert(node->keeps_cores && sockets_allow(node, &hold));
-		ck_assert_int_eq(ledger_excess(node, &hold), PARTCAP_RESOURCES);
+		ck_assert_int_eq(ledger_excess(node, hold.standing.share, &hold),
+				 PARTCAP_RESOURCES);
 	}
 }
 END_TEST

@@ -23,16 +23,16 @@ static void close_timetable(void)
 }
 
 /* A job of two hours. The lower its id, the higher its rank. */
-static struct waiting_job job(uint32_t id, const char *partition, uint64_t cpus, uint64_t gpus)
+static struct planned_job job(uint32_t id, const char *partition, uint64_t cpus, uint64_t gpus)
 {
-	return (struct waiting_job){.id = id,
+	return (struct planned_job){.id = id,
 				    .partition = partition_named(partition),
 				    .rank = {.job_id = id},
 				    .need = {{cpus, GB(cpus), gpus}},
 				    .length = 2 * HOUR};
 }
 
-static bool plan(struct waiting_job waiting, uint32_t node, int64_t start)
+static bool plan(struct planned_job waiting, uint32_t node, int64_t start)
 {
 	uint32_t *nodes = malloc(sizeof(*nodes));
 
@@ -51,7 +51,7 @@ static bool note_node(uint32_t node, void *bits)
 }
 
 /* A bit for each node on which it may not start. */
-static unsigned barred(struct waiting_job waiting, int64_t start)
+static unsigned barred(struct planned_job waiting, int64_t start)
 {
 	unsigned bits = 0;
 
@@ -59,7 +59,7 @@ static unsigned barred(struct waiting_job waiting, int64_t start)
 	return bits;
 }
 
-static bool is_one_sided(struct waiting_job waiting, uint32_t node, int64_t start)
+static bool is_one_sided(struct planned_job waiting, uint32_t node, int64_t start)
 {
 	return timetable_is_one_sided(ledger, &waiting, &node, 1, start);
 }
@@ -77,7 +77,7 @@ END_TEST
 
 START_TEST(a_job_past_its_side_waits_for_the_plans_of_both)
 {
-	struct waiting_job whole = job(3, "gpu", 2, 1);
+	struct planned_job whole = job(3, "gpu", 2, 1);
 	struct hold running = hold_make("gpu", 0, 15, 1, 1);
 
 	ck_assert(plan(job(1, "cpu", 152, 0), 0, NOW + HOUR));
@@ -112,7 +112,7 @@ END_TEST
 
 START_TEST(a_job_may_end_before_a_plan_or_start_after_it)
 {
-	struct waiting_job later = job(2, "cpu", 2, 0);
+	struct planned_job later = job(2, "cpu", 2, 0);
 	unsigned bits = 0;
 	struct delay delay;
 
@@ -136,7 +136,7 @@ static const struct rank ranks[] = {
 
 START_TEST(a_plan_holds_back_only_jobs_of_lower_rank)
 {
-	struct waiting_job planned = job(1, "cpu", 152, 0), other = job(2, "cpu", 2, 0);
+	struct planned_job planned = job(1, "cpu", 152, 0), other = job(2, "cpu", 2, 0);
 
 	planned.rank = ranks[_i];
 	ck_assert(plan(planned, 0, NOW + HOUR));
@@ -171,7 +171,7 @@ START_TEST(plans_of_one_side_never_overlap_and_ignore_the_other)
 	random_start(_i);
 	for (uint32_t id = 1; id <= 200; id++) {
 		uint32_t side = (uint32_t)pick(2);
-		struct waiting_job next = side ? job(id, "gpu", 1 + pick(40), 1 + pick(4))
+		struct planned_job next = side ? job(id, "gpu", 1 + pick(40), 1 + pick(4))
 					       : job(id, "cpu", 1 + pick(152), 0);
 		uint32_t expected = ends[side][1] < ends[side][0];
 		int64_t start = NOW;

@@ -3,29 +3,6 @@
 
 #include <string.h>
 
-bool partition_has_share(const struct partition *partition)
-{
-	return partition && partition->rules && partition->rules->has[RULE_SHARE] &&
-	       partition->rules->rule_modes[RULE_SHARE] != PARTCAP_MODE_OFF;
-}
-
-bool partition_is_held(const struct partition *partition)
-{
-	return partition && rules_are_exact(partition->rules) &&
-	       partition->rules->rule_modes[RULE_SHARE] == PARTCAP_MODE_ENFORCE;
-}
-
-int ledger_side(const partcap_ledger *ledger, const struct partition *partition)
-{
-	const struct partition_policy *owner =
-		partition && partition->rules ? partition->rules->share_owner : NULL;
-
-	/* A partition whose own mode is off still counts in a share that it shares. */
-	if (!owner || !owner->has[RULE_SHARE] || owner->rule_modes[RULE_SHARE] == PARTCAP_MODE_OFF)
-		return SIDE_REST;
-	return (int)(owner - ledger->site->policy->partitions);
-}
-
 const struct node_side *ledger_find_side(const struct ledger_node *node, int side)
 {
 	for (size_t i = 0; i < node->side_count; i++)
@@ -34,10 +11,22 @@ const struct node_side *ledger_find_side(const struct ledger_node *node, int sid
 	return NULL;
 }
 
-static bool add_side(struct ledger_node *node, int side, const struct partition *partition,
-		     const struct node_group *group)
+uint64_t ledger_limit(const struct ledger_node *node, int side, partcap_resource resource)
 {
-	const struct partition_policy *owner = partition->rules->share_owner;
+	const struct node_side *found = ledger_find_side(node, side);
+
+	return found ? found->share.of[resource] : PARTCAP_UNCAPPED;
+}
+
+bool ledger_caps(const struct ledger_node *node, int side, partcap_resource resource)
+{
+	return ledger_limit(node, side, resource) < shape_has(node->shape).of[resource];
+}
+
+static bool add_side(partcap_ledger *ledger, size_t number, int side, const uint64_t *share,
+		     bool exact)
+{
+	struct ledger_node *node = &ledger->nodes[number];
 	struct node_side *added = (struct node_side *)ledger_find_side(node, side);
 
 	if (!added) {
@@ -46,11 +35,26 @@ static bool add_side(struct ledger_node *node, int side, const struct partition 
 			return false;
 		node->sides = added;
 		added += node->side_count++;
-		*added = (struct node_side){side, group, false,
-					    !owner->require_gpu && !owner->has[RULE_PER_GPU]};
+		*added = (struct node_side){
+			.side = side, .for_cpu_jobs = side_get(ledger->site, side).for_cpu_jobs};
+		memcpy(added->share.of, share, sizeof(added->share.of));
 	}
-	added->exact |= partition_is_held(partition) && !owner->borrows;
-	node->is_split |= added->exact;
+	added->exact |= exact;
+	node->is_split |= exact;
+	return true;
+}
+
+static bool add_partition(partcap_ledger *ledger, const struct partition *partition,
+			  const struct cluster_partition *listed)
+{
+	int side = standing_of(ledger->site, partition, false, false).share;
+
+	for (size_t i = 0; partition_has_share(partition) && i < listed->node_count; i++)
+		if (!add_side(ledger, listed->nodes[i], side,
+			      partition_group(partition, listed->nodes[i])->share,
+			      partition_share_is_enforced(partition) &&
+				      !partition->rules->share_owner->borrows))
+			return false;
 	return true;
 }
 
@@ -67,16 +71,8 @@ partcap_ledger *partcap_ledger_create(const partcap_site *site)
 	ok = ledger->nodes != NULL;
 	for (size_t i = 0; ok && i < cluster->node_count; i++)
 		ledger->nodes[i].shape = &cluster->shapes[cluster->nodes[i].shape];
-	for (size_t p = 0; p < site->partition_count; p++) {
-		const struct partition *partition = &site->partitions[p];
-		const struct cluster_partition *listed = &cluster->partitions[p];
-
-		for (size_t i = 0; ok && partition_has_share(partition) && i < listed->node_count;
-		     i++)
-			ok = add_side(&ledger->nodes[listed->nodes[i]],
-				      ledger_side(ledger, partition), partition,
-				      partition_group(partition, listed->nodes[i]));
-	}
+	for (size_t p = 0; ok && p < site->partition_count; p++)
+		ok = add_partition(ledger, &site->partitions[p], &cluster->partitions[p]);
 	ledger->node_count = ledger->nodes ? cluster->node_count : 0;
 	if (ok)
 		return ledger;
@@ -127,7 +123,7 @@ struct amounts ledger_sum(const struct ledger_node *node, int side, const struct
 	for (size_t i = 0; i < node->hold_count + (with != NULL); i++) {
 		const struct hold *hold = i < node->hold_count ? &node->holds[i] : with;
 
-		if (hold->side != side)
+		if (!hold_counts_in(hold, side))
 			continue;
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
 			sum.of[r] = plus(sum.of[r], hold->amounts[r]);
@@ -137,15 +133,16 @@ struct amounts ledger_sum(const struct ledger_node *node, int side, const struct
 	return sum;
 }
 
-partcap_resource ledger_excess(const struct ledger_node *node, const struct hold *hold)
+partcap_resource ledger_excess(const struct ledger_node *node, int side, const struct hold *hold)
 {
-	const struct node_side *side = ledger_find_side(node, hold->side);
-	struct amounts sum = ledger_sum(node, hold->side, hold);
+	struct amounts sum;
 
-	/* A side that is past its share of one resource can still start jobs that need none of it.
-	 */
-	for (partcap_resource r = 0; side && r < PARTCAP_RESOURCES; r++)
-		if (side->group->capped[r] && sum.of[r] > side->group->share[r] &&
+	if (!ledger_find_side(node, side))
+		return PARTCAP_RESOURCES;
+	sum = ledger_sum(node, side, hold);
+	/* A side that is past its share of one resource still starts jobs that need none of it. */
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
+		if (sum.of[r] > ledger_limit(node, side, r) && ledger_caps(node, side, r) &&
 		    (hold->amounts[r] || (r == PARTCAP_GPUS && hold->shared_gpus)))
 			return r;
 	return PARTCAP_RESOURCES;
@@ -155,7 +152,8 @@ static bool has_hold(const struct ledger_node *node, const struct hold *hold)
 {
 	for (const struct hold *own = node->holds; own < node->holds + node->hold_count; own++)
 		if (own->job_id == hold->job_id)
-			return own->side == hold->side && own->shared_gpus == hold->shared_gpus &&
+			return own->standing.share == hold->standing.share &&
+			       own->shared_gpus == hold->shared_gpus &&
 			       !memcmp(own->amounts, hold->amounts, sizeof(own->amounts));
 	return false;
 }
@@ -172,8 +170,7 @@ static struct hold hold_of(const partcap_ledger *ledger, const char *name,
 			   const partcap_holding *holding)
 {
 	const struct partition *partition = site_find(ledger->site, slice_of(name));
-	struct hold hold = {.side = ledger_side(ledger, partition),
-			    .borrows = partition && partition_borrows(partition),
+	struct hold hold = {.standing = standing_of(ledger->site, partition, false, false),
 			    .shared_gpus = holding->shared_gpus};
 
 	memcpy(hold.amounts, holding->amounts, sizeof(hold.amounts));
@@ -194,9 +191,10 @@ bool partcap_ledger_fits(const partcap_ledger *ledger, const char *partition,
 			 const partcap_holding *holding, partcap_resource *over)
 {
 	struct hold hold = hold_of(ledger, partition, holding);
-	partcap_resource excess = holding->node < ledger->node_count
-					  ? ledger_excess(&ledger->nodes[holding->node], &hold)
-					  : PARTCAP_RESOURCES;
+	partcap_resource excess =
+		holding->node < ledger->node_count
+			? ledger_excess(&ledger->nodes[holding->node], hold.standing.share, &hold)
+			: PARTCAP_RESOURCES;
 
 	if (over)
 		*over = excess;

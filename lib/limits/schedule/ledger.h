@@ -4,26 +4,22 @@
 #define PARTCAP_LEDGER_H
 
 #include "schedule/cores.h"
-#include "site/site.h"
-
-/* A side goes by the place in the policy of the partition that owns its share; or it is one of: */
-#define SIDE_REST (-1)	    /* what the exact shares leave, with the GPUs */
-#define SIDE_BORROWERS (-2) /* only in plans */
+#include "site/side.h"
 
 /* One share of one node. */
 struct node_side {
 	int side;
-	const struct node_group *group;
-	bool exact;	   /* the wrapper keeps it apart from the rest of the node */
-	bool for_cpu_jobs; /* so it leaves the cores that are kept beside the GPUs */
+	struct amounts share; /* PARTCAP_UNCAPPED where the policy names none */
+	bool exact;	      /* the wrapper keeps it apart from the rest of the node */
+	bool for_cpu_jobs;    /* so it leaves the cores that are kept beside the GPUs */
 };
 
 /* One job on one node. */
 struct hold {
 	uint32_t job_id, het_job_id;
 	uint32_t host; /* the node's place among the job's */
-	int side;
-	bool borrows;
+	struct standing standing;
+	bool is_suspended;
 	uint64_t amounts[PARTCAP_RESOURCES];
 	uint64_t gpus, shared_gpus; /* a bit for each device that it has whole, or a part of */
 	int64_t ends;
@@ -50,20 +46,25 @@ struct partcap_ledger {
 	size_t node_count; /* so that it can be destroyed after its site */
 };
 
-/* Whether the policy gives the partition a share, and whether the wrapper holds its jobs to it. */
-bool partition_has_share(const struct partition *partition);
-bool partition_is_held(const struct partition *partition);
-int ledger_side(const partcap_ledger *ledger, const struct partition *partition);
+static inline bool hold_counts_in(const struct hold *hold, int side)
+{
+	return standing_counts_in(&hold->standing, side);
+}
+
 /* NULL where that side has no share of the node. */
 const struct node_side *ledger_find_side(const struct ledger_node *node, int side);
+/* The side's share of the node; PARTCAP_UNCAPPED where it has none. */
+uint64_t ledger_limit(const struct ledger_node *node, int side, partcap_resource resource);
+/* Whether that is less than the node has. */
+bool ledger_caps(const struct ledger_node *node, int side, partcap_resource resource);
 
 /* False if memory ran out. */
 bool ledger_add(struct ledger_node *node, const struct hold *hold);
 
 /* What a side's jobs hold. A GPU that several have shards of counts once. `with` may be NULL. */
 struct amounts ledger_sum(const struct ledger_node *node, int side, const struct hold *with);
-/* The resource in which `hold` would take its side past the share, or PARTCAP_RESOURCES. */
-partcap_resource ledger_excess(const struct ledger_node *node, const struct hold *hold);
+/* The resource in which `hold` would take the side past the share, or PARTCAP_RESOURCES. */
+partcap_resource ledger_excess(const struct ledger_node *node, int side, const struct hold *hold);
 
 /* Whether two ledgers of one site have the same jobs with the same amounts on a node. */
 bool ledger_agrees(const struct ledger_node *one, const struct ledger_node *other);

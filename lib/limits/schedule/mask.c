@@ -25,13 +25,13 @@ struct mask mask_open(struct ledger_node *node, const struct node_side *side, bo
 
 static bool is_own(const struct mask *mask, const struct hold *hold)
 {
-	return hold->side == mask->side->side;
+	return hold_counts_in(hold, mask->side->side);
 }
 
 /* The share, less what the side's own jobs hold and will not release. */
 static uint64_t room_for(const struct mask *mask, partcap_resource resource)
 {
-	uint64_t room = mask->side->group->share[resource];
+	uint64_t room = ledger_limit(mask->node, mask->side->side, resource);
 
 	for (size_t i = 0; i < mask->hold_count; i++)
 		if (is_own(mask, &mask->node->holds[i]) && !mask->node->holds[i].release)
@@ -136,7 +136,8 @@ bool mask_cores(const struct mask *mask, enum core_choice choice, bool wants_gpu
 	struct picking picking;
 	struct cores free_cores;
 
-	if (choice == CORES_ALL || !node->knows_cores || !mask->side->group->capped[PARTCAP_CPUS])
+	if (choice == CORES_ALL || !node->knows_cores ||
+	    !ledger_caps(node, mask->side->side, PARTCAP_CPUS))
 		return false;
 	*visible = (struct cores){{0}};
 	picking.shape = &node->shape->first;
@@ -214,7 +215,8 @@ static uint64_t held_by_others(const struct mask *mask, partcap_resource resourc
 
 static uint64_t beyond_share(const struct mask *mask, partcap_resource resource)
 {
-	return minus(shape_has(mask->node->shape).of[resource], mask->side->group->share[resource]);
+	return minus(shape_has(mask->node->shape).of[resource],
+		     ledger_limit(mask->node, mask->side->side, resource));
 }
 
 uint64_t mask_amount(const struct mask *mask, partcap_resource resource)

@@ -22,7 +22,7 @@ static uint64_t cores_left(const struct ledger_node *node)
 	for (size_t i = 0; i < node->side_count; i++) {
 		if (!leaves_kept_cores(&node->sides[i]))
 			continue;
-		left = minus(left, node->sides[i].group->share[PARTCAP_CPUS] /
+		left = minus(left, ledger_limit(node, node->sides[i].side, PARTCAP_CPUS) /
 					   node->shape->first.threads);
 		shared_out = true;
 	}
@@ -54,7 +54,7 @@ void sockets_describe(struct ledger_node *node, const struct cores *usable,
 static bool is_cpu_job(const struct ledger_node *node, const struct hold *hold)
 {
 	return !hold->amounts[PARTCAP_GPUS] && !hold->shared_gpus &&
-	       leaves_kept_cores(ledger_find_side(node, hold->side));
+	       leaves_kept_cores(ledger_find_side(node, hold->standing.share));
 }
 
 struct cores sockets_cpu_job_cores(const struct ledger_node *node, bool less_released)

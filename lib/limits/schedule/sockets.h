@@ -3,8 +3,8 @@
  * Where GPUs are bound to sockets, the cores that the shares leave are kept on each GPU's own
  * socket. CPU jobs then cannot fill one socket and leave its GPUs with the other's cores.
  */
-#ifndef PARTCAP_SOCKETS_H
-#define PARTCAP_SOCKETS_H
+#ifndef PARTCAP_SCHEDULE_SOCKETS_H
+#define PARTCAP_SCHEDULE_SOCKETS_H
 
 #include "schedule/ledger.h"
 

@@ -29,17 +29,9 @@ void timetable_reset(struct timetable *timetable, const char *scheduler_paramete
 		.plans_past_limits = strcasestr(given, "assoc_limit_stop") != NULL};
 }
 
-/* Only a borrower that Slurm can preempt is in nobody's way. */
 static int side_of(const partcap_ledger *ledger, const struct partition *partition)
 {
-	if (partition_borrows(partition) && partition->rules->mode == PARTCAP_MODE_ENFORCE &&
-	    partition->settings->preempt_type &&
-	    (partition->conf->preempt_mode ||
-	     partition->settings->preempt_type == PARTCAP_PREEMPT_BY_QOS))
-		return SIDE_BORROWERS;
-	return partition_is_held(partition) && !partition->rules->borrows
-		       ? ledger_side(ledger, partition)
-		       : SIDE_REST;
+	return standing_of(ledger->site, partition, true, false).side;
 }
 
 /* What the jobs of a side that still run at `time` hold. Borrowers make way, so they never count.
@@ -50,10 +42,10 @@ static struct amounts held_at(const struct ledger_node *node, int side, int64_t 
 
 	for (size_t i = 0; i < node->hold_count; i++) {
 		const struct hold *hold = &node->holds[i];
-		const struct node_side *own = ledger_find_side(node, hold->side);
+		const struct node_side *own = ledger_find_side(node, hold->standing.share);
 
-		if (hold->borrows || hold->ends <= time ||
-		    side != (own && own->exact ? hold->side : SIDE_REST))
+		if (hold->standing.borrows || hold->ends <= time ||
+		    side != (own && own->exact ? hold->standing.share : SIDE_REST))
 			continue;
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
 			sum.of[r] = plus(sum.of[r], hold->amounts[r]);
@@ -76,17 +68,17 @@ static struct amounts size_of_side(const struct ledger_node *node, int side)
 			continue;
 		held = held_at(node, other->side, 0);
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
-			size.of[r] =
-				minus(size.of[r], other->group->capped[r] ? other->group->share[r]
-									  : held.of[r]);
+			size.of[r] = minus(size.of[r], ledger_caps(node, other->side, r)
+							       ? other->share.of[r]
+							       : held.of[r]);
 	}
 	for (int r = 0; own && r < PARTCAP_RESOURCES; r++)
-		if (!own->group->capped[r])
+		if (!ledger_caps(node, side, r))
 			size.of[r] = minus(size.of[r], rest.of[r]);
 	return size;
 }
 
-static bool stays_on_side(const struct ledger_node *node, int side, const struct waiting_job *job,
+static bool stays_on_side(const struct ledger_node *node, int side, const struct planned_job *job,
 			  int64_t time)
 {
 	const struct node_side *own = ledger_find_side(node, side);
@@ -102,15 +94,14 @@ static bool stays_on_side(const struct ledger_node *node, int side, const struct
 		uint64_t total = plus(held.of[r], job->need.of[r]);
 
 		/* The check keeps a side within its share, whatever the estimate says. */
-		if (job->need.of[r] &&
-		    min_of(total, own ? own->group->share[r] : total) > size.of[r])
+		if (job->need.of[r] && min_of(total, own ? own->share.of[r] : total) > size.of[r])
 			return false;
 	}
 	/* Where a share does not cap GPUs, its jobs compete for them with the rest of the node. */
-	return !own || !job->need.of[PARTCAP_GPUS] || own->group->capped[PARTCAP_GPUS];
+	return !own || !job->need.of[PARTCAP_GPUS] || ledger_caps(node, side, PARTCAP_GPUS);
 }
 
-bool timetable_is_one_sided(const partcap_ledger *ledger, const struct waiting_job *job,
+bool timetable_is_one_sided(const partcap_ledger *ledger, const struct planned_job *job,
 			    const uint32_t *nodes, size_t count, int64_t start)
 {
 	int side = side_of(ledger, job->partition);
@@ -127,7 +118,7 @@ bool timetable_is_one_sided(const partcap_ledger *ledger, const struct waiting_j
 }
 
 bool timetable_add(struct timetable *timetable, const partcap_ledger *ledger,
-		   const struct waiting_job *job, uint32_t *nodes, size_t count, int64_t start)
+		   const struct planned_job *job, uint32_t *nodes, size_t count, int64_t start)
 {
 	struct plan *plans =
 		timetable->count < MAX_PLANS
@@ -174,7 +165,7 @@ static bool ranks_above(const struct rank *one, const struct rank *other)
 }
 
 /* For a plan of another side: whether the job would take from that side of the node. */
-static bool takes_from(const struct ledger_node *node, int side, const struct waiting_job *job,
+static bool takes_from(const struct ledger_node *node, int side, const struct planned_job *job,
 		       int64_t start, const struct plan *plan)
 {
 	uint64_t gpus =
@@ -187,7 +178,7 @@ static bool takes_from(const struct ledger_node *node, int side, const struct wa
 }
 
 struct delay timetable_bar(const struct timetable *timetable, const partcap_ledger *ledger,
-			   const struct waiting_job *job, int64_t start, bool by_rank,
+			   const struct planned_job *job, int64_t start, bool by_rank,
 			   timetable_bar_fn *bar, void *context)
 {
 	int side = side_of(ledger, job->partition);

@@ -18,7 +18,7 @@ struct rank {
 	bool in_reservation;
 };
 
-struct waiting_job {
+struct planned_job {
 	uint32_t id;
 	const struct partition *partition;
 	struct rank rank;
@@ -28,7 +28,7 @@ struct waiting_job {
 };
 
 struct plan {
-	struct waiting_job job;
+	struct planned_job job;
 	int side;
 	int64_t start, end;
 	uint32_t *nodes;
@@ -48,11 +48,11 @@ struct timetable {
 void timetable_reset(struct timetable *timetable, const char *scheduler_parameters);
 
 /* Whether the job, started on those nodes at `start`, takes nothing from any other side. */
-bool timetable_is_one_sided(const partcap_ledger *ledger, const struct waiting_job *job,
+bool timetable_is_one_sided(const partcap_ledger *ledger, const struct planned_job *job,
 			    const uint32_t *nodes, size_t count, int64_t start);
 /* Adds a plan at the end, and takes over `nodes`. False, with no change, if there is no room. */
 bool timetable_add(struct timetable *timetable, const partcap_ledger *ledger,
-		   const struct waiting_job *job, uint32_t *nodes, size_t count, int64_t start);
+		   const struct planned_job *job, uint32_t *nodes, size_t count, int64_t start);
 /* Whether backfill would have kept the last plan, by its time and its partition's count. */
 bool timetable_keeps_last(const struct timetable *timetable, int64_t now);
 /* The plans after it keep their order. */
@@ -71,7 +71,7 @@ struct delay {
  * `by_rank` only plans of jobs that rank above it count; in backfill's own order all do.
  */
 struct delay timetable_bar(const struct timetable *timetable, const partcap_ledger *ledger,
-			   const struct waiting_job *job, int64_t start, bool by_rank,
+			   const struct planned_job *job, int64_t start, bool by_rank,
 			   timetable_bar_fn *bar, void *context);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "masks.h"
+#include "apply_mask.h"
 
 /* A field of one of Slurm's records, and what it held. One of the two is set. */
 struct change {
@@ -233,7 +233,7 @@ static void hide_node(const struct masking *masking, node_record_t *record)
 	struct ledger_node *node = tracking_node(record);
 	const struct node_side *side =
 		node ? ledger_find_side(node,
-					ledger_side(tracking.ledger, masking->call->partition))
+					masking->call->standing.share)
 		     : NULL;
 	struct mask mask;
 
@@ -243,9 +243,9 @@ static void hide_node(const struct masking *masking, node_record_t *record)
 		set_releases(masking, node);
 	mask = mask_open(node, side, masking->horizon == HORIZON_EMPTY);
 	hide_cores(masking, &mask, record);
-	if (side->group->capped[PARTCAP_MEMORY])
+	if (ledger_caps(node, side->side, PARTCAP_MEMORY))
 		hide_memory(masking, &mask, record);
-	if (side->group->capped[PARTCAP_GPUS] && masking->wants_gpus)
+	if (ledger_caps(node, side->side, PARTCAP_GPUS) && masking->wants_gpus)
 		hide_gpus(masking, &mask, record);
 }
 
@@ -262,13 +262,13 @@ static int call_without_spare_slots(const struct call *call, bitstr_t *nodes, ui
 	details->ntasks_per_node = job_task_slots_needed(call->job);
 	if (cpus == (uint32_t)slots * details->cpus_per_task)
 		details->pn_min_cpus = (uint32_t)details->ntasks_per_node * details->cpus_per_task;
-	status = call_stock(call, nodes, mode, candidates);
+	status = call_cons_tres(call, nodes, mode, candidates);
 	details->ntasks_per_node = slots;
 	details->pn_min_cpus = cpus;
 	return status;
 }
 
-int masks_call(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list_t candidates,
+int call_with_masks(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list_t candidates,
 	       enum horizon horizon)
 {
 	struct masking masking = {
@@ -287,7 +287,7 @@ int masks_call(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list
 		hide_node(&masking, record);
 	xfree(masking.candidates);
 	status = call->hides_task_slots ? call_without_spare_slots(call, nodes, mode, candidates)
-					: call_stock(call, nodes, mode, candidates);
+					: call_cons_tres(call, nodes, mode, candidates);
 	undo_changes();
 	return status;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's own select/cons_tres, which does all the placing. */
-#ifndef PARTCAP_STOCK_H
-#define PARTCAP_STOCK_H
+#ifndef PARTCAP_CONS_TRES_H
+#define PARTCAP_CONS_TRES_H
 
 #include "compat.h"
 
@@ -10,7 +10,7 @@ typedef int job_test_fn(job_record_t *job, bitstr_t *nodes, uint32_t min_nodes, 
 			job_list_t *victims, excluded_t *excluded WINDOW_PARAMETER);
 
 /* The operations that the wrapper has to see. Slurm gets all others straight from stock. */
-extern struct stock {
+extern struct cons_tres {
 	job_test_fn *job_test;
 	int (*job_begin)(job_record_t *job);
 	int (*nodeinfo_set)(job_record_t *job);
@@ -20,10 +20,10 @@ extern struct stock {
 	void (*job_mem_reduce)(job_record_t *job);
 	int (*node_init)(void);
 	int (*reconfigure)(void);
-} stock;
+} cons_tres;
 
 /* Loads the next select_cons_tres.so in PluginDir that is of this version, and starts it. */
-bool stock_open(void);
-void stock_close(void);
+bool cons_tres_open(void);
+void cons_tres_close(void);
 
 #endif

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "stock.h"
+#include "cons_tres.h"
 
 #include <dlfcn.h>
 
-struct stock stock;
+struct cons_tres cons_tres;
 static void *library;
 
 typedef void operation_fn(void);
@@ -69,7 +69,7 @@ static void *open_if_stock(const char *folder)
 
 static bool find_operations(void)
 {
-	stock = (struct stock){
+	cons_tres = (struct cons_tres){
 		.job_test = dlsym(library, "select_p_job_test"),
 		.job_begin = dlsym(library, "select_p_job_begin"),
 		.nodeinfo_set = dlsym(library, "select_p_select_nodeinfo_set"),
@@ -80,12 +80,13 @@ static bool find_operations(void)
 		.node_init = dlsym(library, "select_p_node_init"),
 		.reconfigure = dlsym(library, "select_p_reconfigure"),
 	};
-	return stock.job_test && stock.job_begin && stock.nodeinfo_set && stock.job_fini &&
-	       stock.job_resized && stock.job_expand && stock.node_init && stock.reconfigure &&
-	       (stock.job_mem_reduce || !SLURM_SINCE(26, 5));
+	return cons_tres.job_test && cons_tres.job_begin && cons_tres.nodeinfo_set &&
+	       cons_tres.job_fini && cons_tres.job_resized && cons_tres.job_expand &&
+	       cons_tres.node_init && cons_tres.reconfigure &&
+	       (cons_tres.job_mem_reduce || !SLURM_SINCE(26, 5));
 }
 
-bool stock_open(void)
+bool cons_tres_open(void)
 {
 	char *folders = xstrdup(slurm_conf.plugindir), *rest = NULL;
 	int (*start)(void);
@@ -103,7 +104,7 @@ bool stock_open(void)
 	return false;
 }
 
-void stock_close(void)
+void cons_tres_close(void)
 {
 	FINI_TYPE (*stop)(void) = library ? dlsym(library, "fini") : NULL;
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Writes masks into slurmctld's records for one call of stock, and takes them out again. */
-#ifndef PARTCAP_MASKS_H
-#define PARTCAP_MASKS_H
+#ifndef PARTCAP_APPLY_MASK_H
+#define PARTCAP_APPLY_MASK_H
 
 #include "call.h"
 
@@ -11,9 +11,9 @@ enum horizon {
 	HORIZON_EMPTY, /* there are no jobs */
 };
 
-/* As call_stock(), with each node as small as the job's share. Nothing of that outlives it. */
-int masks_call(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list_t candidates,
-	       enum horizon horizon);
+/* As call_cons_tres(), with each node as small as the job's share. Nothing of that outlives it. */
+int call_with_masks(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list_t candidates,
+		    enum horizon horizon);
 void masks_close(void);
 
 #endif
