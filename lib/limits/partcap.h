@@ -253,10 +253,16 @@ enum {
 	PARTCAP_TASKS_IMPLIED =
 		1 << 15, /* a queued job's `tasks` are Slurm's count, not its owner's */
 	PARTCAP_CONTIGUOUS = 1 << 16,
+	/* --exclusive=user, =mcs and =topo: the job keeps other owners' jobs off its nodes. */
+	PARTCAP_EXCLUSIVE_USER = 1 << 20,
+	PARTCAP_EXCLUSIVE_MCS = 1 << 21,
+	PARTCAP_EXCLUSIVE_TOPO = 1 << 22,
+	PARTCAP_REBOOT = 1 << 23, /* --reboot, which is why the job has PARTCAP_EXCLUSIVE */
 	/* From partcap_infer_steps(). A step uses one thread a core, with the job's CPUs a task: */
 	PARTCAP_STEP_INHERITS_CPUS = 1 << 17, /* by giving no -c */
 	PARTCAP_STEP_NAMES_CPUS = 1 << 18,    /* through SLURM_CPUS_PER_TASK */
 	PARTCAP_HINT_EXPORTED = 1 << 19,      /* SLURM_HINT asks each step for one thread a core */
+	PARTCAP_STEP_DETAILS = 0x7f << 24,    /* what else it found; not for callers to set */
 	/* For a front end that cannot see everything: */
 	PARTCAP_MAY_OVERCOMMIT = 1 << 11,
 	PARTCAP_PARTLY_SEEN = 1 << 12,	 /* a job whose tasks, threads and sharing are unknown */
@@ -438,7 +444,12 @@ typedef struct {
 	char message[PARTCAP_MESSAGE_SIZE]; /* lines for the user; the last ends in [code] */
 	const char *asked; /* of a rewrite: the request as it came, in sbatch's options */
 	bool quiet;	   /* the policy keeps this message from the user */
-	uint64_t reserved[14];
+	/*
+	 * The message sends the job to a partition that it did not name. Decide again with `limits`
+	 * for all partitions, so that this is one that takes the job.
+	 */
+	uint64_t offers_partition;
+	uint64_t reserved[13];
 	size_t storage_used;
 	char storage[16384];
 } partcap_verdict;
