@@ -48,6 +48,10 @@ $(COMMAND_OBJECTS): BASE_FLAGS += -Icli
 $(BUILD)/partcap: $(COMMAND_OBJECTS) $(BUILD)/libpartcap.a
 	$(LINK) -o $@ $(filter %.o,$^) $(EMBED_LIBRARY) $(CLI_LIBS) -pthread
 
+.PHONY: lint-circles
+lint-circles: $(COMMAND_OBJECTS)
+	tools/lint-circles $^
+
 # libslurm is optional: without it the command works on snapshots only.
 LIBSLURM_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags slurm 2>/dev/null)
 LIBSLURM_LIBS ?= $(or $(shell $(PKG_CONFIG) --libs slurm 2>/dev/null),-lslurm)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The note that a rewritten job carries in its AdminComment: partcap: CODE EDITS asked="..." */
-#ifndef PARTCAP_NOTE_H
-#define PARTCAP_NOTE_H
+#ifndef PARTCAP_COMMON_NOTE_H
+#define PARTCAP_COMMON_NOTE_H
 
 #include "base/text.h"
 

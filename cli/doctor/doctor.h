@@ -39,9 +39,6 @@ void checkup_borrower(struct checkup *checkup, const struct partition *borrower)
 void checkup_borrower_by_qos(struct checkup *checkup, const struct partition *borrower);
 /* In seconds. Under preempt/qos it is the QOS that has one, not the partition. */
 uint64_t borrower_grace_time(const struct checkup *checkup, const struct partition *borrower);
-/* Whether `partition` has a share, or GPU jobs, on some node of the borrower. */
-bool partition_lends_to(const struct cluster_usage *usage, const struct partition *partition,
-			const struct partition *borrower);
 /* NULL unless MaxCPUsPerNode, which ratio needs, would keep the partition's GPU jobs waiting. */
 json_t *fix_in_place_of_cap(const struct cluster_usage *usage, const struct partition *partition);
 /* A line of slurm.conf for a partition that has the nodes, for GPU jobs. */

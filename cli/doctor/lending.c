@@ -3,22 +3,10 @@
 #include "base/arith.h"
 #include "doctor/doctor.h"
 #include "usage/scheduler.h"
+#include "usage/sides.h"
 
 /* A longer KillWait is named as a delay. */
 #define SHORT_KILL_WAIT 5
-
-bool partition_lends_to(const struct cluster_usage *usage, const struct partition *partition,
-			const struct partition *borrower)
-{
-	if (partition_borrows(partition) || partition->conf->closed)
-		return false;
-	for (const struct partition_usage *held = usage->partitions;
-	     held < usage->partitions + usage->partition_count; held++)
-		if (held->partition == partition && (held->for_gpu_jobs || usage_is_split(held)) &&
-		    usage_find(usage, held->node, borrower))
-			return true;
-	return false;
-}
 
 /* The lines under which the lenders preempt the borrower, and no other job is newly preempted. */
 static json_t *fix_preemption(const struct cluster_usage *usage, const struct partition *borrower)

@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "doctor/doctor.h"
 #include "syntax/access.h"
+#include "usage/sides.h"
 
 static json_t *all_qos(const struct checkup *checkup)
 {

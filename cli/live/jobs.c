@@ -53,7 +53,7 @@ static void infer_from_listing(partcap_request *request, bool tasks_given)
 		request->flags |= PARTCAP_OVERCOMMIT;
 }
 
-struct holding {
+struct listed_job {
 	const slurm_job_info_t *job;
 	const struct resources_head *exact;
 	struct tres_list total;
@@ -69,24 +69,24 @@ static const partcap_node *node_of(const partcap_cluster *cluster, const json_t 
 	return node < 0 ? NULL : &cluster->shapes[cluster->nodes[node].shape].first;
 }
 
-static void put_cores(const struct holding *holding)
+static void put_cores(const struct listed_job *listed)
 {
-	void *bits = holding->exact->cores;
+	void *bits = listed->exact->cores;
 	int32_t first = 0;
 	uint64_t count = 0;
 	size_t index;
 	json_t *hold;
 
 	/* A snapshot may differ from the nodes that slurmctld has now. */
-	json_array_foreach(holding->holds, index, hold) {
-		const partcap_node *node = node_of(holding->cluster, hold);
+	json_array_foreach(listed->holds, index, hold) {
+		const partcap_node *node = node_of(listed->cluster, hold);
 
 		count = plus(count, node ? (uint64_t)node->sockets * node->cores : UINT64_MAX);
 	}
 	if (!bits || count != (uint64_t)slurm_bit_size(bits))
 		return;
-	json_array_foreach(holding->holds, index, hold) {
-		const partcap_node *node = node_of(holding->cluster, hold);
+	json_array_foreach(listed->holds, index, hold) {
+		const partcap_node *node = node_of(listed->cluster, hold);
 		json_t *cores = json_array();
 
 		for (uint32_t socket = 0; socket < node->sockets;
@@ -100,12 +100,12 @@ static void put_cores(const struct holding *holding)
 
 static bool add_hold(const char *node, void *context)
 {
-	struct holding *holding = context;
-	const struct resources_head *exact = holding->exact;
-	const slurm_job_info_t *job = holding->job;
-	size_t at = json_array_size(holding->holds);
-	uint64_t cpus = div_down(holding->total.amount[PARTCAP_CPUS], holding->node_count);
-	uint64_t memory = div_down(holding->total.amount[PARTCAP_MEMORY], holding->node_count);
+	struct listed_job *listed = context;
+	const struct resources_head *exact = listed->exact;
+	const slurm_job_info_t *job = listed->job;
+	size_t at = json_array_size(listed->holds);
+	uint64_t cpus = div_down(listed->total.amount[PARTCAP_CPUS], listed->node_count);
+	uint64_t memory = div_down(listed->total.amount[PARTCAP_MEMORY], listed->node_count);
 	bool suspended = (job->job_state & JOB_STATE_BASE) == JOB_SUSPENDED;
 	uint32_t per_core = 0;
 
@@ -118,7 +118,7 @@ static bool add_hold(const char *node, void *context)
 		per_core = value_count16(job->threads_per_core, 0);
 	/* A suspended job gives up its CPUs and keeps the rest. */
 	return !json_array_append_new(
-		holding->holds,
+		listed->holds,
 		json_pack("{s:o, s:o*, s:o, s:o*, s:o*, s:o, s:s*}", "node", document_text(node),
 			  "threads_per_core", per_core ? json_of_count(per_core) : NULL, "cpus",
 			  json_of_count(suspended ? 0 : cpus), "suspended_cpus",
@@ -130,19 +130,19 @@ static bool add_hold(const char *node, void *context)
 
 static void put_holds(json_t *object, const slurm_job_info_t *job, const partcap_cluster *cluster)
 {
-	struct holding holding = {.job = job, .holds = json_array(), .cluster = cluster};
+	struct listed_job listed = {.job = job, .holds = json_array(), .cluster = cluster};
 	const struct resources_head *head = (const void *)job->job_resrcs;
 
-	if (hostlist_size(job->nodes, &holding.node_count) &&
-	    tres_list_parse(slice_of(job->tres_alloc_str), &holding.total)) {
-		if (KNOWS_RESOURCES && head && head->cpus && holding.node_count == job->num_nodes)
-			holding.exact = head;
-		hostlist_each(job->nodes, add_hold, &holding);
+	if (hostlist_size(job->nodes, &listed.node_count) &&
+	    tres_list_parse(slice_of(job->tres_alloc_str), &listed.total)) {
+		if (KNOWS_RESOURCES && head && head->cpus && listed.node_count == job->num_nodes)
+			listed.exact = head;
+		hostlist_each(job->nodes, add_hold, &listed);
 	}
-	if (holding.exact && (job->job_state & JOB_STATE_BASE) == JOB_RUNNING)
-		put_cores(&holding);
-	json_object_set_new(object, "holds", holding.holds);
-	if (!holding.exact && holding.node_count > 1)
+	if (listed.exact && (job->job_state & JOB_STATE_BASE) == JOB_RUNNING)
+		put_cores(&listed);
+	json_object_set_new(object, "holds", listed.holds);
+	if (!listed.exact && listed.node_count > 1)
 		json_object_set_new(object, "estimated", json_true());
 }
 

@@ -11,7 +11,7 @@
 /* A job that Slurm has given no reason yet may be about to start. */
 #define NEW_JOB_SECONDS 60
 
-struct search {
+struct gpu_wait_search {
 	const struct cluster_usage *usage;
 	const json_t **waits;
 	uint32_t *numbers;
@@ -24,7 +24,7 @@ static bool has_idle_gpus(const struct node_usage *on_node)
 	       !on_node->out_of_service && !on_node->reserved && !on_node->has_shard_jobs;
 }
 
-static void try_job(struct search *search, const json_t *job, struct waiting_job *waiting)
+static void try_job(struct gpu_wait_search *search, const json_t *job, struct queued_job *waiting)
 {
 	const struct cluster_usage *usage = search->usage;
 	const struct resolved_request *resolved = &waiting->resolved;
@@ -37,8 +37,9 @@ static void try_job(struct search *search, const json_t *job, struct waiting_job
 		const struct node_usage *on_node = &usage->nodes[node];
 		const struct partition_usage *held =
 			has_idle_gpus(on_node) ? usage_find(usage, node, waiting->partition) : NULL;
-		struct room room = held ? room_on(waiting, held, false) : (struct room){0};
-		uint64_t here = held ? waiting_job_idle_gpus(waiting, on_node) : 0;
+		struct node_room room =
+			held ? room_on(waiting, held, false) : (struct node_room){0};
+		uint64_t here = held ? queued_job_idle_gpus(waiting, on_node) : 0;
 
 		/* GPUs beyond its partition's share are not meant for it. */
 		if (room.state <= OVER_SHARE || room.lacking >> PARTCAP_GPUS || !here ||
@@ -60,10 +61,10 @@ static void try_job(struct search *search, const json_t *job, struct waiting_job
 }
 
 /* False for a job that asks for no GPU. */
-static bool try_partitions(struct search *search, const json_t *job)
+static bool try_partitions(struct gpu_wait_search *search, const json_t *job)
 {
 	partcap_request request = activity_request(job);
-	struct waiting_job waiting;
+	struct queued_job waiting;
 	struct gpu_request gpus;
 	struct targets targets;
 	struct slice bad;
@@ -72,7 +73,7 @@ static bool try_partitions(struct search *search, const json_t *job)
 		return false;
 	targets_resolve(search->usage->site, request.partition, RECORDED, &targets);
 	for (size_t i = 0; i < targets.count; i++)
-		if (waiting_job_open(&waiting, search->usage, targets.partitions[i], &request))
+		if (queued_job_open(&waiting, search->usage, targets.partitions[i], &request))
 			try_job(search, job, &waiting);
 	return true;
 }
@@ -87,8 +88,9 @@ static bool is_new(const json_t *activity, const json_t *job)
 const json_t **activity_find_gpu_waits(const json_t *activity, const struct cluster_usage *usage)
 {
 	size_t nodes = usage->node_count + 1, index, tried = 0;
-	struct search search = {usage, (const json_t **)calloc(nodes, sizeof(json_t *)),
-				calloc(nodes, sizeof(uint32_t)), calloc(nodes, sizeof(bool))};
+	struct gpu_wait_search search = {usage, (const json_t **)calloc(nodes, sizeof(json_t *)),
+					 calloc(nodes, sizeof(uint32_t)),
+					 calloc(nodes, sizeof(bool))};
 	const json_t *job;
 
 	if (search.waits && search.numbers && search.gathers) {

@@ -11,7 +11,7 @@
 #include "usage/activity.h"
 #include "usage/sockets.h"
 
-struct survey {
+struct status_survey {
 	struct cluster_usage *usage;
 	json_t *flags;
 	json_t *typed; /* for each node's name, its jobs' GPUs by type */
@@ -19,14 +19,14 @@ struct survey {
 };
 
 /* Takes `message` over. */
-static void flag(struct survey *survey, const char *code, const char *key, const char *subject,
-		 json_t *message)
+static void flag(struct status_survey *survey, const char *code, const char *key,
+		 const char *subject, json_t *message)
 {
 	json_array_append_new(survey->flags, json_pack("{s:s, s:o, s:o}", "code", code, key,
 						       document_text(subject), "message", message));
 }
 
-static void count_types(struct survey *survey, const json_t *hold)
+static void count_types(struct status_survey *survey, const json_t *hold)
 {
 	const char *gres = member_text(hold, "gres"), *node = member_text(hold, "node");
 	struct gres_item kind;
@@ -69,7 +69,7 @@ static void compare_types(struct text *text, struct slice list, const json_t *he
 	}
 }
 
-static void check_slurms_count(struct survey *survey, const json_t *state, uint32_t number)
+static void check_slurms_count(struct status_survey *survey, const json_t *state, uint32_t number)
 {
 	const partcap_cluster *cluster = survey->usage->site->cluster;
 	const uint64_t *used = survey->usage->nodes[number].used;
@@ -101,7 +101,7 @@ static void check_slurms_count(struct survey *survey, const json_t *state, uint3
 				    differences));
 }
 
-static void check_queued(struct survey *survey, const json_t *job)
+static void check_queued(struct status_survey *survey, const json_t *job)
 {
 	partcap_request request = activity_request(job);
 	struct targets targets;
@@ -125,7 +125,7 @@ static void check_queued(struct survey *survey, const json_t *job)
 	}
 }
 
-static void flag_breach(struct survey *survey, const struct partition_usage *held,
+static void flag_breach(struct status_survey *survey, const struct partition_usage *held,
 			partcap_resource r, const char *node)
 {
 	const struct node_usage *on_node = &survey->usage->nodes[held->node];
@@ -147,7 +147,7 @@ static void flag_breach(struct survey *survey, const struct partition_usage *hel
 		     count > 1 ? "their" : "its", word_amount(r, held->group->share[r]).text));
 }
 
-static json_t *usage_json(struct survey *survey, const struct partition_usage *held,
+static json_t *usage_json(struct status_survey *survey, const struct partition_usage *held,
 			  const char *node)
 {
 	uint64_t tokens[PARTCAP_RESOURCES];
@@ -193,7 +193,7 @@ static uint64_t survey_sockets(const struct node_usage *on_node, json_t *sockets
 	return total;
 }
 
-static uint64_t flag_stranded(struct survey *survey, const struct node_usage *on_node,
+static uint64_t flag_stranded(struct status_survey *survey, const struct node_usage *on_node,
 			      const char *name, json_t *sockets)
 {
 	char causes[600];
@@ -220,7 +220,7 @@ static uint64_t flag_stranded(struct survey *survey, const struct node_usage *on
 	return max_of(by_node, by_socket);
 }
 
-static uint64_t flag_idle_gpus(struct survey *survey, uint32_t number, const char *name)
+static uint64_t flag_idle_gpus(struct status_survey *survey, uint32_t number, const char *name)
 {
 	const struct node_usage *on_node = &survey->usage->nodes[number];
 	uint64_t idle = minus(on_node->has[PARTCAP_GPUS], on_node->used[PARTCAP_GPUS]);
@@ -234,7 +234,7 @@ static uint64_t flag_idle_gpus(struct survey *survey, uint32_t number, const cha
 	return idle;
 }
 
-static json_t *node_json(struct survey *survey, uint32_t number)
+static json_t *node_json(struct status_survey *survey, uint32_t number)
 {
 	const struct node_usage *on_node = &survey->usage->nodes[number];
 	const char *name = survey->usage->site->cluster->nodes[number].name;
@@ -290,8 +290,8 @@ static json_t *partition_json(const struct cluster_usage *usage, const struct pa
 json_t *activity_status(const json_t *activity, struct cluster_usage *usage)
 {
 	json_t *notes = activity_count(activity, usage), *item, *hold;
-	struct survey survey = {usage, json_array(), json_object(),
-				activity_find_gpu_waits(activity, usage)};
+	struct status_survey survey = {usage, json_array(), json_object(),
+				       activity_find_gpu_waits(activity, usage)};
 	json_t *nodes = json_array(), *partitions = json_array();
 	const partcap_site *site = usage->site;
 	size_t index, at;

@@ -6,8 +6,8 @@
 #include "usage/sides.h"
 #include "usage/sockets.h"
 
-bool waiting_job_open(struct waiting_job *job, const struct cluster_usage *usage,
-		      const struct partition *partition, const partcap_request *request)
+bool queued_job_open(struct queued_job *job, const struct cluster_usage *usage,
+		     const struct partition *partition, const partcap_request *request)
 {
 	bool is_capped =
 		cap_counts_other_jobs(partition) || socket_cap_counts_other_jobs(partition);
@@ -25,7 +25,7 @@ bool waiting_job_open(struct waiting_job *job, const struct cluster_usage *usage
 			       raise_of_release(partition), &job->resolved, &bad);
 }
 
-bool waiting_job_may_use(const struct waiting_job *job, uint32_t node)
+bool queued_job_may_use(const struct queued_job *job, uint32_t node)
 {
 	const char *name = job->usage->site->cluster->nodes[node].name;
 	const char *named = job->resolved.request->nodes;
@@ -38,7 +38,7 @@ bool waiting_job_may_use(const struct waiting_job *job, uint32_t node)
 	       hostlist_has(named, name);
 }
 
-static uint64_t need_of(const struct waiting_job *job, const struct partition_usage *held,
+static uint64_t need_of(const struct queued_job *job, const struct partition_usage *held,
 			partcap_resource r, bool greedy)
 {
 	uint64_t need = greedy ? job->footprint.range.most[r] : job->footprint.range.least[r];
@@ -51,7 +51,7 @@ static uint64_t need_of(const struct waiting_job *job, const struct partition_us
 }
 
 /* What is left of the share. With tokens, `*need` becomes the job's charge, which can be more. */
-static uint64_t share_left(const struct waiting_job *job, const struct partition_usage *held,
+static uint64_t share_left(const struct queued_job *job, const struct partition_usage *held,
 			   partcap_resource r, uint64_t *need)
 {
 	const struct partition *partition = held->partition;
@@ -146,7 +146,7 @@ static bool sockets_suit(const struct node_usage *on_node, const uint64_t *needs
 }
 
 /* For a node that has the amounts. */
-static enum node_state state_of_cores(const struct waiting_job *job,
+static enum node_state state_of_cores(const struct queued_job *job,
 				      const struct partition_usage *held, const uint64_t *needs)
 {
 	const struct node_usage *on_node = &job->usage->nodes[held->node];
@@ -169,7 +169,7 @@ static enum node_state state_of_cores(const struct waiting_job *job,
 	return HAS_ROOM;
 }
 
-uint64_t waiting_job_idle_gpus(const struct waiting_job *job, const struct node_usage *on_node)
+uint64_t queued_job_idle_gpus(const struct queued_job *job, const struct node_usage *on_node)
 {
 	const struct gpu_request *gpus = &job->resolved.gpus;
 	uint64_t idle = minus(on_node->has[PARTCAP_GPUS], on_node->used[PARTCAP_GPUS]), usable = 0;
@@ -192,7 +192,7 @@ uint64_t waiting_job_idle_gpus(const struct waiting_job *job, const struct node_
 	return min_of(idle, usable);
 }
 
-struct room room_on(struct waiting_job *job, const struct partition_usage *held, bool greedy)
+struct node_room room_on(struct queued_job *job, const struct partition_usage *held, bool greedy)
 {
 	const struct node_usage *on_node = &job->usage->nodes[held->node];
 	uint64_t needs[PARTCAP_RESOURCES], cpus;
@@ -201,15 +201,15 @@ struct room room_on(struct waiting_job *job, const struct partition_usage *held,
 
 	if (job->footprint.group != held->group)
 		footprint_compute(&job->resolved, held->group, &job->footprint);
-	if (!job->footprint.lands || !waiting_job_may_use(job, held->node))
-		return (struct room){.state = UNSUITED};
+	if (!job->footprint.lands || !queued_job_may_use(job, held->node))
+		return (struct node_room){.state = UNSUITED};
 	cpus = held->group->cpu_cap < on_node->has[PARTCAP_CPUS]
 		       ? minus(held->group->cpu_cap, held->used[PARTCAP_CPUS])
 		       : PARTCAP_UNCAPPED;
 	by_cap = need_of(job, held, PARTCAP_CPUS, greedy) > cpus;
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		uint64_t charge = needs[r] = need_of(job, held, r, greedy);
-		uint64_t idle = r == PARTCAP_GPUS ? waiting_job_idle_gpus(job, on_node)
+		uint64_t idle = r == PARTCAP_GPUS ? queued_job_idle_gpus(job, on_node)
 						  : minus(on_node->has[r], on_node->used[r]);
 		uint64_t left = share_left(job, held, r, &charge);
 
@@ -226,13 +226,13 @@ struct room room_on(struct waiting_job *job, const struct partition_usage *held,
 			<< r;
 	}
 	if (over_share && partition_is_wrapped(held->partition))
-		return (struct room){.state = OVER_SHARE, .lacking = over_share};
+		return (struct node_room){.state = OVER_SHARE, .lacking = over_share};
 	if (by_share || by_cap)
-		return (struct room){.state = SHARE_FULL,
-				     .lacking = by_share | (unsigned)by_cap << PARTCAP_CPUS,
-				     .by_cap = !by_share};
+		return (struct node_room){.state = SHARE_FULL,
+					  .lacking = by_share | (unsigned)by_cap << PARTCAP_CPUS,
+					  .by_cap = !by_share};
 	if (by_node)
-		return (struct room){
+		return (struct node_room){
 			.state = NODE_FULL, .lacking = by_node, .by_other_side = !by_own_side};
-	return (struct room){.state = state_of_cores(job, held, needs), .cpus = cpus};
+	return (struct node_room){.state = state_of_cores(job, held, needs), .cpus = cpus};
 }

@@ -23,7 +23,7 @@ enum node_state {
 	NODE_STATES,
 };
 
-struct room {
+struct node_room {
 	enum node_state state;
 	unsigned lacking;   /* a bit for each resource of which the share or the node is short */
 	bool by_cap;	    /* with SHARE_FULL: MaxCPUsPerNode is the limit, and not the policy */
@@ -32,7 +32,7 @@ struct room {
 };
 
 /* A waiting job in one of its partitions. It points into itself. */
-struct waiting_job {
+struct queued_job {
 	const struct cluster_usage *usage;
 	const struct partition *partition;
 	struct chosen chosen;
@@ -42,13 +42,13 @@ struct waiting_job {
 };
 
 /* False where the request cannot be read. `request` must outlive `job`. */
-bool waiting_job_open(struct waiting_job *job, const struct cluster_usage *usage,
-		      const struct partition *partition, const partcap_request *request);
+bool queued_job_open(struct queued_job *job, const struct cluster_usage *usage,
+		     const struct partition *partition, const partcap_request *request);
 /* Whether its --nodelist and --exclude leave it the node. */
-bool waiting_job_may_use(const struct waiting_job *job, uint32_t node);
+bool queued_job_may_use(const struct queued_job *job, uint32_t node);
 /* Those of the types that it asks for. */
-uint64_t waiting_job_idle_gpus(const struct waiting_job *job, const struct node_usage *on_node);
+uint64_t queued_job_idle_gpus(const struct queued_job *job, const struct node_usage *on_node);
 /* With `greedy`, a node counts as full if it has less than the job could use there. */
-struct room room_on(struct waiting_job *job, const struct partition_usage *held, bool greedy);
+struct node_room room_on(struct queued_job *job, const struct partition_usage *held, bool greedy);
 
 #endif

@@ -82,6 +82,19 @@ static bool is_preemptible(const struct node_usage *on_node, const struct partit
 	return false;
 }
 
+bool partition_lends_to(const struct cluster_usage *usage, const struct partition *partition,
+			const struct partition *borrower)
+{
+	if (partition_borrows(partition) || partition->conf->closed)
+		return false;
+	for (const struct partition_usage *held = usage->partitions;
+	     held < usage->partitions + usage->partition_count; held++)
+		if (held->partition == partition && (held->for_gpu_jobs || usage_is_split(held)) &&
+		    usage_find(usage, held->node, borrower))
+			return true;
+	return false;
+}
+
 void sides_find(struct node_usage *on_node)
 {
 	struct partition_usage *end = on_node->partitions + on_node->partition_count, *held;

@@ -12,6 +12,10 @@ bool partition_named_for_gpus(const struct partition *partition);
 /* Sets `first_of_share`, `for_gpu_jobs` and `preemptible` for the node's partitions. */
 void sides_find(struct node_usage *on_node);
 
+/* Whether `partition` has a share, or GPU jobs, on some node of the borrower. */
+bool partition_lends_to(const struct cluster_usage *usage, const struct partition *partition,
+			const struct partition *borrower);
+
 /* True once for each share that keeps a part of the node for GPU jobs. */
 static inline bool usage_is_cpu_side(const struct partition_usage *held)
 {

@@ -3,8 +3,8 @@
  * A node's use, socket by socket. Slurm shows only which sockets a type of GPU is bound to, so the
  * GPUs are taken to be spread evenly over those, and numbered in the order of the sockets.
  */
-#ifndef PARTCAP_SOCKETS_H
-#define PARTCAP_SOCKETS_H
+#ifndef PARTCAP_USAGE_SOCKETS_H
+#define PARTCAP_USAGE_SOCKETS_H
 
 #include "usage/usage.h"
 

@@ -77,9 +77,9 @@ static void answer_node_full(struct inquiry *inquiry, const struct partition_usa
 			     struct answer *answer)
 {
 	const struct node_usage *on_node = &inquiry->waiting.usage->nodes[held->node];
-	struct room room = room_on(&inquiry->waiting, held, false);
+	struct node_room room = room_on(&inquiry->waiting, held, false);
 	partcap_resource r = scarcest(room.lacking);
-	uint64_t idle = r == PARTCAP_GPUS ? waiting_job_idle_gpus(&inquiry->waiting, on_node)
+	uint64_t idle = r == PARTCAP_GPUS ? queued_job_idle_gpus(&inquiry->waiting, on_node)
 					  : minus(on_node->has[r], on_node->used[r]);
 	const partcap_footprint *footprint = &inquiry->waiting.footprint.range;
 	const struct partition_usage *largest = NULL, *borrower = NULL;

@@ -10,25 +10,6 @@
 
 #define SHARE_COMMENT "partcap: waits for "
 
-void answer_set(struct answer *answer, const char *cause, enum blame blame, const char *format, ...)
-{
-	struct text text = text_open(answer->message, sizeof(answer->message));
-	va_list arguments;
-
-	answer->cause = cause;
-	answer->blame = blame;
-	va_start(arguments, format);
-	text_add_list(&text, format, arguments);
-	va_end(arguments);
-}
-
-json_t *job_summary_json(const json_t *job)
-{
-	return json_pack("{s:s, s:s, s:s, s:s}", "job", member_text(job, "id"), "user",
-			 member_text(job, "user"), "name", member_text(job, "name"), "partition",
-			 member_text(job, "partition"));
-}
-
 /* Returns how many nodes have room; `*cpus` is what the job could have of them. */
 static uint64_t judge_nodes(struct inquiry *inquiry, bool greedy, uint64_t *cpus)
 {
@@ -39,11 +20,11 @@ static uint64_t judge_nodes(struct inquiry *inquiry, bool greedy, uint64_t *cpus
 	for (uint32_t node = 0; node < usage->node_count; node++) {
 		const struct partition_usage *held =
 			usage_find(usage, node, inquiry->waiting.partition);
-		struct room *room = &inquiry->rooms[node];
+		struct node_room *room = &inquiry->rooms[node];
 
-		*room = held ? room_on(&inquiry->waiting, held, greedy) : (struct room){0};
+		*room = held ? room_on(&inquiry->waiting, held, greedy) : (struct node_room){0};
 		if (room->state > OVER_SHARE && usage->nodes[node].out_of_service)
-			*room = (struct room){.state = OUT_OF_SERVICE};
+			*room = (struct node_room){.state = OUT_OF_SERVICE};
 		with_room += room->state == HAS_ROOM;
 		*cpus += room->state == HAS_ROOM ? room->cpus : 0;
 	}
@@ -99,7 +80,7 @@ static const char *preemption_of(const struct inquiry *inquiry, const json_t *ho
 
 /* Where a share or a cap is full, only the jobs that count in it are in the way. */
 static bool holds_back(const struct inquiry *inquiry, const struct partition *holder,
-		       const struct room *room)
+		       const struct node_room *room)
 {
 	const struct partition *own = inquiry->waiting.partition;
 
@@ -212,7 +193,7 @@ static void inquire(struct inquiry *inquiry, const struct cluster_usage *usage, 
 		   "request.");
 	targets_resolve(usage->site, request.partition, RECORDED, &targets);
 	for (size_t i = 0; i < targets.count; i++) {
-		if (!waiting_job_open(&inquiry->waiting, usage, targets.partitions[i], &request))
+		if (!queued_job_open(&inquiry->waiting, usage, targets.partitions[i], &request))
 			continue;
 		inquiry->ahead = json_array();
 		state = find_state(inquiry);
@@ -258,7 +239,7 @@ json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const 
 {
 	struct inquiry inquiry = {.activity = activity,
 				  .job = job,
-				  .rooms = calloc(usage->node_count + 1, sizeof(struct room)),
+				  .rooms = calloc(usage->node_count + 1, sizeof(struct node_room)),
 				  .numbers = calloc(usage->node_count + 1, sizeof(uint32_t))};
 	json_t *notes = activity_count(activity, usage), *partitions = json_array(), *result = NULL;
 	bool rewritten = *note_code(member_text(job, "admin_comment")).text;

@@ -22,10 +22,10 @@ struct answer {
 /* A waiting job in one of its partitions. */
 struct inquiry {
 	const json_t *activity, *job;
-	struct waiting_job waiting;
-	struct room *rooms; /* of each node */
-	uint32_t *numbers;  /* space for a list of nodes */
-	json_t *ahead;	    /* the waiting jobs that the answer names */
+	struct queued_job waiting;
+	struct node_room *rooms; /* of each node */
+	uint32_t *numbers;	 /* space for a list of nodes */
+	json_t *ahead;		 /* the waiting jobs that the answer names */
 };
 
 PRINTF_LIKE(4)
