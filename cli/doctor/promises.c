@@ -1,38 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Sorts the findings by the promise that they bear on, and answers each promise. */
 #include "base/arith.h"
+#include "doctor/codes.h"
 #include "doctor/doctor.h"
 #include "usage/scheduler.h"
 #include "usage/sides.h"
 
-enum promise {
-	SHARE_HOLDS,
-	JOBS_RUN,
-	BOTH_BUSY,
-	PROMISES,
-};
-
 static const char *const promise_keys[] = {"share", "jobs", "busy"};
-
-/* Any other code bears on the share. */
-static const char *const codes_of[] = {
-	[JOBS_RUN] = "cpu-cap-leftover,default-over-ratio,default-over-share,memory-default-"
-		     "missing,memory-limit-leftover,prep-missing,restricted-cores-count-against-"
-		     "cap,select-cons-res,share-unreachable,tokens-below-share,whole-nodes,whole-"
-		     "sockets,wrapper-cannot-steer,wrapper-only-checks",
-	[BOTH_BUSY] = "allowances-exceed-node,backfill-depth,backfill-missing,backfill-plans-whole-"
-		      "nodes,borrower-not-preempted,fewer-gpus,gpu-cap-counts-other-jobs,gpu-"
-		      "default-memory-missing,gpu-default-over-rest,gpu-jobs-take-whole-nodes,gpu-"
-		      "partition-missing,gpus-bound-to-sockets,gres-mismatch,preemption-delayed,"
-		      "preemption-unverified,qos-does-not-preempt,resource-uncapped,shares-exceed-"
-		      "node,tiers-unequal,uncapped-partition",
-};
 
 static enum promise promise_of(const json_t *finding)
 {
-	for (enum promise promise = JOBS_RUN; promise < PROMISES; promise++)
-		if (list_has(codes_of[promise], slice_of(member_text(finding, "code"))))
-			return promise;
+	for (size_t i = 0; i < COUNT_OF(code_promises); i++)
+		if (!strcmp(code_promises[i].code, member_text(finding, "code")))
+			return code_promises[i].promise;
+	/* tests/cli/test_doctor.py lets no code get here. */
 	return SHARE_HOLDS;
 }
 

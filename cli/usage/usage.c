@@ -115,17 +115,6 @@ void usage_close(struct cluster_usage *usage)
 	*usage = (struct cluster_usage){0};
 }
 
-struct partition_usage *usage_find(const struct cluster_usage *usage, uint32_t node,
-				   const struct partition *partition)
-{
-	const struct node_usage *on_node = &usage->nodes[node];
-
-	for (size_t i = 0; i < on_node->partition_count; i++)
-		if (on_node->partitions[i].partition == partition)
-			return &on_node->partitions[i];
-	return NULL;
-}
-
 static void count_amounts(struct cluster_usage *usage, uint32_t node,
 			  const struct partition *partition, const uint64_t *amounts,
 			  uint64_t (*change)(uint64_t, uint64_t))

@@ -49,8 +49,17 @@ bool usage_open(struct cluster_usage *usage, const partcap_site *site);
 void usage_close(struct cluster_usage *usage);
 
 /* NULL where the node is not in that partition. */
-struct partition_usage *usage_find(const struct cluster_usage *usage, uint32_t node,
-				   const struct partition *partition);
+static inline struct partition_usage *usage_find(const struct cluster_usage *usage, uint32_t node,
+						 const struct partition *partition)
+{
+	const struct node_usage *on_node = &usage->nodes[node];
+
+	for (size_t i = 0; i < on_node->partition_count; i++)
+		if (on_node->partitions[i].partition == partition)
+			return &on_node->partitions[i];
+	return NULL;
+}
+
 /* `partition` may be NULL, or not have the node: the amounts then count for the node alone. */
 void usage_add(struct cluster_usage *usage, uint32_t node, const struct partition *partition,
 	       const uint64_t *amounts);

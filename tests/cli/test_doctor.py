@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """partcap doctor."""
+import re
+from pathlib import Path
+
 import pytest
 
 from examples import NODES, SHARE, activity, snapshot
@@ -110,3 +113,14 @@ def test_limits_that_exact_totals_no_longer_need_are_named(site):
 
 def test_a_socket_cap_below_the_share_is_named(site):
     assert "share-unreachable" in codes(examined(site, cpu={"max_cpus_per_socket": 40}), False)
+
+
+def test_each_code_has_one_row_in_the_table_of_promises():
+    files = [*Path("lib/limits/site").glob("audit*.c"), *Path("cli/doctor").glob("*.c")]
+    source = "".join(file.read_text() for file in files if file.name != "promises.c")
+    calls = re.findall(r"(?s)\b(?:audit_found|checkup_add)\((.*?);", source)
+    used = {code for call in calls for code in re.findall(r'[,?:]\s+"([a-z]+(?:-[a-z]+)+)"', call)}
+    used |= {code for call in calls for code in re.findall(r'^[^"]*, "([a-z]+)",', call)}
+    used |= set(re.findall(r'"(tokens-[a-z-]+)"', source))
+    rows = re.findall(r'\{"([a-z-]+)", [A-Z_]+\}', Path("cli/doctor/codes.h").read_text())
+    assert sorted(rows) == sorted(used)
