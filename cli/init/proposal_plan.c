@@ -10,8 +10,8 @@ static json_t *entry_json(const struct partition *partition, json_t *why, json_t
 			 why, "rules", rules);
 }
 
-static json_t *plan_for_cpu_jobs(const struct plan *plan, const struct partition *partition,
-				 partcap_error *error)
+static json_t *plan_for_cpu_jobs(const struct proposal_plan *plan,
+				 const struct partition *partition, partcap_error *error)
 {
 	const struct planned *planned = planned_for(plan, partition);
 	json_t *why;
@@ -42,7 +42,7 @@ static json_t *left_alone(const struct partition *partition, const char *because
 		NULL);
 }
 
-static json_t *plan_partition(const struct plan *plan, const struct partition *partition,
+static json_t *plan_partition(const struct proposal_plan *plan, const struct partition *partition,
 			      partcap_error *error)
 {
 	switch (planned_for(plan, partition)->role) {
@@ -77,8 +77,8 @@ json_t *proposal_plan(const partcap_cluster *cluster, const struct wishes *wishe
 	static const partcap_policy no_rules;
 	partcap_site *site = partcap_site_create(&no_rules, cluster, error);
 	struct cluster_usage usage = {0};
-	struct plan plan = {&usage, wishes,
-			    calloc(cluster->partition_count + 1, sizeof(struct planned))};
+	struct proposal_plan plan = {&usage, wishes,
+				     calloc(cluster->partition_count + 1, sizeof(struct planned))};
 	json_t *partitions = json_array();
 	bool ok;
 

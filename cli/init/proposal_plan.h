@@ -13,7 +13,7 @@ enum role {
 	UNCLEAR,
 };
 
-struct plan {
+struct proposal_plan {
 	const struct cluster_usage *usage; /* under no rules */
 	const struct wishes *wishes;
 	struct planned {
@@ -25,19 +25,19 @@ struct plan {
 	} * partitions;
 };
 
-static inline struct planned *planned_for(const struct plan *plan,
+static inline struct planned *planned_for(const struct proposal_plan *plan,
 					  const struct partition *partition)
 {
 	return &plan->partitions[partition - plan->usage->site->partitions];
 }
 
 /* Sets each partition's role, owner and totals. */
-bool plan_roles(const struct plan *plan, partcap_error *error);
+bool plan_roles(const struct proposal_plan *plan, partcap_error *error);
 /* The sum of the MaxCPUsPerNode of the node's CPU partitions, if they already divide it so; or 0.
  */
-uint64_t plan_sum_of_caps(const struct plan *plan, const struct node_usage *on_node);
+uint64_t plan_sum_of_caps(const struct proposal_plan *plan, const struct node_usage *on_node);
 /* The rules of a partition for CPU jobs that has a share of its own. Adds the reasons to `why`. */
-json_t *plan_share(const struct plan *plan, const struct partition *partition, json_t *why,
+json_t *plan_share(const struct proposal_plan *plan, const struct partition *partition, json_t *why,
 		   partcap_error *error);
 
 #endif

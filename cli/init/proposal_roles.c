@@ -31,7 +31,7 @@ static bool overlap_on_gpus(const struct partition *a, const struct partition *b
 }
 
 /* Whether its jobs already give way, where those of a partition for CPU jobs do not. */
-static bool can_borrow(const struct plan *plan, const struct partition *partition)
+static bool can_borrow(const struct proposal_plan *plan, const struct partition *partition)
 {
 	const partcap_site *site = plan->usage->site;
 	enum role role = planned_for(plan, partition)->role;
@@ -58,7 +58,7 @@ static bool is_better_owner(const struct partition *a, const struct partition *b
 }
 
 /* Gives the node's CPU partitions one owner. True if that changed any. */
-static bool join_owners(const struct plan *plan, const struct node_usage *on_node)
+static bool join_owners(const struct proposal_plan *plan, const struct node_usage *on_node)
 {
 	const struct partition *best = NULL;
 	bool changed = false;
@@ -79,7 +79,7 @@ static bool join_owners(const struct plan *plan, const struct node_usage *on_nod
 	return changed;
 }
 
-uint64_t plan_sum_of_caps(const struct plan *plan, const struct node_usage *on_node)
+uint64_t plan_sum_of_caps(const struct proposal_plan *plan, const struct node_usage *on_node)
 {
 	uint64_t sum = 0;
 
@@ -96,7 +96,7 @@ uint64_t plan_sum_of_caps(const struct plan *plan, const struct node_usage *on_n
 }
 
 /* Only exact totals count several partitions in one share, so they are chosen for that. */
-static void choose_totals(const struct plan *plan)
+static void choose_totals(const struct proposal_plan *plan)
 {
 	const struct cluster_usage *usage = plan->usage;
 
@@ -115,7 +115,7 @@ static void choose_totals(const struct plan *plan)
 				planned_for(plan, plan->partitions[i].owner)->totals;
 }
 
-bool plan_roles(const struct plan *plan, partcap_error *error)
+bool plan_roles(const struct proposal_plan *plan, partcap_error *error)
 {
 	const partcap_site *site = plan->usage->site;
 	const char *chosen = plan->wishes->cpu_partitions;

@@ -18,7 +18,7 @@
 
 /* The partition whose share is sized, and some of the nodes that the share is for. */
 struct sizing {
-	const struct plan *plan;
+	const struct proposal_plan *plan;
 	const struct partition *partition;
 	uint32_t *nodes;
 	size_t count;
@@ -42,7 +42,7 @@ static bool counts_in_share(const struct sizing *sizing, const struct partition 
 	       (planned->totals == TOTALS_EXACT && planned->owner == sizing->partition);
 }
 
-static uint64_t count_role(const struct plan *plan, const struct node_usage *on_node,
+static uint64_t count_role(const struct proposal_plan *plan, const struct node_usage *on_node,
 			   enum role role)
 {
 	uint64_t count = 0;
@@ -285,7 +285,7 @@ static void shut_gpus(struct sizing *sizing, json_t *rules, json_t *why)
 	json_decref(line);
 }
 
-json_t *plan_share(const struct plan *plan, const struct partition *partition, json_t *why,
+json_t *plan_share(const struct proposal_plan *plan, const struct partition *partition, json_t *why,
 		   partcap_error *error)
 {
 	const partcap_cluster *cluster = partition->cluster;

@@ -6,6 +6,7 @@
 
 #include "base/arith.h"
 #include "common/calendar.h"
+#include "schedule/ledger.h"
 #include "syntax/hostlist.h"
 
 #define NO_PARTITION UINT32_MAX
@@ -19,22 +20,24 @@ struct past_run {
 	uint32_t partition;
 };
 
-/* Of one partition and one resource. */
-struct excess {
+/* Of one share and one resource. */
+struct share_excess {
 	uint64_t times, peak, share, peak_time, nodes;
 	uint32_t peak_node;
 	double node_seconds;
 };
 
 struct breach {
-	uint32_t changed; /* when the partition last went over its share of the node, or back */
+	uint32_t changed; /* when the jobs last went over their share of the node, or back */
 	bool over;
 };
 
 struct sweep {
 	struct cluster_usage *usage;
-	bool surely; /* a job on several nodes counts only with what each must have held */
-	struct excess *excesses;
+	partcap_ledger *ledger;
+	size_t most_sides; /* of one node */
+	bool surely;	   /* a job on several nodes counts only with what each must have held */
+	struct share_excess *excesses;
 	struct breach *breaches;
 	uint64_t now, stranded, first_day;
 	double stranded_seconds, *by_day;
@@ -106,63 +109,77 @@ static void pass_time(struct sweep *sweep, uint64_t until)
 	sweep->now = until;
 }
 
-static void watch_usage(struct sweep *sweep, const struct partition_usage *held,
-			partcap_resource resource)
+static void watch_share(struct sweep *sweep, uint32_t number, int side)
 {
-	const struct cluster_usage *usage = sweep->usage;
-	struct breach *breach =
-		&sweep->breaches[(held - usage->partitions) * PARTCAP_RESOURCES + resource];
-	struct excess *excess =
-		&sweep->excesses[(held->partition->share_owner - usage->site->partitions) *
-					 PARTCAP_RESOURCES +
-				 resource];
-	bool over = usage_is_over(held, resource);
+	const struct ledger_node *node = &sweep->ledger->nodes[number];
+	const struct node_side *found = ledger_find_side(node, side);
+	struct amounts held = ledger_sum(node, side, NULL);
 
-	if (over && held->in_share[resource] - held->group->share[resource] >
-			    excess->peak - excess->share) {
-		excess->peak = held->in_share[resource];
-		excess->share = held->group->share[resource];
-		excess->peak_node = held->node;
-		excess->peak_time = sweep->now;
+	for (partcap_resource r = 0; found && r < PARTCAP_RESOURCES; r++) {
+		size_t place = number * sweep->most_sides + (size_t)(found - node->sides);
+		struct breach *breach = &sweep->breaches[place * PARTCAP_RESOURCES + r];
+		struct share_excess *excess =
+			&sweep->excesses[(size_t)side * PARTCAP_RESOURCES + r];
+		uint64_t share = ledger_limit(node, side, r);
+		bool over = ledger_caps(node, side, r) && held.of[r] > share;
+
+		if (over && held.of[r] - share > excess->peak - excess->share) {
+			excess->peak = held.of[r];
+			excess->share = share;
+			excess->peak_node = number;
+			excess->peak_time = sweep->now;
+		}
+		if (over == breach->over)
+			continue;
+		/* A job that takes over from another in the same second continues its breach. */
+		excess->times += over && breach->changed != sweep->now;
+		excess->nodes += !breach->changed;
+		if (!over)
+			excess->node_seconds += (double)(sweep->now - breach->changed);
+		*breach = (struct breach){(uint32_t)sweep->now, over};
 	}
-	if (over == breach->over)
-		return;
-	/* A job that takes over from another in the same second continues the same breach. */
-	excess->times += over && breach->changed != sweep->now;
-	excess->nodes += !breach->changed;
-	if (!over)
-		excess->node_seconds += (double)(sweep->now - breach->changed);
-	*breach = (struct breach){(uint32_t)sweep->now, over};
 }
 
-static void apply(struct sweep *sweep, const struct past_run *run, const uint32_t *nodes,
-		  bool starts)
+/* `all` is what the job's nodes have together, and `has` what this one has. */
+static uint64_t amount_on_node(const struct sweep *sweep, const struct past_run *run,
+			       uint64_t total, uint64_t all, uint64_t has)
+{
+	if (!sweep->surely || run->listed <= 1)
+		return clamp_u32(div_down(total, run->listed));
+	if (run->node_count < run->listed)
+		return 0;
+	return clamp_u32(minus(total, all - has));
+}
+
+static bool apply(struct sweep *sweep, const struct past_run *run, uint32_t id,
+		  const uint32_t *nodes, bool starts)
 {
 	struct cluster_usage *usage = sweep->usage;
 	const struct partition *partition =
 		run->partition == NO_PARTITION ? NULL : &usage->site->partitions[run->partition];
-	uint64_t all[PARTCAP_RESOURCES] = {0}, amounts[PARTCAP_RESOURCES];
+	struct hold hold = {.job_id = id,
+			    .standing = standing_of(usage->site, partition, true, false)};
+	uint64_t all[PARTCAP_RESOURCES] = {0};
 
 	for (uint32_t i = 0; sweep->surely && i < run->node_count; i++)
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
 			all[r] += usage->nodes[nodes[i]].has[r];
-	for (int r = 0; r < PARTCAP_RESOURCES; r++)
-		amounts[r] = clamp_u32(div_down(run->total[r], run->listed));
 	for (uint32_t i = 0; i < run->node_count; i++) {
 		const struct node_usage *on_node = &usage->nodes[nodes[i]];
-		const struct partition_usage *held = usage_find(usage, nodes[i], partition);
 
-		for (int r = 0; sweep->surely && run->listed > 1 && r < PARTCAP_RESOURCES; r++)
-			amounts[r] =
-				run->node_count < run->listed
-					? 0
-					: clamp_u32(minus(run->total[r], all[r] - on_node->has[r]));
+		for (int r = 0; r < PARTCAP_RESOURCES; r++)
+			hold.amounts[r] =
+				amount_on_node(sweep, run, run->total[r], all[r], on_node->has[r]);
 		sweep->stranded -= node_stranded_gpus(on_node);
-		(starts ? usage_add : usage_remove)(usage, nodes[i], partition, amounts);
+		(starts ? usage_add : usage_remove)(usage, nodes[i], partition, hold.amounts);
 		sweep->stranded += node_stranded_gpus(on_node);
-		for (partcap_resource r = 0; held && r < PARTCAP_RESOURCES; r++)
-			watch_usage(sweep, held->first_of_share, r);
+		if (!starts)
+			partcap_ledger_remove(sweep->ledger, id, nodes[i]);
+		else if (!ledger_add(&sweep->ledger->nodes[nodes[i]], &hold))
+			return false;
+		watch_share(sweep, nodes[i], hold.standing.share);
 	}
+	return true;
 }
 
 static int by_value(const void *left, const void *right)
@@ -195,26 +212,32 @@ static uint64_t *sorted_events(const struct timeline *timeline, size_t *count)
 static bool run_sweep(struct sweep *sweep, const struct timeline *timeline, const uint64_t *events,
 		      size_t count)
 {
-	const struct cluster_usage *usage = sweep->usage;
+	const partcap_site *site = sweep->usage->site;
+	bool ok;
 
+	sweep->ledger = partcap_ledger_create(site);
+	for (size_t i = 0; sweep->ledger && i < site->cluster->node_count; i++)
+		sweep->most_sides = max_of(sweep->most_sides, sweep->ledger->nodes[i].side_count);
 	sweep->breaches =
-		calloc(usage->partition_count * PARTCAP_RESOURCES + 1, sizeof(*sweep->breaches));
-	sweep->excesses = calloc(usage->site->partition_count * PARTCAP_RESOURCES + 1,
-				 sizeof(*sweep->excesses));
-	if (!sweep->breaches || !sweep->excesses)
-		return false;
-	for (size_t i = 0; i < count; i++) {
-		const struct past_run *run = &timeline->runs[events[i] & (STARTS - 1)];
+		calloc(site->cluster->node_count * sweep->most_sides * PARTCAP_RESOURCES + 1,
+		       sizeof(*sweep->breaches));
+	sweep->excesses =
+		calloc(site->policy->count * PARTCAP_RESOURCES + 1, sizeof(*sweep->excesses));
+	ok = sweep->ledger && sweep->breaches && sweep->excesses;
+	for (size_t i = 0; ok && i < count; i++) {
+		uint32_t id = events[i] & (STARTS - 1);
+		const struct past_run *run = &timeline->runs[id];
 
 		pass_time(sweep, events[i] >> 32);
-		apply(sweep, run, timeline->nodes + run->first_node, events[i] & STARTS);
+		ok = apply(sweep, run, id, timeline->nodes + run->first_node, events[i] & STARTS);
 	}
-	return true;
+	partcap_ledger_destroy(sweep->ledger);
+	return ok;
 }
 
 static bool has_excess(const struct sweep *sweep)
 {
-	for (size_t i = 0; i < sweep->usage->site->partition_count * PARTCAP_RESOURCES; i++)
+	for (size_t i = 0; i < sweep->usage->site->policy->count * PARTCAP_RESOURCES; i++)
 		if (sweep->excesses[i].times)
 			return true;
 	return false;
@@ -225,24 +248,25 @@ static json_t *excesses_json(const struct sweep *likely, const struct sweep *sur
 	const partcap_site *site = likely->usage->site;
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < site->partition_count * PARTCAP_RESOURCES; i++) {
-		const struct excess *excess = &likely->excesses[i];
+	for (size_t i = 0; i < site->policy->count * PARTCAP_RESOURCES; i++) {
+		const struct share_excess *excess = &likely->excesses[i];
 
 		if (!excess->times)
 			continue;
 		json_array_append_new(
 			list,
-			json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "partition",
-				  document_text(site->partitions[i / PARTCAP_RESOURCES].conf->name),
-				  "resource", resource_keys[i % PARTCAP_RESOURCES], "times",
-				  json_of_count(excess->times), "times_for_sure",
-				  json_of_count(min_of(sure->excesses[i].times, excess->times)),
-				  "nodes", json_of_count(excess->nodes), "node_hours",
-				  json_of_hours(excess->node_seconds), "share",
-				  json_of_count(excess->share), "peak", json_of_count(excess->peak),
-				  "peak_node",
-				  document_text(site->cluster->nodes[excess->peak_node].name),
-				  "peak_day", day_json(excess->peak_time / DAY_SECONDS)));
+			json_pack(
+				"{s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "partition",
+				document_text(site->policy->partitions[i / PARTCAP_RESOURCES].name),
+				"resource", resource_keys[i % PARTCAP_RESOURCES], "times",
+				json_of_count(excess->times), "times_for_sure",
+				json_of_count(min_of(sure->excesses[i].times, excess->times)),
+				"nodes", json_of_count(excess->nodes), "node_hours",
+				json_of_hours(excess->node_seconds), "share",
+				json_of_count(excess->share), "peak", json_of_count(excess->peak),
+				"peak_node",
+				document_text(site->cluster->nodes[excess->peak_node].name),
+				"peak_day", day_json(excess->peak_time / DAY_SECONDS)));
 	}
 	return list;
 }

@@ -21,7 +21,7 @@ enum {
 	UNTIL,
 };
 
-struct reading {
+struct log_reading {
 	struct digest digest;
 	const char *file;
 	uint64_t number;
@@ -30,14 +30,14 @@ struct reading {
 
 static bool take_line(char *line, void *context, partcap_error *error)
 {
-	struct reading *reading = context;
+	struct log_reading *reading = context;
 
 	(void)error;
 	digest_add(&reading->digest, line, reading->file, ++reading->number);
 	return true;
 }
 
-static bool read_log(struct reading *reading, const char *file, partcap_error *error)
+static bool read_log(struct log_reading *reading, const char *file, partcap_error *error)
 {
 	reading->file = file;
 	reading->number = 0;
@@ -46,7 +46,7 @@ static bool read_log(struct reading *reading, const char *file, partcap_error *e
 }
 
 /* The log itself, and what logrotate has made of it: LOG.1, LOG.2.gz, LOG-20260131. */
-static bool read_rotated(struct reading *reading, const char *log, partcap_error *error)
+static bool read_rotated(struct log_reading *reading, const char *log, partcap_error *error)
 {
 	const char *name = strrchr(log, '/') + 1;
 	size_t length = strlen(name);
@@ -72,7 +72,7 @@ static bool read_rotated(struct reading *reading, const char *log, partcap_error
 	return ok && (json_array_size(reading->files) || read_log(reading, log, error));
 }
 
-static bool read_policys_log(const struct options *options, struct reading *reading,
+static bool read_policys_log(const struct options *options, struct log_reading *reading,
 			     partcap_error *error)
 {
 	const char *file = cli_policy_file(options);
@@ -190,7 +190,7 @@ static void print(const json_t *result)
 
 static enum status run(const struct options *options)
 {
-	struct reading reading = {.digest.user_name = cli_user_name};
+	struct log_reading reading = {.digest.user_name = cli_user_name};
 	struct digest *digest = &reading.digest;
 	partcap_error error;
 	json_t *result;

@@ -14,7 +14,7 @@ enum leeway {
 	ANY_NAMES, /* even partitions that the cluster lacks, and commands that are not Slurm's */
 };
 
-struct search {
+struct column_search {
 	const struct sacct_layout *layout;
 	const partcap_site *site;
 	enum leeway leeway;
@@ -42,7 +42,7 @@ static const char *skip_quoted(const struct sacct_layout *layout, const char *at
 	return end && (!end[1] || find_delimiter(layout, end) == end + 1) ? end + 1 : at;
 }
 
-static bool cut_pieces(struct search *search, const char *at)
+static bool cut_pieces(struct column_search *search, const char *at)
 {
 	size_t gap = strlen(search->layout->delimiter);
 
@@ -82,7 +82,7 @@ static bool names_partitions(const partcap_site *site, struct slice list)
 	return true;
 }
 
-static bool is_plausible(const struct search *search, const struct sacct_column *column,
+static bool is_plausible(const struct column_search *search, const struct sacct_column *column,
 			 struct slice value)
 {
 	const char *space = memchr(value.start, ' ', value.length);
@@ -98,7 +98,7 @@ static bool is_plausible(const struct search *search, const struct sacct_column 
 	return sacct_fits(column->field, value);
 }
 
-static void note_solution(struct search *search)
+static void note_solution(struct column_search *search)
 {
 	for (size_t i = 0; i < search->layout->count; i++) {
 		const struct sacct_column *column = search->layout->columns[i];
@@ -112,7 +112,8 @@ static void note_solution(struct search *search)
 }
 
 /* Deals the pieces from `piece` on to the columns from `index` on, in every way that fits. */
-static void deal(struct search *search, size_t index, size_t piece) // NOLINT(misc-no-recursion)
+static void deal(struct column_search *search, size_t index,
+		 size_t piece) // NOLINT(misc-no-recursion)
 {
 	const struct sacct_layout *layout = search->layout;
 	size_t spare = search->piece_count - piece - (layout->count - index);
@@ -139,7 +140,7 @@ static void deal(struct search *search, size_t index, size_t piece) // NOLINT(mi
 	}
 }
 
-static enum split resolve(struct search *search)
+static enum split resolve(struct column_search *search)
 {
 	search->solutions = 0;
 	search->differ = false;
@@ -157,7 +158,7 @@ enum split sacct_split(const struct sacct_layout *layout, const partcap_site *si
 		       const char **fields)
 {
 	const struct slice *values;
-	struct search search;
+	struct column_search search;
 	enum split split = SPLIT;
 
 	search.layout = layout;
