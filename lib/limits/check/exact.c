@@ -69,7 +69,10 @@ static uint64_t most_tasks(const struct node_footprint *footprint)
 	while (fits + 1 < exceeds) {
 		uint64_t middle = min_of(2 * fits, fits + (exceeds - fits) / 2);
 
-		*(find_excess(footprint, middle) == PARTCAP_RESOURCES ? &fits : &exceeds) = middle;
+		if (find_excess(footprint, middle) == PARTCAP_RESOURCES)
+			fits = middle;
+		else
+			exceeds = middle;
 	}
 	return fits;
 }

@@ -71,9 +71,12 @@ static void candidate_request(const struct candidate *candidate, struct candidat
 		tres_add_ask(&gpus, &candidate->gpu,
 			     times(amount[AMOUNT_GPUS],
 				   candidate->gpu_scope == PER_JOB ? amount[AMOUNT_NODES] : 1));
-		*(candidate->gpu_scope == PER_JOB    ? &request->tres_per_job
-		  : candidate->gpu_scope == PER_TASK ? &request->tres_per_task
-						     : &request->tres_per_node) = strings->gpus;
+		if (candidate->gpu_scope == PER_JOB)
+			request->tres_per_job = strings->gpus;
+		else if (candidate->gpu_scope == PER_TASK)
+			request->tres_per_task = strings->gpus;
+		else
+			request->tres_per_node = strings->gpus;
 	}
 	if (candidate->memory_per_gpu && amount[AMOUNT_GPUS]) {
 		text_add(&memory, "gres/gpu:%" PRIu64, amount[AMOUNT_MEMORY]);

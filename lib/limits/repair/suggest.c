@@ -39,7 +39,10 @@ static void grow(struct candidate *candidate, enum amount which, uint64_t wanted
 
 		candidate->amount[which] =
 			rounded(which, middle) > good ? rounded(which, middle) : middle;
-		*(candidate_passes(candidate, options) ? &good : &bad) = candidate->amount[which];
+		if (candidate_passes(candidate, options))
+			good = candidate->amount[which];
+		else
+			bad = candidate->amount[which];
 	}
 	candidate->amount[which] = rounded(which, good);
 }
