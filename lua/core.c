@@ -18,11 +18,11 @@ enum {
 	ARG_PART_LIST,
 };
 
-struct call {
+struct hook_call {
 	struct engine *engine;
 	bool updates;
 	partcap_request request, change;
-	struct survey survey;
+	struct partition_survey survey;
 };
 
 static void read_mode(lua_State *lua, partcap_request *request)
@@ -41,7 +41,7 @@ static void read_mode(lua_State *lua, partcap_request *request)
 }
 
 /* False if there is no policy, so that every job passes. */
-static bool call_open(lua_State *lua, struct call *call)
+static bool call_open(lua_State *lua, struct hook_call *call)
 {
 	partcap_request *request = &call->request;
 
@@ -78,7 +78,7 @@ static bool call_open(lua_State *lua, struct call *call)
 	return true;
 }
 
-static void decide(struct call *call, const char *fault)
+static void decide(struct hook_call *call, const char *fault)
 {
 	struct engine *engine = call->engine;
 	const char *names = call->survey.known ? call->survey.names : NULL;
@@ -99,7 +99,7 @@ static void decide(struct call *call, const char *fault)
 /* engine:decide(call) -> verdict, or nil if there is no policy */
 static int method_decide(lua_State *lua)
 {
-	struct call call;
+	struct hook_call call;
 	const char *fault, *exempt;
 
 	if (!call_open(lua, &call))
@@ -128,7 +128,7 @@ static int method_decide(lua_State *lua)
 /* engine:footprint(call) -> footprint in the job's first partition, or nil and the cause */
 static int method_footprint(lua_State *lua)
 {
-	struct call call;
+	struct hook_call call;
 	const char *cause = "there is no policy";
 
 	if (call_open(lua, &call)) {

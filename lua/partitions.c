@@ -10,7 +10,7 @@
 #define PARTITION_SCHEDULES 0x2
 #define MAX_ALTERNATES 16
 
-struct walk {
+struct partition_walk {
 	lua_State *lua;
 	int part_list;
 	struct engine *engine;
@@ -35,7 +35,7 @@ static partcap_partition read_partition(lua_State *lua, int table, const char *n
 	return live;
 }
 
-static void compare(struct walk *walk, const partcap_partition *live, const char *nodes)
+static void compare(struct partition_walk *walk, const partcap_partition *live, const char *nodes)
 {
 	const char *differs = partcap_holder_compare(walk->engine->holder, live, nodes);
 
@@ -45,7 +45,7 @@ static void compare(struct walk *walk, const partcap_partition *live, const char
 }
 
 /* Takes the name from the top of the stack, and follows it to its alternates. */
-static void visit(struct walk *walk)
+static void visit(struct partition_walk *walk)
 {
 	lua_State *lua = walk->lua;
 	int top = lua_gettop(lua);
@@ -70,7 +70,7 @@ static void visit(struct walk *walk)
 	lua_settop(lua, top - 1);
 }
 
-static bool push_default(struct walk *walk)
+static bool push_default(struct partition_walk *walk)
 {
 	const partcap_site *site = walk->engine->view.site;
 	const char *known = site ? partcap_site_default_partition(site) : NULL;
@@ -109,7 +109,7 @@ static bool is_barred(lua_State *lua, int table, const partcap_request *request,
 }
 
 void partitions_find_barred(lua_State *lua, int part_list, uint32_t time_limit,
-			    partcap_request *request, struct survey *survey)
+			    partcap_request *request, struct partition_survey *survey)
 {
 	char *name, *rest;
 
@@ -130,9 +130,9 @@ void partitions_find_barred(lua_State *lua, int part_list, uint32_t time_limit,
 }
 
 void partitions_survey(lua_State *lua, int part_list, struct engine *engine, const char *list,
-		       struct survey *survey)
+		       struct partition_survey *survey)
 {
-	struct walk walk = {lua, part_list, engine, text_open(survey->names, sizeof(survey->names)),
+	struct partition_walk walk = {lua, part_list, engine, text_open(survey->names, sizeof(survey->names)),
 			    text_open(survey->fault, sizeof(survey->fault))};
 	struct slice name;
 

@@ -8,7 +8,7 @@
 
 #define MAX_BARRED 32
 
-struct survey {
+struct partition_survey {
 	bool known;	  /* `names` is all of them */
 	char names[4096]; /* as part_list has them now */
 	char fault[1024]; /* why the job cannot be judged, with the remedy; empty if it can */
@@ -19,10 +19,10 @@ struct survey {
 
 /* `list` is the job's partitions as typed; `part_list` is a stack index, and may hold nil. */
 void partitions_survey(lua_State *lua, int part_list, struct engine *engine, const char *list,
-		       struct survey *survey);
+		       struct partition_survey *survey);
 
 /* Tells a new job with several partitions which of them turn it away. */
 void partitions_find_barred(lua_State *lua, int part_list, uint32_t time_limit,
-			    partcap_request *request, struct survey *survey);
+			    partcap_request *request, struct partition_survey *survey);
 
 #endif

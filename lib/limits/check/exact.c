@@ -2,7 +2,7 @@
 #include "check/exact.h"
 
 /* What the nodes that can take the job have for it, within their shares. */
-struct room {
+struct task_room {
 	uint64_t nodes;
 	uint64_t tasks, most_tasks; /* on all of them, and on the best one */
 	uint64_t gpus, most_gpus;
@@ -77,7 +77,7 @@ static uint64_t most_tasks(const struct node_footprint *footprint)
 	return fits;
 }
 
-static void add_room(struct room *room, const struct node_footprint *footprint)
+static void add_room(struct task_room *room, const struct node_footprint *footprint)
 {
 	const struct node_group *group = footprint->group;
 	uint64_t tasks = most_tasks(footprint);
@@ -130,7 +130,7 @@ static uint64_t gpus_of_job(const struct resolved_request *resolved)
 }
 
 /* Whether the nodes that can each take a part of the job can take all of it. */
-static bool fits_in_sum(const struct resolved_request *resolved, const struct room *room,
+static bool fits_in_sum(const struct resolved_request *resolved, const struct task_room *room,
 			struct fault *fault)
 {
 	uint64_t nodes = min_of(room->nodes, resolved->max_nodes);
@@ -154,7 +154,7 @@ static bool fits_in_sum(const struct resolved_request *resolved, const struct ro
 
 bool exact_can_fit(const struct resolved_request *resolved, struct fault *fault)
 {
-	struct room room = {0};
+	struct task_room room = {0};
 	bool lands = false;
 
 	*fault = (struct fault){0};

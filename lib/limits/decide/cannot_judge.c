@@ -59,7 +59,7 @@ static void say_cannot_judge(const struct partition_policy *rules, const partcap
 	verdict_say(verdict, "The job cannot be judged for partition %s: %s.", rules->name, line);
 	verdict_say(verdict, "%s; please tell the cluster's administrators.",
 		    refuses ? "It is refused" : "It passes unchecked");
-	verdict_close(verdict, refuses ? PARTCAP_REJECT : PARTCAP_ACCEPT, "cannot-judge");
+	verdict_close(verdict, refuses ? PARTCAP_REJECT : PARTCAP_ACCEPT, CODE_CANNOT_JUDGE);
 }
 
 void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
@@ -133,7 +133,7 @@ void partcap_decision_waive(partcap_decision *decision, const partcap_request *r
 		verdict->partition = partition;
 		verdict_say(verdict, "The job is exempt by the site's own rule: %s",
 			    word_safe(slice_of(reason)).text);
-		verdict_close(verdict, PARTCAP_ACCEPT, "exempt");
+		verdict_close(verdict, PARTCAP_ACCEPT, CODE_EXEMPT);
 		decision->count = 1;
 	}
 }

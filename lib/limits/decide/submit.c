@@ -30,7 +30,7 @@ static void drop(struct submission *submission, size_t index)
 
 static void adopt_repair(struct submission *submission, size_t index, const struct attempt *attempt)
 {
-	const char *code =
+	enum code code =
 		message_rewrite(submission->verdict, &submission->draft.request, &attempt->repair);
 
 	if (!submission->code) {
@@ -104,7 +104,7 @@ static void judge(const partcap_site *site, const partcap_request *request,
 	submission.request = request;
 	submission.targets = targets;
 	submission.verdict = verdict;
-	submission.code = NULL;
+	submission.code = CODE_NONE;
 	submission.site = site;
 	submission.lead_attempt = &submission.attempts[0];
 	submission.spare_attempt = &submission.attempts[1];

@@ -4,6 +4,7 @@
 #define PARTCAP_SUBMIT_H
 
 #include "footprint/target.h"
+#include "message/code.h"
 #include "repair/repair.h"
 
 /* How the job fares in one partition. It points into itself. */
@@ -26,7 +27,7 @@ struct submission {
 	const struct targets *targets;
 	partcap_verdict *verdict;
 	struct draft draft;
-	const char *code;
+	enum code code;
 	const struct partition *decider;
 	const struct partition *exempted; /* the first whose rules an exemption has set aside */
 	const struct partition *placed;	  /* the one for which the draft has its footprint */

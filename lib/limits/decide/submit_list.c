@@ -67,20 +67,20 @@ void submission_choose_lead(struct submission *submission)
 	}
 }
 
-struct holding {
+struct amounts_held {
 	partcap_footprint range;
 	bool all_memory;
 };
 
 static bool find_holding(const partcap_request *request, const struct partition *partition,
-			 enum raise raise, struct holding *holding)
+			 enum raise raise, struct amounts_held *holding)
 {
 	struct resolved_request resolved;
 	struct slice bad;
 
 	if (!request_resolve(request, partition, SUBMITTED, raise, &resolved, &bad))
 		return false;
-	*holding = (struct holding){partition_footprint_of(&resolved).range,
+	*holding = (struct amounts_held){partition_footprint_of(&resolved).range,
 				    resolved_wants_all_memory(&resolved)};
 	return true;
 }
@@ -89,7 +89,7 @@ static bool find_holding(const partcap_request *request, const struct partition 
 static bool takes_away(const partcap_request *before, const partcap_request *after,
 		       const struct partition *partition)
 {
-	struct holding was, now;
+	struct amounts_held was, now;
 
 	if (!find_holding(before, partition, RAISE_NONE, &was) ||
 	    !find_holding(after, partition, RAISE_NONE, &now))

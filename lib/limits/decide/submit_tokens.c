@@ -42,7 +42,8 @@ const char *submission_settle_tokens(struct submission *submission)
 {
 	const struct partition *token_partition = choose_token_partition(submission);
 	const partcap_request *before = &submission->draft.request;
-	const char *obstacle = charge_obstacle(before, token_partition), *code = "tokens-removed";
+	const char *obstacle = charge_obstacle(before, token_partition);
+	enum code code = CODE_TOKENS_REMOVED;
 	struct charge charge = {0};
 	struct partition counted;
 	struct draft after;

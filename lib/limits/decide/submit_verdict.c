@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Turns a judged submission into its verdict. */
-#include <string.h>
-
 #include "message/message.h"
 #include "repair/steps.h"
 #include "repair/suggest.h"
 #include "decide/submit.h"
 
-static const char *say_refusal(struct submission *submission, size_t index)
+static enum code say_refusal(struct submission *submission, size_t index)
 {
 	struct attempt *attempt = submission->lead_attempt;
 	struct draft given;
@@ -19,7 +17,7 @@ static const char *say_refusal(struct submission *submission, size_t index)
 				      SUBMITTED, &attempt->found);
 	}
 	if (attempt->safe || submission_exemption(submission, attempt->found.partition))
-		return "no-layout-fits";
+		return CODE_NO_LAYOUT_FITS;
 	if (submission->displaced[index])
 		return message_fault(submission->verdict, &attempt->found);
 	if (index != submission->lead) {
@@ -71,15 +69,15 @@ static bool point_to_other_partition(struct submission *submission, const struct
 	return other && keeps_gpus;
 }
 
-static void advise(struct submission *submission, const char *code)
+static void advise(struct submission *submission, enum code code)
 {
 	const struct attempt *attempt = submission->lead_attempt;
 	const struct check *found = &attempt->found;
 
 	/* No other options would spare the script its change, which the refusal has named. */
-	if (!strcmp(code, "steps-would-break") && !is_interactive(submission->request))
+	if (code == CODE_STEPS_WOULD_BREAK && !is_interactive(submission->request))
 		return;
-	if ((is_in_wrong_partition(found) || !strcmp(code, "gpus-over-share")) &&
+	if ((is_in_wrong_partition(found) || code == CODE_GPUS_OVER_SHARE) &&
 	    point_to_other_partition(submission, found))
 		return;
 	say_suggestions(submission, attempt->partition, found);
@@ -91,7 +89,7 @@ static void refuse(struct submission *submission)
 {
 	const struct partition *first = submission_partition(submission, 0);
 	partcap_verdict *verdict = submission->verdict;
-	const char *code = say_refusal(submission, 0);
+	enum code code = say_refusal(submission, 0);
 	partcap_resource resource = verdict->resource;
 
 	for (size_t i = 1; i < submission->targets->count && i < MAX_EXPLAINED; i++)
@@ -132,8 +130,8 @@ static void drop_partitions(struct submission *submission, struct text *list)
 	verdict_say(submission->verdict, "The job goes to %s only.",
 		    word_safe(slice_of(list->buffer)).text);
 	submission->draft.request.partition = list->buffer;
-	if (!submission->code || !strcmp(submission->code, "charged"))
-		submission->code = "partitions-dropped";
+	if (!submission->code || submission->code == CODE_CHARGED)
+		submission->code = CODE_PARTITIONS_DROPPED;
 }
 
 static const struct partition *first_kept(const struct submission *submission)
@@ -179,7 +177,7 @@ static void conclude_rewrite(struct submission *submission)
 	if (submission->exempted)
 		message_exempt(verdict, submission->exempted,
 			       submission_exemption(submission, submission->exempted));
-	if (submission->decider->rules && strcmp(submission->code, "charged") != 0)
+	if (submission->decider->rules && submission->code != CODE_CHARGED)
 		verdict_advise(verdict, submission->decider->rules);
 	verdict_close(verdict, PARTCAP_REWRITE, submission->code);
 }
@@ -192,7 +190,7 @@ static void conclude_accept(const struct submission *submission)
 		return;
 	message_exempt(submission->verdict, submission->exempted,
 		       submission_exemption(submission, submission->exempted));
-	verdict_close(submission->verdict, PARTCAP_ACCEPT, "exempt");
+	verdict_close(submission->verdict, PARTCAP_ACCEPT, CODE_EXEMPT);
 }
 
 void submission_conclude(struct submission *submission)

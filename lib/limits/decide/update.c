@@ -57,7 +57,7 @@ static void suggest_update(partcap_verdict *verdict, const struct update *update
 static void refuse(partcap_verdict *verdict, const struct update *update,
 		   const struct unsafe_update *unsafe)
 {
-	const char *code = "update-unseen";
+	enum code code = CODE_UPDATE_UNSEEN;
 
 	verdict->request = unsafe->job;
 	if (unsafe->unseen) {
@@ -81,7 +81,7 @@ static void refuse(partcap_verdict *verdict, const struct update *update,
 				    "update failed. Change one field at a time.");
 		else if (!code)
 			suggest_update(verdict, update, unsafe);
-		code = code && !unsafe->midway ? code : "update-unsafe";
+		code = code && !unsafe->midway ? code : CODE_UPDATE_UNSAFE;
 	}
 	verdict_advise(verdict, unsafe->partition->rules);
 	verdict_set_footprint(verdict, unsafe->partition, RECORDED);
@@ -129,7 +129,7 @@ static bool judge(const struct update *update, const struct targets *targets, pa
 	} else if (unsafe.exemption) {
 		verdict->partition = unsafe.partition->conf->name;
 		message_exempt(verdict, unsafe.partition, unsafe.exemption);
-		verdict_close(verdict, PARTCAP_ACCEPT, "exempt");
+		verdict_close(verdict, PARTCAP_ACCEPT, CODE_EXEMPT);
 	} else if (concerned) {
 		verdict->partition = concerned->conf->name;
 	}

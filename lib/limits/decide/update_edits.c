@@ -146,7 +146,7 @@ bool move_refuse_harm(const struct update *update, const struct targets *targets
 		    !say_harm(update, from, to, verdict))
 			continue;
 		verdict->partition = from->conf->name;
-		verdict_close(verdict, PARTCAP_REJECT, "edit-would-follow");
+		verdict_close(verdict, PARTCAP_REJECT, CODE_EDIT_WOULD_FOLLOW);
 		return true;
 	}
 	return false;

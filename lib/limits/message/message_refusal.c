@@ -6,8 +6,8 @@
 #include "message/fault_context.h"
 #include "repair/steps.h"
 
-static const char *const over_share_codes[] = {"cpus-over-share", "memory-over-share",
-					       "gpus-over-share"};
+static const enum code over_share_codes[] = {CODE_CPUS_OVER_SHARE, CODE_MEMORY_OVER_SHARE,
+					       CODE_GPUS_OVER_SHARE};
 
 /* "608G, 152 CPUs": the share, with the resource at fault first. */
 static struct word share_text(const struct node_group *group, partcap_resource first)
@@ -22,7 +22,7 @@ static struct word share_text(const struct node_group *group, partcap_resource f
 	return word;
 }
 
-static const char *say_over_allowance(partcap_verdict *verdict, const struct fault_context *context)
+static enum code say_over_allowance(partcap_verdict *verdict, const struct fault_context *context)
 {
 	const struct fault *fault = context->fault;
 	const struct resolved_request *resolved = context->resolved;
@@ -34,7 +34,7 @@ static const char *say_over_allowance(partcap_verdict *verdict, const struct fau
 			    "partition %s keeps the CPUs and memory of nodes like %s for jobs with "
 			    "a GPU.",
 			    context->partition, node);
-		return "gpu-required";
+		return CODE_GPU_REQUIRED;
 	}
 	if (!fault->allowed)
 		verdict_say(verdict,
@@ -49,7 +49,7 @@ static const char *say_over_allowance(partcap_verdict *verdict, const struct fau
 			    resolved->max_nodes > 1 ? "could" : "would",
 			    word_amount(fault->resource, fault->held).text, node,
 			    context->partition, word_amount(fault->resource, fault->allowed).text);
-	return fault->resource == PARTCAP_CPUS ? "cpus-over-allowance" : "memory-over-allowance";
+	return fault->resource == PARTCAP_CPUS ? CODE_CPUS_OVER_ALLOWANCE : CODE_MEMORY_OVER_ALLOWANCE;
 }
 
 /* The resource of which the job needs more than the share on every node that it could use. */
@@ -212,7 +212,7 @@ static void say_taskless(partcap_verdict *verdict, const struct fault_context *c
 		    context->partition);
 }
 
-static const char *say_never_fits(partcap_verdict *verdict, const struct fault_context *context)
+static enum code say_never_fits(partcap_verdict *verdict, const struct fault_context *context)
 {
 	const struct fault *fault = context->fault;
 	struct word share = share_text(fault->group, fault->resource),
@@ -231,7 +231,7 @@ static const char *say_never_fits(partcap_verdict *verdict, const struct fault_c
 	return over_share_codes[fault->resource];
 }
 
-const char *message_fault(partcap_verdict *verdict, const struct check *found)
+enum code message_fault(partcap_verdict *verdict, const struct check *found)
 {
 	struct fault_context context;
 	struct node_footprint largest;
@@ -242,7 +242,7 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 		if (context.fault->kind == FAULT_NO_GPU) {
 			verdict_say(verdict, "partition %s is for jobs that ask for a GPU.",
 				    context.partition);
-			return "gpu-required";
+			return CODE_GPU_REQUIRED;
 		}
 		if (context.fault->item.length > TRES_LIMIT)
 			verdict_say(verdict, "a list of GRES may have at most %u bytes.",
@@ -252,11 +252,11 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 				    "partition %s cannot tell how much of a node \"%s\" takes; "
 				    "leave it out.",
 				    context.partition, word_safe(context.fault->item).text);
-		return "request-unsupported";
+		return CODE_REQUEST_UNSUPPORTED;
 	}
 	if (context.fault->kind == FAULT_NODE_WITHOUT_TASK) {
 		say_taskless(verdict, &context);
-		return NULL;
+		return CODE_NONE;
 	}
 	if (context.fault->kind == FAULT_NEVER_FITS)
 		return say_never_fits(verdict, &context);
@@ -271,7 +271,7 @@ const char *message_fault(partcap_verdict *verdict, const struct check *found)
 	}
 	verdict->resource = context.needed_for;
 	say_unsafe(verdict, &context);
-	return NULL;
+	return CODE_NONE;
 }
 
 static void say_broken_steps(partcap_verdict *verdict, const partcap_request *before,
@@ -320,12 +320,12 @@ static void say_limit(partcap_verdict *verdict, const struct exceeded_limit *lim
 			    limit_amount(limit, limit->allowed).text);
 }
 
-const char *message_refusal(partcap_verdict *verdict, const struct check *found,
+enum code message_refusal(partcap_verdict *verdict, const struct check *found,
 			    const struct repair *repair)
 {
 	const struct partition *partition = found->partition;
 	const struct defaulted *defaulted = &repair->given;
-	const char *code;
+	enum code code;
 
 	if (repair->result == REPAIRED && !found->request->memory.kind &&
 	    defaulted->draft.request.memory.kind == PARTCAP_MEMORY_PER_CPU) {
@@ -334,16 +334,16 @@ const char *message_refusal(partcap_verdict *verdict, const struct check *found,
 			    "The job names no memory and partition %s has no default, so it would "
 			    "take all of a node's.",
 			    partition->conf->name);
-		return "rewrite-needed";
+		return CODE_REWRITE_NEEDED;
 	}
 	if (repair->result == REPAIRED) {
 		message_fault(verdict, found);
-		return "rewrite-needed";
+		return CODE_REWRITE_NEEDED;
 	}
 	code = message_fault(verdict, &defaulted->check);
 	if (repair->result == STEPS_WOULD_BREAK) {
 		say_broken_steps(verdict, found->request, &repair->draft.request);
-		return "steps-would-break";
+		return CODE_STEPS_WOULD_BREAK;
 	}
 	if (code)
 		return code;
@@ -356,7 +356,7 @@ const char *message_refusal(partcap_verdict *verdict, const struct check *found,
 				      "not fit the partition."
 				    : "All tasks must get the same number of CPUs, and with enough "
 				      "for each the job no longer fits the partition.");
-	return "no-layout-fits";
+	return CODE_NO_LAYOUT_FITS;
 }
 
 static void say_requests(partcap_verdict *verdict, const struct suggestions *found)

@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "message/fault_context.h"
 
-static const char *say_cause_of_rewrite(partcap_verdict *verdict,
+static enum code say_cause_of_rewrite(partcap_verdict *verdict,
 					const struct fault_context *context,
 					const struct resolved_request *after,
 					const struct node_footprint *footprint)
@@ -32,7 +32,7 @@ static const char *say_cause_of_rewrite(partcap_verdict *verdict,
 			    "asks for them itself, so that partition %s can count them.",
 			    word_needed_for(context).text, word_count(stock, "CPU").text,
 			    context->partition);
-		return "cpus-raised";
+		return CODE_CPUS_RAISED;
 	}
 	was = max_of(was, stock);
 	if (context->needed_for != PARTCAP_CPUS &&
@@ -54,12 +54,12 @@ static const char *say_cause_of_rewrite(partcap_verdict *verdict,
 				    context->partition, rate.text, word_needed_for(context).text,
 				    word_count(now, "CPU").text,
 				    after->max_nodes > 1 ? " a node" : "", was);
-		return "cpus-raised";
+		return CODE_CPUS_RAISED;
 	}
 	/* CPUs that came with its GPUs are only spelled differently. */
 	if (after->cpus_per_task <= before->cpus_per_task ||
 	    (before->cpus_per_gpu && context->fault->kind == FAULT_OVER_ALLOWANCE))
-		return NULL;
+		return CODE_NONE;
 	verdict_say(verdict,
 		    "partition %s must count %s, so each task now asks for %s instead of %" PRIu64
 		    ".",
@@ -68,10 +68,10 @@ static const char *say_cause_of_rewrite(partcap_verdict *verdict,
 			    ? "the idle threads of the job's cores"
 			    : "all of the job's CPUs",
 		    word_count(after->cpus_per_task, "CPU").text, before->cpus_per_task);
-	return footprint_leaves_threads_idle(context->footprint) ? "whole-cores" : "cpus-raised";
+	return footprint_leaves_threads_idle(context->footprint) ? CODE_WHOLE_CORES : CODE_CPUS_RAISED;
 }
 
-static const char *say_pin(partcap_verdict *verdict, const struct partition *partition,
+static enum code say_pin(partcap_verdict *verdict, const struct partition *partition,
 			   const partcap_request *before, const partcap_request *after)
 {
 	struct word each = {""};
@@ -81,7 +81,7 @@ static const char *say_pin(partcap_verdict *verdict, const struct partition *par
 	    (after->tasks_per_node == before->tasks_per_node || before->tasks_per_node) &&
 	    (tokens_in(after->tres_per_node) ||
 	     slice_is(slice_of(after->tres_per_node), before->tres_per_node)))
-		return NULL;
+		return CODE_NONE;
 	if (after->tasks_per_node && after->max_nodes > 1)
 		text_add(&text, " with up to %s each",
 			 word_count(after->tasks_per_node, "task").text);
@@ -90,23 +90,24 @@ static const char *say_pin(partcap_verdict *verdict, const struct partition *par
 		    "holds %s.",
 		    word_count(after->max_nodes, "node").text, each.text, partition->conf->name,
 		    after->max_nodes > 1 ? "of each" : "there");
-	return "nodes-pinned";
+	return CODE_NODES_PINNED;
 }
 
-static const char *first_code(const char *code, const char *other)
+static enum code first_code(enum code code, enum code other)
 {
 	return code ? code : other;
 }
 
-static const char *say_options(partcap_verdict *verdict, const struct partition *partition,
+static enum code say_options(partcap_verdict *verdict, const struct partition *partition,
 			       const partcap_request *before, const partcap_request *defaulted)
 {
-	const char *code = NULL, *name = partition->conf->name;
+	const char *name = partition->conf->name;
+	enum code code = CODE_NONE;
 	struct gpu_request gpus;
 	struct slice bad;
 
 	if (!tres_parse_request(defaulted, &gpus, &bad))
-		return NULL;
+		return CODE_NONE;
 	if (defaulted->memory.kind != before->memory.kind) {
 		if (defaulted->memory.kind == PARTCAP_MEMORY_PER_CPU)
 			verdict_say(verdict,
@@ -118,33 +119,33 @@ static const char *say_options(partcap_verdict *verdict, const struct partition 
 				    "The job names no memory, so it gets the %s that its part of a "
 				    "GPU allows.",
 				    word_size_rough(defaulted->memory.mb).text);
-		code = "memory-defaulted";
+		code = CODE_MEMORY_DEFAULTED;
 	}
 	if (defaulted->memory_per_tres != before->memory_per_tres) {
 		verdict_say(verdict, "The job names no memory, so partition %s gives it %s a GPU.",
 			    name, word_size_rough(gpus.memory_each).text);
-		code = "memory-defaulted";
+		code = CODE_MEMORY_DEFAULTED;
 	}
 	if (defaulted->cpus_per_tres != before->cpus_per_tres) {
 		verdict_say(verdict, "The job names no CPUs, so partition %s gives it %s a GPU.",
 			    name, word_count(gpus.cpus_each, "CPU").text);
-		code = first_code(code, "cpus-defaulted");
+		code = first_code(code, CODE_CPUS_DEFAULTED);
 	}
 	if (defaulted->flags != before->flags) {
 		verdict_say(verdict,
 			    "partition %s cannot count CPUs that jobs share, so --oversubscribe is "
 			    "dropped.",
 			    name);
-		code = first_code(code, "sharing-cleared");
+		code = first_code(code, CODE_SHARING_CLEARED);
 	}
 	return code;
 }
 
-const char *message_charge(partcap_verdict *verdict, const struct partition *partition,
+enum code message_charge(partcap_verdict *verdict, const struct partition *partition,
 			   const partcap_request *before, const partcap_request *after,
 			   const struct charge *charge)
 {
-	const char *code = say_pin(verdict, partition, before, after);
+	enum code code = say_pin(verdict, partition, before, after);
 	char amounts[200];
 	struct text text = text_open(amounts, sizeof(amounts));
 
@@ -153,7 +154,7 @@ const char *message_charge(partcap_verdict *verdict, const struct partition *par
 			    "So that the job gets the CPUs that it is charged for, each task now "
 			    "asks for %s.",
 			    word_count(after->cpus_per_task, "CPU").text);
-		code = first_code(code, "cpus-raised");
+		code = first_code(code, CODE_CPUS_RAISED);
 	}
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (charge->of[r])
@@ -161,32 +162,32 @@ const char *message_charge(partcap_verdict *verdict, const struct partition *par
 	verdict_say(verdict, "partition %s charges the job %s on each node%s.",
 		    partition->conf->name, text.length ? amounts : "nothing",
 		    charge->exact ? "" : ", the most that it can hold of one");
-	return first_code(code, charge->exact ? "charged" : "charged-worst-case");
+	return first_code(code, charge->exact ? CODE_CHARGED : CODE_CHARGED_WORST_CASE);
 }
 
-static const char *say_excluded(partcap_verdict *verdict, const struct repair *repair)
+static enum code say_excluded(partcap_verdict *verdict, const struct repair *repair)
 {
 	if (!repair->excludes)
-		return NULL;
+		return CODE_NONE;
 	verdict_say(verdict,
 		    "The job is larger than partition %s allows on %s, so those nodes are added to "
 		    "its --exclude.",
 		    repair->partition.conf->name, word_safe(slice_of(repair->added_nodes)).text);
-	return "nodes-excluded";
+	return CODE_NODES_EXCLUDED;
 }
 
-static const char *say_layout(partcap_verdict *verdict, const struct check *found,
+static enum code say_layout(partcap_verdict *verdict, const struct check *found,
 			      const partcap_request *after)
 {
 	struct fault_context context;
 	struct resolved_request resolved;
 	struct node_footprint footprint;
 	struct slice bad;
-	const char *code;
+	enum code code;
 
 	if (!fault_context_open(&context, found) ||
 	    !request_resolve(after, found->partition, SUBMITTED, RAISE_NONE, &resolved, &bad))
-		return NULL;
+		return CODE_NONE;
 	footprint_compute(&resolved, context.fault->group, &footprint);
 	verdict->resource = context.needed_for;
 	code = say_cause_of_rewrite(verdict, &context, &resolved, &footprint);
@@ -238,13 +239,13 @@ static void say_step_threads(partcap_verdict *verdict, const partcap_request *be
 			    before->cpus_per_task);
 }
 
-const char *message_rewrite(partcap_verdict *verdict, const partcap_request *before,
+enum code message_rewrite(partcap_verdict *verdict, const partcap_request *before,
 			    const struct repair *repair)
 {
 	const partcap_request *after = &repair->draft.request;
 	const struct partition *partition = &repair->partition;
 	const struct defaulted *start = repair_start(repair);
-	const char *code = say_excluded(verdict, repair);
+	enum code code = say_excluded(verdict, repair);
 
 	if (start->edited)
 		code = first_code(code,
@@ -257,7 +258,7 @@ const char *message_rewrite(partcap_verdict *verdict, const partcap_request *bef
 			    partition->conf->name);
 	say_step_threads(verdict, before, after);
 	say_step_memory(verdict, &start->check.unraised, after);
-	return first_code(code, "cpus-raised");
+	return first_code(code, CODE_CPUS_RAISED);
 }
 
 void message_exempt(partcap_verdict *verdict, const struct partition *partition,

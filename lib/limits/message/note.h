@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The note in a rewritten job's AdminComment, which is all that an update knows of the rewrite. */
-#ifndef PARTCAP_NOTE_H
-#define PARTCAP_NOTE_H
+#ifndef PARTCAP_MESSAGE_NOTE_H
+#define PARTCAP_MESSAGE_NOTE_H
 
 #include "base/text.h"
 

@@ -2,13 +2,14 @@
 /* A verdict as text for the user and the log. */
 #include <string.h>
 
+#include "message/code.h"
 #include "message/note.h"
 #include "syntax/tres.h"
 
 /* For the log, but nothing that the user needs to hear with every job. */
 static bool is_routine(const partcap_verdict *verdict)
 {
-	return !strcmp(verdict->code, "exempt") || !strcmp(verdict->code, "charged");
+	return !strcmp(verdict->code, code_name(CODE_EXEMPT)) || !strcmp(verdict->code, code_name(CODE_CHARGED));
 }
 
 void partcap_report_user(const partcap_decision *decision, char *buffer, size_t size)

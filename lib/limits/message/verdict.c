@@ -76,7 +76,7 @@ void verdict_start(partcap_verdict *verdict, const partcap_request *request, par
 {
 	verdict->outcome = PARTCAP_ACCEPT;
 	verdict->mode = mode;
-	verdict->code = "ok";
+	verdict->code = code_name(CODE_OK);
 	verdict->resource = PARTCAP_RESOURCES;
 	verdict->partition = NULL;
 	verdict->footprint = (partcap_footprint){0};
@@ -212,13 +212,13 @@ void verdict_advise(partcap_verdict *verdict, const struct partition_policy *rul
 		verdict_say(verdict, "See %s", line);
 }
 
-void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, const char *code)
+void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, enum code code)
 {
 	struct text text = verdict_text(verdict, 0);
 
 	verdict->outcome = outcome;
-	verdict->code = code;
-	text_add(&text, " [%s]", code);
+	verdict->code = code_name(code);
+	text_add(&text, " [%s]", verdict->code);
 }
 
 void verdict_refuse_unsupported(partcap_verdict *verdict, const char *cause)
@@ -226,5 +226,5 @@ void verdict_refuse_unsupported(partcap_verdict *verdict, const char *cause)
 	verdict->message[0] = '\0';
 	verdict->resource = PARTCAP_RESOURCES;
 	verdict_say(verdict, "%s.", cause);
-	verdict_close(verdict, PARTCAP_REJECT, "request-unsupported");
+	verdict_close(verdict, PARTCAP_REJECT, CODE_REQUEST_UNSUPPORTED);
 }

@@ -4,6 +4,7 @@
 #define PARTCAP_VERDICT_H
 
 #include "base/text.h"
+#include "message/code.h"
 #include "repair/repair.h"
 
 /* Starts as a plain accept of `request`. */
@@ -23,7 +24,7 @@ PRINTF_LIKE(2) void verdict_say(partcap_verdict *verdict, const char *format, ..
 /* Adds the site's own text and help_url. */
 void verdict_advise(partcap_verdict *verdict, const struct partition_policy *rules);
 /* Sets the outcome, and ends the message with its code. */
-void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, const char *code);
+void verdict_close(partcap_verdict *verdict, partcap_outcome outcome, enum code code);
 void verdict_refuse_unsupported(partcap_verdict *verdict, const char *cause);
 
 #endif

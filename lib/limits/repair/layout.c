@@ -8,7 +8,7 @@
 #define MAX_ROUNDS 80
 
 /* Gives every node the same GPUs, where a count for the whole job divides evenly. */
-static void pin_gpus(const struct search *search, uint64_t nodes, struct draft *draft)
+static void pin_gpus(const struct layout_search *search, uint64_t nodes, struct draft *draft)
 {
 	const struct gpu_ask *ask = search->unraised->gpus.asks;
 	const char *given = search->base->request.tres_per_node;
@@ -28,7 +28,7 @@ static void pin_gpus(const struct search *search, uint64_t nodes, struct draft *
 		draft->request.tres_per_job = "";
 }
 
-static void pin(const struct search *search, uint64_t nodes, struct draft *draft)
+static void pin(const struct layout_search *search, uint64_t nodes, struct draft *draft)
 {
 	const struct resolved_request *unraised = search->unraised;
 	partcap_request *request = &draft->request;
@@ -70,7 +70,7 @@ static uint64_t total_cpus(const struct resolved_request *resolved, uint64_t mos
 }
 
 /* With GPUs for each node, a node that stock Slurm would not add brings GPUs that it would not. */
-static uint64_t most_nodes_for_gpus(const struct search *search)
+static uint64_t most_nodes_for_gpus(const struct layout_search *search)
 {
 	const struct resolved_request *given = search->unraised;
 	bool by_node =
@@ -82,7 +82,7 @@ static uint64_t most_nodes_for_gpus(const struct search *search)
 }
 
 /* What would leave the rewritten job waiting for ever, or with more GPUs. */
-static struct exceeded_limit find_exceeded(const struct search *search, const struct check *found)
+static struct exceeded_limit find_exceeded(const struct layout_search *search, const struct check *found)
 {
 	const struct resolved_request *rewritten = &found->unraised;
 	struct job_size size = job_size_of(rewritten, &found->overall);
@@ -97,7 +97,7 @@ static struct exceeded_limit find_exceeded(const struct search *search, const st
 	return limit_newly_exceeded(rewritten, &size, &search->size);
 }
 
-static bool starts_as_it_would_have(const struct search *search, const struct check *found)
+static bool starts_as_it_would_have(const struct layout_search *search, const struct check *found)
 {
 	struct exceeded_limit exceeded = find_exceeded(search, found);
 
@@ -110,7 +110,7 @@ static bool starts_as_it_would_have(const struct search *search, const struct ch
 	return found->overall.has_room && !exceeded.source;
 }
 
-static bool passes(const struct search *search, struct draft *draft, struct check *found)
+static bool passes(const struct layout_search *search, struct draft *draft, struct check *found)
 {
 	if (!check_request(&draft->request, search->partition, SUBMITTED, found) ||
 	    !fits_slurms_fields(&draft->request))
@@ -198,7 +198,7 @@ static bool raise_cpus(const struct layout *layout, uint64_t unit, struct draft 
 	return false;
 }
 
-bool layout_fit(const struct search *search, uint64_t nodes, enum means means, struct draft *draft)
+bool layout_fit(const struct layout_search *search, uint64_t nodes, enum means means, struct draft *draft)
 {
 	struct layout layout;
 	uint64_t threads_per_core = search->base->request.threads_per_core;

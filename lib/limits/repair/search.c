@@ -10,7 +10,7 @@
 /* Leaves some of the budget to the other searches. */
 #define MAX_LAYOUTS 48
 
-static void clear_room(struct search *search)
+static void clear_room(struct layout_search *search)
 {
 	search->nodes = search->cpus = 0;
 	search->gpus_needed_nodes = UNBOUNDED;
@@ -27,7 +27,7 @@ static bool least_is_within_share(const struct node_footprint *footprint)
 	       least[PARTCAP_MEMORY] <= share[PARTCAP_MEMORY] && gpus <= share[PARTCAP_GPUS];
 }
 
-static void search_start(struct search *search, const struct draft *base, const struct check *found,
+static void search_start(struct layout_search *search, const struct draft *base, const struct check *found,
 			 struct exceeded_limit *exceeded)
 {
 	const struct gpu_request *gpus = &found->unraised.gpus;
@@ -79,7 +79,7 @@ static bool allows_node_count(const struct resolved_request *unraised, uint64_t 
 }
 
 /* Tries node counts from the fewest up, since each further node costs its own --mem. */
-static bool pin_fewest_nodes(const struct search *search, enum means means, struct draft *draft)
+static bool pin_fewest_nodes(const struct layout_search *search, enum means means, struct draft *draft)
 {
 	const struct resolved_request *unraised = search->unraised;
 	uint64_t tasks = unraised->overcommit ? 0 : unraised->tasks;
@@ -152,7 +152,7 @@ enum repair_result search_layouts(const struct draft *in, const struct partition
 				  struct defaulted *defaulted, struct draft *out)
 {
 	const struct fault *fault = &defaulted->check.fault;
-	struct search search;
+	struct layout_search search;
 	struct draft pinned;
 	bool open_fits, pinned_fits;
 
@@ -198,7 +198,7 @@ bool search_tighter(const struct draft *in, const struct partition *partition, s
 	struct resolved_request resolved;
 	const struct resolved_request *unraised = &resolved;
 	struct slice bad;
-	struct search search;
+	struct layout_search search;
 	struct exceeded_limit exceeded = {0};
 	uint64_t for_tasks;
 	bool open, respells;

@@ -36,7 +36,7 @@ static void minimum_add(struct minimum *minimum, const struct node_footprint *fo
 }
 
 /* False where the job's choice of nodes keeps it off the group, and it has others. */
-static bool is_offered(const struct search *search, const struct node_group *group)
+static bool is_offered(const struct layout_search *search, const struct node_group *group)
 {
 	return !search->lands || partition_offers(search->partition, group, false);
 }
@@ -76,7 +76,7 @@ static void add_minimums(struct layout *layout, const struct node_group *group)
 
 void layout_count_minimums(struct layout *layout)
 {
-	const struct search *search = layout->search;
+	const struct layout_search *search = layout->search;
 	const struct resolved_request *placed = layout->placed;
 	/* Given a range, Slurm takes the most nodes that it can. */
 	uint64_t even =

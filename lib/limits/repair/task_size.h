@@ -8,7 +8,7 @@
 #include "repair/draft.h"
 
 /* What all layouts of one request have in common. */
-struct search {
+struct layout_search {
 	const struct draft *base;
 	const struct check *found; /* of `base` */
 	const struct partition *partition;
@@ -27,7 +27,7 @@ struct minimum {
 };
 
 struct layout {
-	const struct search *search;
+	const struct layout_search *search;
 	/* The request with its node count pinned; with no pin, the search's own. */
 	const struct draft *pinned;
 	const struct resolved_request *placed;
