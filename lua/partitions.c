@@ -132,8 +132,9 @@ void partitions_find_barred(lua_State *lua, int part_list, uint32_t time_limit,
 void partitions_survey(lua_State *lua, int part_list, struct engine *engine, const char *list,
 		       struct partition_survey *survey)
 {
-	struct partition_walk walk = {lua, part_list, engine, text_open(survey->names, sizeof(survey->names)),
-			    text_open(survey->fault, sizeof(survey->fault))};
+	struct partition_walk walk = {lua, part_list, engine,
+				      text_open(survey->names, sizeof(survey->names)),
+				      text_open(survey->fault, sizeof(survey->fault))};
 	struct slice name;
 
 	luaL_checkstack(lua, 8, "too many partitions");

@@ -54,7 +54,7 @@ def test_spellings_of_one_request(site, options):
 
 
 @pytest.mark.parametrize("options, cause", [
-    ("--mme=4G", "--mme is not an option"), ("--cpus=4", "ambiguous: --cpus-per-gpu, --cpus-per-task"),
+    ("-Z", "-Z is not an option"), ("--cpus=4", "ambiguous: --cpus-per-gpu, --cpus-per-task"),
     ("--mem=1.5G", "--mem=1.5G"), ("-c", "needs a value"), ("-c0", "--cpus-per-task=0"),
     ("--mem=1G --mem-per-cpu=1G", "together"), ("-p nosuch", 'no partition "nosuch"'),
     ("-m plane", "plane=SIZE"), ("-m plane=", "plane=SIZE"), ("-m plane=0", "plane=SIZE"),

@@ -81,7 +81,7 @@ static bool find_holding(const partcap_request *request, const struct partition 
 	if (!request_resolve(request, partition, SUBMITTED, raise, &resolved, &bad))
 		return false;
 	*holding = (struct amounts_held){partition_footprint_of(&resolved).range,
-				    resolved_wants_all_memory(&resolved)};
+					 resolved_wants_all_memory(&resolved)};
 	return true;
 }
 

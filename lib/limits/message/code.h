@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The codes of verdicts. docs/messages.md lists their names, which stay the same in later releases. */
+/* The codes of verdicts. docs/messages.md lists their names, which stay the same in later releases.
+ */
 #ifndef PARTCAP_MESSAGE_CODE_H
 #define PARTCAP_MESSAGE_CODE_H
 

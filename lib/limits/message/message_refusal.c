@@ -7,7 +7,7 @@
 #include "repair/steps.h"
 
 static const enum code over_share_codes[] = {CODE_CPUS_OVER_SHARE, CODE_MEMORY_OVER_SHARE,
-					       CODE_GPUS_OVER_SHARE};
+					     CODE_GPUS_OVER_SHARE};
 
 /* "608G, 152 CPUs": the share, with the resource at fault first. */
 static struct word share_text(const struct node_group *group, partcap_resource first)
@@ -49,7 +49,8 @@ static enum code say_over_allowance(partcap_verdict *verdict, const struct fault
 			    resolved->max_nodes > 1 ? "could" : "would",
 			    word_amount(fault->resource, fault->held).text, node,
 			    context->partition, word_amount(fault->resource, fault->allowed).text);
-	return fault->resource == PARTCAP_CPUS ? CODE_CPUS_OVER_ALLOWANCE : CODE_MEMORY_OVER_ALLOWANCE;
+	return fault->resource == PARTCAP_CPUS ? CODE_CPUS_OVER_ALLOWANCE
+					       : CODE_MEMORY_OVER_ALLOWANCE;
 }
 
 /* The resource of which the job needs more than the share on every node that it could use. */
@@ -321,7 +322,7 @@ static void say_limit(partcap_verdict *verdict, const struct exceeded_limit *lim
 }
 
 enum code message_refusal(partcap_verdict *verdict, const struct check *found,
-			    const struct repair *repair)
+			  const struct repair *repair)
 {
 	const struct partition *partition = found->partition;
 	const struct defaulted *defaulted = &repair->given;

@@ -5,10 +5,9 @@
 #include "base/arith.h"
 #include "message/fault_context.h"
 
-static enum code say_cause_of_rewrite(partcap_verdict *verdict,
-					const struct fault_context *context,
-					const struct resolved_request *after,
-					const struct node_footprint *footprint)
+static enum code say_cause_of_rewrite(partcap_verdict *verdict, const struct fault_context *context,
+				      const struct resolved_request *after,
+				      const struct node_footprint *footprint)
 {
 	const struct resolved_request *before = context->resolved;
 	uint64_t tasks = after->overcommit ? 1 : after->tasks_most;
@@ -68,11 +67,12 @@ static enum code say_cause_of_rewrite(partcap_verdict *verdict,
 			    ? "the idle threads of the job's cores"
 			    : "all of the job's CPUs",
 		    word_count(after->cpus_per_task, "CPU").text, before->cpus_per_task);
-	return footprint_leaves_threads_idle(context->footprint) ? CODE_WHOLE_CORES : CODE_CPUS_RAISED;
+	return footprint_leaves_threads_idle(context->footprint) ? CODE_WHOLE_CORES
+								 : CODE_CPUS_RAISED;
 }
 
 static enum code say_pin(partcap_verdict *verdict, const struct partition *partition,
-			   const partcap_request *before, const partcap_request *after)
+			 const partcap_request *before, const partcap_request *after)
 {
 	struct word each = {""};
 	struct text text = text_open(each.text, sizeof(each.text));
@@ -99,7 +99,7 @@ static enum code first_code(enum code code, enum code other)
 }
 
 static enum code say_options(partcap_verdict *verdict, const struct partition *partition,
-			       const partcap_request *before, const partcap_request *defaulted)
+			     const partcap_request *before, const partcap_request *defaulted)
 {
 	const char *name = partition->conf->name;
 	enum code code = CODE_NONE;
@@ -142,8 +142,8 @@ static enum code say_options(partcap_verdict *verdict, const struct partition *p
 }
 
 enum code message_charge(partcap_verdict *verdict, const struct partition *partition,
-			   const partcap_request *before, const partcap_request *after,
-			   const struct charge *charge)
+			 const partcap_request *before, const partcap_request *after,
+			 const struct charge *charge)
 {
 	enum code code = say_pin(verdict, partition, before, after);
 	char amounts[200];
@@ -177,7 +177,7 @@ static enum code say_excluded(partcap_verdict *verdict, const struct repair *rep
 }
 
 static enum code say_layout(partcap_verdict *verdict, const struct check *found,
-			      const partcap_request *after)
+			    const partcap_request *after)
 {
 	struct fault_context context;
 	struct resolved_request resolved;
@@ -240,7 +240,7 @@ static void say_step_threads(partcap_verdict *verdict, const partcap_request *be
 }
 
 enum code message_rewrite(partcap_verdict *verdict, const partcap_request *before,
-			    const struct repair *repair)
+			  const struct repair *repair)
 {
 	const partcap_request *after = &repair->draft.request;
 	const struct partition *partition = &repair->partition;

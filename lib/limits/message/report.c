@@ -9,7 +9,8 @@
 /* For the log, but nothing that the user needs to hear with every job. */
 static bool is_routine(const partcap_verdict *verdict)
 {
-	return !strcmp(verdict->code, code_name(CODE_EXEMPT)) || !strcmp(verdict->code, code_name(CODE_CHARGED));
+	return !strcmp(verdict->code, code_name(CODE_EXEMPT)) ||
+	       !strcmp(verdict->code, code_name(CODE_CHARGED));
 }
 
 void partcap_report_user(const partcap_decision *decision, char *buffer, size_t size)

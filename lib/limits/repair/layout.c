@@ -82,7 +82,8 @@ static uint64_t most_nodes_for_gpus(const struct layout_search *search)
 }
 
 /* What would leave the rewritten job waiting for ever, or with more GPUs. */
-static struct exceeded_limit find_exceeded(const struct layout_search *search, const struct check *found)
+static struct exceeded_limit find_exceeded(const struct layout_search *search,
+					   const struct check *found)
 {
 	const struct resolved_request *rewritten = &found->unraised;
 	struct job_size size = job_size_of(rewritten, &found->overall);
@@ -198,7 +199,8 @@ static bool raise_cpus(const struct layout *layout, uint64_t unit, struct draft 
 	return false;
 }
 
-bool layout_fit(const struct layout_search *search, uint64_t nodes, enum means means, struct draft *draft)
+bool layout_fit(const struct layout_search *search, uint64_t nodes, enum means means,
+		struct draft *draft)
 {
 	struct layout layout;
 	uint64_t threads_per_core = search->base->request.threads_per_core;

@@ -12,6 +12,7 @@ enum means {
 };
 
 /* `nodes` is the node count to pin, or 0 to leave placement as it is. */
-bool layout_fit(const struct layout_search *search, uint64_t nodes, enum means means, struct draft *draft);
+bool layout_fit(const struct layout_search *search, uint64_t nodes, enum means means,
+		struct draft *draft);
 
 #endif

@@ -27,8 +27,8 @@ static bool least_is_within_share(const struct node_footprint *footprint)
 	       least[PARTCAP_MEMORY] <= share[PARTCAP_MEMORY] && gpus <= share[PARTCAP_GPUS];
 }
 
-static void search_start(struct layout_search *search, const struct draft *base, const struct check *found,
-			 struct exceeded_limit *exceeded)
+static void search_start(struct layout_search *search, const struct draft *base,
+			 const struct check *found, struct exceeded_limit *exceeded)
 {
 	const struct gpu_request *gpus = &found->unraised.gpus;
 	struct partition_footprint overall = {0};
@@ -79,7 +79,8 @@ static bool allows_node_count(const struct resolved_request *unraised, uint64_t 
 }
 
 /* Tries node counts from the fewest up, since each further node costs its own --mem. */
-static bool pin_fewest_nodes(const struct layout_search *search, enum means means, struct draft *draft)
+static bool pin_fewest_nodes(const struct layout_search *search, enum means means,
+			     struct draft *draft)
 {
 	const struct resolved_request *unraised = search->unraised;
 	uint64_t tasks = unraised->overcommit ? 0 : unraised->tasks;

@@ -16,7 +16,8 @@ struct partcap_sbatch {
 	const char **words;
 	int *lines; /* of each word of the script */
 	int argc, count;
-	char notes[1024];
+	char note_buffer[2048];
+	struct text notes;
 	size_t component_count;
 	struct sbatch_component *components[MAX_COMPONENTS];
 };
@@ -69,26 +70,26 @@ static char *note_encoding(char *script, struct text *notes)
 
 static bool add_script(partcap_sbatch *sbatch, char *script, partcap_error *error)
 {
-	struct text notes = text_open(sbatch->notes, sizeof(sbatch->notes));
+	struct text *notes = &sbatch->notes;
 	const char *ends = strchr(script, '\n') ? "\n" : "\r";
 	int number = 0, first_command = 0;
 	bool foreign = false;
 
-	script = note_encoding(script, &notes);
+	script = note_encoding(script, notes);
 	for (char *line; (line = strsep(&script, ends));) {
 		const char *text = line + strspn(line, " \t\r\v\f");
 		bool directive = !strncmp(text, "#SBATCH", 7) || !strncmp(text, "#SLURM", 6);
 
 		number++;
 		if (directive && first_command) {
-			text_join(&notes, "\n",
+			text_join(notes, "\n",
 				  "sbatch ignores #SBATCH from line %d on: it follows the command "
 				  "on line %d.",
 				  number, first_command);
 			break;
 		}
 		if (directive && text != line)
-			text_join(&notes, "\n", "sbatch ignores line %d: it is indented.", number);
+			text_join(notes, "\n", "sbatch ignores line %d: it is indented.", number);
 		else if (directive &&
 			 !add_directive(sbatch, line + (line[2] == 'B' ? 7 : 6), number, error))
 			return fail_at(error, number);
@@ -97,8 +98,7 @@ static bool add_script(partcap_sbatch *sbatch, char *script, partcap_error *erro
 		foreign |= !strncmp(line, "#PBS", 4) || !strncmp(line, "#BSUB", 5);
 	}
 	if (foreign)
-		text_join(&notes, "\n",
-			  "sbatch also reads #PBS and #BSUB lines; partcap does not.");
+		text_join(notes, "\n", "sbatch also reads #PBS and #BSUB lines; partcap does not.");
 	return true;
 }
 
@@ -137,8 +137,10 @@ static bool next_component(const char *const *words, int count, int *at)
 static bool scan_script(const partcap_sbatch *sbatch, int *at, uint32_t release,
 			struct sbatch_values *values, partcap_error *error)
 {
+	values->from_script = true;
 	if (!sbatch_scan(sbatch->words, sbatch->count, at, release, values, error))
 		return fail_at(error, sbatch->lines[*at - 1]);
+	values->from_script = false;
 	if (*at == sbatch->count || is_separator(sbatch->words[*at]))
 		return true;
 	error_set(error, "\"%s\" is not an option", word_safe(slice_of(sbatch->words[*at])).text);
@@ -174,7 +176,7 @@ static bool add_component(partcap_sbatch *sbatch, struct sbatch_values *values, 
 static bool add_components(partcap_sbatch *sbatch, const char *script, uint32_t release,
 			   partcap_error *error)
 {
-	struct sbatch_values values = {0};
+	struct sbatch_values values = {.notes = &sbatch->notes};
 	int in_arguments = 0, in_script = sbatch->argc;
 	bool more_arguments = true, more_script = true;
 
@@ -208,10 +210,13 @@ partcap_sbatch *partcap_sbatch_parse(int argc, const char *const *argv, const ch
 {
 	partcap_sbatch *sbatch = calloc(1, sizeof(*sbatch));
 
-	if (!sbatch)
+	if (!sbatch) {
 		error_set(error, "out of memory");
-	else if (add_words(sbatch, argc, argv, script, error) &&
-		 add_components(sbatch, script, release, error))
+		return NULL;
+	}
+	sbatch->notes = text_open(sbatch->note_buffer, sizeof(sbatch->note_buffer));
+	if (add_words(sbatch, argc, argv, script, error) &&
+	    add_components(sbatch, script, release, error))
 		return sbatch;
 	partcap_sbatch_destroy(sbatch);
 	return NULL;
@@ -229,7 +234,7 @@ const partcap_request *partcap_sbatch_request(const partcap_sbatch *sbatch, size
 
 const char *partcap_sbatch_notes(const partcap_sbatch *sbatch)
 {
-	return sbatch->notes;
+	return sbatch->note_buffer;
 }
 
 void partcap_sbatch_destroy(partcap_sbatch *sbatch)

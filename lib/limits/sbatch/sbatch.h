@@ -66,6 +66,8 @@ enum sbatch_option {
 struct sbatch_values {
 	const char *of[SBATCH_OPTIONS];
 	unsigned turn[SBATCH_OPTIONS], turns; /* the order in which they came */
+	bool from_script;		      /* the words that are being read are #SBATCH lines */
+	struct text *notes; /* gets a line for each option that is passed over; may be NULL */
 };
 
 #define SBATCH_TRES_SIZE (TRES_LIMIT + 1)

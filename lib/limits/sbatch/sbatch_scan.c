@@ -159,35 +159,62 @@ const char *sbatch_option_name(enum sbatch_option option)
 	return spelling->name;
 }
 
-static const struct spelling *find_long(const struct scan *scan, struct slice name)
+static bool abbreviates(const struct scan *scan, struct slice name, const struct spelling *spelling)
 {
-	const struct spelling *found = NULL;
-	char names[400];
-	struct text list = text_open(names, sizeof(names));
+	return spelling->since <= scan->release &&
+	       !strncmp(spelling->name, name.start, name.length);
+}
+
+/* Returns how many options `name` can stand for, and one of them in `*found`. */
+static size_t find_long(const struct scan *scan, struct slice name, const struct spelling **found)
+{
 	size_t matches = 0;
 
 	for (const struct spelling *one = spellings; one < spellings + COUNT_OF(spellings); one++) {
-		if (*one->name != *name.start || one->since > scan->release ||
-		    strncmp(one->name, name.start, name.length) != 0)
+		if (*one->name != *name.start || !abbreviates(scan, name, one))
 			continue;
+		*found = one;
 		if (!one->name[name.length])
-			return one;
-		found = one;
+			return 1;
 		matches++;
 	}
-	if (matches == 1)
-		return found;
+	return matches;
+}
+
+static bool refuse_ambiguous(const struct scan *scan, struct slice name)
+{
+	char names[400];
+	struct text list = text_open(names, sizeof(names));
+
 	for (const struct spelling *one = spellings; one < spellings + COUNT_OF(spellings); one++)
-		if (one->since <= scan->release && !strncmp(one->name, name.start, name.length))
+		if (abbreviates(scan, name, one))
 			text_join(&list, ", ", "--%s", one->name);
-	if (matches)
-		error_set(scan->error, "--%s is ambiguous: %s", word_safe(name).text, names);
-	else
-		error_set(scan->error,
-			  "--%s is not an option of sbatch %u.%02u; if a SPANK plugin adds it, "
-			  "leave it out",
-			  word_safe(name).text, scan->release / 100, scan->release % 100);
-	return NULL;
+	return error_set(scan->error, "--%s is ambiguous: %s", word_safe(name).text, names);
+}
+
+/* Only the plugin knows whether its option takes a value, so this goes by what else the word can
+ * be. */
+static bool next_word_is_value(const struct scan *scan)
+{
+	const char *next = *scan->at < scan->count ? scan->words[*scan->at] : NULL;
+	bool may_be_script = !scan->values->from_script && !scan->values->of[OPT_WRAP] &&
+			     *scan->at + 1 == scan->count;
+
+	return next && *next != '-' && strcmp(next, ":") != 0 && !may_be_script;
+}
+
+/* sbatch takes any long option that a SPANK plugin of the site registers. */
+static void pass_over(const struct scan *scan, struct slice name, bool has_value)
+{
+	const char *value =
+		!has_value && next_word_is_value(scan) ? scan->words[(*scan->at)++] : NULL;
+
+	if (scan->values->notes)
+		text_join(scan->values->notes, "\n",
+			  "--%s is not an option of sbatch %u.%02u, so it is passed over%s%s. "
+			  "Unless a SPANK plugin adds it, sbatch refuses the job.",
+			  word_safe(name).text, scan->release / 100, scan->release % 100,
+			  value ? " with its value " : "", word_safe(slice_of(value)).text);
 }
 
 static bool take_value(const struct scan *scan, const struct spelling *spelling, const char *value)
@@ -205,12 +232,19 @@ static bool take_value(const struct scan *scan, const struct spelling *spelling,
 static bool scan_long(const struct scan *scan, const char *word)
 {
 	struct slice name = {word, strcspn(word, "=")};
-	const struct spelling *spelling = find_long(scan, name);
+	const struct spelling *spelling = NULL;
+	size_t matches = find_long(scan, name, &spelling);
 	const char *value = word[name.length] ? word + name.length + 1 : NULL;
 
-	if (spelling && value && spelling->takes == NEVER)
+	if (matches > 1 || !name.length)
+		return refuse_ambiguous(scan, name);
+	if (!matches) {
+		pass_over(scan, name, value);
+		return true;
+	}
+	if (value && spelling->takes == NEVER)
 		return error_set(scan->error, "--%s takes no value", spelling->name);
-	return spelling && take_value(scan, spelling, value);
+	return take_value(scan, spelling, value);
 }
 
 static bool scan_letters(const struct scan *scan, const char *word)
