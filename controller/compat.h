@@ -55,6 +55,7 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 #define MODIFY_MESSAGE_PARAMETER , char **err_msg
 #define MODIFY_MESSAGE err_msg
 #define PREP_HEADER "src/interfaces/prep.h"
+#define SELECT_HEADER "src/interfaces/select.h"
 #define LISTS_NODE_COUNTS(desc) ((desc)->job_size_str != NULL)
 /* Changes when a node is added. node_record_count does not, where MaxNodeCount is set. */
 #define NODE_TALLY active_node_record_count
@@ -65,6 +66,7 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 #define MAX_CPUS_PER_SOCKET(partition) 0
 #define MODIFY_MESSAGE NULL
 #define PREP_HEADER "src/common/prep.h"
+#define SELECT_HEADER "src/common/select.h"
 #define LISTS_NODE_COUNTS(desc) false
 #endif
 
@@ -83,6 +85,12 @@ typedef __typeof__(*((job_record_t *)0)->details) details_t;
 #define QOS_LIST(details) ((details)->qos_req)
 #else
 #define QOS_LIST(details) NULL
+#endif
+
+#if SLURM_SINCE(25, 5)
+#define SELECT_INIT() select_g_init()
+#else
+#define SELECT_INIT() select_g_init(false)
 #endif
 
 #if SLURM_SINCE(25, 11)

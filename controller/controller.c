@@ -190,7 +190,7 @@ bool controller_changed(struct controller_mark *mark)
 	return mark->partitions != old.partitions || mark->nodes != old.nodes;
 }
 
-struct reading {
+struct cluster_reading {
 	partcap_cluster *cluster;
 	int *slurm_index; /* of each node that was added; Slurm's table has holes */
 	uint32_t count;
@@ -206,7 +206,7 @@ static bool fail(partcap_error *error, const char *cause)
 	return false;
 }
 
-static bool add_nodes(struct reading *reading)
+static bool add_nodes(struct cluster_reading *reading)
 {
 	const node_record_t *record;
 	partcap_node node;
@@ -225,7 +225,7 @@ static bool add_nodes(struct reading *reading)
 }
 
 /* Many partitions have the same nodes as the one before, and then `members` stands. */
-static void read_members(struct reading *reading, bitstr_t *nodes)
+static void read_members(struct cluster_reading *reading, bitstr_t *nodes)
 {
 	bitstr_t *before = reading->member_bitmap;
 	bitoff_t first, last;
@@ -246,7 +246,7 @@ static void read_members(struct reading *reading, bitstr_t *nodes)
 static int add_partition(void *item, void *argument)
 {
 	const part_record_t *record = item;
-	struct reading *reading = argument;
+	struct cluster_reading *reading = argument;
 	partcap_partition partition;
 
 	if (!LAYOUT_AGREES(record)) {
@@ -264,9 +264,9 @@ static int add_partition(void *item, void *argument)
 partcap_cluster *controller_read(partcap_error *error)
 {
 	size_t slots = (size_t)node_record_count + 1;
-	struct reading reading = {.slurm_index = calloc(slots, sizeof(int)),
-				  .members = calloc(slots, sizeof(uint32_t)),
-				  .error = error};
+	struct cluster_reading reading = {.slurm_index = calloc(slots, sizeof(int)),
+					  .members = calloc(slots, sizeof(uint32_t)),
+					  .error = error};
 	partcap_settings settings;
 	bool done;
 

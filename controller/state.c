@@ -57,12 +57,15 @@ static partcap_view refresh(void)
 	return partcap_holder_refresh(holder);
 }
 
-void state_open(void)
+partcap_view state_open(void)
 {
+	partcap_view view;
+
 	pthread_mutex_lock(&lock);
 	in_hook = false;
-	refresh();
+	view = refresh();
 	pthread_mutex_unlock(&lock);
+	return view;
 }
 
 void state_close(void)
@@ -73,7 +76,7 @@ void state_close(void)
 	pthread_mutex_unlock(&lock);
 }
 
-void state_hold(void)
+void state_lock(void)
 {
 	pthread_mutex_lock(&lock);
 }
@@ -86,7 +89,7 @@ partcap_view state_refresh(void)
 
 partcap_view state_acquire(void)
 {
-	state_hold();
+	state_lock();
 	return state_refresh();
 }
 

@@ -9,13 +9,14 @@
 partcap_log_fn log_line;
 void state_set_log_prefix(const char *prefix);
 
-void state_open(void);
+/* Reads the policy. The view has no site, and lasts until the first hook. */
+partcap_view state_open(void);
 void state_close(void);
 
 /* Brings the state up to date and holds it, so that verdicts can point into it. */
 partcap_view state_acquire(void);
 /* The two halves of that, for a caller that does not always have the locks to refresh. */
-void state_hold(void);
+void state_lock(void);
 partcap_view state_refresh(void);
 
 /* While it is held: */

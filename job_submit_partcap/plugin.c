@@ -3,6 +3,7 @@
 #include "edit.h"
 #include "controller/state.h"
 #include "job_limits.h"
+#include "load_wrapper.h"
 #include "translate.h"
 
 PLUGIN("job_submit/partcap");
@@ -13,8 +14,7 @@ EXPORTED int job_modify(job_desc_msg_t *desc, job_record_t *job,
 
 int init(void)
 {
-	/* Never fails: a plugin that does not load stops slurmctld. */
-	state_open();
+	load_wrapper(state_open().policy);
 	return SLURM_SUCCESS;
 }
 

@@ -8,13 +8,16 @@ DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/partcap
 PLUGINDIR ?= $(LIBDIR)/slurm
-# A folder of its own, to go first in PluginDir: the wrapper has the name of a stock plugin.
+# For the Lua route, a second copy of the wrapper, in a folder that goes first in PluginDir.
 WRAPPERDIR ?= $(LIBDIR)/partcap/select
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 SLURM_CONF_DIR ?= /etc/slurm
 
 PLUGIN_NAMES := job_submit_partcap.so prep_partcap.so
-INSTALLED_WRAPPER = $(DESTDIR)$(WRAPPERDIR)/$(notdir $(WRAPPER))
+WRAPPER_NAME := $(notdir $(WRAPPER))
+# job_submit_partcap.so loads the wrapper from this folder beside it.
+BESIDE_PLUGIN = $(PLUGINDIR)/select
+INSTALLED_WRAPPER = $(DESTDIR)$(WRAPPERDIR)/$(WRAPPER_NAME)
 FILL_IN = sed 's|@VERSION@|$(VERSION)|; s|@PREFIX@|$(PREFIX)|; s|@BINDIR@|$(BINDIR)|; s|@LIBDIR@|$(LIBDIR)|; \
 	s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@DATADIR@|$(DATADIR)|; s|@DOCDIR@|$(DOCDIR)|; \
 	s|@PLUGINDIR@|$(PLUGINDIR)|; s|@WRAPPERDIR@|$(WRAPPERDIR)|; s|@SLURM_CONF_DIR@|$(SLURM_CONF_DIR)|'
@@ -66,19 +69,22 @@ install-check: all
 install: install-check
 	$(call each_file,install_copy,install_filled,install_link,$(LUA_VERSIONS),$(MAN_PAGES))
 	install -d "$(DESTDIR)$(WRAPPERDIR)"
+	@if [ -f $(WRAPPER) ]; then $(call install_copy,$(WRAPPER),$(BESIDE_PLUGIN)/$(WRAPPER_NAME)) && \
+		$(call install_copy,$(WRAPPER),$(WRAPPERDIR)/$(WRAPPER_NAME)); fi
 	@for name in $(PLUGIN_NAMES); do [ -f $(BUILD)/$$name ] || continue; \
-		$(call install_copy,$(BUILD)/$$name,$(PLUGINDIR)/$$name) || exit; \
-		echo "Installed $$name in $(PLUGINDIR). Slurm's PluginDir must include that folder."; done
-	@if [ -f $(WRAPPER) ]; then $(call install_copy,$(WRAPPER),$(WRAPPERDIR)/$(notdir $(WRAPPER))) && \
-		echo "Installed the wrapper in $(WRAPPERDIR). For exact totals, create that folder on every host, then put it first in PluginDir."; fi
+		$(call install_copy,$(BUILD)/$$name,$(PLUGINDIR)/$$name) || exit; done
+	@[ ! -f $(BUILD)/job_submit_partcap.so ] || printf '%s\n' \
+		"Installed the plugins in $(PLUGINDIR), which must be a folder of Slurm's PluginDir." \
+		"To load them, add JobSubmitPlugins=partcap to slurm.conf and restart slurmctld."
 
 # PLUGINDIR and WRAPPERDIR stay, since PluginDir may still name them.
 uninstall:
 	@$(refuse_stock_folder)
 	$(call each_file,install_remove,install_remove,install_remove,$(sort $(LUA_WANTED) $(LUA_VERSIONS)),\
 		$(sort $(MAN_PAGES) $(CONVERTED_PAGES)))
-	rm -f $(foreach name,$(PLUGIN_NAMES),"$(DESTDIR)$(PLUGINDIR)/$(name)") "$(INSTALLED_WRAPPER)"
-	@for folder in $(DATADIR)/partcap/policies $(DATADIR)/partcap/lua $(DATADIR)/partcap $(DOCDIR) \
-		$(LUA_WANTED:%=$(LIBDIR)/lua/%/partcap); do \
+	rm -f $(foreach name,$(PLUGIN_NAMES),"$(DESTDIR)$(PLUGINDIR)/$(name)") "$(INSTALLED_WRAPPER)" \
+		"$(DESTDIR)$(BESIDE_PLUGIN)/$(WRAPPER_NAME)"
+	@for folder in $(filter-out $(WRAPPERDIR),$(BESIDE_PLUGIN)) $(DATADIR)/partcap/policies $(DATADIR)/partcap/lua \
+		$(DATADIR)/partcap $(DOCDIR) $(LUA_WANTED:%=$(LIBDIR)/lua/%/partcap); do \
 		[ ! -d "$(DESTDIR)$$folder" ] || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$folder"; done
 	@echo "slurmctld does not start while slurm.conf names a plugin that is gone. Take partcap out of it."

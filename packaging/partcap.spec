@@ -69,6 +69,7 @@ exact version.
 %files slurm-plugin
 %license COPYING
 %{slurm_plugindir}/job_submit_partcap.so
+%{slurm_plugindir}/select
 
 %package slurm-wrapper
 Summary:        partcap's wrapper around select/cons_tres

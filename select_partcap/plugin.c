@@ -43,7 +43,7 @@ int init(void)
 FINI_TYPE fini(void)
 {
 	is_open = false;
-	state_hold();
+	state_lock();
 	tracking_close();
 	masks_close();
 	state_release();
@@ -132,7 +132,7 @@ int select_p_job_test(job_record_t *job, bitstr_t *nodes, uint32_t min_nodes, ui
 	/* From 23.11 Slurm finds the nodes for a reservation as for a job with the id 0. */
 	if (!tracking_can_read(job) || !job->job_id || !job->details || !job->part_ptr)
 		return call_cons_tres(&call, nodes, mode, candidates);
-	state_hold();
+	state_lock();
 	status = test(&call, mode);
 	state_release();
 	return status;
@@ -146,7 +146,7 @@ int select_p_job_begin(job_record_t *job)
 
 	if (!tracking_can_read(job) || !job->details)
 		return cons_tres.job_begin(job);
-	state_hold();
+	state_lock();
 	if (tracking.ledger && call_open(&call))
 		holds = fits_share(&call);
 	starting = holds ? job : NULL;
@@ -169,7 +169,7 @@ int select_p_select_nodeinfo_set(job_record_t *job)
 
 	if (!tracking_can_read(job))
 		return status;
-	state_hold();
+	state_lock();
 	if (job == starting && tracking.ledger)
 		report_excess(job);
 	starting = NULL;
@@ -181,7 +181,7 @@ int select_p_select_nodeinfo_set(job_record_t *job)
 int select_p_job_fini(job_record_t *job)
 {
 	if (tracking_can_read(job)) {
-		state_hold();
+		state_lock();
 		tracking_remove(job);
 		state_release();
 	}

@@ -82,15 +82,19 @@ class Holding:
 class Cluster:
     """`conf` has the NodeName and PartitionName lines, and any setting to override.
 
-    `route` is plugin, lua, both or None. `files` are written beside slurm.conf. With `wrapper`,
-    the folder of the wrapper around select/cons_tres comes first in PluginDir.
+    `route` is plugin, lua, both or None. `files` are written beside slurm.conf. The plugin
+    loads the wrapper by itself. With `wrapper`, its folder comes first in PluginDir instead; on the
+    other routes that is the default for a policy with gpu_nodes or exact totals.
     """
 
     def __init__(self, conf: str, policy: object = None, route: str | None = "plugin",
                  files: Mapping[str, str] | None = None, name: str = "lab",
-                 plugins: Path = BUILD, wrapper: bool = False) -> None:
+                 plugins: Path = BUILD, wrapper: bool | None = None) -> None:
         assert Path("/run/munge/key").exists(), "run this through tools/sandbox"
         number = next(_numbers)
+        if wrapper is None:
+            text = policy if isinstance(policy, str) else json.dumps(policy)
+            wrapper = route in ("lua", None) and ('"gpu_nodes"' in text or '"exact"' in text)
         self.name, self.route, self.plugins, self.wrapper = name, route, plugins, wrapper
         self.dir = Path(f"/run/cluster{number}")
         self.out = self.dir / "out"
@@ -189,11 +193,15 @@ class Cluster:
                                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
                                              user=USERS[user], group=USERS[user], extra_groups=[]))
 
+    def _wait_for_start(self, name: str, is_up: Callable[[], bool]) -> None:
+        daemon = self.daemons[-1]
+        if not wait_until(lambda: daemon.poll() is not None or is_up()) or daemon.poll() is not None:
+            raise RuntimeError(f"{name} did not start:\n{self.log[-2000:]}")
+
     def start_controller(self) -> None:
         self.spawn("slurmctld", "-D", "-i")
-        if not wait_until(lambda: "Running as primary" in self.log.split(" started on ")[-1]
-                          and " is UP" in self.run("scontrol ping", "root").text):
-            raise RuntimeError(f"slurmctld did not start:\n{self.log[-2000:]}")
+        self._wait_for_start("slurmctld", lambda: "Running as primary" in self.log.split(" started on ")[-1]
+                             and " is UP" in self.run("scontrol ping", "root").text)
 
     def start_backup(self) -> None:
         """Needs WITH_BACKUP in the cluster's lines. It has a host name and a pid file of its own."""
@@ -205,8 +213,8 @@ class Cluster:
         self.spawn("unshare", "--uts", "--mount", "--propagation=unchanged", "sh", "-ec",
                    f"hostname backup; mount --bind {self.dir}/hosts /etc/hosts; "
                    f"SLURM_CONF={self.dir}/backup.conf exec slurmctld -D")
-        if not wait_until(lambda: "at backup is UP" in self.run("scontrol ping", "root").text):
-            raise RuntimeError(f"the backup did not start:\n{self.log[-2000:]}")
+        self._wait_for_start("the backup",
+                             lambda: "at backup is UP" in self.run("scontrol ping", "root").text)
 
     def start_node(self, node: str, *options: str) -> None:
         (self.dir / f"spool-{node}").mkdir(exist_ok=True)

@@ -85,12 +85,11 @@ def shared_cluster():
 
 @pytest.fixture
 def start_exact():
-    """As `start`, with the wrapper. The test fails if slurmctld's log shows a fault of it."""
+    """As `start`, with exact totals. The test fails if slurmctld's log shows a fault of it."""
     clusters = []
     with contextlib.ExitStack() as stack:
         def start_cluster(conf=CONF, policy=None, route="plugin", **more):
-            clusters.append(stack.enter_context(
-                Cluster(conf, policy or policy_with(), route, **{"wrapper": True, **more})))
+            clusters.append(stack.enter_context(Cluster(conf, policy or policy_with(), route, **more)))
             return clusters[-1]
         yield start_cluster
     assert not [line for cluster in clusters for line in faults_logged(cluster.log)]
@@ -98,7 +97,7 @@ def start_exact():
 
 @pytest.fixture(scope="module")
 def split_for_module():
-    with Cluster(CONF, policy_with(), wrapper=True) as cluster:
+    with Cluster(CONF, policy_with()) as cluster:
         yield cluster
 
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "runtime/watch.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "runtime/lookup.h"
 #include "policy/policy.h"
 
+#define COPY_PATH "%s/partcap.last-good.json"
 #define LOOK_EVERY_MS 100
 #define COMPLAIN_EVERY_MS 60000
 /* File times are coarse, so a second write can leave the stamp of the first. */
@@ -58,7 +60,7 @@ partcap_watch *partcap_watch_create(const char *file, const char *state_dir, par
 		watch->log = log;
 		watch->context = context;
 		watch->file = strdup(file);
-		if (state_dir && asprintf(&watch->copy, "%s/partcap.last-good.json", state_dir) < 0)
+		if (state_dir && asprintf(&watch->copy, COPY_PATH, state_dir) < 0)
 			watch->copy = NULL;
 		if (watch->file && (watch->copy || !state_dir))
 			return watch;
@@ -93,9 +95,11 @@ static bool has_wrapper(const partcap_watch *watch, const struct partition_polic
 	    partcap_wrapper_find() != PARTCAP_WRAPPER_ABSENT)
 		return true;
 	return error_set(error,
-			 "partitions.%s.totals: \"exact\" needs partcap's select_cons_tres.so, "
-			 "which slurmctld has not loaded; Lua alone cannot keep these totals",
-			 rules->name);
+			 "%s%s%s needs partcap's select_cons_tres.so, which slurmctld has not "
+			 "loaded; Lua alone cannot keep these totals, so put its folder first in "
+			 "PluginDir and restart slurmctld",
+			 rules->is_gpu_nodes ? "" : "partitions.", rules->name,
+			 rules->is_gpu_nodes ? "" : ".totals: \"exact\"");
 }
 
 static partcap_policy *parse(const partcap_watch *watch, const char *text, size_t length,
@@ -103,16 +107,39 @@ static partcap_policy *parse(const partcap_watch *watch, const char *text, size_
 {
 	partcap_policy *policy = partcap_policy_parse(text, length, file, error);
 	partcap_error cause;
+	bool suits = !policy || has_wrapper(watch, policy_gpu_nodes_rules(policy), &cause);
 
-	for (size_t i = 0; policy && i < policy->count; i++) {
-		if (rules_suit(&policy->partitions[i], watch->release, watch->from_lua, &cause) &&
-		    has_wrapper(watch, &policy->partitions[i], &cause))
-			continue;
-		error_set(error, "%s: %s", file, cause.text);
-		partcap_policy_destroy(policy);
-		return NULL;
-	}
+	for (size_t i = 0; policy && suits && i < policy->count; i++)
+		suits = rules_suit(&policy->partitions[i], watch->release, watch->from_lua,
+				   &cause) &&
+			has_wrapper(watch, &policy->partitions[i], &cause);
+	if (suits)
+		return policy;
+	error_set(error, "%s: %s", file, cause.text);
+	partcap_policy_destroy(policy);
+	return NULL;
+}
+
+static partcap_policy *peek_file(const char *file)
+{
+	partcap_error ignored;
+	size_t length = 0;
+	char *text = file_read(file, POLICY_SIZE_LIMIT, &length, &ignored);
+	partcap_policy *policy = text ? partcap_policy_parse(text, length, file, &ignored) : NULL;
+
+	free(text);
 	return policy;
+}
+
+partcap_policy *watch_peek(const char *file, const char *state_dir)
+{
+	partcap_policy *policy = peek_file(file);
+	char copy[PATH_MAX];
+
+	if (policy || !state_dir)
+		return policy;
+	snprintf(copy, sizeof(copy), COPY_PATH, state_dir);
+	return peek_file(copy);
 }
 
 static bool is_in_force(const partcap_watch *watch, const char *text, size_t length)

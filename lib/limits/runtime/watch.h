@@ -7,5 +7,7 @@
 
 /* Says that the decision log cannot be written, once a minute. */
 void watch_log_failed(partcap_watch *watch, const partcap_error *error, int64_t time);
+/* The policy, or else its last good copy, or NULL. It logs, saves and looks up nothing. */
+partcap_policy *watch_peek(const char *file, const char *state_dir);
 
 #endif
