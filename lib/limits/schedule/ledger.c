@@ -58,6 +58,16 @@ static bool add_partition(partcap_ledger *ledger, const struct partition *partit
 	return true;
 }
 
+static bool add_keep(partcap_ledger *ledger, size_t number)
+{
+	const struct keep *keep = site_keep(ledger->site, number);
+
+	ledger->nodes[number].keep = keep;
+	return !keep ||
+	       add_side(ledger, number, SIDE_CPU_JOBS, keep->group->share,
+			side_get(ledger->site, SIDE_CPU_JOBS).mode == PARTCAP_MODE_ENFORCE);
+}
+
 partcap_ledger *partcap_ledger_create(const partcap_site *site)
 {
 	const partcap_cluster *cluster = site->cluster;
@@ -69,8 +79,10 @@ partcap_ledger *partcap_ledger_create(const partcap_site *site)
 	*ledger =
 		(partcap_ledger){site, calloc(cluster->node_count + 1, sizeof(*ledger->nodes)), 0};
 	ok = ledger->nodes != NULL;
-	for (size_t i = 0; ok && i < cluster->node_count; i++)
+	for (size_t i = 0; ok && i < cluster->node_count; i++) {
 		ledger->nodes[i].shape = &cluster->shapes[cluster->nodes[i].shape];
+		ok = add_keep(ledger, i);
+	}
 	for (size_t p = 0; ok && p < site->partition_count; p++)
 		ok = add_partition(ledger, &site->partitions[p], &cluster->partitions[p]);
 	ledger->node_count = ledger->nodes ? cluster->node_count : 0;
@@ -92,6 +104,22 @@ void partcap_ledger_destroy(partcap_ledger *ledger)
 	free(ledger);
 }
 
+static void use_add(struct node_use *use, const struct hold *hold, size_t kind_count)
+{
+	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
+		use->of[r] = plus(use->of[r], hold->amounts[r]);
+	for (size_t i = 0; !hold->standing.cpu_job && i < kind_count; i++)
+		use->gpus[i] += hold->gpus_by_kind[i];
+	use->closes_gpus |= hold_closes_gpus(hold);
+}
+
+static void count_hold(struct ledger_node *node, const struct hold *hold)
+{
+	use_add(&node->by_all, hold, node->shape->kind_count);
+	if (!hold->standing.borrows)
+		use_add(&node->by_owners, hold, node->shape->kind_count);
+}
+
 bool ledger_add(struct ledger_node *node, const struct hold *hold)
 {
 	struct hold *holds = array_grow(node->holds, node->hold_count, sizeof(*holds));
@@ -100,6 +128,7 @@ bool ledger_add(struct ledger_node *node, const struct hold *hold)
 		return false;
 	node->holds = holds;
 	holds[node->hold_count++] = *hold;
+	count_hold(node, hold);
 	return true;
 }
 
@@ -107,11 +136,14 @@ void partcap_ledger_remove(partcap_ledger *ledger, uint32_t job_id, uint32_t num
 {
 	struct ledger_node *node = number < ledger->node_count ? &ledger->nodes[number] : NULL;
 
-	for (size_t i = 0; node && i < node->hold_count;) {
+	if (!node)
+		return;
+	node->by_all = node->by_owners = (struct node_use){0};
+	for (size_t i = 0; i < node->hold_count;) {
 		if (node->holds[i].job_id == job_id)
 			node->holds[i] = node->holds[--node->hold_count];
 		else
-			i++;
+			count_hold(node, &node->holds[i++]);
 	}
 }
 
@@ -139,6 +171,10 @@ partcap_resource ledger_excess(const struct ledger_node *node, int side, const s
 
 	if (!ledger_find_side(node, side))
 		return PARTCAP_RESOURCES;
+	if (hold->is_exclusive && ledger_caps(node, side, PARTCAP_CPUS))
+		return PARTCAP_CPUS;
+	if (hold->is_exclusive && ledger_caps(node, side, PARTCAP_GPUS))
+		return PARTCAP_GPUS;
 	sum = ledger_sum(node, side, hold);
 	/* A side that is past its share of one resource still starts jobs that need none of it. */
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)

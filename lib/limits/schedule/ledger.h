@@ -4,6 +4,7 @@
 #define PARTCAP_LEDGER_H
 
 #include "schedule/cores.h"
+#include "site/keep.h"
 #include "site/side.h"
 
 /* One share of one node. */
@@ -20,11 +21,20 @@ struct hold {
 	uint32_t host; /* the node's place among the job's */
 	struct standing standing;
 	bool is_suspended;
+	bool is_exclusive; /* it keeps other jobs off the node: all, or other users' */
 	uint64_t amounts[PARTCAP_RESOURCES];
 	uint64_t gpus, shared_gpus; /* a bit for each device that it has whole, or a part of */
 	int64_t ends;
 	int64_t release; /* for one mask: when or in which turn it ends; 0 if it stays */
 	struct cores cores;
+	float gpus_by_kind[MAX_GPU_KINDS]; /* in GPUs, by the shape's kinds; see hold_add_gpus() */
+};
+
+/* Some of a node's holds, added up. */
+struct node_use {
+	uint64_t of[PARTCAP_GPUS];
+	bool closes_gpus;
+	double gpus[MAX_GPU_KINDS];
 };
 
 struct ledger_node {
@@ -32,7 +42,9 @@ struct ledger_node {
 	struct node_side *sides;
 	struct hold *holds;
 	size_t side_count, hold_count;
-	bool is_split; /* it has an exact side */
+	const struct keep *keep;	   /* NULL unless gpu_nodes gives it a share */
+	struct node_use by_all, by_owners; /* the second without the borrowers */
+	bool is_split;			   /* it has an exact side */
 	/* Only after sockets_describe(): */
 	bool knows_cores;
 	struct cores usable;	    /* all but the specialised ones */
@@ -51,6 +63,12 @@ static inline bool hold_counts_in(const struct hold *hold, int side)
 	return standing_counts_in(&hold->standing, side);
 }
 
+/* An exclusive CPU job keeps GPU jobs from GPUs that it does not use. */
+static inline bool hold_closes_gpus(const struct hold *hold)
+{
+	return hold->standing.cpu_job && (hold->is_exclusive || hold->amounts[PARTCAP_GPUS]);
+}
+
 /* NULL where that side has no share of the node. */
 const struct node_side *ledger_find_side(const struct ledger_node *node, int side);
 /* The side's share of the node; PARTCAP_UNCAPPED where it has none. */
@@ -63,7 +81,8 @@ bool ledger_add(struct ledger_node *node, const struct hold *hold);
 
 /* What a side's jobs hold. A GPU that several have shards of counts once. `with` may be NULL. */
 struct amounts ledger_sum(const struct ledger_node *node, int side, const struct hold *with);
-/* The resource in which `hold` would take the side past the share, or PARTCAP_RESOURCES. */
+/* The resource in which `hold` would take the side past the share, or PARTCAP_RESOURCES.
+ * An exclusive job needs all CPUs and GPUs, whatever it holds. */
 partcap_resource ledger_excess(const struct ledger_node *node, int side, const struct hold *hold);
 
 /* Whether two ledgers of one site have the same jobs with the same amounts on a node. */

@@ -13,14 +13,24 @@ static bool leaves_kept_cores(const struct node_side *side)
 	return side && side->exact && side->for_cpu_jobs;
 }
 
+static bool keeps_for_all_cpu_jobs(const struct ledger_node *node)
+{
+	return leaves_kept_cores(ledger_find_side(node, SIDE_CPU_JOBS)) &&
+	       ledger_caps(node, SIDE_CPU_JOBS, PARTCAP_CPUS);
+}
+
 /* The cores that the shares of CPU jobs leave. */
 static uint64_t cores_left(const struct ledger_node *node)
 {
 	uint64_t left = cores_count(&node->usable, 0, MAX_CORES);
 	bool shared_out = false;
 
+	/* The CPU jobs of all partitions are in this one. */
+	if (keeps_for_all_cpu_jobs(node))
+		return minus(left, ledger_limit(node, SIDE_CPU_JOBS, PARTCAP_CPUS) /
+					   node->shape->first.threads);
 	for (size_t i = 0; i < node->side_count; i++) {
-		if (!leaves_kept_cores(&node->sides[i]))
+		if (!leaves_kept_cores(&node->sides[i]) || node->sides[i].side == SIDE_CPU_JOBS)
 			continue;
 		left = minus(left, ledger_limit(node, node->sides[i].side, PARTCAP_CPUS) /
 					   node->shape->first.threads);
@@ -53,6 +63,8 @@ void sockets_describe(struct ledger_node *node, const struct cores *usable,
 
 static bool is_cpu_job(const struct ledger_node *node, const struct hold *hold)
 {
+	if (keeps_for_all_cpu_jobs(node))
+		return hold->standing.cpu_job;
 	return !hold->amounts[PARTCAP_GPUS] && !hold->shared_gpus &&
 	       leaves_kept_cores(ledger_find_side(node, hold->standing.share));
 }

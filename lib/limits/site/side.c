@@ -3,18 +3,13 @@
 
 #include "base/word.h"
 
-static partcap_mode cpu_jobs_mode(const partcap_site *site)
-{
-	(void)site;
-	return PARTCAP_MODE_OFF;
-}
-
 struct side side_get(const partcap_site *site, int side)
 {
 	const struct partition_policy *owner;
 
 	if (side == SIDE_CPU_JOBS)
-		return (struct side){.mode = cpu_jobs_mode(site), .for_cpu_jobs = true};
+		return (struct side){.mode = policy_gpu_nodes_mode(site->policy),
+				     .for_cpu_jobs = true};
 	if (side < 0)
 		return (struct side){.mode = PARTCAP_MODE_OFF};
 	owner = &site->policy->partitions[side];
@@ -80,7 +75,7 @@ static bool slurm_preempts(const struct partition *partition)
 struct standing standing_of(const partcap_site *site, const struct partition *partition,
 			    bool asks_for_gpus, bool qos_borrows)
 {
-	partcap_mode mode = cpu_jobs_mode(site);
+	partcap_mode mode = policy_gpu_nodes_mode(site->policy);
 	bool by_partition = partition && partition_borrows(partition);
 	bool by_qos = qos_borrows && mode != PARTCAP_MODE_OFF;
 	bool has_own_side = partition_share_is_enforced(partition) && !by_partition;

@@ -16,6 +16,11 @@ struct side {
 	bool for_cpu_jobs;		      /* so it leaves the cores that are kept beside GPUs */
 };
 
+/* How the wrapper's SystemComments begin. COMMENT_WAITS goes on with side_add_share(). */
+#define COMMENT_PREFIX "partcap: "
+#define COMMENT_WAITS "waits for "
+#define COMMENT_TOO_LARGE "waits, since it needs more than "
+
 struct side side_get(const partcap_site *site, int side);
 /* "partition cpu", or "jobs without a GPU". */
 void side_add_name(const partcap_site *site, int side, struct text *text);
@@ -37,7 +42,7 @@ struct standing {
 
 /*
  * `partition` may be NULL. `asks_for_gpus` goes by the request, since an exclusive job holds GPUs
- * that it did not ask for. `qos_borrows` says that GPU jobs can preempt jobs of its QOS.
+ * that it did not ask for. `qos_borrows` is what policy_qos_borrows() says of its QOS.
  */
 struct standing standing_of(const partcap_site *site, const struct partition *partition,
 			    bool asks_for_gpus, bool qos_borrows);
