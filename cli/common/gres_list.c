@@ -24,6 +24,22 @@ static uint64_t bits_after(const char *text, const char *mark)
 	return bits;
 }
 
+/* From Slurm 23.11 a job's shards are listed for each GPU: shard:4(0/4,4/4). */
+static uint64_t gpus_with_parts(const char *text)
+{
+	const char *at = strchr(text, '('), *end = text + strlen(text);
+	uint64_t bits = 0, parts;
+
+	for (int gpu = 0; at && gpu < 64; gpu++) {
+		at++;
+		if (!digits_parse(&at, end, &parts))
+			break;
+		bits |= (uint64_t)(parts > 0) << gpu;
+		at = strchr(at, ',');
+	}
+	return bits;
+}
+
 bool gres_list_next(const char **cursor, struct gres_item *item)
 {
 	struct slice entry;
@@ -42,7 +58,8 @@ bool gres_list_next(const char **cursor, struct gres_item *item)
 		if (!tres_next_gpus(&rest, &kind))
 			continue;
 		*item = (struct gres_item){kind.unit, word_safe(kind.type), kind.count,
-					   bits_after(copy, "(S:"), bits_after(copy, "(IDX:")};
+					   bits_after(copy, "(S:"),
+					   bits_after(copy, "(IDX:") | gpus_with_parts(copy)};
 		return true;
 	}
 	return false;

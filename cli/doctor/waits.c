@@ -21,7 +21,8 @@ struct pairs {
 
 static bool is_for_cpu_jobs(const struct partition_usage *held)
 {
-	return usage_is_cpu_side(held->first_of_share) && !held->partition->conf->closed;
+	return usage_is_split(held) && !held->for_gpu_jobs && !partition_borrows(held->partition) &&
+	       !held->partition->conf->closed;
 }
 
 static struct pairs find_pairs(const struct cluster_usage *usage)

@@ -20,8 +20,7 @@ struct gpu_wait_search {
 
 static bool has_idle_gpus(const struct node_usage *on_node)
 {
-	return on_node->used[PARTCAP_GPUS] < on_node->has[PARTCAP_GPUS] &&
-	       !on_node->out_of_service && !on_node->reserved && !on_node->has_shard_jobs;
+	return node_idle_gpus(on_node) && !on_node->out_of_service && !on_node->reserved;
 }
 
 static void try_job(struct gpu_wait_search *search, const json_t *job, struct queued_job *waiting)

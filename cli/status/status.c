@@ -125,6 +125,24 @@ static void check_queued(struct status_survey *survey, const json_t *job)
 	}
 }
 
+/* What all the partitions of its share hold of the node. */
+static struct amounts share_use(const struct cluster_usage *usage,
+				const struct partition_usage *held)
+{
+	struct amounts own;
+
+	memcpy(own.of, held->used, sizeof(own.of));
+	return held->share == SIDE_REST
+		       ? own
+		       : ledger_sum(usage->nodes[held->node].ledger, held->share, NULL);
+}
+
+static bool is_over(const struct cluster_usage *usage, const struct partition_usage *held,
+		    partcap_resource r)
+{
+	return share_use(usage, held).of[r] > held->group->share[r] && usage_is_capped(held, r);
+}
+
 static void flag_breach(struct status_survey *survey, const struct partition_usage *held,
 			partcap_resource r, const char *node)
 {
@@ -134,7 +152,7 @@ static void flag_breach(struct status_survey *survey, const struct partition_usa
 	size_t count = 0;
 
 	for (size_t i = 0; i < on_node->partition_count; i++) {
-		if (on_node->partitions[i].first_of_share != held)
+		if (on_node->partitions[i].share != held->share)
 			continue;
 		text_join(&text, " and ", "%s", on_node->partitions[i].partition->conf->name);
 		count++;
@@ -143,7 +161,7 @@ static void flag_breach(struct status_survey *survey, const struct partition_usa
 	     json_of_format(
 		     "%s %s %s %s of %s; %s share is %s.", count > 1 ? "Partitions" : "Partition",
 		     names, count > 1 ? "hold" : "holds",
-		     word_amount(r, usage_in_share(held)[r]).text, node,
+		     word_amount(r, share_use(survey->usage, held).of[r]).text, node,
 		     count > 1 ? "their" : "its", word_amount(r, held->group->share[r]).text));
 }
 
@@ -155,14 +173,14 @@ static json_t *usage_json(struct status_survey *survey, const struct partition_u
 
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		tokens[r] = held->partition->has_token[r] ? held->tokens[r] : PARTCAP_UNCAPPED;
-		breached |= usage_is_over(held, r);
-		if (usage_is_over(held, r) && held->first_of_share == held)
+		breached |= is_over(survey->usage, held, r);
+		if (is_over(survey->usage, held, r) && held->leads_share)
 			flag_breach(survey, held, r, node);
 	}
 	return json_pack("{s:o, s:o, s:o, s:o, s:b, s:o*}", "partition",
 			 document_text(held->partition->conf->name), "used",
 			 json_of_amounts(held->used), "in_share",
-			 json_of_amounts(usage_in_share(held)), "share",
+			 json_of_amounts(share_use(survey->usage, held).of), "share",
 			 json_of_amounts(held->group->share), "breach", breached, "tokens",
 			 partition_has_tokens(held->partition) ? json_of_amounts(tokens) : NULL);
 }
@@ -223,7 +241,7 @@ static uint64_t flag_stranded(struct status_survey *survey, const struct node_us
 static uint64_t flag_idle_gpus(struct status_survey *survey, uint32_t number, const char *name)
 {
 	const struct node_usage *on_node = &survey->usage->nodes[number];
-	uint64_t idle = minus(on_node->has[PARTCAP_GPUS], on_node->used[PARTCAP_GPUS]);
+	uint64_t idle = node_idle_gpus(on_node);
 	struct word job = word_safe(slice_of(member_text(survey->gpu_waits[number], "id")));
 
 	if (!survey->gpu_waits[number])
@@ -270,9 +288,9 @@ static json_t *partition_json(const struct cluster_usage *usage, const struct pa
 			continue;
 		for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 			used[r] = plus(used[r], held->used[r]);
-			in_share[r] = plus(in_share[r], usage_in_share(held)[r]);
+			in_share[r] = plus(in_share[r], share_use(usage, held).of[r]);
 			limit[r] += min_of(held->group->share[r], usage->nodes[held->node].has[r]);
-			over |= usage_is_over(held, r);
+			over |= is_over(usage, held, r);
 		}
 		nodes++;
 		breached += over;

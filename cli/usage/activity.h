@@ -20,7 +20,10 @@ bool activity_waits_for_resources(const json_t *job);
 
 /* One entry of a job's "holds". Returns the node's number, or -1 if the cluster has none such. */
 int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64_t *amounts);
-/* Enters every job's holds. Returns notes on what makes the sums uncertain. */
+/*
+ * Enters every job's holds, with the job's place in "jobs" as `job_id`. Returns notes on what makes
+ * the sums uncertain, or NULL if memory ran out.
+ */
 json_t *activity_count(const json_t *activity, struct cluster_usage *usage);
 
 /*

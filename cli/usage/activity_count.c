@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Adds up what the running jobs hold. */
-
+/* Enters what the running jobs hold in the ledger. */
 #include "base/arith.h"
 #include "common/gres_list.h"
 #include "site/token.h"
@@ -43,34 +42,45 @@ static bool count_tokens(struct partition_usage *held, const json_t *job, const 
 	return covered;
 }
 
-static void count_kinds(struct node_usage *on_node, const char *gres)
+/* Returns a bit for each GPU that the job has shards or MPS of. */
+static uint64_t count_kinds(struct node_usage *on_node, const char *gres)
 {
 	const struct shape *shape = on_node->shape;
 	struct gres_item item;
+	uint64_t shared = 0;
 
-	while (gres_list_next(&gres, &item))
+	while (gres_list_next(&gres, &item)) {
 		for (size_t i = 0; i < shape->kind_count; i++)
 			if (shape->kinds[i].unit == item.unit &&
 			    slice_is(shape->kinds[i].type, item.type.text))
 				on_node->kinds_used[i] = plus(on_node->kinds_used[i], item.count);
+		/* Where Slurm does not say which GPU it is, the last bit stands for it. */
+		if (item.unit != GPU_WHOLE)
+			shared |= or_else(item.indexes, (uint64_t)1 << 63);
+	}
+	on_node->shared_gpus |= shared;
+	return shared;
 }
 
-/* False if the job holds more than it is charged. */
-static bool count_hold(struct cluster_usage *usage, const json_t *job, const json_t *hold,
-		       uint32_t node, const uint64_t *amounts)
+/* False if memory ran out. */
+static bool count_hold(struct cluster_usage *usage, const struct partition *partition,
+		       const json_t *given, uint32_t node, struct hold *hold)
 {
-	const struct partition *partition =
-		site_find(usage->site, slice_of(member_text(job, "partition")));
 	struct partition_usage *held = usage_find(usage, node, partition);
+	struct node_usage *on_node = &usage->nodes[node];
+	bool preemptible = held && held->preemptible;
 
-	usage_add(usage, node, partition, amounts);
-	count_kinds(&usage->nodes[node], member_text(hold, "gres"));
-	sockets_add(&usage->nodes[node], held, hold, usage->site->cluster->nodes[node].gres);
+	usage_add(usage, node, partition, hold->amounts);
+	hold->shared_gpus = count_kinds(on_node, member_text(given, "gres"));
+	hold->cores = sockets_add(on_node, held, given, usage->site->cluster->nodes[node].gres);
+	if (!preemptible)
+		cores_add_all(&on_node->kept_busy, &hold->cores);
 	/* The wrapper keeps a suspended job's CPUs in the share, since it will resume. */
+	hold->is_suspended = json_object_get(given, "suspended_cpus");
 	if (held && partition_is_wrapped(partition))
-		held->first_of_share->in_share[PARTCAP_CPUS] = plus(
-			usage_in_share(held)[PARTCAP_CPUS], member_count(hold, "suspended_cpus"));
-	return count_tokens(held, job, amounts);
+		hold->amounts[PARTCAP_CPUS] =
+			plus(hold->amounts[PARTCAP_CPUS], member_count(given, "suspended_cpus"));
+	return ledger_add(on_node->ledger, hold);
 }
 
 static void mark_states(const json_t *activity, struct cluster_usage *usage)
@@ -91,21 +101,31 @@ static void mark_states(const json_t *activity, struct cluster_usage *usage)
 
 json_t *activity_count(const json_t *activity, struct cluster_usage *usage)
 {
-	json_t *notes = json_array(), *job, *hold;
+	json_t *notes = json_array(), *job, *given;
 	size_t index, at, astray = 0, estimated = 0, uncharged = 0;
 
 	mark_states(activity, usage);
 	json_array_foreach(json_object_get(activity, "jobs"), index, job) {
+		const struct partition *partition =
+			site_find(usage->site, slice_of(member_text(job, "partition")));
 		bool covered = true;
 
 		estimated += member_is_true(job, "estimated");
-		json_array_foreach(json_object_get(job, "holds"), at, hold) {
-			uint64_t amounts[PARTCAP_RESOURCES];
-			int64_t node = activity_hold(usage->site->cluster, hold, amounts);
+		json_array_foreach(json_object_get(job, "holds"), at, given) {
+			struct hold hold = {
+				.job_id = (uint32_t)index,
+				.standing = standing_of(usage->site, partition, true, false)};
+			int64_t node = activity_hold(usage->site->cluster, given, hold.amounts);
 
 			astray += node < 0;
-			if (node >= 0)
-				covered &= count_hold(usage, job, hold, (uint32_t)node, amounts);
+			if (node < 0)
+				continue;
+			covered &= count_tokens(usage_find(usage, (uint32_t)node, partition), job,
+						hold.amounts);
+			if (!count_hold(usage, partition, given, (uint32_t)node, &hold)) {
+				json_decref(notes);
+				return NULL;
+			}
 		}
 		uncharged += !covered;
 	}

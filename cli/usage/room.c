@@ -54,6 +54,7 @@ static uint64_t need_of(const struct queued_job *job, const struct partition_usa
 static uint64_t share_left(const struct queued_job *job, const struct partition_usage *held,
 			   partcap_resource r, uint64_t *need)
 {
+	const struct ledger_node *ledger = job->usage->nodes[held->node].ledger;
 	const struct partition *partition = held->partition;
 	uint64_t charge = partition->has_token[r]
 				  ? token_amount(token_field(job->resolved.request, partition),
@@ -64,8 +65,10 @@ static uint64_t share_left(const struct queued_job *job, const struct partition_
 		*need = charge;
 		return minus(token_count(held->group, r), held->tokens[r]);
 	}
-	return usage_is_capped(held, r) ? minus(held->group->share[r], usage_in_share(held)[r])
-					: PARTCAP_UNCAPPED;
+	if (!ledger_caps(ledger, held->share, r))
+		return PARTCAP_UNCAPPED;
+	return minus(ledger_limit(ledger, held->share, r),
+		     ledger_sum(ledger, held->share, NULL).of[r]);
 }
 
 static uint64_t held_by_other_side(const struct node_usage *on_node,
@@ -172,12 +175,14 @@ static enum node_state state_of_cores(const struct queued_job *job,
 uint64_t queued_job_idle_gpus(const struct queued_job *job, const struct node_usage *on_node)
 {
 	const struct gpu_request *gpus = &job->resolved.gpus;
-	uint64_t idle = minus(on_node->has[PARTCAP_GPUS], on_node->used[PARTCAP_GPUS]), usable = 0;
+	uint64_t idle = node_idle_gpus(on_node), usable = 0;
 
 	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++) {
 		uint64_t of_type = 0;
 
-		if (ask->unit != GPU_WHOLE || !ask->type.length)
+		if (ask->unit != GPU_WHOLE)
+			return minus(on_node->has[PARTCAP_GPUS], on_node->used[PARTCAP_GPUS]);
+		if (!ask->type.length)
 			return idle;
 		for (size_t i = 0; i < on_node->shape->kind_count; i++) {
 			const struct node_gpus *kind = &on_node->shape->kinds[i];

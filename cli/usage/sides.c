@@ -51,19 +51,18 @@ static enum gpu_route route_of(const struct partition_usage *held, size_t shares
 	return shares > 1 && !partition_named_for_cpus(partition) ? BESIDE_A_SHARE : NO_ROUTE;
 }
 
-static struct partition_usage *first_of_share(const struct node_usage *on_node,
-					      struct partition_usage *held)
+/* The share's owner does, or on a node that the owner lacks, the first of its partitions. */
+static bool leads_share(const struct node_usage *on_node, const struct partition_usage *held)
 {
 	const struct partition *owner = held->partition->share_owner;
-	struct partition_usage *first = NULL;
 
-	for (size_t i = 0; owner != held->partition && i < on_node->partition_count; i++) {
-		struct partition_usage *other = &on_node->partitions[i];
-
-		if (other->partition == owner || (!first && other->partition->share_owner == owner))
-			first = other;
-	}
-	return first ? first : held;
+	for (const struct partition_usage *other = on_node->partitions;
+	     owner != held->partition && other < on_node->partitions + on_node->partition_count;
+	     other++)
+		if (other->partition == owner ||
+		    (other < held && other->partition->share_owner == owner))
+			return false;
+	return true;
 }
 
 static bool is_preemptible(const struct node_usage *on_node, const struct partition_usage *held)
@@ -102,7 +101,7 @@ void sides_find(struct node_usage *on_node)
 	size_t shares = 0;
 
 	for (held = on_node->partitions; held < end; held++) {
-		held->first_of_share = first_of_share(on_node, held);
+		held->leads_share = leads_share(on_node, held);
 		shares += usage_stands_for_share(held) && usage_is_split(held);
 	}
 	for (held = on_node->partitions; held < end; held++)

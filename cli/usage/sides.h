@@ -9,7 +9,7 @@ bool partition_named_for_cpus(const struct partition *partition);
 /* By "gpu", or by one of its nodes' GPU types. */
 bool partition_named_for_gpus(const struct partition *partition);
 
-/* Sets `first_of_share`, `for_gpu_jobs` and `preemptible` for the node's partitions. */
+/* Sets `leads_share`, `for_gpu_jobs` and `preemptible` for the node's partitions. */
 void sides_find(struct node_usage *on_node);
 
 /* Whether `partition` has a share, or GPU jobs, on some node of the borrower. */
@@ -24,7 +24,8 @@ static inline bool usage_is_cpu_side(const struct partition_usage *held)
 
 static inline bool usage_same_side(const struct partition_usage *a, const struct partition_usage *b)
 {
-	return a->first_of_share == b->first_of_share || (a->for_gpu_jobs && b->for_gpu_jobs);
+	return a->partition->share_owner == b->partition->share_owner ||
+	       (a->for_gpu_jobs && b->for_gpu_jobs);
 }
 
 #endif

@@ -3,19 +3,41 @@
 
 #include "base/arith.h"
 #include "common/gres_list.h"
+#include "schedule/sockets.h"
 
 static uint64_t count_bits(uint64_t bits)
 {
 	return (uint64_t)__builtin_popcountll(bits);
 }
 
+static uint64_t cpus_on(const struct node_usage *on_node, const struct cores *set, uint32_t socket)
+{
+	const partcap_node *node = &on_node->shape->first;
+
+	return (uint64_t)cores_count(set, socket * node->cores, (socket + 1) * node->cores) *
+	       node->threads;
+}
+
+/* Slurm takes specialised cores from each socket in turn, the last one first. */
+static struct cores usable_cores(const partcap_node *node)
+{
+	struct cores usable = {{0}};
+
+	for (uint32_t i = 0; i < node->cpus / node->threads && i < node->sockets * node->cores; i++)
+		cores_add(&usable, i % node->sockets * node->cores + i / node->sockets);
+	return usable;
+}
+
 void sockets_bind(struct node_usage *on_node, const char *gres)
 {
 	uint32_t sockets = on_node->shape->first.sockets;
 	struct gres_item item;
+	struct cores usable;
 
-	on_node->binds_gpus = on_node->shape->binds_gpus && sockets <= MAX_COUNTED_SOCKETS &&
-			      on_node->has[PARTCAP_GPUS];
+	if (sockets > MAX_COUNTED_SOCKETS ||
+	    times(sockets, on_node->shape->first.cores) > MAX_CORES)
+		return;
+	on_node->binds_gpus = on_node->shape->binds_gpus && on_node->has[PARTCAP_GPUS];
 	while (on_node->binds_gpus && gres_list_next(&gres, &item)) {
 		uint64_t places = count_bits(item.sockets), left = item.count;
 
@@ -30,6 +52,10 @@ void sockets_bind(struct node_usage *on_node, const char *gres)
 			left -= here;
 		}
 	}
+	if (!on_node->binds_gpus)
+		memset(on_node->socket_gpus, 0, sizeof(on_node->socket_gpus));
+	usable = usable_cores(&on_node->shape->first);
+	sockets_describe(on_node->ledger, &usable, on_node->socket_gpus);
 }
 
 static uint64_t sockets_of_type(const char *node_gres, const char *type)
@@ -61,26 +87,31 @@ static void use_gpu(struct node_usage *on_node, uint64_t possible, uint64_t inde
 		++*chosen;
 }
 
-void sockets_add(struct node_usage *on_node, struct partition_usage *held, const json_t *hold,
-		 const char *node_gres)
+struct cores sockets_add(struct node_usage *on_node, struct partition_usage *held,
+			 const json_t *hold, const char *node_gres)
 {
-	const json_t *cores = json_object_get(hold, "cores_by_socket");
+	const partcap_node *node = &on_node->shape->first;
+	const json_t *counts = json_object_get(hold, "cores_by_socket");
 	const char *gres = member_text(hold, "gres");
+	struct cores cores = {{0}}, idle = on_node->ledger->usable;
 	uint64_t with_cores = 0;
 	struct gres_item item;
 
-	for (uint32_t socket = 0; held && socket < MAX_COUNTED_SOCKETS; socket++) {
-		uint16_t count = (uint16_t)json_integer_value(json_array_get(cores, socket));
+	cores_remove_all(&idle, &on_node->busy);
+	for (uint32_t socket = 0; on_node->ledger->knows_cores && socket < node->sockets;
+	     socket++) {
+		uint16_t count = (uint16_t)json_integer_value(json_array_get(counts, socket));
 
-		held->socket_cpus[socket] =
-			clamp_u32(held->socket_cpus[socket] +
-				  (uint64_t)count * on_node->shape->first.threads);
+		cores_take(&cores, &idle, socket * node->cores, (socket + 1) * node->cores, count);
+		if (held)
+			held->socket_cpus[socket] = clamp_u32(held->socket_cpus[socket] +
+							      (uint64_t)count * node->threads);
 		with_cores |= (uint64_t)(count > 0) << socket;
 	}
+	cores_add_all(&on_node->busy, &cores);
 	while (gres_list_next(&gres, &item)) {
 		uint64_t possible, left = min_of(item.count, on_node->has[PARTCAP_GPUS]);
 
-		on_node->has_shard_jobs |= item.unit != GPU_WHOLE;
 		if (item.unit != GPU_WHOLE || !on_node->binds_gpus)
 			continue;
 		possible = sockets_of_type(node_gres, item.type.text);
@@ -93,44 +124,25 @@ void sockets_add(struct node_usage *on_node, struct partition_usage *held, const
 			left--;
 		}
 	}
-}
-
-static uint64_t socket_used_cpus(const struct node_usage *on_node, uint32_t socket,
-				 bool after_preemption)
-{
-	uint64_t used = 0;
-
-	for (size_t i = 0; i < on_node->partition_count; i++)
-		if (!after_preemption || !on_node->partitions[i].preemptible)
-			used += on_node->partitions[i].socket_cpus[socket];
-	return used;
+	return cores;
 }
 
 bool sockets_are_known(const struct node_usage *on_node)
 {
-	uint32_t sockets = on_node->shape->first.sockets;
-	uint64_t used = 0;
-
-	if (sockets > MAX_COUNTED_SOCKETS)
-		return false;
-	for (uint32_t socket = 0; socket < sockets; socket++)
-		used += socket_used_cpus(on_node, socket, false);
-	return used >= on_node->used[PARTCAP_CPUS];
+	return on_node->ledger->knows_cores && (uint64_t)cores_count(&on_node->busy, 0, MAX_CORES) *
+							       on_node->shape->first.threads >=
+						       on_node->used[PARTCAP_CPUS];
 }
 
-/* Slurm takes specialised cores from each socket in turn, the last one first. */
 uint64_t socket_cpus(const struct node_usage *on_node, uint32_t socket)
 {
-	const partcap_node *node = &on_node->shape->first;
-	uint64_t cores = node->cpus / node->threads;
-
-	return (cores / node->sockets + (socket < cores % node->sockets)) * node->threads;
+	return cpus_on(on_node, &on_node->ledger->usable, socket);
 }
 
 uint64_t socket_free_cpus(const struct node_usage *on_node, uint32_t socket, bool after_preemption)
 {
-	return minus(socket_cpus(on_node, socket),
-		     socket_used_cpus(on_node, socket, after_preemption));
+	return socket_cpus(on_node, socket) -
+	       cpus_on(on_node, after_preemption ? &on_node->kept_busy : &on_node->busy, socket);
 }
 
 uint64_t socket_idle_gpus(const struct node_usage *on_node, uint32_t socket)
@@ -147,7 +159,7 @@ uint64_t socket_gpu_need(const struct node_usage *on_node, uint32_t socket)
 
 uint64_t socket_stranded_gpus(const struct node_usage *on_node, uint32_t socket)
 {
-	if (!socket_used_cpus(on_node, socket, true))
+	if (!cpus_on(on_node, &on_node->kept_busy, socket))
 		return 0;
 	return minus(socket_idle_gpus(on_node, socket),
 		     socket_free_cpus(on_node, socket, true) / socket_gpu_need(on_node, socket));

@@ -8,11 +8,14 @@
 
 #include "usage/usage.h"
 
-/* Sets `binds_gpus` and `socket_gpus` from the node's GRES. */
+/* Sets `binds_gpus` and `socket_gpus` from the node's GRES, and tells the ledger. */
 void sockets_bind(struct node_usage *on_node, const char *gres);
-/* Adds one entry of a job's "holds". `held` may be NULL. */
-void sockets_add(struct node_usage *on_node, struct partition_usage *held, const json_t *hold,
-		 const char *node_gres);
+/*
+ * Adds one entry of a job's "holds"; `held` may be NULL. Slurm shows how many cores of each socket
+ * the job has, so this returns that many free ones.
+ */
+struct cores sockets_add(struct node_usage *on_node, struct partition_usage *held,
+			 const json_t *hold, const char *node_gres);
 /* False unless each busy CPU of the node is known to be on some socket. */
 bool sockets_are_known(const struct node_usage *on_node);
 

@@ -65,7 +65,10 @@ static void add_partitions(struct cluster_usage *usage)
 						.partition = &site->partitions[p],
 						.group =
 							partition_group(&site->partitions[p], node),
-						.node = node};
+						.node = node,
+						.share = standing_of(site, &site->partitions[p],
+								     true, false)
+								 .share};
 			on_node->partition_count++;
 		}
 	}
@@ -81,7 +84,8 @@ bool usage_open(struct cluster_usage *usage, const partcap_site *site)
 		usage->partition_count += cluster->partitions[p].node_count;
 	usage->nodes = calloc(usage->node_count + 1, sizeof(*usage->nodes));
 	next = usage->partitions = calloc(usage->partition_count + 1, sizeof(*usage->partitions));
-	if (!usage->nodes || !usage->partitions) {
+	usage->ledger = partcap_ledger_create(site);
+	if (!usage->nodes || !usage->partitions || !usage->ledger) {
 		usage_close(usage);
 		return false;
 	}
@@ -91,7 +95,8 @@ bool usage_open(struct cluster_usage *usage, const partcap_site *site)
 		const struct shape *shape = &cluster->shapes[cluster->nodes[i].shape];
 		size_t count = usage->nodes[i].partition_count;
 
-		usage->nodes[i] = (struct node_usage){.shape = shape, .partitions = next};
+		usage->nodes[i] = (struct node_usage){
+			.shape = shape, .ledger = &usage->ledger->nodes[i], .partitions = next};
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
 			usage->nodes[i].has[r] = shape_has(shape).of[r];
 		next += count;
@@ -110,6 +115,7 @@ bool usage_open(struct cluster_usage *usage, const partcap_site *site)
 
 void usage_close(struct cluster_usage *usage)
 {
+	partcap_ledger_destroy(usage->ledger);
 	free(usage->nodes);
 	free(usage->partitions);
 	*usage = (struct cluster_usage){0};
@@ -127,7 +133,6 @@ static void count_amounts(struct cluster_usage *usage, uint32_t node,
 		if (!held)
 			continue;
 		held->used[r] = change(held->used[r], amounts[r]);
-		held->first_of_share->in_share[r] = change(usage_in_share(held)[r], amounts[r]);
 		if (held->preemptible)
 			on_node->preemptible[r] = change(on_node->preemptible[r], amounts[r]);
 	}
@@ -163,8 +168,7 @@ json_t *usage_group_nodes(const struct cluster_usage *usage, const struct node_g
 
 uint64_t node_stranded_gpus(const struct node_usage *on_node)
 {
-	uint64_t idle = minus(on_node->has[PARTCAP_GPUS], on_node->used[PARTCAP_GPUS]);
-	uint64_t usable = idle;
+	uint64_t idle = node_idle_gpus(on_node), usable = idle;
 
 	for (int r = 0; idle && r < PARTCAP_GPUS; r++) {
 		uint64_t kept = minus(on_node->used[r], on_node->preemptible[r]);

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What jobs hold of each node, partition by partition, and what that leaves for its GPUs. */
+/*
+ * What jobs hold of each node. The wrapper's ledger says how much of a share is in use; this adds
+ * what only people ask: how much each partition holds, and what that leaves for the GPUs.
+ */
 #ifndef PARTCAP_USAGE_H
 #define PARTCAP_USAGE_H
 
 #include "common/json_util.h"
-#include "site/site.h"
+#include "schedule/ledger.h"
 
 /* A node with more is not counted by socket. */
 #define MAX_COUNTED_SOCKETS 32
@@ -14,18 +17,18 @@ struct partition_usage {
 	const struct partition *partition;
 	const struct node_group *group;
 	uint32_t node;
-	/* Stands for all the node's partitions of its share: the owner, or else the first. */
-	struct partition_usage *first_of_share;
+	int share;	   /* the side of the ledger that its jobs count in */
+	bool leads_share;  /* it stands for all the node's partitions of that share */
 	bool for_gpu_jobs; /* a way to the GPUs that the other partitions' shares leave */
 	bool preemptible;  /* by a partition for GPU jobs */
 	uint64_t used[PARTCAP_RESOURCES];
-	uint64_t in_share[PARTCAP_RESOURCES]; /* only in `first_of_share`; see usage_in_share() */
-	uint64_t tokens[PARTCAP_RESOURCES];   /* what its jobs are charged, where it has tokens */
+	uint64_t tokens[PARTCAP_RESOURCES]; /* what its jobs are charged, where it has tokens */
 	uint32_t socket_cpus[MAX_COUNTED_SOCKETS];
 };
 
 struct node_usage {
 	const struct shape *shape;
+	struct ledger_node *ledger;
 	struct partition_usage *partitions;
 	size_t partition_count;
 	uint64_t has[PARTCAP_RESOURCES], used[PARTCAP_RESOURCES];
@@ -33,13 +36,15 @@ struct node_usage {
 	uint64_t gpu_needs[PARTCAP_RESOURCES];	 /* what a free GPU must find to be of use */
 	uint64_t kinds_used[MAX_GPU_KINDS]; /* of each of the shape's kinds, where Slurm says */
 	bool out_of_service, reserved;
-	bool has_shard_jobs; /* or MPS jobs, so that idle GPUs may not be */
-	bool binds_gpus;     /* each to one socket */
+	uint64_t shared_gpus;	      /* a bit for each GPU that jobs have shards or MPS of */
+	struct cores busy, kept_busy; /* the second without what preemption frees */
+	bool binds_gpus;	      /* each to one socket */
 	uint32_t socket_gpus[MAX_COUNTED_SOCKETS], socket_gpus_used[MAX_COUNTED_SOCKETS];
 };
 
 struct cluster_usage {
 	const partcap_site *site;
+	partcap_ledger *ledger;
 	struct node_usage *nodes;
 	struct partition_usage *partitions;
 	size_t node_count, partition_count;
@@ -76,12 +81,6 @@ static inline const char *partition_totals_name(const struct partition *partitio
 		       : NULL;
 }
 
-/* What all the partitions of its share hold of the node. */
-static inline const uint64_t *usage_in_share(const struct partition_usage *held)
-{
-	return held->first_of_share->in_share;
-}
-
 static inline bool usage_is_capped(const struct partition_usage *held, partcap_resource resource)
 {
 	return partition_mode(held->partition) != PARTCAP_MODE_OFF && held->group->capped[resource];
@@ -96,13 +95,15 @@ static inline bool usage_is_split(const struct partition_usage *held)
 /* True once for each share on a node, but not for one that only borrows. */
 static inline bool usage_stands_for_share(const struct partition_usage *held)
 {
-	return held->first_of_share == held && !partition_borrows(held->partition);
+	return held->leads_share && !partition_borrows(held->partition);
 }
 
-static inline bool usage_is_over(const struct partition_usage *held, partcap_resource resource)
+/* Those of which no job has a part. */
+static inline uint64_t node_idle_gpus(const struct node_usage *on_node)
 {
-	return usage_is_capped(held, resource) &&
-	       usage_in_share(held)[resource] > held->group->share[resource];
+	return minus(on_node->has[PARTCAP_GPUS],
+		     plus(on_node->used[PARTCAP_GPUS],
+			  (uint64_t)__builtin_popcountll(on_node->shared_gpus)));
 }
 
 /* Free GPUs for which too few CPUs or too little memory are left, even after preemption. */
