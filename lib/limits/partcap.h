@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * libpartcap: what a job can hold of a node, and whether a partition's share allows it.
+ * libpartcap: what a job can hold of a node, and whether a share allows it. A share is a
+ * partition's, or under "gpu_nodes" that of all jobs that ask for no GPU.
  *
  * A policy and a cluster make a site; partcap_decide() turns a site and a request into
  * verdicts. Built objects never change, so any number of threads may read them at once.
@@ -65,6 +66,9 @@ PARTCAP_API bool partcap_policy_uses_accounts(const partcap_policy *policy);
 /* One line that says how the partition's rules were read. */
 PARTCAP_API void partcap_policy_describe(const partcap_policy *policy, size_t index, char *text,
 					 size_t size);
+/* The same for "gpu_nodes". False, with an empty line, for a policy without it. */
+PARTCAP_API bool partcap_policy_describe_gpu_nodes(const partcap_policy *policy, char *text,
+						   size_t size);
 
 /* ---- The cluster ---- */
 
@@ -137,8 +141,9 @@ typedef struct {
 	partcap_preempt_type preempt_type;
 	uint32_t preempt_exempt_time, kill_wait; /* in seconds */
 	const char *scheduler_parameters;
-	bool backfills; /* SchedulerType is sched/backfill */
-	uint64_t reserved[4];
+	bool backfills;		/* SchedulerType is sched/backfill */
+	uint64_t uses_cons_res; /* not 0 if SelectType is select/cons_res */
+	uint64_t reserved[3];
 } partcap_settings;
 
 typedef struct {
@@ -179,8 +184,13 @@ typedef struct {
 
 typedef struct partcap_cluster partcap_cluster;
 
-/* Nodes are numbered from 0 as they are added, and come before the partitions. */
+/* NULL if memory ran out. */
 PARTCAP_CHECKED partcap_cluster *partcap_cluster_create(const partcap_settings *settings);
+/*
+ * Nodes are numbered from 0 as they are added, and come before the partitions. Both copy what they
+ * are given. For a missing name, a node that is named twice or has impossible counts, a number that
+ * is no node's, or when memory runs out, they return false, fill `error` and add nothing.
+ */
 PARTCAP_CHECKED bool partcap_cluster_add_node(partcap_cluster *cluster, const partcap_node *node,
 					      partcap_error *error);
 PARTCAP_CHECKED bool partcap_cluster_add_partition(partcap_cluster *cluster,
@@ -199,6 +209,10 @@ PARTCAP_CHECKED char *partcap_cluster_dump(const partcap_cluster *cluster);
 
 typedef struct partcap_site partcap_site;
 
+/*
+ * Returns NULL and fills `error` only when memory runs out. A policy that does not suit the cluster
+ * still makes a site, and partcap_site_audit() says what is wrong.
+ */
 PARTCAP_CHECKED partcap_site *partcap_site_create(const partcap_policy *policy,
 						  const partcap_cluster *cluster,
 						  partcap_error *error);
@@ -206,8 +220,8 @@ PARTCAP_API void partcap_site_destroy(partcap_site *site);
 
 typedef struct {
 	const char *code;
-	const char *partition;
-	bool breaks; /* the promise fails; otherwise this is advice */
+	const char *partition; /* empty for "gpu_nodes", and for the policy as a whole */
+	bool breaks;	       /* the promise fails; otherwise this is advice */
 	const char *cause;
 	const char *fix;
 } partcap_finding;
@@ -380,6 +394,22 @@ PARTCAP_CHECKED bool partcap_footprint_of(const partcap_site *site, const char *
 					  const partcap_request *request,
 					  partcap_footprint *footprint);
 
+/* What "gpu_nodes" comes to on the nodes of one shape that have the same overrides. */
+typedef struct {
+	partcap_node node; /* the first of them */
+	uint32_t node_count;
+	uint64_t kept[PARTCAP_RESOURCES];  /* for all GPUs of one node, and the GPUs themselves */
+	uint64_t share[PARTCAP_RESOURCES]; /* of CPU jobs; PARTCAP_UNCAPPED where nothing is kept */
+	uint64_t reserved[8];
+} partcap_gpu_nodes;
+
+/*
+ * Class number `index` of the nodes that have GPUs, in whatever mode. False past the last, and for
+ * a policy without "gpu_nodes".
+ */
+PARTCAP_CHECKED bool partcap_site_gpu_nodes(const partcap_site *site, size_t index,
+					    partcap_gpu_nodes *nodes);
+
 /* ---- The verdict ---- */
 
 typedef enum {
@@ -550,32 +580,11 @@ PARTCAP_API void partcap_watch_destroy(partcap_watch *watch);
 
 /* ---- The ledger: what running jobs hold of each node, for a check at placement ---- */
 
-/*
- * Nodes go by their numbers in the cluster. False if the partition has no share of that one. A
- * resource that is not capped gives PARTCAP_UNCAPPED, which is UINT64_MAX.
- */
-PARTCAP_CHECKED bool partcap_share_of(const partcap_site *site, const char *partition,
-				      uint32_t node, uint64_t share[PARTCAP_RESOURCES]);
-
-/* What one job holds of one node. */
-typedef struct {
-	uint32_t node;
-	uint64_t amounts[PARTCAP_RESOURCES]; /* whole cores as CPUs; whole GPUs and MIG slices */
-	uint64_t shared_gpus;		     /* a bit for each GPU of which it has shards or MPS */
-	uint64_t reserved[4];
-} partcap_holding;
-
 /* A ledger is for one thread at a time, and its site must outlive it. */
 typedef struct partcap_ledger partcap_ledger;
 
 PARTCAP_CHECKED partcap_ledger *partcap_ledger_create(const partcap_site *site);
-/* False if memory ran out, or the cluster has no such node. */
-PARTCAP_CHECKED bool partcap_ledger_add(partcap_ledger *ledger, uint32_t job_id,
-					const char *partition, const partcap_holding *holding);
 PARTCAP_API void partcap_ledger_remove(partcap_ledger *ledger, uint32_t job_id, uint32_t node);
-/* Whether the partition's share has room for it. If not, `*over`, unless NULL, is what is short. */
-PARTCAP_CHECKED bool partcap_ledger_fits(const partcap_ledger *ledger, const char *partition,
-					 const partcap_holding *holding, partcap_resource *over);
 PARTCAP_API void partcap_ledger_destroy(partcap_ledger *ledger);
 
 /* ---- The wrapper around select/cons_tres ---- */

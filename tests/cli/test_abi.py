@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The sizes and offsets of the public structs, and the values of the public constants."""
+"""The sizes and offsets of the public structs, and the values of the public constants; and an example."""
+import os
 import re
+import shlex
 import struct
 import subprocess
 from pathlib import Path
@@ -43,3 +45,16 @@ def test_every_struct_and_constant_is_pinned(tmp_path):
     found = tmp_path / PINNED.name
     found.write_text(evaluate(expressions("lib/limits/partcap.h"), "lib/limits", tmp_path))
     assert found.read_text() == PINNED.read_text(), f"see {found}"
+
+
+def test_the_example_prints_the_shares_of_gpu_nodes(tmp_path):
+    build = Path(os.environ["PARTCAP_BUILD"])
+    subprocess.run(["cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-Ilib/limits",
+                    "examples/shares.c", "-o", tmp_path / "shares", f"-L{build}", "-lpartcap",
+                    f"-Wl,-rpath,{build}", *shlex.split(os.environ.get("CFLAGS", ""))],
+                   check=True, timeout=60)
+    said = subprocess.check_output([tmp_path / "shares", "policies/gpu-nodes.json",
+                                    "tests/cases/sites/mixed/partcap.cluster.json"], text=True, timeout=60)
+    # The seven MIG slices of n2 are one card.
+    assert said == ("1 like n1: 48 CPUs, 212968 MB\n1 like n2: 18 CPUs, 110080 MB\n"
+                    "1 like n3: 10 CPUs, 14080 MB\n")

@@ -16,6 +16,10 @@ RATION = {"cpus": 4, "memory": "8G"}
 FULL = {
     "version": 1, "mode": "warn", "action": "reject", "on_error": "accept", "message": "m", "help_url": "u",
     "decision_log": "/l", "defaults": {"require_gpu": False},
+    "gpu_nodes": {
+        "keep_per_gpu": dict(RATION), "ready": "10%", "steer": False, "borrowing_qos": ["q"], "mode": "off",
+        "on_error": "reject", "message": "m", "help_url": "u",
+        "overrides": [{"gpu_type": "t", "keep_per_gpu": dict(RATION)}]},
     "partitions": {"p": {
         "share": {"cpus": 8, "gpus": 2, "keep_per_gpu": {"memory": "1G"}}, "require_gpu": True,
         "per_gpu": {"cpus": 8, "memory": "9G", "default": dict(RATION), "types": {"t": dict(RATION)}},
@@ -27,7 +31,8 @@ OBJECTS = {
     None: [], "partition": ["partitions", "p"], "share": ["partitions", "p", "share"],
     "per_gpu": ["partitions", "p", "per_gpu"], "ration": ["partitions", "p", "per_gpu", "default"],
     "modes": ["partitions", "p", "modes"], "override": ["partitions", "p", "overrides", 0],
-    "exemption": ["exemptions", 0],
+    "exemption": ["exemptions", 0], "gpu_nodes": ["gpu_nodes"],
+    "keep_override": ["gpu_nodes", "overrides", 0],
 }
 
 
@@ -66,6 +71,16 @@ def test_both_refuse_the_same_types(tmp_path):
         for value in (None, -1, 0.5, True, [[]], {"zzz": 1}):
             policy = with_value(path, value)
             assert VALIDATOR.is_valid(policy) == (parse(policy, tmp_path).returncode == 0), (path, value)
+
+
+@pytest.mark.parametrize("keys, valid", [
+    ({}, False), ({"partitions": {}}, True), ({"gpu_nodes": {}}, False),
+    ({"gpu_nodes": {"keep_per_gpu": {}}}, False), ({"gpu_nodes": {"keep_per_gpu": {"cpus": 1}}}, True),
+    ({"gpu_nodes": {"overrides": []}}, False), ({"gpu_nodes": {"overrides": [{"nodes": "n1"}]}}, False),
+    ({"gpu_nodes": {"overrides": [{"nodes": "n1", "keep_per_gpu": RATION}]}}, True)])
+def test_both_require_the_same_keys(keys, valid, tmp_path):
+    policy = {"version": 1, **keys}
+    assert VALIDATOR.is_valid(policy) == (parse(policy, tmp_path).returncode == 0) == valid
 
 
 @pytest.mark.parametrize("policy", POLICIES, ids=str)

@@ -11,8 +11,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "failing.h"
+#include "schedule/ledger.h"
 
 #define POLICY "tests/formats/v1/partcap.json"
+#define GPU_NODES_POLICY "tests/cases/gpu-nodes.json"
 #define SNAPSHOT "tests/formats/v1/partcap.cluster.json"
 
 static _Thread_local long allocations;
@@ -66,23 +68,22 @@ static void judge_all(const partcap_site *site, struct text *out)
 
 static void fill_ledger(const partcap_site *site, struct text *out)
 {
-	const partcap_holding holding = {.amounts = {2, 1024}};
+	struct hold hold = {.amounts = {2, 1024}};
 	partcap_ledger *ledger = partcap_ledger_create(site);
-	uint32_t jobs = 0;
 
-	while (ledger && jobs < 20 && partcap_ledger_add(ledger, jobs, "cpu", &holding))
-		jobs++;
-	if (jobs == 20)
-		text_add(out, "fits: %d\n", partcap_ledger_fits(ledger, "cpu", &holding, NULL));
+	while (ledger && hold.job_id < 20 && ledger_add(ledger->nodes, &hold))
+		hold.job_id++;
+	if (hold.job_id == 20)
+		text_add(out, "%zu sides\n", ledger->nodes->side_count);
 	else
 		text_add(out, "out of memory");
 	partcap_ledger_destroy(ledger);
 }
 
-static void load_and_judge(struct text *out)
+static void load_and_judge(const char *file, struct text *out)
 {
 	partcap_error error;
-	partcap_policy *policy = partcap_policy_load(POLICY, &error);
+	partcap_policy *policy = partcap_policy_load(file, &error);
 	partcap_cluster *cluster = policy ? partcap_cluster_load(SNAPSHOT, &error) : NULL;
 	partcap_site *site = cluster ? partcap_site_create(policy, cluster, &error) : NULL;
 	char *dump = site ? partcap_cluster_dump(cluster) : NULL;
@@ -99,6 +100,16 @@ static void load_and_judge(struct text *out)
 	partcap_site_destroy(site);
 	partcap_cluster_destroy(cluster);
 	partcap_policy_destroy(policy);
+}
+
+static void judge_by_partitions(struct text *out)
+{
+	load_and_judge(POLICY, out);
+}
+
+static void judge_by_gpu_nodes(struct text *out)
+{
+	load_and_judge(GPU_NODES_POLICY, out);
 }
 
 static void watch_and_record(struct text *out)
@@ -191,8 +202,9 @@ int main(int argc, char **argv)
 	folder = argv[1];
 	watch_heap(on_malloc, on_free);
 	failing_start();
-	return survives("load and judge", load_and_judge) +
+	return survives("partitions", judge_by_partitions) +
+		       survives("gpu_nodes", judge_by_gpu_nodes) +
 		       survives("watch and record", watch_and_record) +
 		       survives("long tokens", parse_long_tokens) !=
-	       3;
+	       4;
 }

@@ -12,6 +12,7 @@ void fuzz(char *text, size_t size)
 	if (!policy)
 		return;
 	partcap_policy_describe(policy, 0, line, sizeof(line));
+	partcap_policy_describe_gpu_nodes(policy, line, sizeof(line));
 	fuzz_apply(policy, fuzz_site(0)->cluster);
 	partcap_policy_destroy(policy);
 }

@@ -15,22 +15,37 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 const partcap_site *fuzz_site(size_t number)
 {
-	static const char *const names[] = {"campus", "split", "nomax", "onetask", "crcpu",
-					    "gpudef", "smt4",  "mixed", "tokens"};
+	/* A folder of tests/cases/sites, and a policy in place of its own. */
+	static const struct {
+		const char *folder, *policy;
+	} names[] = {
+		{"campus", NULL},
+		{"split", NULL},
+		{"nomax", NULL},
+		{"onetask", NULL},
+		{"crcpu", NULL},
+		{"gpudef", NULL},
+		{"smt4", NULL},
+		{"mixed", NULL},
+		{"tokens", NULL},
+		{"campus", "tests/cases/gpu-nodes.json"},
+		{"mixed", "tests/cases/gpu-nodes.json"},
+	};
 	static const uint32_t releases[] = {2411, 2205, 2605};
 	static partcap_site *sites[COUNT_OF(names) * COUNT_OF(releases)];
 	partcap_cluster *cluster;
 	partcap_policy *policy;
 	char file[128];
+	size_t name = number % COUNT_OF(names);
 
 	number %= COUNT_OF(sites);
 	if (sites[number])
 		return sites[number];
 	snprintf(file, sizeof(file), "tests/cases/sites/%s/" PARTCAP_POLICY_FILE,
-		 names[number % COUNT_OF(names)]);
-	policy = partcap_policy_load(file, NULL);
+		 names[name].folder);
+	policy = partcap_policy_load(names[name].policy ? names[name].policy : file, NULL);
 	snprintf(file, sizeof(file), "tests/cases/sites/%s/" PARTCAP_SNAPSHOT_FILE,
-		 names[number % COUNT_OF(names)]);
+		 names[name].folder);
 	cluster = partcap_cluster_load(file, NULL);
 	assert(policy && cluster);
 	cluster->settings.release = releases[number / COUNT_OF(names)];

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* "gpu_nodes": how the policy reads, and what it comes to on each node. */
+#include "random.h"
 #include "site/keep.h"
 #include "support.h"
 
@@ -79,6 +80,47 @@ START_TEST(the_share_is_the_node_less_each_keep)
 		if (site->partitions[i].group_of[shares[_i].node] != NO_GROUP)
 			ck_assert_mem_eq(partition_group(second, shares[_i].node)->share,
 					 group->share, sizeof(group->share));
+	}
+}
+END_TEST
+
+/* The share leaves each GPU its keep, and one more core or MB would not. */
+START_TEST(no_larger_share_would_leave_every_keep)
+{
+	random_start(0);
+	for (int round = 0; round < 500; round++) {
+		uint64_t threads = 1U << pick(3), cores = 1 + pick(64), memory = 1 + pick(GB(500));
+		uint64_t a100 = pick(3), h100 = 1 + pick(3), slices = pick(8);
+		uint64_t cpus_each = 1 + pick(16), for_h100 = 1 + pick(16),
+			 mb_each = 16 + pick(GB(80));
+		/* In sevenths, so that a MIG slice needs no rounding. */
+		uint64_t cpus_kept = (7 * a100 + slices) * cpus_each + 7 * h100 * for_h100;
+		uint64_t mb_kept = (7 * (a100 + h100) + slices) * mb_each, cpus, mb;
+		char snapshot[512], policy[256];
+		partcap_gpu_nodes nodes;
+
+		snprintf(snapshot, sizeof(snapshot),
+			 "{'version': 1, 'cluster': {'slurm_release': 2411}, 'partitions': [], "
+			 "'nodes': [{'names': 'n', 'sockets': 1, "
+			 "'cores': %" PRIu64 ", 'threads': %" PRIu64 ", 'cpus': %" PRIu64
+			 ", 'memory_mb': %" PRIu64 ", 'gres': 'gpu:a100:%" PRIu64
+			 ",gpu:h100:%" PRIu64 ",gpu:1g.5gb:%" PRIu64 "'}]}",
+			 cores, threads, cores * threads, memory, a100, h100, slices);
+		snprintf(policy, sizeof(policy),
+			 "{'version': 1, 'gpu_nodes': {'keep_per_gpu': {'cpus': %" PRIu64
+			 ", 'memory': %" PRIu64
+			 "}, 'overrides': [{'gpu_type': 'h100', 'keep_per_gpu': {'cpus': %" PRIu64
+			 "}}]}}",
+			 cpus_each, mb_each, for_h100);
+		ck_assert(partcap_site_gpu_nodes(fixture_open(snapshot, policy, 2411)->site, 0,
+						 &nodes));
+		cpus = nodes.share[PARTCAP_CPUS];
+		mb = nodes.share[PARTCAP_MEMORY];
+		ck_assert_uint_eq(cpus % threads, 0);
+		ck_assert(!cpus || 7 * cpus + cpus_kept <= 7 * cores * threads);
+		ck_assert_uint_gt(7 * (cpus + threads) + cpus_kept, 7 * cores * threads);
+		ck_assert(!mb || 7 * mb + mb_kept <= 7 * memory);
+		ck_assert_uint_gt(7 * (mb + 1) + mb_kept, 7 * memory);
 	}
 }
 END_TEST
@@ -214,6 +256,7 @@ END_TEST
 TEST_SUITE(keep)
 {
 	tcase_add_loop_test(tests, the_share_is_the_node_less_each_keep, 0, COUNT_OF(shares));
+	tcase_add_test(tests, no_larger_share_would_leave_every_keep);
 	tcase_add_test(tests, each_type_on_a_node_has_its_own_keep);
 	tcase_add_test(tests, a_node_without_gpus_is_not_limited);
 	tcase_add_loop_test(tests, the_nearest_mode_holds, 0, COUNT_OF(modes));

@@ -198,6 +198,7 @@ size_t partcap_site_audit(const partcap_site *site, partcap_finding_fn *report, 
 		audit_fix(&audit, "correct the name in the policy; names are case-sensitive");
 		audit_found(&audit, BREAKS, "partition-unknown", "Slurm has no such partition");
 	}
+	audit_gpu_nodes(&audit);
 	audit_exemptions(&audit);
 	return audit.broken;
 }

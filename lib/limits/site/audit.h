@@ -30,9 +30,7 @@ void audit_overrides(struct audit *audit, const struct partition *partition);
 void audit_allowances(struct audit *audit, const struct partition *partition);
 void audit_tokens(struct audit *audit, const struct partition *partition);
 void audit_exact(struct audit *audit, const struct partition *partition);
+void audit_gpu_nodes(struct audit *audit);
 void audit_exemptions(struct audit *audit);
-
-/* False where the policy contradicts itself on this cluster's nodes, or its Slurm cannot do it. */
-bool audit_is_sound(const partcap_site *site, partcap_error *error);
 
 #endif

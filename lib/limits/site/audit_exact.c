@@ -8,10 +8,14 @@ void audit_exact(struct audit *audit, const struct partition *partition)
 
 	if (!rules_are_exact(partition->rules))
 		return;
-	if (partition->defaults.unit == PARTCAP_UNIT_NODE) {
+	if (partition->defaults.unit == PARTCAP_UNIT_NODE || partition->settings->uses_cons_res) {
 		audit_fix(audit, "in slurm.conf set SelectType=select/cons_tres "
 				 "SelectTypeParameters=CR_Core_Memory");
-		audit_found(audit, BREAKS, "allocation-unit", "exact totals need select/cons_tres");
+		audit_found(audit, BREAKS, "allocation-unit",
+			    "%s select/cons_tres, and slurm.conf has select/%s",
+			    partition->rules->is_gpu_nodes ? "gpu_nodes needs"
+							   : "exact totals need",
+			    partition->settings->uses_cons_res ? "cons_res" : "linear");
 	} else if (fault) {
 		audit_fix(audit,
 			  "install partcap's select_cons_tres.so, built for this exact version of "

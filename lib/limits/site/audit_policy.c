@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finds the overrides, allowances and exemptions that do not work on this cluster. */
-#include <string.h>
-
 #include "base/arith.h"
 #include "base/size.h"
 #include "site/allowance.h"
@@ -12,6 +10,12 @@ static const char *node_of(const struct partition *partition, const struct node_
 	return partition->cluster->nodes[group->first_node].name;
 }
 
+/* "gpu_nodes" says nothing of a node without GPUs. */
+static uint64_t overrides_at(const struct partition *partition, const struct node_group *group)
+{
+	return partition->rules->is_gpu_nodes && !group->shape->gpus ? 0 : group->overrides;
+}
+
 static void audit_pair(struct audit *audit, const struct partition *partition, size_t first,
 		       size_t second)
 {
@@ -19,8 +23,12 @@ static void audit_pair(struct audit *audit, const struct partition *partition, s
 	const char *key = terms_clash(&overrides[first].terms, &overrides[second].terms);
 	uint64_t both = (uint64_t)1 << first | (uint64_t)1 << second;
 
+	/* On a node with both types, each GPU has the keep of its own. */
+	if (partition->rules->is_gpu_nodes && overrides[first].selector == BY_GPU_TYPE &&
+	    overrides[second].selector == BY_GPU_TYPE)
+		return;
 	for (size_t i = 0; key && i < partition->group_count; i++) {
-		if ((partition->groups[i].overrides & both) != both)
+		if ((overrides_at(partition, &partition->groups[i]) & both) != both)
 			continue;
 		audit_fix(audit,
 			  "change one of the two, so that only the other applies to that node");
@@ -37,6 +45,8 @@ void audit_overrides(struct audit *audit, const struct partition *partition)
 	const struct partition_policy *rules = partition->rules;
 	uint64_t used = 0;
 
+	for (size_t i = 0; i < partition->group_count; i++)
+		used |= overrides_at(partition, &partition->groups[i]);
 	for (const struct partition *other = audit->site->partitions;
 	     other < audit->site->partitions + audit->site->partition_count; other++)
 		for (size_t i = 0; other->share_owner == partition && i < other->group_count; i++)
@@ -47,8 +57,9 @@ void audit_overrides(struct audit *audit, const struct partition *partition)
 		if (used >> second & 1 || !rules->owns_overrides)
 			continue;
 		audit_fix(audit, "check its spelling against `partcap snapshot`");
-		audit_found(audit, ADVICE, "override-unused", "%s picks none of its nodes",
-			    rules->overrides[second].path.text);
+		audit_found(audit, ADVICE, "override-unused", "%s picks %s",
+			    rules->overrides[second].path.text,
+			    rules->is_gpu_nodes ? "no node with a GPU" : "none of its nodes");
 	}
 }
 
@@ -115,6 +126,20 @@ void audit_allowances(struct audit *audit, const struct partition *partition)
 	}
 }
 
+/* A name under "partitions" has a finding of its own. */
+static void audit_exempt_partitions(struct audit *audit, const struct exemption *exemption)
+{
+	for (const char **name = exemption->sorted_partitions; *name; name++) {
+		if (site_find(audit->site, slice_of(*name)) ||
+		    policy_find(audit->site->policy, slice_of(*name)))
+			continue;
+		audit_fix(audit, "correct the name in the policy; names are case-sensitive");
+		audit_found(audit, ADVICE, "partition-unknown",
+			    "%s names partition %s, which Slurm does not have",
+			    exemption->path.text, word_safe(slice_of(*name)).text);
+	}
+}
+
 void audit_exemptions(struct audit *audit)
 {
 	const partcap_policy *policy = audit->site->policy;
@@ -124,6 +149,7 @@ void audit_exemptions(struct audit *audit)
 		const struct exemption *exemption = &policy->exemptions[i];
 		const char *path = exemption->path.text;
 
+		audit_exempt_partitions(audit, exemption);
 		if (exemption->expires && exemption->expires <= policy->read_at) {
 			audit_fix(audit, "remove it, or move its expiry");
 			audit_found(audit, ADVICE, "exemption-expired", "%s has expired", path);
@@ -147,20 +173,4 @@ void audit_exemptions(struct audit *audit)
 				    word_safe(slice_of(exemption->reason)).text);
 		}
 	}
-}
-
-static void keep_first_error(const partcap_finding *finding, void *context)
-{
-	partcap_error *error = context;
-
-	if (!*error->text && (!strcmp(finding->code, "overrides-overlap") ||
-			      !strcmp(finding->code, "totals-unsupported")))
-		error_set(error, "%s", finding->cause);
-}
-
-bool audit_is_sound(const partcap_site *site, partcap_error *error)
-{
-	*error = (partcap_error){0};
-	partcap_site_audit(site, keep_first_error, error);
-	return !*error->text;
 }

@@ -58,3 +58,32 @@ const struct keep *site_keep(const partcap_site *site, size_t node)
 	keep = &site->keeps[site->all_nodes->group_of[node]];
 	return keep->group->shape->gpus ? keep : NULL;
 }
+
+bool partcap_site_gpu_nodes(const partcap_site *site, size_t index, partcap_gpu_nodes *nodes)
+{
+	for (size_t i = 0; site->all_nodes && i < site->all_nodes->group_count; i++) {
+		const struct keep *keep = &site->keeps[i];
+		const struct node_group *group = keep->group;
+		const struct node *first = &site->cluster->nodes[group->first_node];
+
+		if (!group->shape->gpus)
+			continue;
+		if (index) {
+			index--;
+			continue;
+		}
+		*nodes = (partcap_gpu_nodes){
+			.node = group->shape->first,
+			.node_count = group->node_count,
+			.kept = {keep->total[PARTCAP_CPUS], keep->total[PARTCAP_MEMORY],
+				 group->shape->gpus},
+			.share = {group->share[PARTCAP_CPUS], group->share[PARTCAP_MEMORY],
+				  group->share[PARTCAP_GPUS]},
+		};
+		nodes->node.name = first->name;
+		nodes->node.gres = first->gres;
+		nodes->node.features = first->features;
+		return true;
+	}
+	return false;
+}

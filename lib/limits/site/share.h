@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Works out each group's share and allowance. */
-#ifndef PARTCAP_SHARE_H
-#define PARTCAP_SHARE_H
+#ifndef PARTCAP_SITE_SHARE_H
+#define PARTCAP_SITE_SHARE_H
 
 #include "site/site.h"
 

@@ -67,10 +67,10 @@ struct partition {
 	size_t most_memory;	 /* the first group with the largest share of memory */
 	bool sums;		 /* on any of them */
 
-	bool knows_gpu_jobs;			   /* per_gpu has a limit or a default on any */
-	bool keeps_all_for_gpus;		   /* per_gpu leaves a job with no GPU no node */
+	bool knows_gpu_jobs;	 /* per_gpu has a limit or a default on any */
+	bool keeps_all_for_gpus; /* per_gpu leaves a job with no GPU no node */
+	unsigned modes;		 /* a bit for each mode that one of its rules is in */
 	uint64_t largest_share[PARTCAP_RESOURCES]; /* PARTCAP_UNCAPPED if one may fill a node */
-	unsigned modes; /* a bit for each mode that one of its rules is in */
 	/* The partition with only the rules in that mode or a stricter one; NULL if there are none.
 	 */
 	struct partition *at[MODES];
@@ -83,6 +83,7 @@ struct partition {
 	/* Only in a copy made for one request: */
 	const struct choice *choice;
 	struct budget *budget;
+	bool checks_cpu_jobs; /* a CPU job must fit `for_cpu_jobs` too */
 };
 
 struct partcap_site {

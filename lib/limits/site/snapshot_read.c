@@ -14,12 +14,13 @@ const char *const preempt_type_words[] = {"none", "partition_prio", "qos", NULL}
 const char *const preempt_mode_words[] = {"off", "cancel", "requeue", "suspend", NULL};
 
 /* Reads an object's members, and after the first fault does nothing more. */
-struct reader {
+struct member_reader {
 	const struct json_cursor *object;
 	bool ok;
 };
 
-static uint64_t get_count(struct reader *reader, const char *key, uint64_t least, uint64_t most)
+static uint64_t get_count(struct member_reader *reader, const char *key, uint64_t least,
+			  uint64_t most)
 {
 	struct json_cursor cursor = cursor_member(reader->object, key);
 	uint64_t value = 0;
@@ -30,12 +31,12 @@ static uint64_t get_count(struct reader *reader, const char *key, uint64_t least
 	return value;
 }
 
-static uint32_t get_count32(struct reader *reader, const char *key, uint32_t least)
+static uint32_t get_count32(struct member_reader *reader, const char *key, uint32_t least)
 {
 	return (uint32_t)get_count(reader, key, least, UINT32_MAX);
 }
 
-static bool get_bool(struct reader *reader, const char *key)
+static bool get_bool(struct member_reader *reader, const char *key)
 {
 	struct json_cursor cursor = cursor_member(reader->object, key);
 	bool value = false;
@@ -44,7 +45,7 @@ static bool get_bool(struct reader *reader, const char *key)
 	return value;
 }
 
-static const char *get_string(struct reader *reader, const char *key, bool required)
+static const char *get_string(struct member_reader *reader, const char *key, bool required)
 {
 	struct json_cursor cursor = cursor_member(reader->object, key);
 	const char *value = "";
@@ -55,7 +56,7 @@ static const char *get_string(struct reader *reader, const char *key, bool requi
 	return value;
 }
 
-static int get_choice(struct reader *reader, const char *key, const char *const *words)
+static int get_choice(struct member_reader *reader, const char *key, const char *const *words)
 {
 	struct json_cursor cursor = cursor_member(reader->object, key);
 	int index = 0;
@@ -64,7 +65,7 @@ static int get_choice(struct reader *reader, const char *key, const char *const 
 	return index;
 }
 
-static partcap_memory get_memory(struct reader *reader, const char *per_cpu_key,
+static partcap_memory get_memory(struct member_reader *reader, const char *per_cpu_key,
 				 const char *per_node_key)
 {
 	uint64_t per_cpu = get_count(reader, per_cpu_key, 0, INT64_MAX);
@@ -76,7 +77,7 @@ static partcap_memory get_memory(struct reader *reader, const char *per_cpu_key,
 				per_node};
 }
 
-static void get_defaults(struct reader *reader, partcap_defaults *defaults)
+static void get_defaults(struct member_reader *reader, partcap_defaults *defaults)
 {
 	defaults->unit = (partcap_unit)get_choice(reader, "unit", unit_words);
 	defaults->memory_untracked = get_bool(reader, "memory_untracked");
@@ -90,7 +91,7 @@ static void get_defaults(struct reader *reader, partcap_defaults *defaults)
 static partcap_cluster *read_settings(const struct json_cursor *root)
 {
 	struct json_cursor object = cursor_member(root, "cluster");
-	struct reader reader = {&object, cursor_object(&object, NULL)};
+	struct member_reader reader = {&object, cursor_object(&object, NULL)};
 	partcap_settings settings = {0};
 	partcap_cluster *cluster;
 
@@ -115,6 +116,7 @@ static partcap_cluster *read_settings(const struct json_cursor *root)
 	settings.kill_wait = get_count32(&reader, "kill_wait", 0);
 	settings.scheduler_parameters = get_string(&reader, "scheduler_parameters", false);
 	settings.backfills = get_bool(&reader, "backfills");
+	settings.uses_cons_res = get_bool(&reader, "uses_cons_res");
 	get_defaults(&reader, &settings.defaults);
 	cluster = reader.ok ? partcap_cluster_create(&settings) : NULL;
 	if (reader.ok && !cluster)
@@ -123,7 +125,7 @@ static partcap_cluster *read_settings(const struct json_cursor *root)
 }
 
 /* The state of one walk over a host list. */
-struct walk {
+struct list_walk {
 	partcap_cluster *cluster;
 	partcap_node node;
 	uint32_t *members;
@@ -133,7 +135,7 @@ struct walk {
 
 static bool add_node(const char *name, void *context)
 {
-	struct walk *walk = context;
+	struct list_walk *walk = context;
 
 	walk->node.name = name;
 	return partcap_cluster_add_node(walk->cluster, &walk->node, &walk->error);
@@ -141,7 +143,7 @@ static bool add_node(const char *name, void *context)
 
 static bool add_member(const char *name, void *context)
 {
-	struct walk *walk = context;
+	struct list_walk *walk = context;
 	int64_t number = cluster_find_node(walk->cluster, slice_of(name));
 
 	if (number < 0 || walk->count == walk->cluster->node_count)
@@ -152,15 +154,15 @@ static bool add_member(const char *name, void *context)
 }
 
 static bool walk_list(const struct json_cursor *cursor, const char *list, hostlist_fn *visit,
-		      struct walk *walk)
+		      struct list_walk *walk)
 {
 	error_set(&walk->error, "not a host list of at most %u names", HOSTLIST_LIMIT);
 	return hostlist_each(list, visit, walk) || cursor_fail(cursor, "%s", walk->error.text);
 }
 
-static bool read_nodes(const struct json_cursor *object, struct walk *walk)
+static bool read_nodes(const struct json_cursor *object, struct list_walk *walk)
 {
-	struct reader reader = {object, cursor_object(object, NULL)};
+	struct member_reader reader = {object, cursor_object(object, NULL)};
 	const char *names = get_string(&reader, "names", true);
 
 	walk->node.sockets = get_count32(&reader, "sockets", 1);
@@ -174,9 +176,9 @@ static bool read_nodes(const struct json_cursor *object, struct walk *walk)
 	return reader.ok && walk_list(object, names, add_node, walk);
 }
 
-static bool read_partition(const struct json_cursor *object, struct walk *walk)
+static bool read_partition(const struct json_cursor *object, struct list_walk *walk)
 {
-	struct reader reader = {object, cursor_object(object, NULL)};
+	struct member_reader reader = {object, cursor_object(object, NULL)};
 	partcap_partition partition = {0};
 	const char *nodes;
 
@@ -205,7 +207,8 @@ static bool read_partition(const struct json_cursor *object, struct walk *walk)
 }
 
 static bool read_list(const struct json_cursor *root, const char *key,
-		      bool (*read)(const struct json_cursor *, struct walk *), struct walk *walk)
+		      bool (*read)(const struct json_cursor *, struct list_walk *),
+		      struct list_walk *walk)
 {
 	struct json_cursor list = cursor_member(root, key);
 
@@ -223,7 +226,7 @@ static bool read_list(const struct json_cursor *root, const char *key,
 partcap_cluster *partcap_cluster_parse(const char *text, size_t length, const char *source,
 				       partcap_error *error)
 {
-	struct walk walk = {0};
+	struct list_walk walk = {0};
 	struct json_cursor root;
 	bool done = false;
 

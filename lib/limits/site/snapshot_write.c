@@ -87,6 +87,7 @@ static json_t *settings_json(const partcap_settings *settings)
 	put_bool(&writer, "one_task_per_core", settings->one_task_per_core);
 	put_bool(&writer, "allows_core_spec", settings->allows_core_spec);
 	put_bool(&writer, "gang", settings->gang);
+	put_bool(&writer, "uses_cons_res", settings->uses_cons_res);
 	put_bool(&writer, "checks_accounts", settings->checks_accounts);
 	put_bool(&writer, "masks_tokens", settings->masks_tokens);
 	put_bool(&writer, "lists_hres", settings->lists_hres);

@@ -79,6 +79,8 @@ enum {
 	RELEASE_COUNTS_RESTRICTED_CORES = 2511,
 	/* Before this, an overcommitted job with more nodes than --gpus can get all GPUs of one. */
 	RELEASE_LIMITS_SPARE_GPUS = 2605,
+	/* No bound above is later, so a newer Slurm is taken to behave as this one does. */
+	RELEASE_NEWEST_KNOWN = 2605,
 };
 
 static inline const char *gres_prefix(uint32_t release)
