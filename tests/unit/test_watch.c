@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -76,8 +77,35 @@ START_TEST(a_fault_is_logged_once_a_minute_and_the_last_good_policy_stays)
 }
 END_TEST
 
+START_TEST(the_copy_is_no_more_readable_than_the_policy_or_the_umask)
+{
+	static const struct {
+		mode_t policy, umask, copy;
+	} cases[] = {{0644, 022, 0644}, {0640, 022, 0640}, {0444, 022, 0644}, {0644, 077, 0600}};
+	partcap_watch *watch = partcap_watch_create(file, folder, note, NULL);
+	struct stat status;
+	mode_t before;
+
+	write_policy("{'version': 1, 'partitions': {'a': {}}}");
+	ck_assert(!chmod(file, cases[_i].policy));
+	before = umask(cases[_i].umask);
+	ck_assert_str_eq(poll_at(watch, 0), "a");
+	umask(before);
+	ck_assert(!stat(copy, &status));
+	ck_assert_uint_eq(status.st_mode & 0777, cases[_i].copy);
+
+	ck_assert(!chmod(file, 0600));
+	write_policy("{'version': 1, 'partitions': {'b': {}}}");
+	ck_assert_str_eq(poll_at(watch, 1000), "b");
+	ck_assert(!stat(copy, &status));
+	ck_assert_uint_eq(status.st_mode & 0777, 0600);
+	partcap_watch_destroy(watch);
+}
+END_TEST
+
 TEST_SUITE(watch)
 {
 	tcase_add_checked_fixture(tests, make_folder, remove_folder);
 	tcase_add_test(tests, a_fault_is_logged_once_a_minute_and_the_last_good_policy_stays);
+	tcase_add_loop_test(tests, the_copy_is_no_more_readable_than_the_policy_or_the_umask, 0, 4);
 }

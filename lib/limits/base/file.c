@@ -7,10 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/text.h"
+
+#define ACL_ATTRIBUTE "system.posix_acl_access"
 
 static uint64_t nanoseconds(struct timespec time)
 {
@@ -126,23 +130,68 @@ bool file_append(const char *path, const char *data, size_t length, partcap_erro
 	return done;
 }
 
-bool file_replace(const char *path, const char *data, size_t length, partcap_error *error)
+/* As mkostemp(), but the kernel applies the umask, which no thread of slurmctld may set to read. */
+static int open_draft(const char *path, mode_t mode, char draft[PATH_MAX])
+{
+	struct text name = text_open(draft, PATH_MAX);
+	uint64_t unique;
+
+	if (getrandom(&unique, sizeof(unique), 0) < 0)
+		return -1;
+	text_add(&name, "%s.%016" PRIx64, path, unique);
+	if (name.cut) {
+		errno = ENAMETOOLONG;
+		return -1;
+	}
+	return open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
+/* With an ACL, a mode's group bits are only its mask: alone they could open the file to more. */
+static bool copy_acl(const char *path, int fd)
+{
+	char acl[4096];
+	ssize_t length = getxattr(path, ACL_ATTRIBUTE, acl, sizeof(acl));
+
+	if (length >= 0)
+		return !fsetxattr(fd, ACL_ATTRIBUTE, acl, (size_t)length, 0);
+	/* The draft may have got one from its folder. */
+	return errno == ENOTSUP ||
+	       (errno == ENODATA && (!fremovexattr(fd, ACL_ATTRIBUTE) || errno == ENODATA));
+}
+
+/* Only root can keep another's ownership. A group that is not the old one gets what others get. */
+static bool copy_access(const char *path, const struct stat *old, mode_t most, int fd)
+{
+	bool same_group =
+		!fchown(fd, old->st_uid, old->st_gid) || !fchown(fd, (uid_t)-1, old->st_gid);
+	mode_t mode = old->st_mode & most;
+
+	if (!same_group || !copy_acl(path, fd))
+		mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+	return !fchmod(fd, mode);
+}
+
+bool file_replace_within(const char *path, mode_t most, const char *data, size_t length,
+			 partcap_error *error)
 {
 	char draft[PATH_MAX];
-	struct text name = text_open(draft, sizeof(draft));
-	bool done;
-	int fd;
+	struct stat old;
+	bool exists = !stat(path, &old), done;
+	int fd = open_draft(path, exists ? 0600 : 0666 & most, draft);
 
-	text_add(&name, "%s.XXXXXX", path);
-	fd = mkostemp(draft, O_CLOEXEC);
 	if (fd < 0)
 		return fail(error, path, "write");
-	done = write_all(fd, data, length) && !fchmod(fd, 0644) && !fsync(fd) &&
-	       !rename(draft, path);
+	done = (!exists || copy_access(path, &old, most, fd)) && write_all(fd, data, length) &&
+	       !fsync(fd) && !rename(draft, path);
 	if (!done) {
 		fail(error, path, "write");
 		unlink(draft);
 	}
 	close(fd);
 	return done;
+}
+
+bool file_replace(const char *path, const char *data, size_t length, partcap_error *error)
+{
+	return file_replace_within(path, 0777, data, length, error);
 }

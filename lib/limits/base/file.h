@@ -3,6 +3,8 @@
 #ifndef PARTCAP_FILE_H
 #define PARTCAP_FILE_H
 
+#include <sys/types.h>
+
 #include "partcap.h"
 
 /* Enough to tell that a file was replaced or edited. All zero for one that is missing. */
@@ -16,6 +18,11 @@ bool file_stamp_equal(const struct file_stamp *a, const struct file_stamp *b);
 char *file_read(const char *path, size_t limit, size_t *length, partcap_error *error);
 /* All of `data` or none. The file is opened anew each time, so it can be rotated freely. */
 bool file_append(const char *path, const char *data, size_t length, partcap_error *error);
+/* A new file honours the umask. One that was there keeps its mode and, where possible, its owner.
+ */
 bool file_replace(const char *path, const char *data, size_t length, partcap_error *error);
+/* The same, but the file gets no permission that the mode `most` lacks. */
+bool file_replace_within(const char *path, mode_t most, const char *data, size_t length,
+			 partcap_error *error);
 
 #endif

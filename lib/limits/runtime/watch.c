@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "runtime/decision_log.h"
@@ -152,9 +153,12 @@ static void save_copy(const partcap_watch *watch)
 	partcap_error error;
 	size_t length = 0;
 	char *saved = file_read(watch->copy, POLICY_SIZE_LIMIT, &length, NULL);
+	struct stat policy;
+	/* Who may not read the policy may not read its copy. */
+	mode_t most = 0600 | (stat(watch->file, &policy) ? 0 : policy.st_mode);
 
 	if (!is_in_force(watch, saved, length) &&
-	    !file_replace(watch->copy, watch->text, watch->length, &error))
+	    !file_replace_within(watch->copy, most, watch->text, watch->length, &error))
 		say(watch, PARTCAP_LOG_ERROR, "no copy of the policy will outlive a restart: %s",
 		    error.text);
 	free(saved);
