@@ -83,17 +83,17 @@ bool decision_log_append_excess(const char *file, const struct excess *excess, c
 
 	return append(file,
 		      json_pack("{s:i, s:I, s:s, s:s, s:s, s:s, s:o, s:I, s:I, s:o, s:s, s:{}, "
-				"s:o, s:o, s:s, s:o, s:o, s:s, s:b}",
+				"s:o, s:o, s:s, s:o, s:o, s:s, s:b, s:o*}",
 				"version", DECISION_LOG_VERSION, "time", (json_int_t)time, "event",
 				"start", "mode", partcap_mode_name(rules->rule_modes[RULE_SHARE]),
 				"verdict", "accept", "code", EXCESS_CODE, "partition",
-				document_text(rules->name), "uid", (json_int_t)excess->job->user,
+				document_text(excess->partition->conf->name), "uid", (json_int_t)excess->job->user,
 				"job", (json_int_t)excess->job->job_id, "name",
 				document_text(word_safe(slice_of(excess->job->name)).text),
 				"request", "", "edits", "message", document_text(message), "node",
 				document_text(excess->node), "resource",
 				resource_keys[excess->resource], "held",
 				json_of_count(excess->held), "share", json_of_count(excess->share),
-				"totals", totals_names[rules->totals], "exempt", excess->exempt),
+				"totals", totals_names[rules->totals], "exempt", excess->exempt, "gpu_nodes", rules->is_gpu_nodes ? json_true() : NULL),
 		      error);
 }

@@ -239,19 +239,21 @@ void holder_record_excess(partcap_holder *holder, const struct excess *excess)
 	int64_t now = time(NULL);
 	partcap_error error;
 
-	text_add(&said,
-		 "With this %sjob, partition %s holds %s of node %s, where its share is %s. "
-		 "[" EXCESS_CODE "]",
-		 excess->exempt ? "exempt " : "",
-		 word_safe(slice_of(rules->share_owner->name)).text,
+	text_add(&said, "With this %sjob, ", excess->exempt ? "exempt " : "");
+	if (rules->is_gpu_nodes)
+		text_add(&said, "jobs without a GPU hold");
+	else
+		text_add(&said, "partition %s holds",
+			 word_safe(slice_of(rules->share_owner->name)).text);
+	text_add(&said, " %s of node %s, where %s share is %s. [" EXCESS_CODE "]",
 		 word_amount(excess->resource, excess->held).text,
-		 word_safe(slice_of(excess->node)).text,
+		 word_safe(slice_of(excess->node)).text, rules->is_gpu_nodes ? "their" : "its",
 		 word_amount(excess->resource, excess->share).text);
 	text_add(&text,
 		 "mode=%s event=start code=" EXCESS_CODE " partition=%s uid=%" PRIu32
 		 " job=%" PRIu32 " totals=%s message=",
 		 partcap_mode_name(rules->rule_modes[RULE_SHARE]),
-		 word_safe(slice_of(rules->name)).text, excess->job->user, excess->job->job_id,
+		 word_safe(slice_of(excess->partition->conf->name)).text, excess->job->user, excess->job->job_id,
 		 totals_names[rules->totals]);
 	text_add_quoted(&text, message);
 	holder->source.log(PARTCAP_LOG_INFO, line, holder->source.context);
