@@ -73,7 +73,7 @@ void report_excess(const job_record_t *job)
 		if (resource != PARTCAP_RESOURCES)
 			holder_record_excess(
 				state_holder(),
-				&(struct excess){
+				&(struct share_excess){
 					.job = &owner,
 					.partition = partition,
 					.node = allocation.node->name,

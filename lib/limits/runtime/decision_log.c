@@ -76,8 +76,8 @@ bool decision_log_append(const char *file, const partcap_verdict *verdict,
 	return append(file, entry, error);
 }
 
-bool decision_log_append_excess(const char *file, const struct excess *excess, const char *message,
-				int64_t time, partcap_error *error)
+bool decision_log_append_excess(const char *file, const struct share_excess *excess,
+				const char *message, int64_t time, partcap_error *error)
 {
 	const struct partition_policy *rules = excess->partition->rules;
 
@@ -87,13 +87,15 @@ bool decision_log_append_excess(const char *file, const struct excess *excess, c
 				"version", DECISION_LOG_VERSION, "time", (json_int_t)time, "event",
 				"start", "mode", partcap_mode_name(rules->rule_modes[RULE_SHARE]),
 				"verdict", "accept", "code", EXCESS_CODE, "partition",
-				document_text(excess->partition->conf->name), "uid", (json_int_t)excess->job->user,
-				"job", (json_int_t)excess->job->job_id, "name",
+				document_text(excess->partition->conf->name), "uid",
+				(json_int_t)excess->job->user, "job",
+				(json_int_t)excess->job->job_id, "name",
 				document_text(word_safe(slice_of(excess->job->name)).text),
 				"request", "", "edits", "message", document_text(message), "node",
 				document_text(excess->node), "resource",
 				resource_keys[excess->resource], "held",
 				json_of_count(excess->held), "share", json_of_count(excess->share),
-				"totals", totals_names[rules->totals], "exempt", excess->exempt, "gpu_nodes", rules->is_gpu_nodes ? json_true() : NULL),
+				"totals", totals_names[rules->totals], "exempt", excess->exempt,
+				"gpu_nodes", rules->is_gpu_nodes ? json_true() : NULL),
 		      error);
 }

@@ -15,7 +15,7 @@ json_t *edits_json(const partcap_verdict *verdict);
 
 bool decision_log_append(const char *file, const partcap_verdict *verdict,
 			 const partcap_request *request, int64_t time, partcap_error *error);
-bool decision_log_append_excess(const char *file, const struct excess *excess, const char *message,
-				int64_t time, partcap_error *error);
+bool decision_log_append_excess(const char *file, const struct share_excess *excess,
+				const char *message, int64_t time, partcap_error *error);
 
 #endif

@@ -230,7 +230,7 @@ void partcap_holder_record(partcap_holder *holder, const partcap_decision *decis
 		partcap_watch_record(holder->watch, holder->policy, decision, request, time(NULL));
 }
 
-void holder_record_excess(partcap_holder *holder, const struct excess *excess)
+void holder_record_excess(partcap_holder *holder, const struct share_excess *excess)
 {
 	const struct partition_policy *rules = excess->partition->rules;
 	char message[512], line[1024];
@@ -253,8 +253,8 @@ void holder_record_excess(partcap_holder *holder, const struct excess *excess)
 		 "mode=%s event=start code=" EXCESS_CODE " partition=%s uid=%" PRIu32
 		 " job=%" PRIu32 " totals=%s message=",
 		 partcap_mode_name(rules->rule_modes[RULE_SHARE]),
-		 word_safe(slice_of(excess->partition->conf->name)).text, excess->job->user, excess->job->job_id,
-		 totals_names[rules->totals]);
+		 word_safe(slice_of(excess->partition->conf->name)).text, excess->job->user,
+		 excess->job->job_id, totals_names[rules->totals]);
 	text_add_quoted(&text, message);
 	holder->source.log(PARTCAP_LOG_INFO, line, holder->source.context);
 	if (holder->watch && holder->policy->decision_log &&

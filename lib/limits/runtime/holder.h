@@ -6,7 +6,7 @@
 #include "schedule/ledger.h"
 
 /* A job that has started, and with it a side that is past its share of one node. */
-struct excess {
+struct share_excess {
 	const partcap_request *job;
 	const struct partition *partition;
 	const char *node;
@@ -16,6 +16,6 @@ struct excess {
 };
 
 /* Writes it to the log, and to the policy's decision log. */
-void holder_record_excess(partcap_holder *holder, const struct excess *excess);
+void holder_record_excess(partcap_holder *holder, const struct share_excess *excess);
 
 #endif
