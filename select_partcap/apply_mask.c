@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "apply_mask.h"
 
+#include "admit.h"
+
 /* A field of one of Slurm's records, and what it held. One of the two is set. */
 struct change {
 	uint64_t *number;
@@ -9,7 +11,7 @@ struct change {
 	bitstr_t *old_bitmap;
 };
 
-struct candidate {
+struct victim_turn {
 	uint32_t job_id;
 	int64_t turn;
 };
@@ -64,7 +66,7 @@ struct masking {
 	const struct call *call;
 	enum horizon horizon;
 	bool wants_gpus, takes_all_memory;
-	struct candidate *candidates;
+	struct victim_turn *candidates;
 	size_t candidate_count;
 };
 
@@ -72,7 +74,9 @@ static int add_candidate(void *item, void *argument)
 {
 	struct masking *masking = argument;
 
-	masking->candidates[masking->candidate_count] = (struct candidate){
+	if (!preemption_ends(item))
+		return 0;
+	masking->candidates[masking->candidate_count] = (struct victim_turn){
 		((job_record_t *)item)->job_id, (int64_t)masking->candidate_count + 1};
 	masking->candidate_count++;
 	return 0;
@@ -80,23 +84,26 @@ static int add_candidate(void *item, void *argument)
 
 static int by_job_id(const void *left, const void *right)
 {
-	const struct candidate *one = left, *other = right;
+	const struct victim_turn *one = left, *other = right;
 
 	return (one->job_id > other->job_id) - (one->job_id < other->job_id);
 }
 
-/* Candidates go first, in Slurm's order. It lists a het job by its first component alone. */
+/* Candidates end first, in the order of slurm_find_preemptable_jobs(). That lists a het job by its
+ * first component alone. */
 static void set_releases(const struct masking *masking, struct ledger_node *node)
 {
 	for (struct hold *hold = node->holds; hold && hold < node->holds + node->hold_count;
 	     hold++) {
-		struct candidate key = {hold->het_job_id ? hold->het_job_id : hold->job_id, 0};
-		const struct candidate *found =
+		struct victim_turn key = {hold->het_job_id ? hold->het_job_id : hold->job_id, 0};
+		const struct victim_turn *found =
 			masking->candidate_count
 				? bsearch(&key, masking->candidates, masking->candidate_count,
 					  sizeof(key), by_job_id)
 				: NULL;
 
+		if (hold->job_id == NO_JOB)
+			continue;
 		hold->release = found				    ? found->turn
 				: masking->horizon == HORIZON_LATER ? MAX(hold->ends, INT32_MAX / 2)
 								    : 0;
@@ -123,14 +130,32 @@ static struct cores unusable_cores(const struct masking *masking, const node_rec
 	return unusable;
 }
 
+/* Each mask chooses among the cores that the one before shows. False if none hides any. */
+static bool choose_cores(const struct masking *masking, const struct mask *masks, size_t count,
+			 const node_record_t *record, struct cores *visible)
+{
+	struct cores unusable = unusable_cores(masking, record, masks->node);
+	bool hides = false;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!mask_cores(&masks[i], masking->call->cores, masking->wants_gpus, &unusable,
+				visible))
+			continue;
+		unusable = masks->node->usable;
+		cores_remove_all(&unusable, visible);
+		hides = true;
+	}
+	return hides;
+}
+
 /* cons_tres leaves a node's specialised cores alone in every mode. */
-static void hide_cores(const struct masking *masking, const struct mask *mask,
+static void hide_cores(const struct masking *masking, const struct mask *masks, size_t count,
 		       node_record_t *record)
 {
-	struct cores unusable = unusable_cores(masking, record, mask->node), visible;
+	struct cores visible;
 	bitstr_t *shown;
 
-	if (!mask_cores(mask, masking->call->cores, masking->wants_gpus, &unusable, &visible))
+	if (!choose_cores(masking, masks, count, record, &visible))
 		return;
 	shown = bit_alloc(record->tot_cores);
 	for (uint32_t first = 0, end; first < MIN(record->tot_cores, MAX_CORES); first = end + 1) {
@@ -154,13 +179,14 @@ static void set_freed_memory(const struct hold *hold, uint64_t memory, void *unu
 		set_number(&given->memory_allocated[hold->host], memory);
 }
 
+/* `already` is what an earlier mask has hidden. */
 static void hide_memory(const struct masking *masking, const struct mask *mask,
-			node_record_t *record)
+			node_record_t *record, uint64_t already)
 {
 	/* cons_tres starts a job that wants all memory only on a node with no other job. */
 	struct mask seen = {mask->node, mask->side,
 			    masking->takes_all_memory ? 0 : mask->hold_count};
-	uint64_t hidden = min_of(mask_amount(&seen, PARTCAP_MEMORY),
+	uint64_t hidden = min_of(minus(mask_amount(&seen, PARTCAP_MEMORY), already),
 				 minus(record->real_memory, record->mem_spec_limit));
 
 	if (hidden)
@@ -228,25 +254,40 @@ static void hide_gpus(const struct masking *masking, const struct mask *mask, no
 		list_for_each_ro(record->gres_list, hide_gres, &gpus);
 }
 
+/* One for each share that the call must stay within. */
+static size_t open_masks(const struct masking *masking, struct ledger_node *node,
+			 struct mask *masks)
+{
+	int sides[2];
+	size_t side_count = call_sides(masking->call, sides), count = 0;
+
+	for (size_t i = 0; i < side_count; i++) {
+		const struct node_side *side = ledger_find_side(node, sides[i]);
+
+		if (!side || (sides[i] == SIDE_CPU_JOBS && masking->call->takes_loans))
+			continue;
+		if (!count && masking->horizon != HORIZON_EMPTY)
+			set_releases(masking, node);
+		masks[count++] = mask_open(node, side, masking->horizon == HORIZON_EMPTY);
+	}
+	return count;
+}
+
 static void hide_node(const struct masking *masking, node_record_t *record)
 {
 	struct ledger_node *node = tracking_node(record);
-	const struct node_side *side =
-		node ? ledger_find_side(node,
-					masking->call->standing.share)
-		     : NULL;
-	struct mask mask;
+	struct mask masks[2];
+	size_t count = node ? open_masks(masking, node, masks) : 0;
+	uint64_t specialised = record->mem_spec_limit;
 
-	if (!side)
-		return;
-	if (masking->horizon != HORIZON_EMPTY)
-		set_releases(masking, node);
-	mask = mask_open(node, side, masking->horizon == HORIZON_EMPTY);
-	hide_cores(masking, &mask, record);
-	if (ledger_caps(node, side->side, PARTCAP_MEMORY))
-		hide_memory(masking, &mask, record);
-	if (ledger_caps(node, side->side, PARTCAP_GPUS) && masking->wants_gpus)
-		hide_gpus(masking, &mask, record);
+	if (count)
+		hide_cores(masking, masks, count, record);
+	for (const struct mask *mask = masks; mask < masks + count; mask++) {
+		if (ledger_caps(node, mask->side->side, PARTCAP_MEMORY))
+			hide_memory(masking, mask, record, record->mem_spec_limit - specialised);
+		if (ledger_caps(node, mask->side->side, PARTCAP_GPUS) && masking->wants_gpus)
+			hide_gpus(masking, mask, record);
+	}
 }
 
 /* cons_tres wants room on each node for all of --ntasks-per-node, even where there are fewer tasks.
@@ -269,18 +310,21 @@ static int call_without_spare_slots(const struct call *call, bitstr_t *nodes, ui
 }
 
 int call_with_masks(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list_t candidates,
-	       enum horizon horizon)
+		    enum horizon horizon)
 {
 	struct masking masking = {
 		call, horizon, job_wants_gpus(call->job), job_takes_all_memory(call->job), NULL, 0};
 	node_record_t *record;
 	int status;
 
+	call->job->details->pn_min_memory = call->memory;
+	if (!call_has_nodes(call, nodes))
+		return SLURM_ERROR;
 	if (candidates && list_count(candidates)) {
 		masking.candidates =
-			xcalloc((size_t)list_count(candidates), sizeof(struct candidate));
+			xcalloc((size_t)list_count(candidates), sizeof(struct victim_turn));
 		list_for_each_ro(candidates, add_candidate, &masking);
-		qsort(masking.candidates, masking.candidate_count, sizeof(struct candidate),
+		qsort(masking.candidates, masking.candidate_count, sizeof(struct victim_turn),
 		      by_job_id);
 	}
 	for (int i = 0; (record = next_node_in(nodes, &i)); i++)

@@ -4,6 +4,7 @@
 #define PARTCAP_CALL_H
 
 #include "cons_tres.h"
+#include "schedule/loan.h"
 #include "tracking.h"
 
 struct call {
@@ -16,21 +17,36 @@ struct call {
 	/* Only once the ledger is there: */
 	const struct partition *partition;
 	struct standing standing;
-	bool is_exempt;
+	bool is_exempt, is_exclusive;
+	bool is_new; /* Slurm has not accepted the job yet */
 	/* The shares that this call enforces: its partition's, and that of all CPU jobs. */
 	bool limited_by_partition, limited_as_cpu_job;
 	bitstr_t *lendable; /* the nodes on which a loan would delay no plan; NULL for none */
 	uint64_t memory;    /* pn_min_memory, to which cons_tres writes */
+	bool takes_loans;   /* for the length of the search for one */
 	enum core_choice cores;
 	bool hides_task_slots; /* those of --ntasks-per-node that the job has no tasks for */
 	/* Why it cannot start now: */
 	uint32_t short_nodes[PARTCAP_RESOURCES];
+	int short_side;
+	enum loan refused_loan;
+	bool is_too_large; /* for its share of idle nodes */
 	uint32_t behind_job;
 };
 
 static inline bool call_is_limited(const struct call *call)
 {
 	return call->limited_by_partition || call->limited_as_cpu_job;
+}
+
+static inline bool call_may_borrow(const struct call *call)
+{
+	return call->limited_as_cpu_job && call->lendable;
+}
+
+static inline bool call_has_victims(const struct call *call)
+{
+	return call->victims && *call->victims && list_count(*call->victims);
 }
 
 /* Frees the call from the share of CPU jobs. Its partition's share still holds. */

@@ -7,19 +7,29 @@
 
 #if SLURM_SINCE(23, 2)
 #include "src/interfaces/gres.h"
+#include "src/interfaces/preempt.h"
 #include "src/interfaces/select.h"
+#include "src/interfaces/topology.h"
 #else
 #include "src/common/gres.h"
 #include "src/common/select.h"
+#include "src/common/slurm_topology.h"
+#include "src/slurmctld/preempt.h"
 #endif
 #include "src/slurmctld/acct_policy.h"
+
+#pragma weak resv_list
 
 typedef __typeof__(job_list) job_list_t;
 
 #if SLURM_SINCE(23, 11)
 typedef resv_exc_t excluded_t;
+#define EXCLUDES_CORES(excluded) ((excluded) && (excluded)->exc_cores)
+#define NODE_ADDRESS topology_g_get_node_addr
 #else
 typedef bitstr_t excluded_t;
+#define EXCLUDES_CORES(excluded) ((excluded) != NULL)
+#define NODE_ADDRESS slurm_topo_get_node_addr
 #endif
 
 #if SLURM_SINCE(24, 11)
@@ -40,10 +50,38 @@ typedef struct {
 #include "src/common/job_state_reason.h"
 #define IS_HELD_BY_LIMIT(job) job_state_reason_check((job)->state_reason, JSR_QOS_ASSOC)
 #define CORES_OF_JOBS_WITHOUT_GPU(node) ((node)->gpu_spec_bitmap)
+#define JOB_TAKES_WHOLE_BLOCKS(job) IS_JOB_WHOLE_TOPO(job)
+#define IS_EXCLUSIVE_BY_OWNER(details) ((details)->whole_node & (WHOLE_NODE_USER | WHOLE_NODE_MCS))
 #else
 #define IS_HELD_BY_LIMIT(job) (!acct_policy_job_runnable_state(job))
 #define CORES_OF_JOBS_WITHOUT_GPU(node) ((bitstr_t *)NULL)
+#define JOB_TAKES_WHOLE_BLOCKS(job) false
+#define IS_EXCLUSIVE_BY_OWNER(details) ((details)->whole_node > WHOLE_NODE_REQUIRED)
 #endif
+
+#if SLURM_SINCE(25, 5)
+#define HAS_OWN_TOPOLOGY(partition) ((partition)->topology_idx != 0)
+#else
+#define HAS_OWN_TOPOLOGY(partition) false
+#endif
+
+#ifndef CR_LLN
+#define CR_LLN SELECT_LLN
+#endif
+
+/* Adds the other nodes of each one's block, in the topology of the job's partition. */
+static inline void widen_to_blocks(bitstr_t *nodes, const job_record_t *job)
+{
+	(void)nodes;
+	(void)job;
+#if SLURM_SINCE(25, 5)
+	if (topology_g_whole_topo_enabled(job->part_ptr->topology_idx))
+		topology_g_whole_topo(nodes, job->part_ptr->topology_idx);
+#elif SLURM_SINCE(24, 5)
+	if (xstrstr(slurm_conf.topology_plugin, "block"))
+		topology_g_whole_topo(nodes);
+#endif
+}
 
 static inline bool scheduler_is_builtin(void)
 {

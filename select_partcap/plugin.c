@@ -6,7 +6,9 @@
 #include "apply_mask.h"
 #include "plan.h"
 #include "report.h"
+#include "reserved.h"
 #include "share.h"
+#include "steering.h"
 
 /* Under stock's own name and number, so that no other program of Slurm needs this file. */
 PLUGIN("select/cons_tres");
@@ -46,6 +48,7 @@ FINI_TYPE fini(void)
 	state_lock();
 	tracking_close();
 	masks_close();
+	steering_close();
 	state_release();
 	state_close();
 	cons_tres_close();
@@ -54,7 +57,8 @@ FINI_TYPE fini(void)
 
 partcap_wrapper partcap_wrapper_state(void)
 {
-	if (!is_open)
+	/* Up to 24.11 select_g_init() starts every select plugin in PluginDir, used or not. */
+	if (!is_open || !xstrstr(slurm_conf.select_type, "cons_tres"))
 		return PARTCAP_WRAPPER_ABSENT;
 	if (tracking_has_failed())
 		return PARTCAP_WRAPPER_FORWARDS;
@@ -71,6 +75,7 @@ static bool call_open(struct call *call)
 	if (!call->partition)
 		return false;
 	call->standing = tracking_standing(call->job, call->job->part_ptr);
+	call->is_exclusive = job_is_exclusive(call->job);
 	call->is_exempt = exemption_find(tracking.view.policy, call->partition->settings, &owner,
 					 call->partition->conf->name) != NULL;
 	call->limited_by_partition =
@@ -81,36 +86,73 @@ static bool call_open(struct call *call)
 	return true;
 }
 
+static bool stops_jobs_on_error(const struct partition_policy *rules)
+{
+	return rules && rules_are_exact(rules) && rules->rule_modes[RULE_SHARE] == PARTCAP_MODE_ENFORCE &&
+	       !rules->accepts_on_error;
+}
+
+/* There is no site to ask, so this goes by the policy alone. */
+static bool must_be_counted(const partcap_policy *policy, const job_record_t *job)
+{
+	const struct partition_policy *rules = policy_find(policy, slice_of(job->part_ptr->name));
+	bool borrows = (rules && rules->borrows) ||
+		       (job->qos_ptr && policy_qos_borrows(policy, job->qos_ptr->name));
+
+	return stops_jobs_on_error(rules) || (stops_jobs_on_error(policy_gpu_nodes_rules(policy)) &&
+					      !borrows && !job_asked_for_gpus(job));
+}
+
 /* A job that cannot be judged waits, as a new one would be refused. */
 static int test_without_ledger(const struct call *call, uint16_t mode)
 {
-	const partcap_policy *policy = tracking.view.policy;
-	const struct partition_policy *rules =
-		policy ? policy_find(policy, slice_of(call->job->part_ptr->name)) : NULL;
-
-	if (mode != SELECT_MODE_RUN_NOW || tracking_has_failed() || !rules ||
-	    !rules_are_exact(rules) || rules->rule_modes[RULE_SHARE] != PARTCAP_MODE_ENFORCE ||
-	    rules->accepts_on_error)
+	if (mode != SELECT_MODE_RUN_NOW || tracking_has_failed() || !tracking.view.policy ||
+	    !must_be_counted(tracking.view.policy, call->job))
 		return call_cons_tres(call, call->nodes, mode, call->candidates);
 	report_comment(call->job,
 		       "waits, since the wrapper cannot count the share; see slurmctld's log");
 	return SLURM_ERROR;
 }
 
+/*
+ * No argument says that job_allocate() is the caller. It asks right after it has made the job, so
+ * the job is the latest that the wrapper has seen, and the policy is the one of its first call.
+ */
+static bool is_being_submitted(const job_record_t *job)
+{
+	static struct {
+		time_t submitted;
+		uint32_t job_id;
+		uint64_t generation;
+	} latest;
+	time_t submitted = job->details->submit_time;
+
+	if (job->restart_cnt || submitted < time(NULL) - 1)
+		return false;
+	if (submitted > latest.submitted ||
+	    (submitted == latest.submitted && job->job_id > latest.job_id))
+		latest = (__typeof__(latest)){submitted, job->job_id, tracking.view.generation};
+	return job->job_id == latest.job_id && latest.generation == tracking.view.generation;
+}
+
 static int test(struct call *call, uint16_t mode)
 {
 	job_record_t *job = call->job;
+	bitstr_t *reserved;
 	int status;
 
 	if (atomic_exchange(&cluster_may_differ, false))
 		state_recheck_cluster();
 	if (!tracking_refresh(state_refresh()) || !call_open(call))
 		return test_without_ledger(call, mode);
+	call->is_new = is_being_submitted(job);
+	reserved = mode == SELECT_MODE_TEST_ONLY ? NULL : reserved_add(call);
 	status = plan_test(call, mode);
-	if (mode == SELECT_MODE_RUN_NOW
-		    ? status
-		    : job->bit_flags & BACKFILL_TEST && !status && job->start_time > time(NULL))
-		report_waiting(call, status ? NULL : call->nodes);
+	if (call->is_too_large || (mode == SELECT_MODE_RUN_NOW && status))
+		report_waiting(call, NULL);
+	else if (job->bit_flags & BACKFILL_TEST && !status && job->start_time > time(NULL))
+		report_waiting(call, call->nodes);
+	reserved_remove(reserved);
 	return status;
 }
 
@@ -154,7 +196,7 @@ int select_p_job_begin(job_record_t *job)
 	if (!holds) {
 		log_var(LOG_LEVEL_ERROR,
 			"partcap: wrapper: JobId=%u was about to exceed its share, and was "
-			"stopped; please report this",
+			"stopped; please report this, as CONTRIBUTING.md says",
 			job->job_id);
 		free_job_resources(&job->job_resrcs);
 		return SLURM_ERROR;

@@ -1,21 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report.h"
 
+#include "admit.h"
 #include "controller/state.h"
+#include "lending.h"
 #include "runtime/holder.h"
-
-#define PREFIX "partcap: "
+#include "share.h"
 
 void report_comment(job_record_t *job, const char *reason)
 {
 	const char *old = job->system_comment;
 
 	if (old && *old &&
-	    (xstrncmp(old, PREFIX, strlen(PREFIX)) || !xstrcmp(old + strlen(PREFIX), reason)))
+	    (xstrncmp(old, COMMENT_PREFIX, strlen(COMMENT_PREFIX)) ||
+	     !xstrcmp(old + strlen(COMMENT_PREFIX), reason)))
 		return;
 	xfree(job->system_comment);
 	if (reason)
-		job->system_comment = xstrdup_printf(PREFIX "%s", reason);
+		job->system_comment = xstrdup_printf(COMMENT_PREFIX "%s", reason);
 }
 
 static void count_short_nodes(struct call *call, bitstr_t *planned)
@@ -26,14 +28,18 @@ static void count_short_nodes(struct call *call, bitstr_t *planned)
 	node_record_t *record;
 
 	memcpy(hold.amounts, need.of, sizeof(hold.amounts));
-	for (int i = 0; (record = next_node_in(planned, &i)); i++) {
-		const struct ledger_node *node = tracking_node(record);
-		partcap_resource excess =
-			node ? ledger_excess(node, call->standing.share, &hold) : PARTCAP_RESOURCES;
+	for (int i = 0; (record = next_node_in(planned, &i)); i++)
+		admit_hold(call, record, &hold);
+}
 
-		if (excess != PARTCAP_RESOURCES)
-			call->short_nodes[excess]++;
-	}
+static void add_short_share(const struct call *call, partcap_resource resource, struct text *text)
+{
+	text_add(text, call->is_too_large ? COMMENT_TOO_LARGE : COMMENT_WAITS);
+	side_add_share(tracking.view.site, call->short_side, resource, text);
+	if (call->short_side == SIDE_CPU_JOBS && call->refused_loan == LOAN_BELOW_FLOOR)
+		text_add(text, "; a loan would leave too few GPUs ready");
+	if (call->short_side == SIDE_CPU_JOBS && call->refused_loan == LOAN_WANTED)
+		text_add(text, "; waiting GPU jobs need what it could borrow");
 }
 
 void report_waiting(struct call *call, bitstr_t *planned)
@@ -47,14 +53,42 @@ void report_waiting(struct call *call, bitstr_t *planned)
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (call->short_nodes[r] > call->short_nodes[most])
 			most = r;
-	if (call->short_nodes[most]) {
-		text_add(&text, "waits for ");
-		side_add_share(tracking.view.site, call->standing.share, most, &text);
-	} else if (call->behind_job && call->behind_job != call->job->job_id) {
+	if (call->short_nodes[most])
+		add_short_share(call, most, &text);
+	else if (call->is_too_large)
+		text_add(&text, COMMENT_TOO_LARGE "its share of its nodes");
+	else if (call->behind_job && call->behind_job != call->job->job_id)
 		text_add(&text, "waits behind job %" PRIu32 ", which is planned on its nodes",
 			 call->behind_job);
-	}
 	report_comment(call->job, text.length ? reason : NULL);
+}
+
+/* `partition` has the rules of that side. */
+static void report_side(const struct allocation *allocation, const struct ledger_node *node,
+			const struct partition *partition, int side)
+{
+	const partcap_request owner = translate_owner(allocation->job);
+	struct hold hold = allocation->hold;
+	partcap_resource resource;
+
+	/* The log gives amounts, so it says what the job holds, and not what it keeps from others.
+	 */
+	hold.is_exclusive = false;
+	resource = ledger_excess(node, side, &hold);
+	if (resource == PARTCAP_RESOURCES ||
+	    (side == SIDE_CPU_JOBS && lending_is_on() &&
+	     (share_was_lent(allocation->job) || lending_judge(node, &hold) == LOAN_GRANTED)))
+		return;
+	holder_record_excess(
+		state_holder(),
+		&(struct share_excess){.job = &owner,
+				 .partition = partition,
+				 .node = allocation->node->name,
+				 .resource = resource,
+				 .held = ledger_sum(node, side, &hold).of[resource],
+				 .share = ledger_limit(node, side, resource),
+				 .exempt = exemption_find(tracking.view.policy, partition->settings,
+							  &owner, partition->conf->name) != NULL});
 }
 
 void report_excess(const job_record_t *job)
@@ -62,26 +96,12 @@ void report_excess(const job_record_t *job)
 	const struct partition *partition = tracking_partition(job);
 	const struct standing standing = tracking_standing(job, job->part_ptr);
 	struct allocation allocation = allocation_open(job, true);
-	const partcap_request owner = translate_owner(job);
 	struct ledger_node *node;
 
-	while (partition_has_share(partition) &&
-	       (node = tracking_next_hold(&allocation, standing))) {
-		const struct hold *hold = &allocation.hold;
-		partcap_resource resource = ledger_excess(node, standing.share, hold);
-
-		if (resource != PARTCAP_RESOURCES)
-			holder_record_excess(
-				state_holder(),
-				&(struct share_excess){
-					.job = &owner,
-					.partition = partition,
-					.node = allocation.node->name,
-					.resource = resource,
-					.held = ledger_sum(node, standing.share, hold).of[resource],
-					.share = ledger_limit(node, standing.share, resource),
-					.exempt = exemption_find(tracking.view.policy,
-								 partition->settings, &owner,
-								 partition->conf->name) != NULL});
+	while (partition && (node = tracking_next_hold(&allocation, standing))) {
+		if (partition_has_share(partition))
+			report_side(&allocation, node, partition, standing.share);
+		if (standing.cpu_job)
+			report_side(&allocation, node, partition->for_cpu_jobs, SIDE_CPU_JOBS);
 	}
 }

@@ -5,91 +5,29 @@
  */
 #include "share.h"
 
+#include "admit.h"
 #include "apply_mask.h"
-#include "schedule/sockets.h"
+#include "lending.h"
+#include "start.h"
+#include "steering.h"
 
-/* Each try drops the nodes where the one before went past the share. */
-#define MAX_TRIES 8
+/* The allocation that share_test() last returned for a start, if "ready" covers it. */
+static struct {
+	const job_record_t *job;
+	const job_resources_t *allocation;
+} lent;
 
-/* Clears from `nodes`, unless that is NULL, each node where the allocation is too much. */
-static bool check_allocation(struct call *call, bitstr_t *nodes)
+bool share_was_lent(const job_record_t *job)
 {
-	struct allocation allocation = allocation_open(call->job, false);
-	struct ledger_node *node;
-	bool holds = true;
-
-	while ((node = tracking_next_hold(&allocation, call->standing))) {
-		partcap_resource excess =
-			ledger_excess(node, call->standing.share, &allocation.hold);
-
-		if (excess == PARTCAP_RESOURCES && call->cores == CORES_BESIDE_GPUS &&
-		    !sockets_allow(node, &allocation.hold))
-			excess = PARTCAP_CPUS;
-		if (excess == PARTCAP_RESOURCES)
-			continue;
-		holds = false;
-		call->short_nodes[excess]++;
-		if (nodes)
-			bit_clear(nodes, allocation.node->index);
-	}
-	return holds;
+	return lent.job == job && lent.allocation == job->job_resrcs;
 }
 
 bool fits_share(struct call *call)
 {
+	if (share_was_lent(call->job))
+		call_release(call);
 	call->cores = CORES_ALL;
-	return !call_is_limited(call) || check_allocation(call, NULL);
-}
-
-static void discard(const struct call *call)
-{
-	free_job_resources(&call->job->job_resrcs);
-	call->job->details->pn_min_memory = call->memory;
-}
-
-/* Clears the nodes whose share is too small for the least that the job holds; `now`, or ever. */
-static void drop_full_nodes(struct call *call, bitstr_t *nodes, bool now)
-{
-	struct hold least = {.standing = call->standing};
-	const struct amounts asked = translate_least(call->job);
-	bool whole = job_takes_whole_nodes(call->job), wants_gpus = job_wants_gpus(call->job);
-	node_record_t *record;
-
-	memcpy(least.amounts, asked.of, sizeof(least.amounts));
-	for (int i = 0; (record = next_node_in(nodes, &i)); i++) {
-		struct ledger_node *node = tracking_node(record), empty;
-		const struct node_side *side =
-			node ? ledger_find_side(node, call->standing.share) : NULL;
-		partcap_resource excess = PARTCAP_GPUS;
-
-		/* The site learns of a new node within a second, and until then it has no share. */
-		if (!side) {
-			if (now)
-				bit_clear(nodes, i);
-			continue;
-		}
-		if (whole) {
-			least.amounts[PARTCAP_CPUS] = node->shape->first.cpus;
-			least.amounts[PARTCAP_GPUS] = node->shape->gpus;
-		}
-		empty = (struct ledger_node){
-			.shape = node->shape, .sides = node->sides, .side_count = node->side_count};
-		if (!wants_gpus || ledger_limit(node, side->side, PARTCAP_GPUS))
-			excess = ledger_excess(now ? node : &empty, side->side, &least);
-		if (excess == PARTCAP_RESOURCES)
-			continue;
-		call->short_nodes[excess]++;
-		bit_clear(nodes, i);
-	}
-}
-
-static int try_masked(const struct call *call, bitstr_t *nodes, uint16_t mode,
-		      job_list_t candidates, enum horizon horizon)
-{
-	call->job->details->pn_min_memory = call->memory;
-	if (!call_has_nodes(call, nodes))
-		return SLURM_ERROR;
-	return call_with_masks(call, nodes, mode, candidates, horizon);
+	return !call_is_limited(call) || admit_allocation(call, NULL);
 }
 
 static int has_sockets(void *item, void *unused)
@@ -133,7 +71,8 @@ static int choose_cores(struct call *call, bitstr_t *nodes)
 
 	call->cores = call->partition->defaults.unit == PARTCAP_UNIT_SOCKET ? CORES_PACKED
 									    : CORES_BESIDE_GPUS;
-	while ((status = try_masked(call, nodes, SELECT_MODE_TEST_ONLY, NULL, HORIZON_EMPTY)) &&
+	while ((status =
+			call_with_masks(call, nodes, SELECT_MODE_TEST_ONLY, NULL, HORIZON_EMPTY)) &&
 	       call->cores < last)
 		call->cores++;
 	return status;
@@ -147,56 +86,14 @@ static int test_idle(struct call *call, bitstr_t *nodes)
 	return call->hides_task_slots ? choose_cores(call, nodes) : status;
 }
 
-/* Masked, until an allocation passes the check. It may clear some of `nodes`. */
-static int start_masked(struct call *call, bitstr_t *nodes, job_list_t candidates)
-{
-	for (int tried = 0; tried < MAX_TRIES; tried++) {
-		int status = try_masked(call, nodes, SELECT_MODE_RUN_NOW, candidates, HORIZON_NOW);
-
-		/* With victims there is no allocation yet: the job comes back once they have ended.
-		 */
-		if (status || check_allocation(call, nodes))
-			return status;
-		discard(call);
-	}
-	return SLURM_ERROR;
-}
-
-/* Unmasked first, so that a job that fits gets what stock Slurm gives it. */
-static int start_on_free(struct call *call, bitstr_t *offered)
-{
-	bitstr_t *nodes = bit_copy(offered), *chosen = NULL;
-	int status = SLURM_ERROR;
-
-	drop_full_nodes(call, nodes, true);
-	call->job->details->pn_min_memory = call->memory;
-	if (call_has_nodes(call, nodes))
-		status = call_cons_tres(call, nodes, SELECT_MODE_RUN_NOW, NULL);
-	if (!status && !check_allocation(call, NULL)) {
-		discard(call);
-		/* Mostly the same nodes will do, and they are far fewer to mask. */
-		chosen = bit_copy(call->nodes);
-		status = start_masked(call, chosen, NULL);
-		if (status)
-			status = start_masked(call, nodes, NULL);
-	} else if (status && call->hides_task_slots) {
-		/* Its estimate was made without those slots, so it must start without them too. */
-		status = start_masked(call, nodes, NULL);
-	}
-	FREE_NULL_BITMAP(chosen);
-	FREE_NULL_BITMAP(nodes);
-	return status;
-}
-
 static bool can_preempt(const struct call *call)
 {
 	return call->candidates && list_count(call->candidates);
 }
 
-/* When the first job of its side ends on those nodes; 0 if there is none. */
+/* When the first job of the side that was short ends on those nodes; 0 if there is none. */
 static time_t first_end(const struct call *call, bitstr_t *nodes)
 {
-	int side = call->standing.share;
 	node_record_t *record;
 	time_t first = 0;
 
@@ -204,7 +101,7 @@ static time_t first_end(const struct call *call, bitstr_t *nodes)
 		const struct ledger_node *node = tracking_node(record);
 
 		for (size_t k = 0; node && k < node->hold_count; k++)
-			if (hold_counts_in(&node->holds[k], side) &&
+			if (hold_counts_in(&node->holds[k], call->short_side) &&
 			    (!first || node->holds[k].ends < first))
 				first = node->holds[k].ends;
 	}
@@ -217,7 +114,11 @@ static bool was_short(const struct call *call)
 	       call->short_nodes[PARTCAP_GPUS];
 }
 
-/* "Now" must be what the check says, or backfill keeps the nodes for a job that does not start. */
+/*
+ * WILL_RUN has said "now", but cons_tres frees that allocation before the wrapper can check it. So
+ * try a real one, and give a later time if it exceeds a share. Otherwise _attempt_backfill() keeps
+ * the nodes for a job that does not start.
+ */
 static int confirm_now(struct call *call, bitstr_t *offered)
 {
 	job_record_t *job = call->job;
@@ -226,7 +127,8 @@ static int confirm_now(struct call *call, bitstr_t *offered)
 	int status = SLURM_SUCCESS;
 
 	memset(call->short_nodes, 0, sizeof(call->short_nodes));
-	if (start_on_free(call, planned) && (!was_short(call) || start_on_free(call, offered))) {
+	if (start_within_shares(call, planned) &&
+	    (!was_short(call) || start_within_shares(call, offered))) {
 		time_t end = first_end(call, planned);
 
 		bit_copybits(call->nodes, planned);
@@ -236,7 +138,7 @@ static int confirm_now(struct call *call, bitstr_t *offered)
 		else if (was_short(call))
 			status = SLURM_ERROR;
 	}
-	discard(call);
+	start_discard(call);
 	FREE_NULL_BITMAP(planned);
 	return status;
 }
@@ -248,7 +150,8 @@ static int estimate(struct call *call, bitstr_t *offered)
 	bool is_later = call->window && call->window->start > time(NULL);
 	int status;
 
-	status = try_masked(call, offered, SELECT_MODE_WILL_RUN, call->candidates, HORIZON_LATER);
+	status = call_with_masks(call, offered, SELECT_MODE_WILL_RUN, call->candidates,
+				 HORIZON_LATER);
 	if (!status && !is_later && job->start_time <= time(NULL) && !can_preempt(call))
 		status = confirm_now(call, offered);
 	if (status)
@@ -256,46 +159,155 @@ static int estimate(struct call *call, bitstr_t *offered)
 	return status;
 }
 
+/* The nodes on offer whose shares can ever take the job. It also chooses the call's masks. */
+static bitstr_t *prepare(struct call *call)
+{
+	bitstr_t *nodes = bit_copy(call->nodes);
+
+	admit_nodes_ever(call, nodes);
+	call->cores = CORES_BESIDE_GPUS;
+	call->hides_task_slots = false;
+	if (minds_sockets(call) || job_has_spare_task_slots(call->job))
+		test_idle(call, nodes);
+	/* Nodes that are always too small are no reason to wait, unless there are no others. */
+	if (call_has_nodes(call, nodes))
+		memset(call->short_nodes, 0, sizeof(call->short_nodes));
+	return nodes;
+}
+
+static int test_fit(struct call *call)
+{
+	bitstr_t *nodes = bit_copy(call->nodes);
+	int status;
+
+	admit_nodes_ever(call, nodes);
+	call->hides_task_slots = false;
+	status = test_idle(call, nodes);
+	FREE_NULL_BITMAP(nodes);
+	return status;
+}
+
+bool share_fits_idle(const struct call *call)
+{
+	job_record_t *job = call->job;
+	struct call idle = *call;
+	bool fits;
+
+	idle.nodes = bit_copy(job->part_ptr->node_bitmap);
+	idle.window = NULL;
+	job_req_node_filter(job, idle.nodes, true);
+	if (job->details->exc_node_bitmap)
+		bit_and_not(idle.nodes, job->details->exc_node_bitmap);
+	fits = !test_fit(&idle);
+	job->details->pn_min_memory = call->memory;
+	FREE_NULL_BITMAP(idle.nodes);
+	return fits;
+}
+
+/*
+ * Where TEST_ONLY fails, job_allocate() refuses a new job. But _schedule() holds a queued one until
+ * an admin releases it, unless the job lists other partitions. A share can grow again, so such a
+ * job gets the answer of cons_tres alone, and waits.
+ */
+static int test_ever(struct call *call)
+{
+	bitstr_t *offered = bit_copy(call->nodes);
+	int status = test_fit(call);
+
+	if (status && !call->is_new && !call->job->part_ptr_list) {
+		call->job->details->pn_min_memory = call->memory;
+		status = call_cons_tres(call, offered, SELECT_MODE_TEST_ONLY, call->candidates);
+		call->is_too_large = !status;
+	}
+	FREE_NULL_BITMAP(offered);
+	return status;
+}
+
+static int test_later(struct call *call)
+{
+	bitstr_t *nodes = prepare(call);
+	int status = estimate(call, nodes);
+
+	FREE_NULL_BITMAP(nodes);
+	return status;
+}
+
+/* `offered` is a copy of the call's nodes. */
+static int place(struct call *call, bitstr_t *offered, bool preempts)
+{
+	bitstr_t *nodes;
+	int status;
+
+	call->job->details->pn_min_memory = call->memory;
+	if (!call_is_limited(call))
+		return call_cons_tres(call, offered, SELECT_MODE_RUN_NOW,
+				      preempts ? call->candidates : NULL);
+	bit_copybits(call->nodes, offered);
+	nodes = prepare(call);
+	status = start_now(call, call_may_borrow(call) ? offered : nodes);
+	if (status && preempts && can_preempt(call))
+		status = start_by_preempting(call, nodes);
+	FREE_NULL_BITMAP(nodes);
+	return status;
+}
+
 bool share_probe(struct call *call)
 {
 	bitstr_t *offered = bit_copy(call->nodes);
-	job_list_t candidates = call->candidates;
-	int status;
+	int status = place(call, offered, false);
 
-	call->candidates = NULL;
-	status = share_test(call, SELECT_MODE_RUN_NOW);
-	call->candidates = candidates;
-	discard(call);
+	start_discard(call);
 	if (status)
 		bit_copybits(call->nodes, offered);
 	FREE_NULL_BITMAP(offered);
 	return !status;
 }
 
-int share_test(struct call *call, uint16_t mode)
+static int test_now(struct call *call)
 {
-	bitstr_t *offered;
-	int status = SLURM_ERROR;
+	bitstr_t *offered = bit_copy(call->nodes);
+	int status;
 
-	/* sched/builtin asks for estimates with only a read lock on the nodes: others would see
-	 * masks. */
-	if (!call_is_limited(call) || (mode == SELECT_MODE_WILL_RUN && scheduler_is_builtin()))
-		return call_cons_tres(call, call->nodes, mode, call->candidates);
-	offered = bit_copy(call->nodes);
-	drop_full_nodes(call, offered, false);
-	memset(call->short_nodes, 0, sizeof(call->short_nodes));
-	call->cores = CORES_BESIDE_GPUS;
-	call->hides_task_slots = false;
-	if (mode == SELECT_MODE_TEST_ONLY || minds_sockets(call) ||
-	    job_has_spare_task_slots(call->job))
-		status = test_idle(call, offered);
-	if (mode == SELECT_MODE_WILL_RUN) {
-		status = estimate(call, offered);
-	} else if (mode == SELECT_MODE_RUN_NOW) {
-		status = start_on_free(call, offered);
-		if (status && can_preempt(call))
-			status = start_masked(call, offered, call->candidates);
+	lending_expire();
+	status = place(call, offered, true);
+	if (!status && !call_has_victims(call) && steering_applies(call) && !steer(call, offered))
+		status = place(call, offered, true);
+	lent.job = NULL;
+	if (!status && call->standing.cpu_job && !call->is_exempt && lending_is_on() &&
+	    (call->lendable || !call->limited_as_cpu_job))
+		lent = (__typeof__(lent)){call->job, call->job->job_resrcs};
+	FREE_NULL_BITMAP(offered);
+	return status;
+}
+
+/* With "ready" a job that fits no share starts by a loan, or when it is released from the share. */
+static int test_later_or_released(struct call *call)
+{
+	bitstr_t *offered = bit_copy(call->nodes);
+	int status = test_later(call);
+
+	if (status) {
+		call_release(call);
+		bit_copybits(call->nodes, offered);
+		call->job->details->pn_min_memory = call->memory;
+		status = call_is_limited(call) ? test_later(call) : call_cons_tres(call, offered, SELECT_MODE_WILL_RUN, call->candidates);
 	}
 	FREE_NULL_BITMAP(offered);
 	return status;
+}
+
+int share_test(struct call *call, uint16_t mode)
+{
+	if (mode == SELECT_MODE_RUN_NOW)
+		return test_now(call);
+	if (mode == SELECT_MODE_TEST_ONLY && lending_is_on())
+		call_release(call);
+	/* sched/builtin asks for estimates under a read lock, so other threads would see masks. */
+	if (!call_is_limited(call) || (mode == SELECT_MODE_WILL_RUN && scheduler_is_builtin()))
+		return call_cons_tres(call, call->nodes, mode, call->candidates);
+	if (mode == SELECT_MODE_TEST_ONLY)
+		return test_ever(call);
+	if (call->limited_as_cpu_job && lending_is_on() && !(call->job->bit_flags & BACKFILL_TEST))
+		return test_later_or_released(call);
+	return test_later(call);
 }

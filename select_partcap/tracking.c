@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "controller/state.h"
+#include "schedule/gpus.h"
 
 /* A recount takes about a microsecond a job, so this keeps it to a thousandth of the time. */
 #define JOBS_PER_SECOND 1000
@@ -48,7 +49,8 @@ struct standing tracking_standing(const job_record_t *job, const part_record_t *
 	const partcap_site *site = tracking.view.site;
 
 	return standing_of(site, record ? site_find(site, slice_of(record->name)) : NULL,
-			   job_asked_for_gpus(job), false);
+			   job_asked_for_gpus(job),
+			   job->qos_ptr && policy_qos_borrows(site->policy, job->qos_ptr->name));
 }
 
 struct ledger_node *tracking_node(const node_record_t *node)
@@ -60,22 +62,45 @@ struct ledger_node *tracking_node(const node_record_t *node)
 	return number == NO_NODE ? NULL : &tracking.ledger->nodes[number];
 }
 
+void tracking_widen(struct hold *hold, const job_record_t *job, const struct ledger_node *node)
+{
+	const struct shape *shape = node->shape;
+
+	/* Where there is no GPU, a job that keeps only other users off does no harm. */
+	hold->is_exclusive = shape->gpus && job_is_exclusive(job);
+	if (!job->details || !job_takes_whole_nodes(job) || !IS_JOB_PENDING(job))
+		return;
+	/* select_nodes() adds the node's other GPUs only when it starts the job. */
+	hold->amounts[PARTCAP_CPUS] = shape->first.cpus;
+	hold->amounts[PARTCAP_GPUS] = shape->gpus;
+	hold->shared_gpus = 0;
+	for (size_t i = 0; !hold->standing.cpu_job && i < shape->kind_count; i++)
+		if (shape->kinds[i].unit == GPU_WHOLE)
+			hold->gpus_by_kind[i] = (float)shape->kinds[i].count;
+}
+
+bool tracking_move_hold(struct hold *hold, const struct allocation *allocation,
+			const struct ledger_node *node)
+{
+	bool has_gpus = true;
+
+	memset(hold->gpus_by_kind, 0, sizeof(hold->gpus_by_kind));
+	for (size_t i = 0; !hold->standing.cpu_job && i < allocation->gpu_count; i++)
+		has_gpus &= hold_add_gpus(hold, node, allocation->gpus[i].unit,
+					  allocation->gpus[i].type, allocation->gpus[i].count);
+	tracking_widen(hold, allocation->job, node);
+	return has_gpus;
+}
+
 struct ledger_node *tracking_next_hold(struct allocation *allocation, struct standing standing)
 {
-	struct hold *hold = &allocation->hold;
-
 	while (allocation_next(allocation)) {
 		struct ledger_node *node = tracking_node(allocation->node);
 
 		if (!node)
 			continue;
-		hold->standing = standing;
-		/* Slurm adds the node's other GPUs only when it starts the job. */
-		if (!allocation->started && job_takes_whole_nodes(allocation->job)) {
-			hold->amounts[PARTCAP_CPUS] = node->shape->first.cpus;
-			hold->amounts[PARTCAP_GPUS] = node->shape->gpus;
-			hold->shared_gpus = 0;
-		}
+		allocation->hold.standing = standing;
+		tracking_move_hold(&allocation->hold, allocation, node);
 		return node;
 	}
 	return NULL;
@@ -103,6 +128,7 @@ void tracking_remove(const job_record_t *job)
 {
 	bitstr_t *nodes = job->job_resrcs ? job->job_resrcs->node_bitmap : NULL;
 
+	tracking.changes++;
 	if (!tracking.ledger || expired)
 		return;
 	if (!nodes)
@@ -169,7 +195,7 @@ static void compare(const partcap_ledger *kept)
 		text = text_open(line, sizeof(line));
 		text_add(&text,
 			 "the ledger differed from a recount on node %s, and was corrected; please "
-			 "report this",
+			 "report this, as CONTRIBUTING.md says",
 			 word_safe(slice_of(cluster->nodes[i].name)).text);
 		log_line(PARTCAP_LOG_ERROR, line, NULL);
 		return;
@@ -181,6 +207,7 @@ static void recount(bool should_agree)
 {
 	partcap_ledger *kept = tracking.ledger;
 
+	tracking.changes++;
 	tracking.ledger = partcap_ledger_create(tracking.view.site);
 	if (!tracking.ledger || !map_nodes() || list_for_each_ro(job_list, count_job, NULL) < 0) {
 		partcap_ledger_destroy(tracking.ledger);

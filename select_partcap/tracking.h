@@ -12,9 +12,12 @@ extern struct tracking {
 	uint32_t *numbers; /* by Slurm's index: the node's number in the cluster, or NO_NODE */
 	int *indexes;	   /* and the other way */
 	int index_count;
+	uint64_t changes; /* it grows with each change to the ledger */
 } tracking;
 
 #define NO_NODE UINT32_MAX
+/* The id in a hold of reserved cores. */
+#define NO_JOB 0
 
 /* Slurm's records have changed in a way that the hooks do not show. Any thread may call this. */
 void tracking_expire(void);
@@ -39,5 +42,10 @@ struct ledger_node *tracking_node(const node_record_t *node);
 /* As allocation_next(), and also sets the hold's standing. Returns its node; NULL after the last.
  */
 struct ledger_node *tracking_next_hold(struct allocation *allocation, struct standing standing);
+/* Makes `hold` what the job would hold of `node` by being exclusive, if it is. */
+void tracking_widen(struct hold *hold, const job_record_t *job, const struct ledger_node *node);
+/* Makes `hold`, a copy of the allocation's, the same on `node`. False if that lacks the GPUs. */
+bool tracking_move_hold(struct hold *hold, const struct allocation *allocation,
+			const struct ledger_node *node);
 
 #endif

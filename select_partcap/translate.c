@@ -42,6 +42,13 @@ bool gres_is_part_of_gpu(const gres_state_t *gres)
 	return !xstrcmp(gres->gres_name, "shard") || !xstrcmp(gres->gres_name, "mps");
 }
 
+enum gpu_unit gres_unit(const gres_state_t *gres)
+{
+	if (gres_is_gpu(gres))
+		return GPU_WHOLE;
+	return xstrcmp(gres->gres_name, "mps") ? GPU_SHARD : GPU_MPS;
+}
+
 static int is_any_gpu(void *item, void *unused)
 {
 	(void)unused;
@@ -104,6 +111,37 @@ bool job_takes_whole_nodes(const job_record_t *job)
 	       (job->details->core_spec != NO_VAL16 && slurm_conf.conf_flags & CONF_FLAG_ASRU);
 }
 
+bool job_is_exclusive(const job_record_t *job)
+{
+	return job->details && (job_takes_whole_nodes(job) || IS_EXCLUSIVE_BY_OWNER(job->details) ||
+				JOB_TAKES_WHOLE_BLOCKS(job) ||
+				(job->part_ptr && job->part_ptr->flags & PART_FLAG_EXCLUSIVE_USER));
+}
+
+bool job_waits_for_nodes(job_record_t *job)
+{
+	switch (job->state_reason) {
+	case WAIT_DEPENDENCY:
+	case WAIT_DEP_INVALID:
+	case WAIT_ARRAY_TASK_LIMIT:
+	case WAIT_PART_NODE_LIMIT:
+	case WAIT_PART_TIME_LIMIT:
+	case WAIT_PART_CONFIG:
+		return false;
+	default:
+		return IS_JOB_PENDING(job) && !IS_JOB_REVOKED(job) && job->priority &&
+		       job->details && job->details->begin_time <= time(NULL) &&
+		       !IS_HELD_BY_LIMIT(job);
+	}
+}
+
+bool preemption_ends(job_record_t *victim)
+{
+	uint16_t mode = slurm_job_preempt_mode(victim);
+
+	return mode == PREEMPT_MODE_REQUEUE || mode == PREEMPT_MODE_CANCEL;
+}
+
 static int has_memory_per_gres(void *item, void *unused)
 {
 	const gres_job_state_t *asked = ((gres_state_t *)item)->gres_data;
@@ -129,7 +167,7 @@ partcap_request translate_owner(const job_record_t *job)
 	return (partcap_request){.account = job->account,
 				 .qos = job->qos_ptr ? job->qos_ptr->name : NULL,
 				 .reservation = job->resv_name,
-				 .time = time(NULL),
+				 .time = job->details ? job->details->submit_time : time(NULL),
 				 .user = job->user_id,
 				 .group = job->group_id,
 				 .has_group = true,

@@ -12,6 +12,12 @@ bool job_is_readable(job_record_t *job);
 bool node_is_readable(node_record_t *node);
 
 bool job_takes_whole_nodes(const job_record_t *job);
+/* Whether it keeps other jobs off its nodes: all of them, or those of other users or MCS labels. */
+bool job_is_exclusive(const job_record_t *job);
+/* Whether it is pending, and no hold, dependency, begin time or limit stops it. */
+bool job_waits_for_nodes(job_record_t *job);
+/* False for a job that Slurm suspends when it preempts it, since that job stays counted. */
+bool preemption_ends(job_record_t *victim);
 /* The least --ntasks-per-node with which the job's tasks need no more nodes. */
 uint16_t job_task_slots_needed(const job_record_t *job);
 /* Whether cons_tres wants room for more tasks on a node than the job needs there. */
@@ -20,7 +26,7 @@ bool job_wants_gpus(const job_record_t *job);
 /* The same, but also right for an exclusive job that has started. */
 bool job_asked_for_gpus(const job_record_t *job);
 bool job_takes_all_memory(const job_record_t *job);
-/* What exemptions go by. */
+/* What exemptions go by. A job keeps one that it had when it was submitted. */
 partcap_request translate_owner(const job_record_t *job);
 /* The least that it holds of each of its nodes, and a guess at what it will hold. */
 struct amounts translate_least(const job_record_t *job);
@@ -31,7 +37,9 @@ struct allocation {
 	const job_record_t *job;
 	bool started;
 	node_record_t *node;
-	struct hold hold; /* all but its standing */
+	struct hold hold;		      /* all but its standing */
+	struct node_gpus gpus[MAX_GPU_KINDS]; /* the GPUs, shards and MPS that it has there */
+	size_t gpu_count;
 	/* The walk's own: */
 	int next_index;
 	uint32_t next_host, run, left_in_run;
@@ -44,6 +52,7 @@ bool allocation_next(struct allocation *allocation);
 /* GPUs, shards and MPS. */
 bool gres_is_gpu(const gres_state_t *gres);
 bool gres_is_part_of_gpu(const gres_state_t *gres);
+enum gpu_unit gres_unit(const gres_state_t *gres);
 uint64_t translate_devices(bitstr_t *devices);
 /* `count` cores of `bits` from `first` on. */
 struct cores translate_cores(bitstr_t *bits, bitoff_t first, uint32_t count);

@@ -37,6 +37,12 @@ static int add_held_gpus(void *item, void *argument)
 
 	if (!count || count == NO_CONSUME_VAL64)
 		return 0;
+	if ((gres_is_gpu(gres) || gres_is_part_of_gpu(gres)) &&
+	    allocation->gpu_count < MAX_GPU_KINDS)
+		allocation->gpus[allocation->gpu_count++] =
+			(struct node_gpus){.unit = gres_unit(gres),
+					   .type = slice_of(given->type_name),
+					   .count = count};
 	if (gres_is_gpu(gres)) {
 		hold->amounts[PARTCAP_GPUS] += count;
 		hold->gpus |= translate_devices(devices);
@@ -101,6 +107,7 @@ bool allocation_next(struct allocation *allocation)
 	}
 	hold->amounts[PARTCAP_MEMORY] =
 		given->memory_allocated ? given->memory_allocated[hold->host] : 0;
+	allocation->gpu_count = 0;
 	if (gres)
 		list_for_each_ro(gres, add_held_gpus, allocation);
 	return true;

@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "admit.h"
+
+#include "lending.h"
+#include "schedule/sockets.h"
+
+size_t call_sides(const struct call *call, int sides[2])
+{
+	size_t count = 0;
+
+	if (call->limited_as_cpu_job)
+		sides[count++] = SIDE_CPU_JOBS;
+	if (call->limited_by_partition)
+		sides[count++] = call->standing.share;
+	return count;
+}
+
+static bool refuse(struct call *call, int side, partcap_resource resource)
+{
+	call->short_nodes[resource]++;
+	call->short_side = side;
+	return false;
+}
+
+static bool fits_partition(struct call *call, const struct ledger_node *node,
+			   const struct hold *hold)
+{
+	partcap_resource excess = call->limited_by_partition
+					  ? ledger_excess(node, call->standing.share, hold)
+					  : PARTCAP_RESOURCES;
+
+	return excess == PARTCAP_RESOURCES || refuse(call, call->standing.share, excess);
+}
+
+static partcap_resource excess_as_cpu_job(const struct call *call, const struct ledger_node *node,
+					  const struct hold *hold)
+{
+	return call->limited_as_cpu_job ? ledger_excess(node, SIDE_CPU_JOBS, hold)
+					: PARTCAP_RESOURCES;
+}
+
+static bool may_borrow_on(const struct call *call, const node_record_t *record)
+{
+	return call->takes_loans && bit_test(call->lendable, record->index);
+}
+
+/* `supply` is NULL for the cluster's own. */
+static bool admit(struct call *call, const node_record_t *record, const struct ledger_node *node,
+		  const struct hold *hold, const struct gpu_supply *supply)
+{
+	partcap_resource excess;
+	enum loan loan;
+
+	if (!fits_partition(call, node, hold))
+		return false;
+	excess = excess_as_cpu_job(call, node, hold);
+	if (excess == PARTCAP_RESOURCES)
+		return true;
+	if (!may_borrow_on(call, record))
+		return refuse(call, SIDE_CPU_JOBS, excess);
+	loan = supply ? loan_judge(supply, node, hold) : lending_judge(node, hold);
+	call->refused_loan = MAX(call->refused_loan, loan);
+	return loan == LOAN_GRANTED || refuse(call, SIDE_CPU_JOBS, excess);
+}
+
+bool admit_hold(struct call *call, const node_record_t *record, const struct hold *hold)
+{
+	const struct ledger_node *node = tracking_node(record);
+
+	return node && admit(call, record, node, hold, NULL);
+}
+
+bool admit_allocation(struct call *call, bitstr_t *nodes)
+{
+	struct allocation allocation = allocation_open(call->job, false);
+	const struct hold *hold = &allocation.hold;
+	struct gpu_supply own, *supply = NULL;
+	struct ledger_node *node;
+	bool admitted = true;
+
+	/* A job of several nodes must leave the floor with all its loans together. */
+	if (call->takes_loans && call->job->job_resrcs && call->job->job_resrcs->nhosts > 1) {
+		own = *lending_supply();
+		supply = &own;
+	}
+	while ((node = tracking_next_hold(&allocation, call->standing))) {
+		bool is_loan = excess_as_cpu_job(call, node, hold) != PARTCAP_RESOURCES;
+		bool fits = admit(call, allocation.node, node, hold, supply);
+
+		if (fits && !is_loan && call->cores == CORES_BESIDE_GPUS &&
+		    !sockets_allow(node, hold))
+			fits = refuse(call,
+				      call->limited_as_cpu_job ? SIDE_CPU_JOBS
+							       : call->standing.share,
+				      PARTCAP_CPUS);
+		if (fits && supply)
+			supply_take(supply, node, hold);
+		if (!fits && nodes)
+			bit_clear(nodes, allocation.node->index);
+		admitted &= fits;
+	}
+	return admitted;
+}
+
+/* The least that the job holds of any node. */
+static struct hold least_hold(const struct call *call)
+{
+	const struct amounts asked = translate_least(call->job);
+	struct hold least = {.standing = call->standing};
+
+	memcpy(least.amounts, asked.of, sizeof(least.amounts));
+	/* So that --mem=0 gets no share of no memory, which Slurm would read as no limit. */
+	if (job_takes_all_memory(call->job))
+		least.amounts[PARTCAP_MEMORY] = 1;
+	return least;
+}
+
+/* `seen` is the node with those of its jobs that count. */
+static bool admit_least(struct call *call, const node_record_t *record,
+			const struct ledger_node *seen, struct hold *least)
+{
+	if (call->limited_by_partition && !ledger_limit(seen, call->standing.share, PARTCAP_GPUS) &&
+	    job_wants_gpus(call->job))
+		return refuse(call, call->standing.share, PARTCAP_GPUS);
+	if (call->is_exclusive)
+		tracking_widen(least, call->job, seen);
+	return admit(call, record, seen, least, NULL);
+}
+
+/* The site learns of a new node within a second, and until then the node has no share. */
+static bool is_known(const struct call *call, const struct ledger_node *node)
+{
+	return node &&
+	       (!call->limited_by_partition || ledger_find_side(node, call->standing.share));
+}
+
+/* With --exclusive=topo, _block_by_topology() keeps other jobs off the job's whole block. */
+static void drop_shared_blocks(struct call *call, bitstr_t *nodes)
+{
+	const struct hold whole = {.standing = call->standing, .is_exclusive = true};
+	bitstr_t *barred = bit_alloc(bit_size(nodes));
+	struct call within_shares = *call;
+	node_record_t *record;
+
+	within_shares.takes_loans = false;
+	for (int i = 0; (record = next_node(&i)); i++) {
+		const struct ledger_node *node = tracking_node(record);
+
+		if (node && node->shape->gpus && !admit(&within_shares, record, node, &whole, NULL))
+			bit_set(barred, i);
+	}
+	widen_to_blocks(barred, call->job);
+	if (bit_overlap_any(nodes, barred))
+		refuse(call, within_shares.short_side, PARTCAP_GPUS);
+	bit_and_not(nodes, barred);
+	FREE_NULL_BITMAP(barred);
+}
+
+void admit_nodes_now(struct call *call, bitstr_t *nodes)
+{
+	struct hold least = least_hold(call);
+	node_record_t *record;
+
+	for (int i = 0; (record = next_node_in(nodes, &i)); i++) {
+		const struct ledger_node *node = tracking_node(record);
+
+		if (!is_known(call, node) || !admit_least(call, record, node, &least))
+			bit_clear(nodes, i);
+	}
+	if (JOB_TAKES_WHOLE_BLOCKS(call->job))
+		drop_shared_blocks(call, nodes);
+}
+
+static struct ledger_node without_jobs(const struct ledger_node *node)
+{
+	return (struct ledger_node){.shape = node->shape,
+				    .sides = node->sides,
+				    .side_count = node->side_count,
+				    .keep = node->keep};
+}
+
+void admit_nodes_ever(struct call *call, bitstr_t *nodes)
+{
+	struct hold least = least_hold(call);
+	struct ledger_node idle = {0};
+	node_record_t *record;
+
+	for (int i = 0; (record = next_node_in(nodes, &i)); i++) {
+		const struct ledger_node *node = tracking_node(record);
+
+		if (!is_known(call, node))
+			continue;
+		idle = without_jobs(node);
+		if (!admit_least(call, record, &idle, &least))
+			bit_clear(nodes, i);
+	}
+	if (JOB_TAKES_WHOLE_BLOCKS(call->job))
+		drop_shared_blocks(call, nodes);
+}
+
+static int ends_hold(void *item, void *argument)
+{
+	job_record_t *victim = item;
+	const struct hold *hold = argument;
+
+	return victim->job_id == (hold->het_job_id ? hold->het_job_id : hold->job_id) &&
+	       preemption_ends(victim);
+}
+
+bool admit_after_victims(struct call *call, bitstr_t *nodes, job_list_t victims)
+{
+	struct hold least = least_hold(call);
+	node_record_t *record;
+	bool admitted = true;
+
+	for (int i = 0; admitted && (record = next_node_in(nodes, &i)); i++) {
+		const struct ledger_node *node = tracking_node(record);
+		struct ledger_node after;
+
+		if (!is_known(call, node))
+			return false;
+		after = without_jobs(node);
+		for (size_t k = 0; admitted && k < node->hold_count; k++)
+			if (!list_find_first(victims, ends_hold, &node->holds[k]))
+				admitted = ledger_add(&after, &node->holds[k]);
+		admitted = admitted && admit_least(call, record, &after, &least);
+		free(after.holds);
+	}
+	return admitted;
+}
