@@ -5,6 +5,7 @@
 
 #include "partitions.h"
 #include "result.h"
+#include "runtime/wrapper.h"
 #include "translate.h"
 
 #define ENGINE_TYPE "partcap.engine"
@@ -171,6 +172,19 @@ static int core_probe_answer(lua_State *lua)
 	return 1;
 }
 
+/* engine:stop_message() -> why a slurmctld that is starting must stop, or nil */
+static int method_stop_message(lua_State *lua)
+{
+	const struct engine *engine = luaL_checkudata(lua, ARG_ENGINE, ENGINE_TYPE);
+	char line[WRAPPER_STOP_SIZE];
+	struct text message = text_open(line, sizeof(line));
+	bool stops = slurmctld_is_starting() &&
+		     wrapper_stops_lua(engine->policy_file, engine->snapshot_file, &message);
+
+	lua_pushstring(lua, stops ? line : NULL);
+	return 1;
+}
+
 static int method_collect(lua_State *lua)
 {
 	engine_close(luaL_checkudata(lua, ARG_ENGINE, ENGINE_TYPE));
@@ -204,6 +218,7 @@ int luaopen_partcap_core(lua_State *lua)
 	set_function(lua, "decide", method_decide);
 	set_function(lua, "footprint", method_footprint);
 	set_function(lua, "lines", method_lines);
+	set_function(lua, "stop_message", method_stop_message);
 	lua_setfield(lua, -2, "__index");
 	lua_newtable(lua);
 	set_function(lua, "open", core_open);

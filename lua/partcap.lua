@@ -83,7 +83,41 @@ if here then
 end
 local has_core, core = pcall(require, "partcap.core")
 local conf_dir = find_conf_dir()
-local engine = has_core and core.open(conf_dir) or nil
+local conf_file = os.getenv("SLURM_CONF") or conf_dir .. "/slurm.conf"
+
+---@param file string
+---@return string? plugins The last JobSubmitPlugins in that slurm.conf and the files that it includes.
+local function submit_plugins(file)
+    local stream, found = io.open(file), nil
+    if not stream then
+        return nil
+    end
+    for line in stream:lines() do
+        local word, rest = line:match("^%s*(%a+)%s+([^#%s]+)")
+        if word and word:lower() == "include" then
+            found = submit_plugins(rest:find("^/") and rest or file:gsub("[^/]*$", "") .. rest) or found
+        else
+            found = line:lower():match("^[^#]*jobsubmitplugins%s*=%s*([^#%s]+)") or found
+        end
+    end
+    stream:close()
+    return found
+end
+
+-- Ends a slurmctld that would start the queue without the wrapper that the policy needs. An error
+-- would not do, since job_submit.lua catches it. Where the plugin follows, it loads the wrapper.
+---@return userdata?
+local function open_engine()
+    local opened = has_core and core.open(conf_dir) or nil
+    local message = opened and opened:stop_message()
+    if message and not (submit_plugins(conf_file) or ""):find("partcap") then
+        slurm.log_error("partcap: %s", message)
+        os.exit(1)
+    end
+    return opened
+end
+
+local engine = open_engine()
 
 ---@type string?
 partcap.version = has_core and core.version or nil
@@ -92,7 +126,7 @@ partcap.version = has_core and core.version or nil
 ---@param options { dir: string }
 function partcap.setup(options)
     conf_dir = options.dir
-    engine = has_core and core.open(conf_dir) or nil
+    engine = open_engine()
 end
 
 local function flush_log()
