@@ -11,6 +11,12 @@ json_t *json_of_hours(double seconds)
 	return json_real(seconds > 0 ? (double)(uint64_t)((seconds + 18) / 36) / 100 : 0);
 }
 
+json_t *json_of_percent(double part, double whole)
+{
+	return json_real(whole > 0 && part > 0 ? (double)(uint64_t)(part / whole * 10000 + .5) / 100
+					       : 0);
+}
+
 json_t *json_of_format(const char *format, ...)
 {
 	va_list arguments;

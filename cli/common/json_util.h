@@ -8,6 +8,8 @@
 
 /* Rounded to two decimals. */
 json_t *json_of_hours(double seconds);
+/* `part` as a percentage of `whole`, to two decimals; 0 of nothing. */
+json_t *json_of_percent(double part, double whole);
 PRINTF_LIKE(1) json_t *json_of_format(const char *format, ...);
 /* An amount for each resource; null where it is PARTCAP_UNCAPPED. */
 json_t *json_of_amounts(const uint64_t *amounts);

@@ -23,7 +23,9 @@ bool as_ratio_open(struct as_ratio *as_ratio, const partcap_site *site)
 	char *text;
 
 	*as_ratio = (struct as_ratio){0};
-	if (site->token_mode == PARTCAP_MODE_OFF && !policy_has_exact(site->policy))
+	/* gpu_nodes has no counterpart under ratio. */
+	if (site->policy->gpu_nodes ||
+	    (site->token_mode == PARTCAP_MODE_OFF && !policy_has_exact(site->policy)))
 		return true;
 	document = json_deep_copy(site->policy->document);
 	json_object_del(json_object_get(document, "defaults"), "totals");

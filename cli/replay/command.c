@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* partcap replay: what the policy would have done to past jobs. */
+/* partcap replay: what past jobs lost, and what a policy would have done to them. */
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "live/setting.h"
 #include "replay/replay.h"
-#include "replay/lines.h"
 #include "replay/summary.h"
 
 enum {
@@ -15,66 +14,60 @@ enum {
 	UNTIL,
 };
 
-static bool take_line(char *line, void *context, partcap_error *error)
+static json_t *replay_all(const struct options *options, const partcap_cluster *cluster,
+			  struct replay *replay)
 {
-	return sacct_feed(context, line, error);
-}
-
-static bool read_sacct(const struct options *options, struct sacct_reader *reader,
-		       partcap_error *error)
-{
-	const char *since = options->own[SINCE], *until = options->own[UNTIL],
-		   *format = SACCT_FORMAT;
-	/* No name or command holds the unit separator, and epoch seconds have no summer time. */
-	const char *const argv[] = {"sacct",
-				    "-aXDP",
-				    "--local",
-				    "--noconvert",
-				    "--delimiter=\x1f",
-				    "-S",
-				    since ? since : "now-30days",
-				    "-E",
-				    until ? until : "now",
-				    "-o",
-				    format,
-				    NULL};
-
-	setenv("SLURM_TIME_FORMAT", "%s", 1);
-	sacct_begin(reader, "sacct");
-	return lines_of_program(argv, take_line, reader, error) && sacct_end(reader, error);
-}
-
-static json_t *replay_all(const struct options *options, struct replay *replay)
-{
-	struct sacct_reader reader = {
-		.site = replay->usages[0]->site, .take = replay_add, .context = replay};
+	const struct past_source source = {options->argc, options->argv, options->own[SINCE],
+					   options->own[UNTIL]};
 	partcap_error error = {.text = "out of memory"};
-	bool ok = replay_prepare(replay) && (options->argc || read_sacct(options, &reader, &error));
-	json_t *result;
+	bool ok = replay_prepare(replay) && past_read(&replay->past, cluster, &source, &error);
+	json_t *result = ok ? replay_json(replay) : NULL;
 
-	for (int i = 0; ok && i < options->argc; i++) {
-		sacct_begin(&reader,
-			    strcmp(options->argv[i], "-") ? options->argv[i] : "standard input");
-		ok = lines_of_file(options->argv[i], take_line, &reader, &error) &&
-		     sacct_end(&reader, &error);
-	}
-	if (ok && !reader.counts[LINE_JOB] && reader.faults)
-		ok = error_set(&error, "no row can be read: %s",
-			       json_string_value(json_array_get(reader.faults, 0)));
-	if (ok && !reader.counts[LINE_JOB] && reader.counts[LINE_STEP])
-		ok = error_set(&error,
-			       "there are only rows for job steps, which do not show what their "
-			       "jobs hold; run: %s",
-			       SACCT_COMMAND);
-	if (ok && !reader.counts[LINE_JOB] && reader.counts[LINE_OTHER_CLUSTER])
-		ok = error_set(&error, "all jobs are of other clusters than %s",
-			       word_safe(slice_of(reader.site->cluster->settings.name)).text);
-	result = ok ? replay_json(replay, &reader) : NULL;
 	if (!result)
 		cli_fail("%s", ok ? "out of memory" : error.text);
-	sacct_clear(&reader);
 	replay_clear(replay);
 	return result;
+}
+
+static json_t *replay_without_policy(const struct options *options)
+{
+	partcap_cluster *cluster = cli_load_cluster(options, LIVE_OR_SAVED);
+	struct replay replay = {0};
+	json_t *result = cluster ? replay_all(options, cluster, &replay) : NULL;
+
+	partcap_cluster_destroy(cluster);
+	return result;
+}
+
+static json_t *replay_with_policy(const struct options *options)
+{
+	struct setting first, second = {0};
+	const char *other = options->own[COMPARE];
+	json_t *result = NULL;
+
+	if (!cli_open_setting(&first, options, LIVE_OR_SAVED))
+		return NULL;
+	cli_assume_wrapper(&first);
+	if (!other || cli_open_beside(&second, other, &first)) {
+		struct replay replay = {.sites = {first.site, second.site},
+					.policy_count = other ? 2 : 1};
+
+		result = replay_all(options, first.cluster, &replay);
+	}
+	cli_close_setting(&second);
+	cli_close_setting(&first);
+	json_object_set_new(result, "policy", document_text(cli_policy_file(options)));
+	if (other)
+		json_object_set_new(json_object_get(result, "compared"), "policy",
+				    document_text(other));
+	return result;
+}
+
+/* A policy that somebody named must be there; the one beside slurm.conf need not. */
+static bool wants_policy(const struct options *options)
+{
+	return options->policy || options->own[COMPARE] ||
+	       slice_of(getenv("PARTCAP_POLICY")).length || !access(cli_policy_file(options), F_OK);
 }
 
 static enum status present(const struct options *options, json_t *result)
@@ -85,10 +78,6 @@ static enum status present(const struct options *options, json_t *result)
 		     json_array_size(json_object_get(result, "exceeded"));
 	enum status status = finds ? STATUS_FINDING : STATUS_WELL;
 
-	json_object_set_new(result, "policy", document_text(cli_policy_file(options)));
-	if (options->own[COMPARE])
-		json_object_set_new(json_object_get(result, "compared"), "policy",
-				    document_text(options->own[COMPARE]));
 	if (options->own[HTML] && !cli_save(options->own[HTML], replay_write_page, result))
 		status = STATUS_UNUSABLE;
 	if (unreadable)
@@ -100,34 +89,22 @@ static enum status present(const struct options *options, json_t *result)
 
 static enum status run(const struct options *options)
 {
-	struct setting first, second = {0};
-	struct replay replay = {.usages = {&first.usage, &second.usage},
-				.policy_count = options->own[COMPARE] ? 2 : 1};
-	json_t *result = NULL;
+	json_t *result = wants_policy(options) ? replay_with_policy(options)
+					       : replay_without_policy(options);
 
-	if (options->argc && (options->own[SINCE] || options->own[UNTIL]))
-		return cli_fail(
-			"--since and --until are passed to sacct, so they do not go with a file");
-	if (!cli_open_setting(&first, options, LIVE_OR_SAVED))
-		return STATUS_UNUSABLE;
-	cli_assume_wrapper(&first);
-	if (!options->own[COMPARE] || cli_open_beside(&second, options->own[COMPARE], &first))
-		result = replay_all(options, &replay);
-	cli_close_setting(&second);
-	cli_close_setting(&first);
 	return result ? present(options, result) : STATUS_UNUSABLE;
 }
 
 const struct command command_replay = {
 	"replay",
-	"show what the policy would have done to past jobs",
+	"show the GPU time that past jobs lost, and what a policy would cost",
 	"Usage: partcap replay [--policy FILE] [--cluster SNAPSHOT] [--json]\n"
 	"                      [--compare POLICY] [--html FILE]\n"
 	"                      [--since TIME] [--until TIME] [SACCT-FILE... | -]\n"
 	"\n"
-	"Judges past jobs as if the policy had been enforced. It also counts how often\n"
-	"they exceeded a share, and for how long idle GPUs lacked the CPUs or memory to\n"
-	"be used. Without a file it runs sacct.\n"
+	"Counts the GPU-hours in which a GPU was free and a job waited for it, but other\n"
+	"jobs held the CPUs or memory. That needs no policy. With one, it also says what\n"
+	"enforcing it would have cost CPU jobs. Without a file it runs sacct.\n"
 	"\n"
 	"  --compare POLICY  judge the jobs by a second policy too\n"
 	"  --html FILE       also write a web page with charts\n"

@@ -18,17 +18,16 @@ static const char head[] =
 	"'unsafe-inline'\">\n<title>partcap replay</title>\n<style>\n"
 	":root{color-scheme:light "
 	"dark;--text:#1c2330;--soft:#5b6575;--line:#d9dee6;--card:#f4f6f9;--page:#fff;--rewrite:#"
-	"d98a00;--reject:#c2362f;--gpu_hours:#3b6fc4}\n"
+	"d98a00;--reject:#c2362f;--to_cpu_jobs:#3b6fc4;--to_gpu_jobs:#2a9d8f}\n"
 	"@media(prefers-color-scheme:dark){:root{--text:#e6e9ef;--soft:#9aa4b5;--line:#363d4a;--"
-	"card:#1f242e;--page:#14171d;--reject:#ef6a62;--gpu_hours:#6d9ceb}}\n"
+	"card:#1f242e;--page:#14171d;--reject:#ef6a62;--to_cpu_jobs:#6d9ceb}}\n"
 	"body{font:16px/1.5 "
 	"system-ui,sans-serif;color:var(--text);background:var(--page);max-width:62rem;margin:2rem "
 	"auto;padding:0 1rem}\n"
 	"h1{margin:0}h2{margin:2.5rem 0 .75rem;overflow-wrap:anywhere}h3{margin:1.75rem 0 .4rem}\n"
 	"p,li,small{color:var(--soft);overflow-wrap:anywhere}\n"
-	".cards,.charts{display:grid;gap:.75rem;grid-template-columns:repeat(auto-fit,minmax(10rem,"
+	".cards{display:grid;gap:.75rem;grid-template-columns:repeat(auto-fit,minmax(10rem,"
 	"1fr))}\n"
-	".charts{gap:0 2rem;grid-template-columns:repeat(auto-fit,minmax(18rem,1fr))}\n"
 	".cards div{background:var(--card);border-radius:.5rem;padding:.75rem 1rem}\n"
 	".cards b{display:block;font-size:1.4rem;overflow-wrap:anywhere}\n"
 	".table{overflow-x:auto}table{border-collapse:collapse;width:100%}\n"
@@ -37,8 +36,9 @@ static const char head[] =
 	"nums}\n"
 	"svg{width:100%;max-width:34rem}svg text{fill:var(--soft);font-size:12px}svg "
 	"line{stroke:var(--line)}\n"
-	"i{display:inline-block;width:.7em;height:.7em;margin:0 .3em 0 .8em}\n</style>\n"
-	"<h1>What the split would have done</h1>\n";
+	"i{display:inline-block;width:.7em;height:.7em;margin:0 .3em 0 .8em}\n"
+	".lead{color:var(--text);font-size:1.25rem}\n</style>\n"
+	"<h1>GPU time lost</h1>\n";
 
 static void write_text(FILE *out, const char *given)
 {
@@ -92,17 +92,6 @@ struct period {
 	uint64_t first, days;
 };
 
-static void widen(struct period *period, const json_t *rows)
-{
-	uint64_t first = day_at(rows, 0), end = day_at(rows, json_array_size(rows) - 1) + 1;
-
-	if (!json_array_size(rows))
-		return;
-	end = max_of(end, period->first + period->days);
-	period->first = period->days ? min_of(first, period->first) : first;
-	period->days = end - period->first;
-}
-
 static void write_day(FILE *out, uint64_t day)
 {
 	json_t *text = day_json(day);
@@ -140,13 +129,17 @@ static void write_axes(FILE *out, double top, struct period period)
 }
 
 /* Stacked bars. Each series is a key of the rows and a colour of the style sheet. */
-static void write_chart(FILE *out, const char *title, const json_t *rows, struct period period,
+static void write_chart(FILE *out, const char *title, const json_t *rows,
 			const char *const series[2][2])
 {
+	struct period period = {day_at(rows, 0),
+				day_at(rows, json_array_size(rows) - 1) + 1 - day_at(rows, 0)};
 	uint64_t span = div_up(period.days, MAX_BARS), bars = div_up(period.days, span);
 	double values[MAX_BARS][2] = {{0}}, top = 0;
 	double width = CHART_WIDTH / (double)(bars > 1 ? bars : 6);
 
+	if (!json_array_size(rows))
+		return;
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		double *bar = values[div_down(day_at(rows, i) - period.first, span)];
 
@@ -197,8 +190,6 @@ static void write_cards(FILE *out, const json_t *policy)
 	fputs("<div class=\"cards\">\n", out);
 	fprintf(out, card, word_at(sum, "times").text, "times over a share",
 		"as the jobs really ran", "");
-	fprintf(out, card, word_at(policy, "stranded_gpu_hours").text, "GPU-hours stranded",
-		"as the jobs really ran", "");
 	fprintf(out, card, word_at(total, "rewrite").text, "jobs rewritten",
 		word_percent(total, "rewrite").text, " of all");
 	fprintf(out, card, word_at(total, "reject").text, "jobs rejected",
@@ -219,24 +210,18 @@ static void write_policy(FILE *out, const json_t *policy)
 {
 	static const char *const verdicts[2][2] = {{"rewrite", "rewritten"},
 						   {"reject", "rejected"}};
-	static const char *const stranded[2][2] = {{"gpu_hours", "GPU-hours"}};
 	const json_t *days = json_object_get(policy, "by_day");
-	const json_t *stranded_days = json_object_get(policy, "stranded_by_day");
+	json_t *costs = cost_rows(json_object_get(policy, "cpu_jobs"));
 	json_t *excesses = excess_rows(json_object_get(policy, "exceeded"));
-	struct period period = {0};
+	const json_t *total = json_object_get(policy, "total");
 
-	fputs("<h2>Policy ", out);
+	fputs("<h2>If ", out);
 	write_text(out, member_text(policy, "policy"));
-	fputs("</h2>\n", out);
+	fputs(" had been enforced</h2>\n", out);
 	write_cards(out, policy);
-	widen(&period, days);
-	widen(&period, stranded_days);
-	fputs("<div class=\"charts\">\n", out);
-	if (period.days && json_is_array(stranded_days))
-		write_chart(out, "GPU-hours stranded", stranded_days, period, stranded);
-	if (period.days)
-		write_chart(out, "Jobs rewritten or rejected", days, period, verdicts);
-	fputs("</div>\n", out);
+	write_table(out, "What it would have cost", cost_columns, costs);
+	if (member_count(total, "accept") < member_count(total, "jobs"))
+		write_chart(out, "Jobs rewritten or rejected", days, verdicts);
 	write_table(out, "Shares that were exceeded", excess_columns, excesses);
 	for (size_t i = 0; i < SUMMARY_TABLES; i++) {
 		struct summary_table table = summary_table(i, policy);
@@ -245,6 +230,7 @@ static void write_policy(FILE *out, const json_t *policy)
 	}
 	write_table(out, "Example jobs", example_columns, json_object_get(policy, "examples"));
 	json_decref(excesses);
+	json_decref(costs);
 }
 
 static void write_list(FILE *out, const char *title, const json_t *notes)
@@ -260,18 +246,39 @@ static void write_list(FILE *out, const char *title, const json_t *notes)
 	fputs("</ul>\n", out);
 }
 
+static void write_paragraph(FILE *out, const char *tag, const char *text)
+{
+	fputs(tag, out);
+	write_text(out, text);
+	fputs("</p>\n", out);
+}
+
+static void write_loss(FILE *out, const json_t *loss)
+{
+	static const char *const series[2][2] = {{"to_cpu_jobs", "to jobs without a GPU"},
+						 {"to_gpu_jobs", "to other GPU jobs"}};
+	json_t *rows = loss_rows(loss), *period = loss_period(loss);
+
+	write_paragraph(out, "<p>", slice_of(json_string_value(period)).start);
+	write_table(out, "GPUs that were free while a job waited for them", loss_columns, rows);
+	write_chart(out, "GPU-hours lost", json_object_get(loss, "by_day"), series);
+	write_paragraph(out, "<p>", loss_assumptions);
+	json_decref(rows);
+	json_decref(period);
+}
+
 void replay_write_page(const json_t *result, FILE *out)
 {
 	const json_t *lines = json_object_get(result, "lines");
 
 	fputs(head, out);
-	fprintf(out,
-		"<p>%s past jobs, judged by partcap %s as if the policy had been enforced. A GPU "
-		"is stranded while it is free but its node lacks the CPUs or memory to use it. A "
-		"rewrite changes a job so that Slurm counts all that it holds, mostly by adding "
-		"CPUs.</p>\n",
-		word_at(lines, "jobs").text, partcap_version());
-	write_policy(out, result);
+	write_paragraph(out, "<p class=\"lead\">", member_text(result, "conclusion"));
+	fprintf(out, "<p>%s past jobs, read by partcap %s.</p>\n", word_at(lines, "jobs").text,
+		partcap_version());
+	if (json_is_object(json_object_get(result, "loss")))
+		write_loss(out, json_object_get(result, "loss"));
+	if (json_object_get(result, "total"))
+		write_policy(out, result);
 	if (json_object_get(result, "compared"))
 		write_policy(out, json_object_get(result, "compared"));
 	write_table(out, "Where the verdicts differ", change_columns,

@@ -110,6 +110,27 @@ static uint64_t cpus_each(const struct past_job *past, const struct partition *p
 	return held > round_up(max_of(asked, raised), partition->widest_core) ? held : asked;
 }
 
+static bool shows_gpus(const struct tres_list *list)
+{
+	return list->amount[PARTCAP_GPUS] || list->shards || list->mps;
+}
+
+/*
+ * Slurm gives an exclusive job all the GPUs of its nodes, though it asked for none. ReqTRES also
+ * shows none where AccountingStorageTRES has only typed GPUs and the job named no type.
+ */
+const struct tres_list *past_gpus_asked(const struct past_job *past, const partcap_cluster *cluster)
+{
+	uint64_t cpus = div_down(past->held.amount[PARTCAP_CPUS], past->held.nodes);
+
+	if (shows_gpus(&past->asked) || !has_run(past))
+		return &past->asked;
+	for (size_t i = 0; past->shows_gpu_request && i < cluster->shape_count; i++)
+		if (cluster->shapes[i].gpus && cluster->shapes[i].first.cpus <= cpus)
+			return &past->asked;
+	return &past->held;
+}
+
 static void spell_gpus(const struct tres_list *list, uint64_t nodes, struct sbatch_component *job)
 {
 	uint64_t count = or_else(list->amount[PARTCAP_GPUS], or_else(list->shards, list->mps));
@@ -155,7 +176,8 @@ static void read_totals(const struct past_job *past, const struct partition *par
 			.memory = {memory ? PARTCAP_MEMORY_PER_CPU : PARTCAP_MEMORY_UNSET,
 				   div_up(memory, cpus)},
 		};
-	spell_gpus(list, nodes, &inferred->job);
+	if (shows_gpus(past_gpus_asked(past, partition->cluster)))
+		spell_gpus(list, nodes, &inferred->job);
 }
 
 static enum basis read_request(const struct past_job *past, const struct partition *partition,

@@ -19,6 +19,18 @@ struct past_request {
 	char line[PARTCAP_REPORT_SIZE];
 };
 
+/* A job with the request behind it. `partition` and `inferred` are NULL if its partition is gone.
+ */
+struct past_entry {
+	const struct past_job *job;
+	const struct partition *partition;
+	struct past_request *inferred;
+	enum basis basis;
+};
+
+/* Of the job's two lists, the one that has the GPUs, shards or MPS that it asked for. */
+const struct tres_list *past_gpus_asked(const struct past_job *past,
+					const partcap_cluster *cluster);
 /* `partition` is the job's first partition. */
 enum basis past_request_infer(const struct past_job *past, const struct partition *partition,
 			      struct past_request *inferred);

@@ -13,7 +13,7 @@
 /* A past job, with the request that it is judged by. */
 struct replayed {
 	const struct past_job *past;
-	struct past_request inferred;
+	struct past_request *inferred;
 	uint64_t cpus; /* that it would have held without partcap; 0 if it never ran */
 };
 
@@ -39,18 +39,6 @@ static double added_cpu_seconds(const partcap_verdict *verdict, const struct rep
 		job->past);
 }
 
-bool replay_prepare(struct replay *replay)
-{
-	for (size_t i = 0; i < replay->policy_count; i++) {
-		if (!as_ratio_open(&replay->results[i].as_ratio, replay->usages[i]->site))
-			return false;
-		replay->results[i].examples = json_object();
-		if (replay->usages[i]->site->policy->exemption_count && !replay->uids)
-			replay->uids = json_object();
-	}
-	return true;
-}
-
 /* Exemptions go by uid, and most exports have only the name. */
 static uint32_t uid_of(struct replay *replay, const struct past_job *job)
 {
@@ -74,7 +62,7 @@ static void add_example(json_t *examples, const char *code, const struct replaye
 		json_object_set_new(examples, code, json_array());
 	if (json_array_size(json_object_get(examples, code)) == EXAMPLES_A_CODE)
 		return;
-	partcap_report_options(&job->inferred.job.request, options, sizeof(options));
+	partcap_report_options(&job->inferred->job.request, options, sizeof(options));
 	json_array_append_new(json_object_get(examples, code),
 			      json_pack("{s:s, s:o, s:o, s:o}", "code", code, "job",
 					document_text(job->past->id), "user",
@@ -91,10 +79,10 @@ static partcap_outcome judge_by(const partcap_site *site, const struct replayed 
 	partcap_decision decision;
 
 	if (result->as_ratio.site) {
-		partcap_decide(result->as_ratio.site, &job->inferred.job.request, &decision);
+		partcap_decide(result->as_ratio.site, &job->inferred->job.request, &decision);
 		result->ratio_cpu_seconds += added_cpu_seconds(decision_gravest(&decision), job);
 	}
-	partcap_decide(site, &job->inferred.job.request, &decision);
+	partcap_decide(site, &job->inferred->job.request, &decision);
 	verdict = decision_gravest(&decision);
 	*has_rules |= verdict->mode != PARTCAP_MODE_OFF;
 	tally_add(&result->tally,
@@ -116,8 +104,7 @@ static partcap_outcome judge_by(const partcap_site *site, const struct replayed 
 static const struct partition *partition_under(const struct replay *replay, size_t index,
 					       const struct partition *partition)
 {
-	return &replay->usages[index]
-			->site->partitions[partition - replay->usages[0]->site->partitions];
+	return &replay->sites[index]->partitions[partition - replay->past.site->partitions];
 }
 
 /* Whether a verdict would rest on GPUs that the file cannot show. */
@@ -126,7 +113,8 @@ static bool lacks_gpus(const struct replay *replay, const struct replayed *job,
 {
 	for (size_t i = 0; !job->past->shows_gpus && i < replay->policy_count; i++)
 		if (partition_under(replay, i, partition)->requires_gpu ||
-		    partition_under(replay, i, partition)->knows_gpu_jobs)
+		    partition_under(replay, i, partition)->knows_gpu_jobs ||
+		    replay->sites[i]->policy->gpu_nodes)
 			return true;
 	return false;
 }
@@ -135,69 +123,113 @@ static bool lacks_gpus(const struct replay *replay, const struct replayed *job,
 static void take_out_rewrite(struct replay *replay, struct replayed *job,
 			     const struct partition *partition)
 {
-	const partcap_request *request = &job->inferred.job.request;
+	const partcap_request *request = &job->inferred->job.request;
 	uint64_t held = job->cpus;
 	partcap_footprint footprint;
 
-	if (partcap_footprint_of(replay->usages[0]->site, partition->conf->name, request,
-				 &footprint))
+	if (partcap_footprint_of(replay->sites[0], partition->conf->name, request, &footprint))
 		job->cpus = min_of(held, cpus_of(request, &footprint, job->past));
 	replay->rewritten_cpu_seconds += cpu_seconds(held - job->cpus, job->past);
 	replay->from_notes++;
 }
 
-static void judge(struct replay *replay, const struct past_job *past,
-		  const struct partition *partition)
+/* The job that the history got last. */
+static struct judged_job *judged_under(const struct replay *replay, size_t index)
 {
+	return &replay->results[index].judged[replay->past.history.job_count - 1];
+}
+
+static void judge(struct replay *replay, const struct past_entry *entry)
+{
+	const struct past_job *past = entry->job;
+	struct replayed job = {past, entry->inferred, past->held.amount[PARTCAP_CPUS]};
+	partcap_request *request = &entry->inferred->job.request;
 	partcap_outcome outcomes[MAX_POLICIES] = {0};
 	bool has_rules = false;
-	struct replayed job;
-	enum basis basis = past_request_infer(past, partition, &job.inferred);
 
-	job.past = past;
-	job.cpus = past->held.amount[PARTCAP_CPUS];
-	job.inferred.job.request.user = uid_of(replay, past);
-	for (size_t i = 0; i < replay->policy_count; i++)
-		if (partition_borrows(partition_under(replay, i, partition)))
+	request->user = uid_of(replay, past);
+	for (size_t i = 0; i < replay->policy_count; i++) {
+		const partcap_site *site = replay->sites[i];
+
+		judged_under(replay, i)->is_exempt =
+			exemption_find(site->policy, &site->cluster->settings, request,
+				       entry->partition->conf->name);
+		if (judged_under(replay, i)->standing.borrows)
 			replay->results[i].lent_cpu_seconds += cpu_seconds(job.cpus, past);
-	if (basis == NO_BASIS || (basis != FROM_NOTE && lacks_gpus(replay, &job, partition))) {
+	}
+	if (entry->basis == NO_BASIS ||
+	    (entry->basis != FROM_NOTE && lacks_gpus(replay, &job, entry->partition))) {
 		replay->unjudged++;
 		return;
 	}
-	if (basis == FROM_NOTE)
-		take_out_rewrite(replay, &job, partition);
+	if (entry->basis == FROM_NOTE)
+		take_out_rewrite(replay, &job, entry->partition);
 	else
 		replay->without_note += *note_code(past->admin_comment).text != '\0';
-	for (size_t i = 0; i < replay->policy_count; i++)
-		outcomes[i] =
-			judge_by(replay->usages[i]->site, &job, &replay->results[i], &has_rules);
+	for (size_t i = 0; i < replay->policy_count; i++) {
+		outcomes[i] = judge_by(replay->sites[i], &job, &replay->results[i], &has_rules);
+		judged_under(replay, i)->is_rejected = outcomes[i] == PARTCAP_REJECT;
+	}
 	replay->changes[outcomes[0]][outcomes[1]]++;
-	replay->from_totals += has_rules && basis == FROM_TOTALS;
+	replay->from_totals += has_rules && entry->basis == FROM_TOTALS;
 }
 
-void replay_add(const struct past_job *job, void *context)
+static bool add_standing(struct replay *replay, size_t index, const struct past_entry *entry)
 {
-	struct replay *replay = context;
-	const struct partition *partition = NULL;
-	const char *list = job->partition;
-	struct slice name;
+	const struct history *history = &replay->past.history;
+	const partcap_site *site = replay->sites[index];
+	struct judged_job *judged =
+		array_grow(replay->results[index].judged, history->job_count - 1, sizeof(*judged));
 
-	while (!partition && slice_next(&list, &name))
-		partition = site_find(replay->usages[0]->site, name);
-	replay->failed |= !timeline_add(&replay->timeline, replay->usages[0]->site, partition, job);
+	if (!judged)
+		return false;
+	replay->results[index].judged = judged;
+	*judged_under(replay, index) = (struct judged_job){
+		.standing = standing_of(
+			site,
+			entry->partition ? partition_under(replay, index, entry->partition) : NULL,
+			history->jobs[history->job_count - 1].gpus_asked,
+			policy_qos_borrows(site->policy, entry->job->qos))};
+	return true;
+}
+
+static void note_unknown_partition(struct replay *replay, const char *name)
+{
+	if (!replay->unknown)
+		replay->unknown = json_object();
+	if (!json_object_get(replay->unknown, name))
+		json_object_set_new_nocheck(replay->unknown, name, json_integer(0));
+	member_add(replay->unknown, name, 1);
+}
+
+static void add_job(const struct past_entry *entry, void *context)
+{
+	const struct past_job *job = entry->job;
+	struct replay *replay = context;
+
 	replay->rounded += job->asked.rounded || job->held.rounded;
 	replay->cpu_seconds += cpu_seconds(job->held.amount[PARTCAP_CPUS], job);
 	replay->unfinished += job->unfinished;
-	replay->with_gpus += job->asked.amount[PARTCAP_GPUS] || job->held.amount[PARTCAP_GPUS];
-	if (partition) {
-		judge(replay, job, partition);
-		return;
+	for (size_t i = 0; i < replay->policy_count; i++)
+		replay->past.failed |= !add_standing(replay, i, entry);
+	if (!entry->partition)
+		note_unknown_partition(replay, job->partition);
+	else if (replay->policy_count && !replay->past.failed)
+		judge(replay, entry);
+}
+
+bool replay_prepare(struct replay *replay)
+{
+	replay->past.take = add_job;
+	replay->past.context = replay;
+	for (size_t i = 0; i < replay->policy_count; i++) {
+		if (!as_ratio_open(&replay->results[i].as_ratio, replay->sites[i]))
+			return false;
+		replay->results[i].examples = json_object();
+		if (replay->sites[i]->policy->exemption_count && !replay->uids)
+			replay->uids = json_object();
 	}
-	if (!replay->unknown)
-		replay->unknown = json_object();
-	if (!json_object_get(replay->unknown, job->partition))
-		json_object_set_new_nocheck(replay->unknown, job->partition, json_integer(0));
-	member_add(replay->unknown, job->partition, 1);
+	return true;
 }
 
 void replay_clear(struct replay *replay)
@@ -206,8 +238,9 @@ void replay_clear(struct replay *replay)
 		tally_clear(&replay->results[i].tally);
 		as_ratio_close(&replay->results[i].as_ratio);
 		json_decref(replay->results[i].examples);
+		free(replay->results[i].judged);
 	}
-	timeline_clear(&replay->timeline);
+	past_clear(&replay->past);
 	json_decref(replay->unknown);
 	json_decref(replay->uids);
 }

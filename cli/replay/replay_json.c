@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A replay's result, with what it had to assume or leave out. */
+#include "replay/conclusion.h"
 #include "replay/replay.h"
 
 static void add_caveat(json_t *caveats, const char *code, uint64_t jobs, const char *what)
@@ -28,17 +29,41 @@ static void add_unknown(json_t *caveats, json_t *unknown)
 	add_caveat(caveats, "partition-unknown", jobs, what);
 }
 
-static bool knows_times(const bool *lacks)
+static void add_node_caveats(json_t *caveats, const struct history *history)
 {
-	return lacks[F_START] + lacks[F_END] + lacks[F_ELAPSED] < 2;
+	uint64_t spread = 0, lost = 0;
+
+	for (const struct history_job *job = history->jobs;
+	     job < history->jobs + history->job_count; job++) {
+		spread += job->known_nodes && job->nodes > 1;
+		lost += job->start && job->start != job->end && job->known_nodes < job->nodes;
+	}
+	add_caveat(caveats, "spread-evenly", spread,
+		   "on several nodes, and assumed to hold the same amounts of each.");
+	add_caveat(caveats, "node-unknown", lost,
+		   "ran on nodes that the cluster no longer has, which are left out.");
 }
 
-static json_t *caveats_json(const struct replay *replay, const struct sacct_reader *reader)
+static void add_wait_caveats(json_t *caveats, const struct past *past)
 {
-	const partcap_cluster *cluster = reader->site->cluster;
+	const bool *lacks = past->reader.lacks;
+
+	add_caveat(
+		caveats, "waited-for-limit", past->limited_gpu_jobs,
+		"waited for a limit, a hold or a dependency for a time that sacct does not show, "
+		"so no part of the wait counts.");
+	add_caveat(caveats, "wait-from-submit", lacks[F_ELIGIBLE] ? past->gpu_jobs : 0,
+		   "taken to wait from their submission. Export the columns Eligible and Reason to "
+		   "leave out holds, dependencies and limits.");
+}
+
+static json_t *caveats_json(const struct replay *replay)
+{
+	const struct past *past = &replay->past;
+	const struct sacct_reader *reader = &past->reader;
+	const partcap_cluster *cluster = past->site->cluster;
 	uint64_t jobs = reader->counts[LINE_JOB];
 	json_t *caveats = json_array();
-	const bool *lacks = reader->lacks;
 	bool has_gpus = false;
 
 	for (size_t i = 0; i < cluster->shape_count; i++)
@@ -55,23 +80,22 @@ static json_t *caveats_json(const struct replay *replay, const struct sacct_read
 	add_caveat(caveats, "request-as-rewritten", replay->without_note,
 		   "rewritten by partcap at submission, and judged in that form, since "
 		   "AdminComment does not have the original request.");
-	add_caveat(caveats, "spread-evenly", replay->timeline.spread_jobs,
-		   "on several nodes, and assumed to hold the same amounts of each. The column "
-		   "\"for sure\" does without this assumption.");
+	if (past_knows_runs(past))
+		add_node_caveats(caveats, &past->history);
+	if (past_knows_waits(past))
+		add_wait_caveats(caveats, past);
 	add_caveat(caveats, "memory-rounded", replay->rounded,
 		   "sacct rounded the memory, and the least that it can have been is used. "
 		   "--noconvert prints it exactly.");
 	add_caveat(caveats, "unfinished", replay->unfinished,
 		   "still running, and counted up to the time of the export.");
-	add_caveat(caveats, "node-unknown", replay->timeline.lost_jobs,
-		   "ran on nodes that the cluster no longer has, which are left out.");
 	add_unknown(caveats, replay->unknown);
-	add_caveat(caveats, "held-as-asked", lacks[F_ALLOC_TRES] ? jobs : 0,
+	add_caveat(caveats, "held-as-asked", reader->lacks[F_ALLOC_TRES] ? jobs : 0,
 		   "no column AllocTRES, so they are taken to have held what they asked for.");
-	add_caveat(caveats, "no-gpus", has_gpus && !replay->with_gpus ? jobs : 0,
+	add_caveat(caveats, "no-gpus", has_gpus && !past->gpu_jobs ? jobs : 0,
 		   "none shows a GPU. If some had GPUs, AccountingStorageTRES lacks gres/gpu or "
 		   "the file lacks AllocTRES, and GPU jobs are judged as CPU jobs.");
-	add_caveat(caveats, "columns-missing", lacks[F_NODES] || !knows_times(lacks) ? jobs : 0,
+	add_caveat(caveats, "columns-missing", past_knows_runs(past) ? 0 : jobs,
 		   "without NodeList, Start and End, hours and exceeded shares are not known. "
 		   "Run: " SACCT_COMMAND);
 	add_caveat(caveats, "other-cluster", reader->counts[LINE_OTHER_CLUSTER],
@@ -92,30 +116,41 @@ static void add_hours(json_t *result, const struct replay *replay, const struct 
 			json_of_hours(own->ratio_cpu_seconds - own->tally.total.added_cpu_seconds));
 }
 
-static json_t *policy_json(struct replay *replay, size_t index, const bool *lacks)
+static bool add_timeline(json_t *result, const struct replay *replay, size_t index)
+{
+	struct timeline timeline = {replay->sites[index], &replay->past.history,
+				    replay->results[index].judged, NULL, 0};
+	bool ok;
+
+	if (!past_knows_runs(&replay->past))
+		return !json_object_set_new(result, "exceeded", json_null());
+	timeline.events = history_events(timeline.history, &timeline.event_count);
+	ok = timeline.events &&
+	     !json_object_set_new(result, "exceeded", timeline_exceeded(&timeline)) &&
+	     !json_object_set_new(result, "cpu_jobs", timeline_cost(&timeline));
+	free(timeline.events);
+	return ok;
+}
+
+static json_t *policy_json(const struct replay *replay, size_t index)
 {
 	const struct replay_result *own = &replay->results[index];
-	bool knows_hours = !lacks[F_ELAPSED] || knows_times(lacks);
+	const bool *lacks = replay->past.reader.lacks;
+	bool knows_hours = !lacks[F_ELAPSED] || !(lacks[F_START] || lacks[F_END]);
 	json_t *result = tally_json(&own->tally, knows_hours), *examples = json_array(), *jobs;
-	json_t *review = lacks[F_NODES] || !knows_times(lacks)
-				 ? json_pack("{s:n, s:n, s:n}", "exceeded", "stranded_gpu_hours",
-					     "stranded_by_day")
-				 : timeline_review(&replay->timeline, replay->usages[index]);
 	const char *code;
 
 	json_object_foreach(own->examples, code, jobs)
 		json_array_extend(examples, jobs);
 	json_object_set_new(result, "examples", examples);
 	json_object_set_new(result, "has_exact_totals",
-			    json_boolean(policy_has_exact(replay->usages[index]->site->policy)));
+			    json_boolean(policy_has_exact(replay->sites[index]->policy)));
 	if (knows_hours)
 		add_hours(result, replay, own);
-	if (json_object_update(result, review)) {
-		json_decref(result);
-		result = NULL;
-	}
-	json_decref(review);
-	return result;
+	if (add_timeline(result, replay, index))
+		return result;
+	json_decref(result);
+	return NULL;
 }
 
 static json_t *changes_json(const struct replay *replay)
@@ -134,15 +169,17 @@ static json_t *changes_json(const struct replay *replay)
 	return changes;
 }
 
-json_t *replay_json(struct replay *replay, const struct sacct_reader *reader)
+json_t *replay_json(const struct replay *replay)
 {
-	json_t *result = replay->failed ? NULL : policy_json(replay, 0, reader->lacks);
-	bool failed = json_object_set_new(result, "lines", sacct_counts_json(reader)) ||
-		      json_object_set_new(result, "guesses", caveats_json(replay, reader));
+	const struct past *past = &replay->past;
+	json_t *result = replay->policy_count ? policy_json(replay, 0) : json_object();
+	bool failed = json_object_set_new(result, "loss", loss_json(past)) ||
+		      json_object_set_new(result, "conclusion", conclusion_json(past, result)) ||
+		      json_object_set_new(result, "lines", sacct_counts_json(&past->reader)) ||
+		      json_object_set_new(result, "guesses", caveats_json(replay));
 
 	if (!failed && replay->policy_count > 1)
-		failed = json_object_set_new(result, "compared",
-					     policy_json(replay, 1, reader->lacks)) ||
+		failed = json_object_set_new(result, "compared", policy_json(replay, 1)) ||
 			 json_object_set_new(result, "changes", changes_json(replay));
 	if (!failed)
 		return result;

@@ -4,18 +4,34 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "common/calendar.h"
 
-const struct column excess_columns[] = {{"partition", "partition"}, {"share", "share"},
-					{"times", "times"},	    {"for sure", "times_for_sure"},
-					{"nodes", "nodes"},	    {"node-hours", "node_hours"},
-					{"worst", "peak"},	    {"on", "peak_node"},
-					{"day", "peak_day"},	    {NULL, NULL}};
+const struct column excess_columns[] = {{"share of", "partition"}, {"share", "share"},
+					{"times", "times"},	   {"for sure", "times_for_sure"},
+					{"nodes", "nodes"},	   {"node-hours", "node_hours"},
+					{"worst", "peak"},	   {"on", "peak_node"},
+					{"day", "peak_day"},	   {NULL, NULL}};
 
 const struct column change_columns[] = {
 	{"first policy", "from"}, {"second policy", "to"}, {"jobs", "jobs"}, {NULL, NULL}};
 
 const struct column example_columns[] = {
 	{"code", "code"}, {"job", "job"}, {"user", "user"}, {"request", "request"}, {NULL, NULL}};
+
+const struct column loss_columns[] = {
+	{"CPUs or memory held by", "who"},  {"GPU-hours", "gpu_hours"}, {"% of all", "percent"},
+	{"for sure", "gpu_hours_for_sure"}, {"cure", "cure"},		{NULL, NULL}};
+
+const struct column cost_columns[] = {
+	{"CPU jobs that ran", "what"}, {"jobs", "jobs"}, {"CPU-hours", "cpu_hours"}, {NULL, NULL}};
+
+const char loss_assumptions[] =
+	"Each waiting job and each free GPU counts once. A job is taken to wait for nodes from "
+	"when "
+	"it is eligible, and to accept any node of its partition that sacct does not rule out. "
+	"Jobs "
+	"that find room as the nodes were do not count; \"for sure\" also leaves out all others "
+	"that would have fitted that room. The nodes are today's, and the queue is not run again.";
 
 struct summary_table summary_table(size_t index, const json_t *tally)
 {
@@ -66,6 +82,65 @@ struct word word_outcomes(const json_t *total)
 		 word_percent(total, "rewrite").text, word_at(total, "reject").text,
 		 word_percent(total, "reject").text);
 	return word;
+}
+
+struct word word_hours(const json_t *object, const char *key)
+{
+	double hours = member_number(object, key);
+	struct word word = word_at(object, key);
+
+	if (hours > 0 && hours < 1)
+		snprintf(word.text, sizeof(word.text), "%.2f", hours);
+	return word;
+}
+
+static void add_row(json_t *rows, const json_t *given, json_t *more)
+{
+	json_object_update(more, (json_t *)given);
+	json_array_append_new(rows, more);
+}
+
+json_t *loss_rows(const json_t *loss)
+{
+	json_t *rows = json_array();
+
+	add_row(rows, json_object_get(loss, "to_cpu_jobs"),
+		json_pack("{s:s, s:s}", "who", "jobs without a GPU", "cure", "gpu_nodes"));
+	add_row(rows, json_object_get(loss, "to_gpu_jobs"),
+		json_pack("{s:s, s:s}", "who", "other GPU jobs", "cure", "per_gpu"));
+	return rows;
+}
+
+json_t *cost_rows(const json_t *cost)
+{
+	static const char *const kinds[][2] = {
+		{"fit", "would have started as they did"},
+		{"lent", "would have started on a loan"},
+		{"held_back", "would have waited, or gone elsewhere"},
+		{"rejected", "would have been refused"}};
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (member_count(json_object_get(cost, kinds[i][0]), "jobs"))
+			add_row(rows, json_object_get(cost, kinds[i][0]),
+				json_pack("{s:s}", "what", kinds[i][1]));
+	return rows;
+}
+
+json_t *loss_period(const json_t *loss)
+{
+	json_t *days =
+		json_pack("{s:o, s:o}", "from", day_json(member_count(loss, "from") / DAY_SECONDS),
+			  "until", day_json(member_count(loss, "until") / DAY_SECONDS));
+	uint64_t step = member_count(loss, "step_seconds");
+	json_t *sentence = json_of_format(
+		"From %s to %s, jobs used %s of %s GPU-hours.%s%s%s", member_text(days, "from"),
+		member_text(days, "until"), word_hours(loss, "gpu_hours_used").text,
+		word_hours(loss, "gpu_hours").text, step > 1 ? " The loss is sampled every " : "",
+		step > 1 ? word_count(step, "second").text : "", step > 1 ? "." : "");
+
+	json_decref(days);
+	return sentence;
 }
 
 void summary_print(const json_t *tally)

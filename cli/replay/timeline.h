@@ -1,25 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Past jobs in the order in which they ran: when shares were exceeded and GPUs stranded. */
+/* Past jobs in the ledger, in the order in which they ran. */
 #ifndef PARTCAP_TIMELINE_H
 #define PARTCAP_TIMELINE_H
 
-#include "replay/sacct/sacct.h"
-#include "usage/usage.h"
+#include "common/json_util.h"
+#include "history/history.h"
+#include "schedule/ledger.h"
 
-struct timeline {
-	struct past_run *runs;
-	uint32_t *nodes;
-	size_t run_count, node_count;
-	uint64_t latest;      /* of all times seen */
-	uint64_t spread_jobs; /* on several nodes */
-	uint64_t lost_jobs;   /* on a node that the cluster no longer has */
+/* What a policy makes of one job of the history. */
+struct judged_job {
+	struct standing standing;
+	bool is_exempt, is_rejected;
 };
 
-/* `partition` may be NULL. False if memory runs out. */
-bool timeline_add(struct timeline *timeline, const partcap_site *site,
-		  const struct partition *partition, const struct past_job *job);
-/* "exceeded", "stranded_gpu_hours" and "stranded_by_day". `usage` is empty before and after. */
-json_t *timeline_review(const struct timeline *timeline, struct cluster_usage *usage);
-void timeline_clear(struct timeline *timeline);
+struct timeline {
+	const partcap_site *site;
+	const struct history *history;
+	const struct judged_job *judged; /* by the job's place in the history */
+	struct history_event *events;
+	size_t event_count;
+};
+
+/* What a job held of its node number `host`, if it had an even part of each. */
+struct hold timeline_hold(const struct timeline *timeline, const partcap_ledger *ledger,
+			  uint32_t job, uint32_t host);
+static inline uint32_t timeline_node(const struct timeline *timeline, uint32_t job, uint32_t host)
+{
+	return timeline->history->nodes[timeline->history->jobs[job].first_node + host];
+}
+
+/* A row for each share and resource that the jobs exceeded, as they really ran. */
+json_t *timeline_exceeded(const struct timeline *timeline);
+/* The CPU jobs that the policy would not have started when and where they did start. */
+json_t *timeline_cost(const struct timeline *timeline);
 
 #endif

@@ -94,8 +94,6 @@ static bool read_policys_log(const struct options *options, struct log_reading *
 static bool read_time(const char *text, uint64_t *seconds)
 {
 	const char *unit = text;
-	time_t naive;
-	struct tm date;
 
 	if (!text)
 		return true;
@@ -104,17 +102,10 @@ static bool read_time(const char *text, uint64_t *seconds)
 		*seconds = (uint64_t)time(NULL) - *seconds * (*unit == 'd' ? DAY_SECONDS : 3600);
 		return true;
 	}
-	if (!time_parse(slice_of(text), seconds)) {
-		cli_fail("%s: expected a time such as 2026-01-31, 2026-01-31T12:00, 7d or 12h",
-			 text);
-		return false;
-	}
-	naive = (time_t)*seconds;
-	if (*unit && gmtime_r(&naive, &date)) {
-		date.tm_isdst = -1;
-		*seconds = (uint64_t)mktime(&date);
-	}
-	return true;
+	if (time_parse_local(slice_of(text), seconds))
+		return true;
+	cli_fail("%s: expected a time such as 2026-01-31, 2026-01-31T12:00, 7d or 12h", text);
+	return false;
 }
 
 static void print_commonest(const json_t *requests)

@@ -21,7 +21,7 @@ def row(job, hours, node, asked, held=None, partition="cpu", user="alice", name=
             f"{asked}|{held}|COMPLETED")
 
 
-# From 02:00 to 04:00 n1 has 160 CPUs and 700G in cpu. That leaves 32 CPUs, enough for three GPUs.
+# From 02:00 to 04:00 n1 has 160 CPUs and 700G in cpu.
 ROWS = [
     row(1, (0, 4), "n1", "cpu=150,mem=600G"),
     row(2, (2, 12), "n1", "cpu=10,mem=100G", user="bob"),
@@ -43,7 +43,7 @@ def replay(site, text, *words, **more):
 
 def essence(result):
     return {key: result[key] for key in ("total", "by_partition", "by_code", "by_user", "exceeded",
-                                         "stranded_gpu_hours")}
+                                         "cpu_jobs")}
 
 
 def guesses(result):
@@ -56,7 +56,6 @@ def test_verdicts_hours_and_breaches(site):
     assert [(one["user"], one["jobs"]) for one in result["by_user"]] == [("alice", 4), ("bob", 1)]
     assert [(one["resource"], one["times"], one["node_hours"], one["peak"])
             for one in result["exceeded"]] == [("cpus", 1, 2.0, 160), ("memory_mb", 2, 3.0, 700 * 1024)]
-    assert result["stranded_gpu_hours"] == 3.0
     assert guesses(result) == {"request-from-totals": 4}
 
 
@@ -89,6 +88,9 @@ FORMS = {
     "joined exports": TEXT + TEXT,
     "unknown": TEXT.replace("|None|", "|Unknown|"),
     "epoch": re.sub(DAY + r"(\d\d):00:00", lambda found: str(1772323200 + int(found[1]) * 3600), TEXT),
+    "zone": re.sub(DAY + r"(\d\d):00:00", lambda found: f"{DAY}{int(found[1]) + 1:02}:00:00+0100", TEXT),
+    "zone with a colon": re.sub(DAY + r"\d\d:00:00", r"\g<0>.000+00:00", TEXT),
+    "slashes": TEXT.replace(DAY, "2026/03/01 "),
     "typed gpu alone": TEXT.replace("gres/gpu=1", "gres/gpu:h100=1"),
     "typed gpu twice": TEXT.replace("gres/gpu=1", "gres/gpu:h100=1,gres/gpu=1"),
 }
@@ -157,6 +159,18 @@ def test_a_bad_row_is_named_and_the_rest_counts(site, old, new, cause):
     assert fault.startswith("jobs.txt: line 3: ") and cause in fault and result["total"]["jobs"] == 4
 
 
+def test_slurm_time_format_says_whether_the_day_comes_first(site):
+    site.env["SLURM_TIME_FORMAT"] = "%d/%m/%Y %H:%M:%S"
+    assert essence(replay(site, TEXT.replace(DAY, "01/03/2026 "))) == essence(replay(site, TEXT))
+
+
+def test_a_resized_job_is_not_counted_twice(site):
+    rows = [f"{HEADER}|Submit", row(1, (0, 2), "n1", "cpu=150,mem=600G") + f"|{DAY}00:00:00",
+            row(1, (0, 5), "n1", "cpu=150,mem=100G") + f"|{DAY}02:00:00"]
+    result = replay(site, "\n".join(rows))
+    assert (result["exceeded"], result["cpu_hours"]) == ([], 750.0)
+
+
 def test_a_run_time_past_slurms_range_is_a_bad_row(site):
     rows = [f"{HEADER}|Elapsed", f"{ROWS[0]}|04:00:00", f"{ROWS[1]}|{2**64}-00:00:00"]
     fault, = replay(site, "\n".join(rows) + "\n", status=2)["lines"]["faults"]
@@ -166,7 +180,9 @@ def test_a_run_time_past_slurms_range_is_a_bad_row(site):
 @pytest.mark.parametrize("text, cause", [
     ("", "it is empty"), ("\n".join(ROWS), "--noheader"), (TEXT.encode("utf-16"), "UTF-16"),
     (TEXT.replace("Partition", "Queue"), "no column Partition; run: sacct -aXDP"),
-    ("JobID    JobName  Partition\n----- ------ -----\n", "with -P")], ids=range(5))
+    ("JobID    JobName  Partition\n----- ------ -----\n", "with -P"),
+    ('{\n  "jobs": [\n' + '    {"account": "", "partition": "cpu"},\n' * 99, "what sacct --json prints; run"),
+    ("meta:\n  plugin:\n", "--yaml")], ids=range(7))
 def test_a_file_of_no_use_is_one_line(site, text, cause):
     assert cause in site.refusal("replay", site.write("jobs.txt", text))
 
@@ -230,14 +246,14 @@ def test_a_rewritten_job_is_judged_by_what_its_owner_asked_for(site, note):
     assert (result["total"]["added_cpu_hours"], result["cpu_hours_saved_over_ratio"]) == (0, 48.0)
 
 
-def test_what_preemption_would_free_strands_no_gpu(site):
+def test_what_borrowers_held_is_counted_as_lent(site):
     spare = {"name": "spare", "nodes": "n1", "preempt_mode": "requeue"}
     site.set({"partitions": {**POLICY["partitions"], "spare": {"borrows": True}}},
              snapshot(cpu={"priority_tier": 1}, gpu={"priority_tier": 1}, more=[spare],
                       preempt_type="partition_prio"))
     result = replay(site, HEADER + "\n" + row(1, (0, 2), "n1", "cpu=192,mem=900G", partition="spare"),
                     status=0)
-    assert (result["stranded_gpu_hours"], result["cpu_hours_lent"]) == (0, 384.0)
+    assert (result["exceeded"], result["cpu_hours_lent"]) == ([], 384.0)
 
 
 def test_two_policies(site):
@@ -251,6 +267,6 @@ def test_names_stay_text_in_the_page_and_the_terminal(site):
     site.write("jobs.txt", TEXT.replace("bob", HOSTILE).encode().replace(b"alice", b"al\xe9"))
     done = site.run("replay", "jobs.txt", "--html", "page.html")
     page = (site.folder / "page.html").read_text()
-    assert "&#60;script&#62;" in page and "<script" not in page and page.count("<svg") == 2
+    assert "&#60;script&#62;" in page and "<script" not in page and page.count("<svg") == 1
     assert not re.search(r"https?:|src=|href=", page)
     assert "<script>" in done.stdout and not re.search("[\x1b\x9b]", done.stdout + page)

@@ -84,9 +84,9 @@ static void take_row(struct sacct_reader *reader, uint64_t number, const char *c
 	} else if (bad || (bad = sacct_read_job(fields, &job))) {
 		fault(reader, number, "cannot read %s \"%s\"%s", reader->layout.names[bad],
 		      word_safe(slice_of(fields[bad])).text,
-		      bad == F_SUBMIT || bad == F_START || bad == F_END
-			      ? "; times must be like 2026-01-31T12:00:00, so unset "
-				"SLURM_TIME_FORMAT"
+		      bad == F_SUBMIT || bad == F_ELIGIBLE || bad == F_START || bad == F_END
+			      ? "; unless the year comes first, day and month are unclear, so set "
+				"SLURM_TIME_FORMAT to the file's form, such as '%d/%m/%Y %H:%M:%S'"
 			      : "");
 	} else if (!*job.partition) {
 		fault(reader, number, "job %s has no partition",
@@ -173,15 +173,27 @@ static bool is_blank(const struct sacct_reader *reader, const char *line)
 
 static bool fail_headless(const struct sacct_reader *reader, partcap_error *error)
 {
+	if (reader->other_format)
+		return error_set(error, "%s: partcap does not read what sacct --%s prints; run: %s",
+				 reader->source, reader->other_format, SACCT_COMMAND);
 	return error_set(error, "%s: %s; run, without --noheader: %s", reader->source,
 			 reader->number ? "no header line names sacct's columns" : "it is empty",
 			 SACCT_COMMAND);
+}
+
+static void note_other_format(struct sacct_reader *reader, const char *line)
+{
+	if (*line == '{')
+		reader->other_format = "json";
+	else if (list_has("jobs:,meta:", (struct slice){line, strcspn(line, " ")}))
+		reader->other_format = "yaml";
 }
 
 void sacct_begin(struct sacct_reader *reader, const char *source)
 {
 	reader->source = source;
 	reader->number = 0;
+	reader->other_format = NULL;
 	reader->layout = (struct sacct_layout){0};
 }
 
@@ -209,6 +221,7 @@ bool sacct_feed(struct sacct_reader *reader, char *line, partcap_error *error)
 	}
 	if (!reader->layout.count) {
 		reader->counts[LINE_TITLE]++;
+		note_other_format(reader, line);
 		return reader->number < MAX_TITLE_LINES || fail_headless(reader, error);
 	}
 	if (reader->partial && sacct_has_text_at(&reader->layout, 0) &&

@@ -8,20 +8,22 @@
 #include "common/tres_list.h"
 
 #define SACCT_FORMAT                                                                               \
-	"JobID,User,UID,Account,QOS,Reservation,Partition,Submit,Start,End,Elapsed,NodeList,"      \
-	"ReqTRES,AllocTRES,AdminComment,SubmitLine"
+	"JobID,User,UID,Account,QOS,Reservation,Partition,Submit,Eligible,Start,End,Elapsed,"      \
+	"Reason,NodeList,ReqTRES,AllocTRES,Constraints,AdminComment,SubmitLine"
 #define SACCT_COMMAND "sacct -aXDP -S START -o " SACCT_FORMAT
 
 /* Its strings last until the next line is read. None is NULL. */
 struct past_job {
 	const char *id, *partition, *user, *account, *qos, *reservation, *nodes, *submit_line,
-		*admin_comment;
+		*admin_comment, *reason, *constraint;
 	uint32_t uid; /* UINT32_MAX if it is not known */
 	struct tres_list asked, held;
-	uint64_t submit, start, end; /* 0 if there is none */
-	uint64_t seconds;	     /* that it ran */
+	uint64_t submit, eligible, start, end; /* 0 if there is none */
+	uint64_t seconds;		       /* that it ran */
 	bool unfinished;
-	bool shows_gpus; /* the row has a value in which its GPUs, if any, would stand */
+	bool has_eligible;	/* so an `eligible` of 0 means never */
+	bool shows_gpu_request; /* `asked` has the GPUs that it asked for */
+	bool shows_gpus;	/* the row has a value in which its GPUs, if any, would stand */
 };
 
 enum sacct_field {
@@ -33,12 +35,15 @@ enum sacct_field {
 	F_ALLOC_NODES,
 	F_ALLOC_TRES,
 	F_CLUSTER,
+	F_CONSTRAINT,
 	F_ELAPSED,
+	F_ELIGIBLE,
 	F_END,
 	F_ID,
 	F_NODES,
 	F_PARTITION,
 	F_QOS,
+	F_REASON,
 	F_REQ_CPUS,
 	F_REQ_GRES,
 	F_REQ_MEMORY,
@@ -118,6 +123,7 @@ struct sacct_reader {
 	const char *source;
 	uint64_t number, counts[LINE_KINDS];
 	struct sacct_layout layout;
+	const char *other_format; /* "json" or "yaml", if the file opens like that */
 	bool lacks[SACCT_FIELDS]; /* in some file */
 	json_t *faults;		  /* the first few */
 	char *partial;		  /* a row that goes on in the next line */

@@ -106,6 +106,7 @@ bool sacct_fits(enum sacct_field field, struct slice text)
 		return text.length && isdigit((unsigned char)*text.start) &&
 		       !memchr(text.start, ' ', text.length);
 	case F_SUBMIT:
+	case F_ELIGIBLE:
 	case F_START:
 	case F_END:
 		return read_time(text, &number);
@@ -124,6 +125,8 @@ bool sacct_fits(enum sacct_field field, struct slice text)
 		return read_memory(text, &list);
 	case F_OTHER:
 	case F_ADMIN_COMMENT:
+	case F_CONSTRAINT:
+	case F_REASON:
 	case F_SUBMIT_LINE:
 		return true;
 	default:
@@ -188,10 +191,26 @@ static enum sacct_field read_amounts(const char *const *fields, struct past_job 
 	return F_OTHER;
 }
 
+/*
+ * When a running job gives up nodes or memory, job_post_resize_acctg() ends its row and opens
+ * another, submitted at that time. The new row can keep the job's first Start, and so overlap.
+ */
+static void start_at_resize(struct past_job *job)
+{
+	uint64_t resized = max_of(job->submit, job->eligible);
+
+	if (!job->start || resized <= job->start || (job->end && job->end < resized))
+		return;
+	job->seconds = minus(job->seconds, resized - job->start);
+	job->start = resized;
+}
+
 static enum sacct_field read_times(const char *const *fields, struct past_job *job)
 {
 	if (!read_time(slice_of(fields[F_SUBMIT]), &job->submit))
 		return F_SUBMIT;
+	if (!read_time(slice_of(fields[F_ELIGIBLE]), &job->eligible))
+		return F_ELIGIBLE;
 	if (!read_time(slice_of(fields[F_START]), &job->start))
 		return F_START;
 	if (!read_time(slice_of(fields[F_END]), &job->end))
@@ -209,6 +228,7 @@ static enum sacct_field read_times(const char *const *fields, struct past_job *j
 		job->end = job->start + job->seconds;
 	if (job->start && !*fields[F_ELAPSED])
 		job->seconds = minus(job->end, job->start);
+	start_at_resize(job);
 	return F_OTHER;
 }
 
@@ -226,6 +246,10 @@ enum sacct_field sacct_read_job(const char *const *fields, struct past_job *job)
 	job->reservation = fields[F_RESERVATION];
 	job->nodes = is_none(slice_of(fields[F_NODES])) ? "" : fields[F_NODES];
 	job->submit_line = fields[F_SUBMIT_LINE];
+	job->reason = fields[F_REASON];
+	job->constraint = fields[F_CONSTRAINT];
+	job->has_eligible = *fields[F_ELIGIBLE];
+	job->shows_gpu_request = *fields[F_REQ_TRES] || *fields[F_REQ_GRES];
 	if (*fields[F_UID] && !count_parse(fields[F_UID], &uid))
 		return F_UID;
 	job->uid = (uint32_t)uid;
