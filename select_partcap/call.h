@@ -30,8 +30,9 @@ struct call {
 	uint32_t short_nodes[PARTCAP_RESOURCES];
 	int short_side;
 	enum loan refused_loan;
-	bool is_too_large; /* for its share of idle nodes */
-	uint32_t behind_job;
+	bool is_too_large;   /* for its share of idle nodes */
+	bool is_untested;    /* other waiting jobs left it too few nodes to try */
+	const char *comment; /* a SystemComment that says more than those, or NULL */
 };
 
 static inline bool call_is_limited(const struct call *call)

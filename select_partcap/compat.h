@@ -18,7 +18,10 @@
 #endif
 #include "src/slurmctld/acct_policy.h"
 
+#pragma weak last_job_update
 #pragma weak resv_list
+#pragma weak slurmctld_diag_stats
+#pragma weak up_node_bitmap
 
 typedef __typeof__(job_list) job_list_t;
 
@@ -57,6 +60,23 @@ typedef struct {
 #define CORES_OF_JOBS_WITHOUT_GPU(node) ((bitstr_t *)NULL)
 #define JOB_TAKES_WHOLE_BLOCKS(job) false
 #define IS_EXCLUSIVE_BY_OWNER(details) ((details)->whole_node > WHOLE_NODE_REQUIRED)
+#endif
+
+/* The answer of a select plugin after which _schedule() goes on with other jobs. */
+#if SLURM_SINCE(23, 2)
+#define MAIN_SCHEDULER_GOES_ON true
+#define LACKS_LICENSES ESLURM_LICENSES_UNAVAILABLE
+#else
+#define MAIN_SCHEDULER_GOES_ON false
+#define LACKS_LICENSES SLURM_ERROR
+#endif
+
+#define MIXED_NODES_ARE_PLANNED SLURM_SINCE(24, 11)
+
+#ifdef PART_FLAG_EXCLUSIVE_TOPO
+#define EXCLUSIVE_PARTITION_FLAGS (PART_FLAG_EXCLUSIVE_USER | PART_FLAG_EXCLUSIVE_TOPO)
+#else
+#define EXCLUSIVE_PARTITION_FLAGS PART_FLAG_EXCLUSIVE_USER
 #endif
 
 #if SLURM_SINCE(25, 5)

@@ -21,7 +21,6 @@ typedef void operation_fn(void);
 FORWARD(job_ready);
 FORWARD(job_suspend);
 FORWARD(job_resume);
-FORWARD(select_nodeinfo_set_all);
 #if !SLURM_SINCE(25, 5)
 FORWARD(state_save);
 FORWARD(state_restore);
@@ -73,6 +72,7 @@ static bool find_operations(void)
 		.job_test = dlsym(library, "select_p_job_test"),
 		.job_begin = dlsym(library, "select_p_job_begin"),
 		.nodeinfo_set = dlsym(library, "select_p_select_nodeinfo_set"),
+		.nodeinfo_set_all = dlsym(library, "select_p_select_nodeinfo_set_all"),
 		.job_fini = dlsym(library, "select_p_job_fini"),
 		.job_resized = dlsym(library, "select_p_job_resized"),
 		.job_expand = dlsym(library, "select_p_job_expand"),
@@ -81,8 +81,8 @@ static bool find_operations(void)
 		.reconfigure = dlsym(library, "select_p_reconfigure"),
 	};
 	return cons_tres.job_test && cons_tres.job_begin && cons_tres.nodeinfo_set &&
-	       cons_tres.job_fini && cons_tres.job_resized && cons_tres.job_expand &&
-	       cons_tres.node_init && cons_tres.reconfigure &&
+	       cons_tres.nodeinfo_set_all && cons_tres.job_fini && cons_tres.job_resized &&
+	       cons_tres.job_expand && cons_tres.node_init && cons_tres.reconfigure &&
 	       (cons_tres.job_mem_reduce || !SLURM_SINCE(26, 5));
 }
 

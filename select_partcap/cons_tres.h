@@ -14,6 +14,7 @@ extern struct cons_tres {
 	job_test_fn *job_test;
 	int (*job_begin)(job_record_t *job);
 	int (*nodeinfo_set)(job_record_t *job);
+	int (*nodeinfo_set_all)(void);
 	int (*job_fini)(job_record_t *job);
 	int (*job_resized)(job_record_t *job, node_record_t *node);
 	int (*job_expand)(job_record_t *from, job_record_t *to);

@@ -4,11 +4,13 @@
 
 #include "controller/state.h"
 #include "apply_mask.h"
-#include "plan.h"
+#include "estimates.h"
+#include "release.h"
 #include "report.h"
 #include "reserved.h"
 #include "share.h"
 #include "steering.h"
+#include "turns.h"
 
 /* Under stock's own name and number, so that no other program of Slurm needs this file. */
 PLUGIN("select/cons_tres");
@@ -18,6 +20,7 @@ EXPORTED partcap_wrapper partcap_wrapper_state(void);
 EXPORTED job_test_fn select_p_job_test;
 EXPORTED int select_p_job_begin(job_record_t *job);
 EXPORTED int select_p_select_nodeinfo_set(job_record_t *job);
+EXPORTED int select_p_select_nodeinfo_set_all(void);
 EXPORTED int select_p_job_fini(job_record_t *job);
 EXPORTED int select_p_job_resized(job_record_t *job, node_record_t *node);
 EXPORTED int select_p_job_expand(job_record_t *from, job_record_t *to);
@@ -46,6 +49,8 @@ FINI_TYPE fini(void)
 {
 	is_open = false;
 	state_lock();
+	turns_close();
+	estimates_close();
 	tracking_close();
 	masks_close();
 	steering_close();
@@ -88,8 +93,8 @@ static bool call_open(struct call *call)
 
 static bool stops_jobs_on_error(const struct partition_policy *rules)
 {
-	return rules && rules_are_exact(rules) && rules->rule_modes[RULE_SHARE] == PARTCAP_MODE_ENFORCE &&
-	       !rules->accepts_on_error;
+	return rules && rules_are_exact(rules) &&
+	       rules->rule_modes[RULE_SHARE] == PARTCAP_MODE_ENFORCE && !rules->accepts_on_error;
 }
 
 /* There is no site to ask, so this goes by the policy alone. */
@@ -143,12 +148,15 @@ static int test(struct call *call, uint16_t mode)
 
 	if (atomic_exchange(&cluster_may_differ, false))
 		state_recheck_cluster();
+	if (turns_cycle_begins(job))
+		tracking_hasten();
 	if (!tracking_refresh(state_refresh()) || !call_open(call))
 		return test_without_ledger(call, mode);
 	call->is_new = is_being_submitted(job);
 	reserved = mode == SELECT_MODE_TEST_ONLY ? NULL : reserved_add(call);
-	status = plan_test(call, mode);
-	if (call->is_too_large || (mode == SELECT_MODE_RUN_NOW && status))
+	status = turns_test(call, mode);
+	if (call->is_too_large ||
+	    (status && (call->comment || (mode == SELECT_MODE_RUN_NOW && !call->is_untested))))
 		report_waiting(call, NULL);
 	else if (job->bit_flags & BACKFILL_TEST && !status && job->start_time > time(NULL))
 		report_waiting(call, call->nodes);
@@ -184,6 +192,7 @@ int select_p_job_test(job_record_t *job, bitstr_t *nodes, uint32_t min_nodes, ui
 int select_p_job_begin(job_record_t *job)
 {
 	struct call call = {.job = job};
+	const char *comment = NULL;
 	bool holds = true;
 
 	if (!tracking_can_read(job) || !job->details)
@@ -191,6 +200,8 @@ int select_p_job_begin(job_record_t *job)
 	state_lock();
 	if (tracking.ledger && call_open(&call))
 		holds = fits_share(&call);
+	if (holds)
+		comment = release_begin(job);
 	starting = holds ? job : NULL;
 	state_release();
 	if (!holds) {
@@ -201,7 +212,7 @@ int select_p_job_begin(job_record_t *job)
 		free_job_resources(&job->job_resrcs);
 		return SLURM_ERROR;
 	}
-	report_comment(job, NULL);
+	report_comment(job, comment);
 	return cons_tres.job_begin(job);
 }
 
@@ -218,6 +229,15 @@ int select_p_select_nodeinfo_set(job_record_t *job)
 	tracking_add(job);
 	state_release();
 	return status;
+}
+
+/* Slurm calls this before it shows nodes to a client. */
+int select_p_select_nodeinfo_set_all(void)
+{
+	state_lock();
+	estimates_expire_marks();
+	state_release();
+	return cons_tres.nodeinfo_set_all();
 }
 
 int select_p_job_fini(job_record_t *job)
@@ -252,6 +272,7 @@ int select_p_node_init(void)
 {
 	cluster_may_differ = true;
 	tracking_expire();
+	turns_expire();
 	return cons_tres.node_init();
 }
 
@@ -259,5 +280,6 @@ int select_p_reconfigure(void)
 {
 	cluster_may_differ = true;
 	tracking_expire();
+	turns_expire();
 	return cons_tres.reconfigure();
 }

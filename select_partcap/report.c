@@ -20,6 +20,12 @@ void report_comment(job_record_t *job, const char *reason)
 		job->system_comment = xstrdup_printf(COMMENT_PREFIX "%s", reason);
 }
 
+bool report_has_comment(const job_record_t *job, const char *reason)
+{
+	return !xstrncmp(job->system_comment, COMMENT_PREFIX, strlen(COMMENT_PREFIX)) &&
+	       !strcmp(job->system_comment + strlen(COMMENT_PREFIX), reason);
+}
+
 static void count_short_nodes(struct call *call, bitstr_t *planned)
 {
 	struct hold hold = {.standing = call->standing};
@@ -53,13 +59,12 @@ void report_waiting(struct call *call, bitstr_t *planned)
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (call->short_nodes[r] > call->short_nodes[most])
 			most = r;
-	if (call->short_nodes[most])
+	if (call->comment)
+		text_add(&text, "%s", call->comment);
+	else if (call->short_nodes[most])
 		add_short_share(call, most, &text);
 	else if (call->is_too_large)
 		text_add(&text, COMMENT_TOO_LARGE "its share of its nodes");
-	else if (call->behind_job && call->behind_job != call->job->job_id)
-		text_add(&text, "waits behind job %" PRIu32 ", which is planned on its nodes",
-			 call->behind_job);
 	report_comment(call->job, text.length ? reason : NULL);
 }
 
@@ -82,13 +87,14 @@ static void report_side(const struct allocation *allocation, const struct ledger
 	holder_record_excess(
 		state_holder(),
 		&(struct share_excess){.job = &owner,
-				 .partition = partition,
-				 .node = allocation->node->name,
-				 .resource = resource,
-				 .held = ledger_sum(node, side, &hold).of[resource],
-				 .share = ledger_limit(node, side, resource),
-				 .exempt = exemption_find(tracking.view.policy, partition->settings,
-							  &owner, partition->conf->name) != NULL});
+				       .partition = partition,
+				       .node = allocation->node->name,
+				       .resource = resource,
+				       .held = ledger_sum(node, side, &hold).of[resource],
+				       .share = ledger_limit(node, side, resource),
+				       .exempt = exemption_find(tracking.view.policy,
+								partition->settings, &owner,
+								partition->conf->name) != NULL});
 }
 
 void report_excess(const job_record_t *job)

@@ -7,6 +7,7 @@
 
 /* In the job's SystemComment, unless somebody else has written there. NULL takes ours out. */
 void report_comment(job_record_t *job, const char *reason);
+bool report_has_comment(const job_record_t *job, const char *reason);
 /* For a job that cannot start now. `planned` are the nodes that it can have later, or NULL. */
 void report_waiting(struct call *call, bitstr_t *planned);
 /* For a job that has just started, and is not in the ledger yet. */

@@ -195,6 +195,10 @@ bool share_fits_idle(const struct call *call)
 
 	idle.nodes = bit_copy(job->part_ptr->node_bitmap);
 	idle.window = NULL;
+	bit_and(idle.nodes, up_node_bitmap);
+	if (job->resv_ptr && job->resv_ptr->node_bitmap &&
+	    !(job->resv_ptr->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES)))
+		bit_and(idle.nodes, job->resv_ptr->node_bitmap);
 	job_req_node_filter(job, idle.nodes, true);
 	if (job->details->exc_node_bitmap)
 		bit_and_not(idle.nodes, job->details->exc_node_bitmap);
@@ -290,7 +294,9 @@ static int test_later_or_released(struct call *call)
 		call_release(call);
 		bit_copybits(call->nodes, offered);
 		call->job->details->pn_min_memory = call->memory;
-		status = call_is_limited(call) ? test_later(call) : call_cons_tres(call, offered, SELECT_MODE_WILL_RUN, call->candidates);
+		status = call_is_limited(call) ? test_later(call)
+					       : call_cons_tres(call, offered, SELECT_MODE_WILL_RUN,
+								call->candidates);
 	}
 	FREE_NULL_BITMAP(offered);
 	return status;

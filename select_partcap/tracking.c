@@ -19,6 +19,11 @@ void tracking_expire(void)
 	expired = true;
 }
 
+void tracking_hasten(void)
+{
+	recount_at = 0;
+}
+
 bool tracking_has_failed(void)
 {
 	return failed;
@@ -229,8 +234,6 @@ bool tracking_refresh(partcap_view view)
 	node_record_t *node = next_node(&first);
 
 	tracking.view = view;
-	if (!same_site)
-		timetable_reset(&tracking.timetable, slurm_conf.sched_params);
 	if (!view.site) {
 		partcap_ledger_destroy(tracking.ledger);
 		tracking.ledger = NULL;
@@ -243,7 +246,6 @@ bool tracking_refresh(partcap_view view)
 
 void tracking_close(void)
 {
-	timetable_reset(&tracking.timetable, NULL);
 	partcap_ledger_destroy(tracking.ledger);
 	free(tracking.numbers);
 	free(tracking.indexes);

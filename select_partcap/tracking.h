@@ -8,9 +8,8 @@
 extern struct tracking {
 	partcap_view view;
 	partcap_ledger *ledger; /* NULL while it must be counted anew */
-	struct timetable timetable;
-	uint32_t *numbers; /* by Slurm's index: the node's number in the cluster, or NO_NODE */
-	int *indexes;	   /* and the other way */
+	uint32_t *numbers;	/* by Slurm's index: the node's number in the cluster, or NO_NODE */
+	int *indexes;		/* and the other way */
 	int index_count;
 	uint64_t changes; /* it grows with each change to the ledger */
 } tracking;
@@ -21,6 +20,8 @@ extern struct tracking {
 
 /* Slurm's records have changed in a way that the hooks do not show. Any thread may call this. */
 void tracking_expire(void);
+/* Has the next refresh count anew, which also reads the time limits that have changed. */
+void tracking_hasten(void);
 /* True for good, once a record had another layout than this build's. Any thread may ask. */
 bool tracking_has_failed(void);
 /* Whether the job's records can be read. If not, the wrapper stops for good. */

@@ -5,7 +5,6 @@
 
 #include "compat.h"
 #include "schedule/mask.h"
-#include "schedule/timetable.h"
 
 /* Whether the records are as large as this build expects, so that their fields can be read. */
 bool job_is_readable(job_record_t *job);

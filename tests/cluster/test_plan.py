@@ -61,7 +61,6 @@ def test_a_waiting_job_keeps_its_place_and_only_on_its_side(split):
     wait_to_run(split, short, gpu_job)
     assert estimate(split, large) == end_of(split, running) and split.job(large)["SchedNodeList"] == "n1"
     assert 0 <= estimate(split, long) - end_of(split, running) - 30 * MINUTE <= MINUTE
-    assert f"behind job {large}" in split.job(long)["SystemComment"]
     must(split, f"scancel {running} {short}")
     wait_to_run(split, large, gpu_job)
     assert split.state(long) == "PENDING"

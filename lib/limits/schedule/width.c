@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "schedule/width.h"
+
+#include <string.h>
+
+static bool has_exact_side(const struct ledger_node *node, int side)
+{
+	const struct node_side *found = ledger_find_side(node, side);
+
+	return found && found->exact;
+}
+
+/* Where a job's side has no share of the node, the job takes from the rest of it. */
+static int side_on(const struct ledger_node *node, const struct standing *standing)
+{
+	return standing->side == SIDE_BORROWERS || has_exact_side(node, standing->side)
+		       ? standing->side
+		       : SIDE_REST;
+}
+
+/* A partition's share with no GPU lies within the share of all CPU jobs, so it is no side. */
+static bool is_other_side(const struct width *width, const struct ledger_node *node,
+			  const struct node_side *share)
+{
+	if (!share->exact || share->side == width->standing.side)
+		return false;
+	return share->side == SIDE_CPU_JOBS || share->share.of[PARTCAP_GPUS] ||
+	       (width->standing.side != SIDE_CPU_JOBS && !has_exact_side(node, SIDE_CPU_JOBS));
+}
+
+struct holding_at {
+	struct amounts amounts;
+	int64_t first_end; /* 0 if no job is left */
+};
+
+/* What the jobs of a side hold that still run at `time`. */
+static struct holding_at held_at(const struct ledger_node *node, int side, int64_t time)
+{
+	struct holding_at held = {{{0}}, 0};
+
+	for (size_t i = 0; i < node->hold_count; i++) {
+		const struct hold *hold = &node->holds[i];
+
+		if (hold->ends <= time || side_on(node, &hold->standing) != side)
+			continue;
+		if (!held.first_end || hold->ends < held.first_end)
+			held.first_end = hold->ends;
+		for (int r = 0; r < PARTCAP_RESOURCES; r++)
+			held.amounts.of[r] = plus(held.amounts.of[r], hold->amounts[r]);
+	}
+	return held;
+}
+
+/*
+ * What the job's side can count on: the node, less the other shares. A resource that a share does
+ * not cap belongs to no side, so there only what is free now can be counted on.
+ */
+static struct amounts size_of_side(const struct width *width, const struct ledger_node *node,
+				   uint64_t reserved_cpus)
+{
+	int own = side_on(node, &width->standing);
+	struct amounts size = shape_has(node->shape);
+
+	size.of[PARTCAP_CPUS] = minus(size.of[PARTCAP_CPUS], reserved_cpus);
+	for (size_t i = 0; i < node->side_count; i++) {
+		int other = node->sides[i].side;
+
+		if (!is_other_side(width, node, &node->sides[i]))
+			continue;
+		for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
+			size.of[r] =
+				minus(size.of[r], ledger_caps(node, other, r)
+							  ? ledger_limit(node, other, r)
+							  : held_at(node, other, 0).amounts.of[r]);
+	}
+	for (partcap_resource r = 0; own != SIDE_REST && r < PARTCAP_RESOURCES; r++) {
+		if (ledger_caps(node, own, r))
+			size.of[r] = min_of(size.of[r], ledger_limit(node, own, r));
+		else if (r == PARTCAP_GPUS)
+			size.of[r] = 0;
+		else
+			size.of[r] = minus(size.of[r], held_at(node, SIDE_REST, 0).amounts.of[r]);
+	}
+	return size;
+}
+
+static bool fits_beside(const struct amounts *held, const struct amounts *need,
+			const struct amounts *size)
+{
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		if (need->of[r] && plus(held->of[r], need->of[r]) > size->of[r])
+			return false;
+	return true;
+}
+
+/* CPU jobs leave each GPU only its own part of the rest on the GPU's socket. */
+static bool exceeds_kept_cores(const struct width *width, const struct ledger_node *node,
+			       const struct amounts *size)
+{
+	return width->is_bound && node->keeps_cores && width->standing.side == SIDE_REST &&
+	       times(width->need.of[PARTCAP_CPUS], node->shape->gpus) >
+		       times(size->of[PARTCAP_CPUS], width->need.of[PARTCAP_GPUS]);
+}
+
+bool width_crosses(const struct width *width, const struct ledger_node *node, int64_t start,
+		   uint64_t reserved_cpus)
+{
+	int own = side_on(node, &width->standing);
+	struct amounts size, most = shape_has(node->shape), need;
+	struct holding_at held;
+
+	if (own == SIDE_BORROWERS)
+		return false;
+	if (width->is_wide || !node->is_split)
+		return width->is_wide;
+	/* A CPU job in a partition whose share has GPUs counts in two shares. */
+	if (width->standing.cpu_job && own != SIDE_CPU_JOBS && has_exact_side(node, SIDE_CPU_JOBS))
+		return true;
+	size = size_of_side(width, node, reserved_cpus);
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
+		most.of[r] = min_of(most.of[r], ledger_limit(node, own, r));
+		need.of[r] = min_of(most.of[r], width->need.of[r]);
+	}
+	held = held_at(node, own, start);
+	while (held.first_end && !fits_beside(&held.amounts, &need, &most))
+		held = held_at(node, own, held.first_end);
+	return !fits_beside(&held.amounts, &need, &size) || exceeds_kept_cores(width, node, &size);
+}
+
+bool width_exceeds_side(const struct width *width, const struct ledger_node *node)
+{
+	struct ledger_node idle = *node;
+
+	idle.hold_count = 0;
+	return width_crosses(width, &idle, 0, 0);
+}
+
+bool width_fits_node(const struct width *width, const struct ledger_node *node)
+{
+	struct amounts has = shape_has(node->shape);
+
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		if (width->need.of[r] != NEED_ALL && width->need.of[r] > has.of[r])
+			return false;
+	return true;
+}
+
+bool width_nodes_are_alike(const struct ledger_node *one, const struct ledger_node *other)
+{
+	if (one->shape != other->shape || one->side_count != other->side_count)
+		return false;
+	for (size_t i = 0; i < one->side_count; i++) {
+		const struct node_side *left = &one->sides[i], *right = &other->sides[i];
+
+		if (left->side != right->side || left->exact != right->exact ||
+		    memcmp(&left->share, &right->share, sizeof(left->share)) != 0)
+			return false;
+	}
+	return true;
+}
+
+unsigned width_endings(const struct width *width, const struct ledger_node *node, int64_t from,
+		       int64_t until)
+{
+	int own = side_on(node, &width->standing);
+	unsigned endings = 0;
+
+	for (size_t i = 0; i < node->hold_count; i++) {
+		const struct hold *hold = &node->holds[i];
+		int side = side_on(node, &hold->standing);
+
+		if (hold->ends >= from && hold->ends <= until && side != SIDE_BORROWERS)
+			endings |= side == own ? ENDS_OWN_SIDE : ENDS_OTHER_SIDE;
+	}
+	return endings;
+}

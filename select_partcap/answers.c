@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "answers.h"
+
+#include "estimates.h"
+
+#define BF_WINDOW 1440
+/* In seconds. Backfill's rounding alone moves a plan by less. */
+#define SLIP 120
+
+/* The job that backfill was last answered for. */
+static struct latest {
+	uint32_t job_id;
+	struct queue *queue; /* NULL while it was only refused */
+	char *sched_nodes;   /* the record's, at the last call */
+	/* The last answer, until the next call shows what has become of it: */
+	struct answer answer;
+	bitstr_t *nodes;
+	time_t length;
+	/* The first answer that backfill kept, or else the last one: */
+	struct answer first;
+	bitstr_t *first_nodes;
+	bool has_plan, plan_crosses;
+} latest;
+
+/* For each node, over the plans of this cycle; 0 where it has none. */
+static time_t *first_starts, *last_ends;
+
+static void forget_latest(void)
+{
+	xfree(latest.sched_nodes);
+	FREE_NULL_BITMAP(latest.nodes);
+	FREE_NULL_BITMAP(latest.first_nodes);
+	latest = (struct latest){0};
+}
+
+static void note_starts(time_t **starts, time_t start)
+{
+	if (!*starts)
+		*starts = xcalloc((size_t)node_record_count, sizeof(**starts));
+	for (int i = 0; next_node_in(latest.nodes, &i); i++)
+		if (!(*starts)[i] || start < (*starts)[i])
+			(*starts)[i] = start;
+}
+
+static void note_reservation(time_t start)
+{
+	struct queue *queue = latest.queue;
+
+	latest.has_plan = true;
+	latest.plan_crosses |= latest.answer.crosses;
+	if (!last_ends)
+		last_ends = xcalloc((size_t)node_record_count, sizeof(*last_ends));
+	for (int i = 0; next_node_in(latest.nodes, &i); i++)
+		last_ends[i] = MAX(last_ends[i], start + latest.length);
+	if (queue->turn.is_aside)
+		return;
+	if (!queue->reserved)
+		queue->reserved = bit_alloc(node_record_count);
+	bit_or(queue->reserved, latest.nodes);
+}
+
+/* Any answer may have become a plan, so all count in the starts by which other jobs are barred. */
+static void settle_answer(const job_record_t *job, bool is_cleared)
+{
+	time_t start = MAX(latest.answer.start, latest.answer.adopted);
+	time_t window =
+		60 * (time_t)scheduler_option(slurm_conf.sched_params, "bf_window", BF_WINDOW);
+
+	note_starts(&first_starts, start);
+	if (!latest.queue->turn.is_aside)
+		note_starts(&latest.queue->starts, start);
+	if (is_cleared ? start <= time(NULL) + window
+		       : xstrcmp(job->sched_nodes, latest.sched_nodes) != 0)
+		note_reservation(is_cleared ? start : MAX(start, job->start_time));
+	FREE_NULL_BITMAP(latest.nodes);
+}
+
+/* Only the turn of its own side, where it is planned behind that side's jobs, finds it narrow. */
+static void remember_width(struct waiting *waiting, const struct turn_plan *plan, uint64_t cycle)
+{
+	bool is_own_turn = !latest.queue->turn.is_aside;
+
+	if (latest.first.crosses || latest.plan_crosses) {
+		waiting->crossed_in = cycle;
+		waiting->was_overtaken |= is_own_turn && waiting->own_start &&
+					  plan->start > MAX(waiting->own_start, time(NULL)) + SLIP;
+	} else if (!is_own_turn) {
+		return;
+	}
+	waiting->was_planned = true;
+	waiting->crosses = waiting->crossed_in == cycle || waiting->was_overtaken;
+	waiting->wide_since = waiting->crosses ? or_else(waiting->wide_since, cycle) : 0;
+	if (is_own_turn)
+		waiting->own_start = plan->start;
+}
+
+static void remember_plan(job_record_t *job, uint64_t cycle, bool is_cleared)
+{
+	const struct turn_plan *restored = job->part_ptr_list ? estimate_find(job, cycle) : NULL;
+	bool record_shows_it =
+		!is_cleared && !(restored && job->start_time == restored->shown_start);
+	struct waiting *waiting = waiting_open(job->job_id);
+	struct turn_plan *plan = waiting_open_plan(waiting, cycle);
+	const struct answer *answer = &latest.first;
+
+	xfree(plan->sched_nodes);
+	plan->shown_start = record_shows_it ? job->start_time : MAX(answer->start, answer->adopted);
+	if (record_shows_it)
+		plan->sched_nodes = xstrdup(job->sched_nodes);
+	else if (latest.first_nodes && (latest.has_plan || !is_cleared))
+		plan->sched_nodes = bitmap2node_name(latest.first_nodes);
+	plan->start = answer->adopted && plan->shown_start <= answer->adopted ? answer->start
+									      : plan->shown_start;
+	if (!latest.first_nodes)
+		return;
+	remember_width(waiting, plan, cycle);
+	FREE_NULL_BITMAP(plan->nodes);
+	plan->nodes = latest.first_nodes;
+	latest.first_nodes = NULL;
+}
+
+void answers_follow(const job_record_t *next, uint64_t cycle, bool is_cleared)
+{
+	job_record_t *job = latest.job_id ? find_job_record(latest.job_id) : NULL;
+
+	if (job && IS_JOB_PENDING(job) && job->details) {
+		if (latest.nodes)
+			settle_answer(job, is_cleared);
+		if (job == next && !is_cleared)
+			return;
+		if (latest.queue)
+			remember_plan(job, cycle, is_cleared);
+		/* Backfill blanks the estimate of a job that it is refused. */
+		if (!is_cleared && (!latest.queue || job->part_ptr_list))
+			estimate_restore(job, cycle);
+	}
+	forget_latest();
+}
+
+void answers_begin_cycle(void)
+{
+	xfree(first_starts);
+	xfree(last_ends);
+}
+
+bool answers_are_about(const job_record_t *job, const struct queue *queue)
+{
+	return latest.job_id == job->job_id && latest.queue == queue;
+}
+
+bool answers_have_plan(void)
+{
+	return latest.has_plan;
+}
+
+static time_t length_of(const job_record_t *job)
+{
+	return 60 * (time_t)MIN(MIN(job->time_limit, job->part_ptr->max_time), YEAR_MINUTES);
+}
+
+/* Before 24.11 backfill does not say from which time it asks. It offers no node that is planned. */
+time_t answers_lift(const struct call *call, time_t start)
+{
+	time_t lifted = start;
+
+	if (call->window)
+		return MAX(start, call->window->start);
+	for (int i = 0; first_starts && last_ends && next_node_in(call->nodes, &i); i++)
+		if (last_ends[i] && first_starts[i] < start + length_of(call->job))
+			lifted = MAX(lifted, last_ends[i]);
+	return lifted;
+}
+
+time_t *answers_copy_starts(void)
+{
+	time_t *copy = xcalloc((size_t)node_record_count, sizeof(*copy));
+
+	if (first_starts)
+		memcpy(copy, first_starts, (size_t)node_record_count * sizeof(*copy));
+	return copy;
+}
+
+void answers_note_refusal(const job_record_t *job)
+{
+	latest.job_id = job->job_id;
+}
+
+void answers_note(const struct call *call, struct queue *queue, const struct answer *answer)
+{
+	latest.job_id = call->job->job_id;
+	latest.queue = queue;
+	latest.length = length_of(call->job);
+	latest.answer = answer ? *answer : (struct answer){0};
+	xfree(latest.sched_nodes);
+	latest.sched_nodes = xstrdup(call->job->sched_nodes);
+	FREE_NULL_BITMAP(latest.nodes);
+	latest.nodes = answer ? bit_copy(call->nodes) : NULL;
+	if (latest.has_plan)
+		return;
+	latest.first = latest.answer;
+	FREE_NULL_BITMAP(latest.first_nodes);
+	latest.first_nodes = answer ? bit_copy(call->nodes) : NULL;
+}
+
+void answers_note_start(void)
+{
+	forget_latest();
+}
+
+void answers_note_barred(const job_record_t *job, time_t adopted)
+{
+	if (latest.job_id != job->job_id)
+		return;
+	latest.answer = (struct answer){.start = time(NULL), .adopted = adopted, .crosses = true};
+	if (!latest.has_plan)
+		latest.first = latest.answer;
+}
+
+void answers_close(void)
+{
+	forget_latest();
+	answers_begin_cycle();
+}

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "estimates.h"
+
+#include "queues.h"
+
+#define BF_INTERVAL 30
+
+/* Backfill clears only the marks that it has made itself. */
+static bitstr_t *marked;
+static time_t marks_expire;
+
+static bool is_aside(job_record_t *job, const part_record_t *record, struct queue *queue)
+{
+	(void)job;
+	(void)record;
+	return queue->turn.is_aside;
+}
+
+const struct turn_plan *estimate_find(job_record_t *job, uint64_t cycle)
+{
+	const struct waiting *waiting = waiting_find(job->job_id);
+	const struct turn_plan *last = NULL;
+
+	for (size_t i = 0; waiting && i < waiting->plan_count; i++)
+		if (waiting->plans[i].cycle < cycle &&
+		    (!last || waiting->plans[i].cycle > last->cycle))
+			last = &waiting->plans[i];
+	return last && last->shown_start && job->priority && job_has_queue(job, is_aside) ? last
+											  : NULL;
+}
+
+/*
+ * Where another of the job's partitions has its turn, backfill takes the estimate for one that it
+ * has just made, and shows the earlier of the two. But bf_one_resv_per_job would reserve nothing.
+ */
+void estimate_restore(job_record_t *job, uint64_t cycle)
+{
+	const struct turn_plan *plan = job->start_time ? NULL : estimate_find(job, cycle);
+
+	if (!plan || (job->part_ptr_list && scheduler_has("bf_one_resv_per_job")))
+		return;
+	job->start_time = MAX(plan->shown_start, slurmctld_diag_stats.bf_when_last_cycle);
+	if (!job->sched_nodes)
+		job->sched_nodes = xstrdup(plan->sched_nodes);
+}
+
+/* As _handle_planned() has it. */
+static bool can_be_planned(const node_record_t *record)
+{
+	const struct ledger_node *node = tracking_node(record);
+	uint64_t cpus = 0;
+
+	for (size_t i = 0; node && i < node->hold_count; i++)
+		cpus += node->holds[i].amounts[PARTCAP_CPUS];
+	return !IS_NODE_ALLOCATED(record) || (MIXED_NODES_ARE_PLANNED && cpus < record->cpus_efctv);
+}
+
+static void unmark(bitstr_t *nodes)
+{
+	node_record_t *record;
+
+	for (int i = 0; (record = next_node(&i)); i++)
+		if (!nodes || (i < bit_size(nodes) && bit_test(nodes, i)))
+			record->node_state &= ~(uint32_t)NODE_STATE_PLANNED;
+	last_node_update = time(NULL);
+	FREE_NULL_BITMAP(marked);
+}
+
+void estimates_mark_nodes(void)
+{
+	if (marked)
+		unmark(marked);
+	for (size_t q = 0; q < queues.count; q++) {
+		bitstr_t *reserved = queues.all[q]->turn.is_aside ? queues.all[q]->reserved : NULL;
+		node_record_t *record;
+
+		for (int i = 0; reserved && (record = next_node_in(reserved, &i)); i++) {
+			if (!can_be_planned(record))
+				continue;
+			if (!marked)
+				marked = bit_alloc(node_record_count);
+			bit_set(marked, i);
+			record->node_state |= NODE_STATE_PLANNED;
+			last_node_update = time(NULL);
+		}
+	}
+	marks_expire =
+		time(NULL) + 2 +
+		2 * (time_t)scheduler_option(slurm_conf.sched_params, "bf_interval", BF_INTERVAL);
+}
+
+void estimates_expire_marks(void)
+{
+	if (marked && time(NULL) > marks_expire && !slurmctld_diag_stats.bf_active)
+		unmark(marked);
+}
+
+void estimates_forget_marks(void)
+{
+	if (marked)
+		unmark(NULL);
+}
+
+void estimates_close(void)
+{
+	FREE_NULL_BITMAP(marked);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Answers backfill's question, when and where a job can start, with few calls of cons_tres. */
+#ifndef PARTCAP_SELECT_OPENING_H
+#define PARTCAP_SELECT_OPENING_H
+
+#include "call.h"
+
+/*
+ * As share_test() with WILL_RUN, but the ledger says which nodes and times to try. `opening` gets
+ * the first time at which its sums have room for the job, or 0 where sums say nothing.
+ */
+int opening_test(struct call *call, time_t *opening);
+
+#endif

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "wide.h"
+
+#include "answers.h"
+#include "guard.h"
+#include "waiting.h"
+
+/* The nodes on which a job of the queue may be planned. The caller frees them. */
+static bitstr_t *wanted_by(const struct queue *queue)
+{
+	bitstr_t *wanted = bit_alloc(node_record_count);
+
+	for (int i = 0; i < node_record_count; i++)
+		if (!queue->nodes || (queue->has_new_jobs && bit_test(queue->nodes, i)) ||
+		    (queue->starts && queue->starts[i]))
+			bit_set(wanted, i);
+	return wanted;
+}
+
+static bool stands_in_way(const struct queue *queue, const struct call *call)
+{
+	return queue->turn.is_aside &&
+	       (queue->turn.side != SIDE_BORROWERS || call->standing.side == SIDE_BORROWERS) &&
+	       (!queue->nodes || bit_overlap_any(queue->nodes, call->nodes));
+}
+
+static const struct turn_plan *plan_in_turn_of(const struct queue *queue, const job_record_t *job)
+{
+	return waiting_find_plan(waiting_find(job->job_id), queue->turn.last_cycle);
+}
+
+/*
+ * Behind more jobs than backfill tests, stock Slurm would give the job no plan. A plan in this turn
+ * would empty a node for it, on which it then may not start.
+ */
+void wide_drop_unreached(struct call *call)
+{
+	const struct waiting *waiting = waiting_find(call->job->job_id);
+
+	for (size_t q = 0; waiting && waiting->wide_since && q < queues.count; q++) {
+		const struct queue *queue = queues.all[q];
+		struct width width;
+		node_record_t *record;
+		bitstr_t *wanted;
+
+		if (!stands_in_way(queue, call) || waiting->wide_since >= queue->turn.last_cycle ||
+		    plan_in_turn_of(queue, call->job))
+			continue;
+		width = call_width(call, call->min_nodes);
+		wanted = wanted_by(queue);
+		for (int i = 0; (record = next_node_in(wanted, &i)); i++)
+			if (queue->turn.side == call->standing.side || !tracking_node(record) ||
+			    width_exceeds_side(&width, tracking_node(record)))
+				bit_clear(call->nodes, i);
+		FREE_NULL_BITMAP(wanted);
+	}
+}
+
+/* The job's latest plan from the last turns of the queues that are set aside, if after `start`. */
+static const struct turn_plan *later_plan(const struct call *call, time_t start)
+{
+	const struct turn_plan *later = NULL;
+
+	for (size_t q = 0; q < queues.count; q++) {
+		const struct turn_plan *plan = stands_in_way(queues.all[q], call)
+						       ? plan_in_turn_of(queues.all[q], call->job)
+						       : NULL;
+
+		if (plan && plan->start > (later ? later->start : start))
+			later = plan;
+	}
+	return later;
+}
+
+static bool all_turns_start_it(const struct call *call)
+{
+	bool agree = true;
+
+	for (size_t q = 0; agree && q < queues.count; q++) {
+		const struct turn_plan *plan = plan_in_turn_of(queues.all[q], call->job);
+		bitstr_t *wanted;
+
+		if (!stands_in_way(queues.all[q], call) ||
+		    (plan && plan->start && plan->start <= time(NULL)))
+			continue;
+		wanted = wanted_by(queues.all[q]);
+		agree = !bit_overlap_any(wanted, call->nodes);
+		FREE_NULL_BITMAP(wanted);
+	}
+	return agree;
+}
+
+/* A job that only the jobs beside it make wide may fit its side sooner, and keeps its place there.
+ */
+static bool follows_other_turns(const struct call *call)
+{
+	const struct width width = call_width(call, call->min_nodes);
+	node_record_t *record;
+
+	if (queue_of(call->job->part_ptr, call->standing.side)->turn.is_aside)
+		return true;
+	for (int i = 0; (record = next_node_in(call->nodes, &i)); i++) {
+		const struct ledger_node *node = tracking_node(record);
+
+		if (node && width_fits_node(&width, node) && !width_exceeds_side(&width, node))
+			return false;
+	}
+	return true;
+}
+
+time_t wide_adopt(struct call *call, bitstr_t *offered, time_t start)
+{
+	time_t now = time(NULL);
+	const struct turn_plan *later = later_plan(call, MAX(start, now));
+
+	if (start > now && later && later->nodes && bit_super_set(later->nodes, offered) &&
+	    follows_other_turns(call)) {
+		bit_copybits(call->nodes, later->nodes);
+		return call->job->start_time = later->start;
+	}
+	/* _het_job_start_test() requeues a het job that starts in part, so it must not be tried. */
+	if (start <= now && call->job->het_job_id && !all_turns_start_it(call))
+		return call->job->start_time = later ? later->start : now + 2;
+	return 0;
+}
+
+/*
+ * Backfill lengthens a job with --time-min up to the next plan of this turn. So the job starts in
+ * the turn whose plan on the node comes first.
+ */
+static void clear_by_turn(bitstr_t *wanted, const struct turn_plan *own,
+			  const struct turn_plan *other)
+{
+	for (int i = 0; other && other->clear && next_node_in(other->clear, &i); i++) {
+		time_t here = own->starts_ahead ? own->starts_ahead[i] : 0;
+		time_t there = other->starts_ahead ? other->starts_ahead[i] : 0;
+
+		if (!there || (here && here <= there))
+			bit_clear(wanted, i);
+	}
+}
+
+static void guard_other_turns(struct guard *guard, const struct call *call, uint64_t cycle)
+{
+	struct turn_plan *own = waiting_open_plan(waiting_open(call->job->job_id), cycle);
+
+	if (!own->clear)
+		own->clear = bit_alloc(node_record_count);
+	bit_or(own->clear, call->nodes);
+	if (call->job->time_min && !own->starts_ahead)
+		own->starts_ahead = answers_copy_starts();
+	for (size_t q = 0; q < queues.count; q++) {
+		bitstr_t *wanted;
+
+		if (!stands_in_way(queues.all[q], call))
+			continue;
+		wanted = wanted_by(queues.all[q]);
+		clear_by_turn(wanted, own, plan_in_turn_of(queues.all[q], call->job));
+		guard_add(guard, call, queues.all[q], wanted);
+		FREE_NULL_BITMAP(wanted);
+	}
+}
+
+/* A later plan may be out of date, unless the job fitted even before it was made. */
+static time_t start_of_later_plan(const struct call *call)
+{
+	const struct waiting *waiting = waiting_find(call->job->job_id);
+	const struct turn_plan *later = later_plan(call, time(NULL));
+
+	for (size_t i = 0; later && i < waiting->plan_count; i++)
+		if (waiting->plans[i].clear && waiting->plans[i].cycle < later->cycle)
+			return later->start;
+	return 0;
+}
+
+/* Where a start fails, _attempt_backfill() reserves the nodes from the job's start_time on. */
+int wide_start(struct call *call, uint64_t cycle)
+{
+	struct guard guard = guard_open();
+	time_t later = 0;
+	int status;
+
+	if (queues.sets_aside && !call->job->het_job_id) {
+		guard_other_turns(&guard, call, cycle);
+		later = start_of_later_plan(call);
+		later = later && follows_other_turns(call) ? later : 0;
+	}
+	guard_find_lendable(call);
+	status = guard_test(&guard, call);
+	if (!status) {
+		answers_note_start();
+	} else if (guard.has_barred) {
+		answers_note_barred(call->job, later);
+		call->job->start_time = MAX(call->job->start_time, later);
+	}
+	return status;
+}
