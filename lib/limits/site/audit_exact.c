@@ -17,10 +17,9 @@ void audit_exact(struct audit *audit, const struct partition *partition)
 							   : "exact totals need",
 			    partition->settings->uses_cons_res ? "cons_res" : "linear");
 	} else if (fault) {
-		audit_fix(audit,
-			  "install partcap's select_cons_tres.so, built for this exact version of "
-			  "Slurm, put its folder (from the packages, /usr/lib/partcap/select) "
-			  "first in PluginDir, and restart slurmctld");
+		audit_fix(audit, "restart slurmctld: with JobSubmitPlugins=partcap it loads the "
+				 "wrapper at its start, or logs why it cannot; under Lua, first "
+				 "put the wrapper's folder first in PluginDir");
 		audit_found(audit, BREAKS, "wrapper-missing", "%s", fault);
 	} else if (partition->settings->wrapper == PARTCAP_WRAPPER_CHECKS) {
 		audit_fix(audit, "in slurm.conf set SchedulerType=sched/backfill");

@@ -296,9 +296,8 @@ bool partcap_cluster_add_partition(partcap_cluster *cluster, const partcap_parti
 const char *wrapper_fault(partcap_wrapper wrapper)
 {
 	if (wrapper == PARTCAP_WRAPPER_ABSENT)
-		return "slurmctld has loaded the stock select_cons_tres.so, not partcap's wrapper, "
-		       "which is missing from the first folder of PluginDir or was built for "
-		       "another version of Slurm";
+		return "slurmctld has not loaded partcap's wrapper around select/cons_tres, and "
+		       "needs a restart for that";
 	if (wrapper == PARTCAP_WRAPPER_FORWARDS)
 		return "partcap's wrapper around select/cons_tres cannot read this slurmctld's "
 		       "records, so it checks no job";
