@@ -2,6 +2,15 @@
 """A slurmctld with more nodes than this machine could run a slurmd for."""
 from throwaway import Cluster, wait_until
 
+# Jobs on cloud nodes that never boot hold their allocations, and need no slurmd.
+NEVER_BOOT = """
+SuspendProgram=/bin/true
+ResumeProgram=/bin/true
+SuspendTime=30000
+ResumeTimeout=30000
+ResumeRate=0
+"""
+
 
 class Controller(Cluster):
     """A cluster with no slurmd. One of 10,000 nodes can be slow to start."""

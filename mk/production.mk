@@ -5,7 +5,7 @@ SUITE ?= trixie
 FUZZ_LIMIT := $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-runs=10000)
 FUZZ_PACKAGES := clang libclang-rt-dev
 
-.PHONY: fuzz fuzzers faults stress bench packages
+.PHONY: fuzz fuzzers faults stress bench headline packages
 
 FUZZ_TARGETS ?= $(filter-out support,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 # Tracing comparisons would make each decision many times slower.
@@ -63,18 +63,32 @@ $(BUILD)/bench-decisions: $(BUILD)/obj/bench/decisions.o $(BUILD)/obj/tests/unit
 	$(LINK) -o $@ $^ $(JANSSON_LIBS)
 $(BUILD)/stress-client: $(BUILD)/obj/tests/stress/client.o
 	$(LINK) -o $@ $^ $(LIBSLURM_LIBS)
+$(BUILD)/trace-client: $(BUILD)/obj/bench/trace_client.o
+	$(LINK) -o $@ $^ $(LIBSLURM_LIBS)
 
-
-# $(call in_suite,TARGETS,COMMAND)
+# $(call in_suite,TARGETS,COMMAND[,SECONDS])
 in_suite = tools/need debootstrap && root=$$($(AS_ROOT) tools/root $(SUITE) python3-pytest valgrind) && \
 	$(AS_ROOT) tools/sandbox $$root $(BUILD)/$(SUITE) sh -c \
-	'make -s -j2 BUILD=/build SLURM_SRC=/usr/src/slurm all $(addprefix /build/,$1) && timeout 3600 $2'
+	'make -s -j2 BUILD=/build SLURM_SRC=/usr/src/slurm all $(addprefix /build/,$1) && timeout $(or $3,3600) $2'
 
 stress:
 	@$(call in_suite,stress-client job_submit_heap.so,python3 -m pytest -qs tests/stress $(PYTEST_ARGS))
 
 bench:
 	@$(call in_suite,stress-client job_submit_hook.so bench-decisions,env PYTHONPATH=tools python3 -u bench/speed.py $(BENCH))
+
+# TRACE is the folder cluster-trace-gpu-v2023/csv of a copy of https://github.com/alibaba/clusterdata.
+# HEADLINE=--help lists the options. The sandbox sees only BUILD, so the files are copied there.
+TRACE_FILES := openb_node_list_gpu_node.csv openb_pod_list_default.csv openb_pod_list_cpu250.csv
+headline: export TRACE := $(TRACE)
+headline:
+	@for file in $(TRACE_FILES); do \
+		[ -r "$$TRACE/$$file" ] || { echo "TRACE=FOLDER must name a folder that has $$file:" \
+			"cluster-trace-gpu-v2023/csv in a copy of https://github.com/alibaba/clusterdata" >&2; exit 2; }; \
+		$(AS_ROOT) install -D -m644 "$$TRACE/$$file" $(BUILD)/$(SUITE)/trace/$$file || exit; \
+	done
+	@$(call in_suite,trace-client,env PYTHONPATH=tools python3 -u bench/headline.py /build/trace /build/headline $(HEADLINE),86400)
+	@echo "The tables and the drawings are in $(BUILD)/$(SUITE)/headline."
 
 packages:
 	@tools/need debootstrap git
