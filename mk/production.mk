@@ -57,6 +57,13 @@ $(BUILD)/job_submit_heap.so: $(BUILD)/obj/tests/stress/heap.o
 	$(LINK) -shared -o $@ $^
 $(BUILD)/job_submit_starve.so: $(BUILD)/obj/tests/faults/starve.o $(STATE_OBJECTS) $(FAILING)
 	$(LINK_FAILING) -shared
+# A wrapper in which tests/cluster/test_exact_nets.py can switch faults on.
+$(BUILD)/obj/tests/faults/wrapper.o: OBJECT_FLAGS = $(SLURM_FLAGS) -fplt
+$(BUILD)/obj/tests/faults/wrapper.o: $(SLURM_STUBS)/source
+$(BUILD)/faulty/select/select_cons_tres.so: $(BUILD)/obj/tests/faults/wrapper.o $(WRAPPER_OBJECTS) $(STATE_OBJECTS) $(BUILD)/libpartcap.a
+	@mkdir -p $(@D)
+	$(LINK) -Wl,-z,lazy -shared -pthread -o $@ $(filter %.o,$^) $(EMBED_LIBRARY) \
+		$(patsubst %,-Wl$(comma)--wrap=%,share_test tracking_remove partcap_ledger_create slurm_xsize)
 $(BUILD)/job_submit_hook.so: $(BUILD)/obj/bench/hook.o
 	$(LINK) -shared -o $@ $^
 $(BUILD)/bench-decisions: $(BUILD)/obj/bench/decisions.o $(BUILD)/obj/tests/unit/random.o $(BUILD)/libpartcap.a
