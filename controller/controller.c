@@ -42,6 +42,8 @@ static void read_settings(partcap_settings *settings)
 		      slurm_conf.max_mem_per_cpu, slurm_conf.job_defaults_list);
 	if (slurm_conf.select_type && strstr(slurm_conf.select_type, "linear"))
 		settings->defaults.unit = PARTCAP_UNIT_NODE;
+	settings->uses_cons_res =
+		slurm_conf.select_type && strstr(slurm_conf.select_type, "cons_res");
 }
 
 static void read_partition(const part_record_t *record, partcap_partition *partition)

@@ -7,7 +7,11 @@ INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/partcap
-PLUGINDIR ?= $(LIBDIR)/slurm
+# Slurm's own folder needs no PluginDir. But stay in a place that was asked for, or used before.
+ifeq ($(origin PREFIX) $(origin LIBDIR)$(DESTDIR)$(wildcard $(LIBDIR)/slurm/*_partcap.so),file file)
+SLURMS_PLUGINDIR = $(shell tools/slurm-plugin-dir)
+endif
+PLUGINDIR ?= $(or $(SLURMS_PLUGINDIR),$(LIBDIR)/slurm)
 # For the Lua route, a second copy of the wrapper, in a folder that goes first in PluginDir.
 WRAPPERDIR ?= $(LIBDIR)/partcap/select
 UNITDIR ?= $(PREFIX)/lib/systemd/system
@@ -43,7 +47,7 @@ $(foreach version,$4,\
 	$(call $1,$(BUILD)/lua/$(version)/partcap/core.so,$(LIBDIR)/lua/$(version)/partcap/core.so)$(newline)\
 	$(call $1,lua/partcap.lua,$(DATADIR)/lua/$(version)/partcap.lua)$(newline))
 $(foreach file,$(wildcard systemd/*),$(call $2,$(file),$(UNITDIR)/$(notdir $(file)))$(newline))
-$(foreach file,$(wildcard docs/*.md docs/*.svg),$(call $1,$(file),$(DOCDIR)/$(notdir $(file)))$(newline))
+$(foreach file,$(wildcard docs/*.md docs/*.svg) CONTRIBUTING.md,$(call $1,$(file),$(DOCDIR)/$(notdir $(file)))$(newline))
 $(foreach file,$5,\
 	$(call $2,$(file),$(MANDIR)/man$(subst .,,$(suffix $(file)))/$(notdir $(file)))$(newline))
 endef
@@ -65,10 +69,10 @@ install-check: all
 	@FORCE_INSTALL=$(FORCE_INSTALL) tools/check-slurm-version $(SLURM_STUBS) \
 		$$(ls $(PLUGIN) $(PREP_PLUGIN) $(WRAPPER) 2>/dev/null)
 
-# WRAPPERDIR is made on every host: Slurm's commands fail where a folder of PluginDir is missing.
+# Two folders are made even if they stay empty: Slurm's commands fail where one of PluginDir is missing.
 install: install-check
 	$(call each_file,install_copy,install_filled,install_link,$(LUA_VERSIONS),$(MAN_PAGES))
-	install -d "$(DESTDIR)$(WRAPPERDIR)"
+	install -d "$(DESTDIR)$(WRAPPERDIR)" "$(DESTDIR)$(LIBDIR)/slurm"
 	@if [ -f $(WRAPPER) ]; then $(call install_copy,$(WRAPPER),$(BESIDE_PLUGIN)/$(WRAPPER_NAME)) && \
 		$(call install_copy,$(WRAPPER),$(WRAPPERDIR)/$(WRAPPER_NAME)); fi
 	@for name in $(PLUGIN_NAMES); do [ -f $(BUILD)/$$name ] || continue; \

@@ -9,17 +9,17 @@
 # Not in lib64, since all hosts of a cluster share one PluginDir.
 %global wrapperdir %{_prefix}/lib/partcap/select
 # Slurm's own package provides select_cons_tres.so.
-%global __provides_exclude_from ^%{wrapperdir}/
+%global __provides_exclude_from /select_cons_tres[.]so$
 
 %if %{defined slurm_src}
 %global slurm_version %(awk '/^ *(Major|Minor|Micro):/ {printf "%%s%%s", dot, $2; dot = "."}' %{slurm_src}/META)
 %endif
 
 Name:           partcap
-Version:        0.2.0
+Version:        0.3.0
 # With Slurm's version, so that dnf takes a rebuild for a newer Slurm as an upgrade.
 Release:        1%{?slurm_version:.slurm%{slurm_version}}%{?dist}
-Summary:        Keep a Slurm partition within a share of each node
+Summary:        Keep Slurm's CPU jobs within a share of each node
 License:        GPL-2.0-or-later
 Source0:        partcap-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig(jansson) pkgconfig(lua) slurm-devel
@@ -32,8 +32,8 @@ BuildRequires:  lowdown
 %global settings BUILD=build-rpm SLURM_SRC=%{?slurm_src} %{folders} %{slurm_folders} %{!?with_man:LOWDOWN=}
 
 %description
-partcap keeps the running jobs of a partition within a share of each node's
-CPUs, memory and GPUs. This package has the command and the library.
+partcap keeps the jobs that ask for no GPU, or those of a partition, within a
+share of each node. This package has the command and the library.
 
 %package devel
 Summary:        Header of libpartcap
@@ -63,8 +63,8 @@ Summary:        partcap for slurmctld
 Requires:       slurm-slurmctld = %{slurm_version}
 
 %description slurm-plugin
-The plugin for slurmctld, which loads only a plugin that was built for its
-exact version.
+The job_submit plugin, and the wrapper around select/cons_tres that it loads.
+slurmctld takes them only if they were built for its exact version.
 
 %files slurm-plugin
 %license COPYING
@@ -77,8 +77,8 @@ Requires:       slurm-slurmctld = %{slurm_version}
 Requires:       %{name}-slurm-wrapper-dir
 
 %description slurm-wrapper
-The wrapper that "totals": "exact" needs on the controller. It has no effect
-until PluginDir begins with %{wrapperdir}.
+The wrapper alone, for a controller that runs partcap from job_submit.lua. It
+has no effect until PluginDir begins with %{wrapperdir}.
 
 %files slurm-wrapper
 %license COPYING
@@ -122,7 +122,7 @@ find %{buildroot} -type f -name '*.so*' -exec chmod 755 {} +
 %{_mandir}/man?/*
 
 %files devel
-%doc examples/judge.c
+%doc examples/*.c
 %{_includedir}/partcap.h
 %{_libdir}/libpartcap.so
 %{_libdir}/pkgconfig/partcap.pc

@@ -20,7 +20,7 @@
 extern "C" {
 #endif
 
-#define PARTCAP_VERSION "0.2.0"
+#define PARTCAP_VERSION "0.3.0"
 #define PARTCAP_POLICY_FILE "partcap.json"
 #define PARTCAP_SNAPSHOT_FILE "partcap.cluster.json"
 

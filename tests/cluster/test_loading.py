@@ -14,6 +14,7 @@ from throwaway import BUILD, WITH_BACKUP, wait_until
 CAPPED = CONF.replace("Default=YES", "Default=YES MaxCPUsPerNode=24")
 RATIO = policy_with(totals="ratio")
 GPU_NODES = {"gpu_nodes": {"keep_per_gpu": {"cpus": 2, "memory": "6000M"}}}
+STOCK = next(Path("/usr/lib").glob("*/slurm-wlm"))
 WRAPPER = "select/select_cons_tres.so"
 
 
@@ -58,6 +59,29 @@ def test_the_wrapper_is_loaded_once_and_no_command_needs_it(start_exact, by_plug
     cluster = start_exact(wrapper=by_plugin_dir)
     assert keeps_the_share(cluster) and cluster.log.count("partcap: the wrapper is loaded") == 1
     assert ("/select:" in must(cluster, "scontrol show config")) == by_plugin_dir
+
+
+@needs_plugin
+def test_make_install_and_one_line_keep_a_share_through_a_restart(start_exact, plugins):
+    make = ["make", "-s", f"BUILD={BUILD}", "SLURM_SRC=/usr/src/slurm", f"PREFIX={plugins}/prefix"]
+    subprocess.run([*make, "install"], check=True, timeout=300)
+    cluster = start_exact(plugins=plugins / "prefix/lib/slurm")
+    started(cluster, "-w n1 --mem=30000")
+    cluster.restart_controller()
+    assert is_busy(cluster, "-w n1 --mem=10001") and keeps_the_share(cluster)
+    subprocess.run([*make, "uninstall"], check=True, timeout=300)
+    assert not [path for path in plugins.glob("prefix/**/*") if not path.is_dir()]
+
+
+@needs_plugin
+@pytest.mark.parametrize("given, folder", [
+    ([], None), (["PREFIX=/opt/p"], "/opt/p/lib/slurm"), (["DESTDIR=/tmp/d"], "/tmp/d/usr/local/lib/slurm"),
+    (["PLUGINDIR=/opt/q"], "/opt/q")])
+def test_make_install_picks_slurms_own_folder_unless_it_is_told_a_place(given, folder):
+    shown = subprocess.run(["make", "--dry-run", f"BUILD={BUILD}", "install", *given], check=True, timeout=60,
+                           capture_output=True, text=True).stdout
+    found = Path(re.search(r'"(\S+)/\$name"', shown)[1])
+    assert found.resolve() == Path(folder or STOCK).resolve()
 
 
 @needs_plugin
@@ -117,8 +141,7 @@ def test_slurmctld_stops_under_another_select_plugin(start):
 @needs_plugin
 def test_a_wrapper_of_another_partcap_in_plugin_dir_gives_way(start_exact, plugins):
     spoil(plugins / WRAPPER, "plugin_name", len("partcap "))
-    stock = next(Path("/usr/lib").glob("*/slurm-wlm"))
-    cluster = start_exact(f"PluginDir={plugins}/select:{BUILD}:{stock}\n{CONF}")
+    cluster = start_exact(f"PluginDir={plugins}/select:{BUILD}:{STOCK}\n{CONF}")
     assert f"the wrapper is loaded, from {BUILD}/select" in cluster.log and keeps_the_share(cluster)
 
 

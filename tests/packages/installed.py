@@ -38,14 +38,21 @@ def check_ratio(cluster):
 
 
 def check_exact(*folders):
-    """Slurm's commands load the wrapper here too, which works only with lazy binding."""
+    """With no folders, slurm.conf has the one line, and the PluginDir of a Slurm that is left alone."""
     conf = plugin_dir(*folders) + """
         NodeName=n1 Sockets=2 CoresPerSocket=48 ThreadsPerCore=2 RealMemory=1031530
         PartitionName=cpu Nodes=n1 Default=YES"""
     policy = {"partitions": {"cpu": {"totals": "exact", "share": {"cpus": 152, "memory": "608G"}}}}
-    assert not binds_now(folders[0] / "select_cons_tres.so")
     with throwaway.Cluster(conf, policy) as cluster:
         assert cluster.run("sinfo -h -o %P").text == "cpu*"
-        starts = [cluster.allocate(f"--mem={size}").ok for size in ("400G", "300G", "200G")]
-        assert starts == [True, False, True]
+        assert cluster.allocate("--mem=400G").ok
+        cluster.restart_controller()
+        assert [cluster.allocate(f"--mem={size}").ok for size in ("300G", "200G")] == [False, True]
         assert [held.cpus for held in cluster.holdings()] == [2, 2]
+        return cluster.log
+
+
+def check_by_plugin_dir(*folders):
+    """Slurm's commands load the wrapper here too, which works only with lazy binding."""
+    assert not binds_now(folders[0] / "select_cons_tres.so")
+    assert "the wrapper is loaded\n" in check_exact(*folders)

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import throwaway
-from installed import CONF, POLICY, STOCK, WRAPPERDIR, binds_now, check_exact, check_ratio, plugin_dir, run
+from installed import (CONF, POLICY, STOCK, WRAPPERDIR, binds_now, check_by_plugin_dir, check_exact, check_ratio,
+                       plugin_dir, run)
 
 PACKAGES = ["partcap", "partcap-slurm-plugin", "partcap-slurm-wrapper", "partcap-slurm-wrapper-dir",
             "partcap-slurm-prep", "lua-partcap", "libpartcap0", "libpartcap-dev"]
@@ -44,9 +45,17 @@ def test_a_policy_is_enforced(route, monkeypatch):
         check_ratio(cluster)
 
 
-def test_the_wrapper_keeps_exact_totals():
+def test_the_plugins_package_and_one_line_keep_a_share_through_a_restart():
     assert binds_now(STOCK / "job_submit_partcap.so")
-    check_exact(WRAPPERDIR)
+    try:
+        run("dpkg", "--remove", "partcap-slurm-wrapper", "partcap-slurm-wrapper-dir")
+        assert f"the wrapper is loaded, from {STOCK}/select" in check_exact()
+    finally:
+        install("partcap-slurm-wrapper", "partcap-slurm-wrapper-dir")
+
+
+def test_the_wrapper_in_plugin_dir_keeps_a_share():
+    check_by_plugin_dir(WRAPPERDIR)
 
 
 def test_slurms_commands_need_the_folder_but_not_the_wrapper():

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import throwaway
-from installed import CONF, EXPLAIN, POLICY, SITE, check_exact, check_ratio, run
+from installed import CONF, EXPLAIN, POLICY, SITE, check_by_plugin_dir, check_ratio, run
 
 BUILD = throwaway.BUILD
 OLD = Path("/opt/el8")
@@ -47,4 +47,4 @@ def test_the_plugin_enforces_a_policy():
 
 
 def test_the_wrapper_keeps_exact_totals():
-    check_exact(BUILD / "select", BUILD)
+    check_by_plugin_dir(BUILD / "select", BUILD)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from installed import EXPLAIN, WRAPPERDIR, binds_now, check_exact, run, slurm_version
+from installed import EXPLAIN, WRAPPERDIR, binds_now, check_by_plugin_dir, check_exact, run, slurm_version
 
 ROOT = Path("/tmp/root")
 LIBDIR = ROOT / run("rpm", "--eval", "%{_libdir}").strip().lstrip("/")
@@ -36,7 +36,7 @@ def test_the_folder_has_a_package_that_needs_nothing():
     needs = rpm("--query", "--requires", "partcap-slurm-wrapper-dir").splitlines()
     assert not [need for need in needs if not need.startswith("rpmlib(")]
     assert "partcap-slurm-wrapper-dir" in rpm("--query", "--requires", "partcap-slurm-wrapper")
-    assert "select_cons_tres" not in rpm("--query", "--provides", "partcap-slurm-wrapper")
+    assert "select_cons_tres" not in rpm("--query", "--provides", "--all")
 
 
 def test_the_command_runs_from_the_root():
@@ -44,6 +44,11 @@ def test_the_command_runs_from_the_root():
     assert len(list(ROOT.glob("usr/share/man/man[158]/*partcap*"))) == 3
 
 
-def test_the_wrapper_keeps_exact_totals():
+def test_the_plugin_loads_the_wrapper_of_its_own_package():
     assert binds_now(LIBDIR / "slurm/job_submit_partcap.so")
-    check_exact(ROOT / WRAPPERDIR.relative_to("/"), LIBDIR / "slurm")
+    assert "/slurm/select/select_cons_tres.so" in rpm("--query", "--list", "partcap-slurm-plugin")
+    assert f"the wrapper is loaded, from {LIBDIR}/slurm/select" in check_exact(LIBDIR / "slurm")
+
+
+def test_the_wrapper_in_plugin_dir_keeps_a_share():
+    check_by_plugin_dir(ROOT / WRAPPERDIR.relative_to("/"), LIBDIR / "slurm")

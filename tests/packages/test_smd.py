@@ -20,6 +20,7 @@ def depends(name):
 
 @pytest.mark.parametrize("name, needs, file", [
     ("partcap-slurm-plugin", "slurm-smd-slurmctld", PLUGINS / "job_submit_partcap.so"),
+    ("partcap-slurm-plugin", "slurm-smd-slurmctld", PLUGINS / "select/select_cons_tres.so"),
     ("partcap-slurm-wrapper", "slurm-smd-slurmctld", WRAPPERDIR / "select_cons_tres.so"),
     ("partcap-slurm-prep", "slurm-smd", PLUGINS / "prep_partcap.so")])
 def test_a_plugin_has_schedmds_dependency_and_folder(name, needs, file):
