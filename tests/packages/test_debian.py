@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import throwaway
-from installed import (CONF, POLICY, STOCK, WRAPPERDIR, binds_now, check_by_plugin_dir, check_exact, check_ratio,
-                       plugin_dir, run)
+from installed import (CONF, POLICY, STOCK, WRAPPERDIR, binds_now, check_by_plugin_dir, check_exact,
+                       check_ratio, plugin_dir, run)
 
 PACKAGES = ["partcap", "partcap-slurm-plugin", "partcap-slurm-wrapper", "partcap-slurm-wrapper-dir",
             "partcap-slurm-prep", "lua-partcap", "libpartcap0", "libpartcap-dev"]
