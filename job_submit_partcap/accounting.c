@@ -25,21 +25,29 @@ void accounting_read_default(partcap_request *request, char *buffer, size_t size
 	request->account = name.length ? buffer : NULL;
 }
 
-static bool find_accounting(const partcap_request *request, const part_record_t *partition,
-			    struct accounting *found)
+/* NULL if the owner has none that holds in the partition. */
+static slurmdb_assoc_rec_t *find_association(const partcap_request *request,
+					     const part_record_t *partition)
 {
 	slurmdb_assoc_rec_t wanted = {.uid = request->user,
 				      .acct = (char *)request->account,
 				      .partition = partition->name};
-	slurmdb_qos_rec_t named = {.name = (char *)request->qos}, *qos = NULL;
 	slurmdb_assoc_rec_t *association = NULL;
+
+	return assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, accounting_enforce, &association,
+				       true)
+		       ? NULL
+		       : association;
+}
+
+static bool find_accounting(const partcap_request *request, const part_record_t *partition,
+			    slurmdb_assoc_rec_t *association, struct accounting *found)
+{
+	slurmdb_qos_rec_t named = {.name = (char *)request->qos}, *qos = NULL;
 	bool job_first;
 
 	/* Of a list of QOS, Slurm chooses one later. */
-	if (!request->account || (request->qos && strchr(request->qos, ',')) ||
-	    assoc_mgr_fill_in_assoc(acct_db_conn, &wanted, accounting_enforce, &association,
-				    true) ||
-	    !association || !LAYOUT_AGREES(association))
+	if ((request->qos && strchr(request->qos, ',')) || !LAYOUT_AGREES(association))
 		return false;
 	assoc_mgr_get_default_qos_info(association, &named);
 	if (assoc_mgr_fill_in_qos(acct_db_conn, &named, accounting_enforce, &qos, true) || !qos ||
@@ -146,8 +154,11 @@ const slurmdb_qos_rec_t *accounting_read_limits(const partcap_request *request,
 						partcap_limits *limits)
 {
 	struct accounting accounting = {.minutes = minutes};
+	slurmdb_assoc_rec_t *association =
+		request->account ? find_association(request, partition) : NULL;
 
-	if (!find_accounting(request, partition, &accounting))
+	limits->barred = request->account && !association;
+	if (!association || !find_accounting(request, partition, association, &accounting))
 		return NULL;
 	limits->source = "its QOS or association";
 	limits->lifts_min_nodes = accounting.qos->flags & QOS_FLAG_PART_MIN_NODE;

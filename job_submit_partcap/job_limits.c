@@ -4,10 +4,25 @@
 #include "accounting.h"
 #include "base/arith.h"
 #include "base/text.h"
+#include "site/site.h"
 #include "syntax/access.h"
 
 #define MAX_ALTERNATES 16
 #define NAME_SIZE 256
+/* Each can ask the name service, while slurmctld holds its locks. */
+#define MAX_GROUP_LOOKUPS 32
+
+/* slurmctld has its cache whenever it enforces associations. */
+static bool has_accounting(void)
+{
+	return value_checks_accounts(slurm_conf.accounting_storage_enforce);
+}
+
+static assoc_mgr_lock_t accounting_locks(void)
+{
+	return (assoc_mgr_lock_t){
+		.assoc = READ_LOCK, .qos = READ_LOCK, .tres = READ_LOCK, .user = READ_LOCK};
+}
 
 static bool is_barred(const job_desc_msg_t *desc, const partcap_request *request,
 		      part_record_t *partition, const slurmdb_qos_rec_t *qos)
@@ -25,7 +40,8 @@ static bool is_barred(const job_desc_msg_t *desc, const partcap_request *request
 
 	return access_bars(&access, request->account, qos ? qos->name : NULL) ||
 	       (partition->flags & PART_FLAG_ROOT_ONLY && request->user) ||
-	       (partition->flags & PART_FLAG_REQ_RESV && !request->reservation);
+	       (partition->flags & PART_FLAG_REQ_RESV && !request->reservation) ||
+	       (desc->alloc_node && !validate_alloc_node(partition, desc->alloc_node));
 }
 
 /* The least time that the job will do with; 0 if it has no limit yet. */
@@ -37,15 +53,17 @@ static uint32_t minutes_of(const job_desc_msg_t *desc, const part_record_t *part
 }
 
 static partcap_limits read_partition(const job_desc_msg_t *desc, const partcap_request *request,
-				     part_record_t *partition, bool has_accounting)
+				     part_record_t *partition, struct text *default_qos)
 {
 	partcap_limits limits = {.partition = partition->name};
 	const slurmdb_qos_rec_t *qos =
-		has_accounting ? accounting_read_limits(request, partition,
-							minutes_of(desc, partition), &limits)
-			       : NULL;
+		has_accounting() ? accounting_read_limits(request, partition,
+							  minutes_of(desc, partition), &limits)
+				 : NULL;
 
-	limits.barred = is_barred(desc, request, partition, qos);
+	limits.barred |= is_barred(desc, request, partition, qos);
+	if (qos && !request->qos && default_qos && !default_qos->length)
+		text_add_slice(default_qos, slice_of(qos->name));
 	return limits;
 }
 
@@ -104,10 +122,8 @@ static partcap_limits read_reservation(const job_desc_msg_t *desc)
 void job_limits_read(const job_desc_msg_t *desc, partcap_request *request,
 		     struct job_limits *limits)
 {
-	assoc_mgr_lock_t locks = {
-		.assoc = READ_LOCK, .qos = READ_LOCK, .tres = READ_LOCK, .user = READ_LOCK};
-	/* slurmctld has its cache whenever it enforces associations. */
-	bool has_accounting = value_checks_accounts(slurm_conf.accounting_storage_enforce);
+	assoc_mgr_lock_t locks = accounting_locks();
+	struct text default_qos = text_open(limits->default_qos, sizeof(limits->default_qos));
 	const char *list =
 		slice_of(request->partition).length ? request->partition : default_part_name;
 	part_record_t *partitions[MAX_LIMITED_PARTITIONS];
@@ -117,13 +133,13 @@ void job_limits_read(const job_desc_msg_t *desc, partcap_request *request,
 	while (count < MAX_LIMITED_PARTITIONS && slice_next(&list, &name))
 		if ((partitions[count] = find_open_partition(name)))
 			count++;
-	if (has_accounting) {
+	if (has_accounting()) {
 		assoc_mgr_lock(&locks);
 		accounting_read_default(request, limits->account, sizeof(limits->account));
 	}
 	for (size_t i = 0; i < count; i++)
-		limits->all[i] = read_partition(desc, request, partitions[i], has_accounting);
-	if (has_accounting)
+		limits->all[i] = read_partition(desc, request, partitions[i], &default_qos);
+	if (has_accounting())
 		assoc_mgr_unlock(&locks);
 	/* This can ask the name service, so only where there is a choice to make. */
 	for (size_t i = 0; count > 1 && i < count; i++)
@@ -132,4 +148,57 @@ void job_limits_read(const job_desc_msg_t *desc, partcap_request *request,
 		limits->all[count++] = read_reservation(desc);
 	request->limits = limits->all;
 	request->limit_count = count;
+}
+
+/* Fills `all` with the limits of each of the site's partitions, in the site's order. */
+static void read_every_partition(const partcap_site *site, const job_desc_msg_t *desc,
+				 const partcap_request *request, partcap_limits *all)
+{
+	assoc_mgr_lock_t locks = accounting_locks();
+	int lookups = 0;
+
+	for (size_t i = 0; i < site->partition_count; i++) {
+		const char *name = site->partitions[i].conf->name;
+		part_record_t *partition = find_part_record((char *)name);
+
+		all[i] = (partcap_limits){.partition = name, .barred = true};
+		if (!partition || !LAYOUT_AGREES(partition))
+			continue;
+		if (has_accounting())
+			assoc_mgr_lock(&locks);
+		all[i] = read_partition(desc, request, partition, NULL);
+		if (has_accounting())
+			assoc_mgr_unlock(&locks);
+		if (!all[i].barred && partition->allow_groups)
+			all[i].barred = lookups++ >= MAX_GROUP_LOOKUPS ||
+					!validate_group(partition, request->user);
+	}
+}
+
+void job_limits_decide(const partcap_site *site, const job_desc_msg_t *desc,
+		       partcap_request *request, const struct job_limits *limits,
+		       partcap_decision *decision)
+{
+	partcap_request informed;
+	partcap_limits *all;
+
+	/* The wrapper lets a job borrow by its owner's default QOS too. */
+	if (!request->qos && policy_qos_borrows(site->policy, limits->default_qos))
+		request->qos = limits->default_qos;
+	partcap_decide(site, request, decision);
+	/* Few jobs need this, and a site can have hundreds of partitions. */
+	if (!decision->verdicts[decision->count - 1].offers_partition)
+		return;
+	all = xcalloc(request->limit_count + site->partition_count, sizeof(*all));
+	memcpy(all, request->limits, request->limit_count * sizeof(*all));
+	read_every_partition(site, desc, request, all + request->limit_count);
+	informed = *request;
+	informed.limits = all;
+	informed.limit_count += site->partition_count;
+	partcap_decide(site, &informed, decision);
+	for (size_t i = 0; i < decision->count; i++) {
+		decision->verdicts[i].request.limits = request->limits;
+		decision->verdicts[i].request.limit_count = request->limit_count;
+	}
+	xfree(all);
 }

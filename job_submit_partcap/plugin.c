@@ -56,7 +56,7 @@ static int judge_submission(const partcap_view *view, job_desc_msg_t *desc, char
 									     : default_part_name,
 				     &request, view->fault, &decision);
 	else
-		partcap_decide(view->site, &request, &decision);
+		job_limits_decide(view->site, desc, &request, &limits, &decision);
 	/* Before the edits, which free strings that the request borrows. */
 	result = announce(&decision, &request, message);
 	if (verdict->mode == PARTCAP_MODE_ENFORCE && verdict->outcome == PARTCAP_REWRITE)

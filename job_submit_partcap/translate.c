@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "translate.h"
 
+#include "sbatch/sharing.h"
+
 static uint32_t flag_if(bool condition, uint32_t flag)
 {
 	return condition ? flag : 0;
@@ -20,8 +22,7 @@ static void read_descriptor(const job_desc_msg_t *desc, uint32_t zero, partcap_r
 {
 	*request = (partcap_request){
 		.partition = desc->partition,
-		.flags = flag_if(desc->shared == JOB_SHARED_NONE, PARTCAP_EXCLUSIVE) |
-			 flag_if(desc->shared == JOB_SHARED_OK, PARTCAP_OVERSUBSCRIBE) |
+		.flags = sharing_flags(desc->shared) |
 			 flag_if(value_count16(desc->contiguous, 0), PARTCAP_CONTIGUOUS) |
 			 flag_if(desc->core_spec != NO_VAL16, PARTCAP_CORE_SPEC),
 		.min_nodes = value_count32(desc->min_nodes, zero),
@@ -87,7 +88,7 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 	request->plane_size = value_count16(desc->plane_size, 0);
 	/* Slurm makes a job that reboots its nodes exclusive, after this hook. */
 	request->flags |=
-		flag_if(value_count16(desc->reboot, 0), PARTCAP_EXCLUSIVE) |
+		flag_if(value_count16(desc->reboot, 0), PARTCAP_EXCLUSIVE | PARTCAP_REBOOT) |
 		flag_if(desc->overcommit && desc->overcommit != NO_VAL8, PARTCAP_OVERCOMMIT) |
 		flag_if(LISTS_NODE_COUNTS(desc), PARTCAP_NODE_STEPS) |
 		flag_if(value_count32(desc->het_job_offset, 0), PARTCAP_HET_FOLLOWER) |
@@ -103,6 +104,19 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 	return NULL;
 }
 
+/* From 24.05 whole_node is a set of bits; before, it holds one of the values. */
+static uint32_t keeps_others_off(uint8_t whole_node)
+{
+#if SLURM_SINCE(24, 5)
+	return flag_if(whole_node & WHOLE_NODE_USER, PARTCAP_EXCLUSIVE_USER) |
+	       flag_if(whole_node & WHOLE_NODE_MCS, PARTCAP_EXCLUSIVE_MCS) |
+	       flag_if(whole_node & WHOLE_TOPO, PARTCAP_EXCLUSIVE_TOPO);
+#else
+	return flag_if(whole_node == WHOLE_NODE_USER, PARTCAP_EXCLUSIVE_USER) |
+	       flag_if(whole_node == WHOLE_NODE_MCS, PARTCAP_EXCLUSIVE_MCS);
+#endif
+}
+
 /* The live counts are the ones that Slurm has raised; it starts from the orig_ ones each time. */
 static void read_details(const job_record_t *job, partcap_request *request)
 {
@@ -110,6 +124,7 @@ static void read_details(const job_record_t *job, partcap_request *request)
 	const multi_core_data_t *cores = details->mc_ptr;
 
 	request->flags |= flag_if(TAKES_WHOLE_NODES(details), PARTCAP_EXCLUSIVE) |
+			  keeps_others_off(details->whole_node) |
 			  flag_if(details->share_res == 1, PARTCAP_OVERSUBSCRIBE) |
 			  flag_if(details->overcommit, PARTCAP_OVERCOMMIT) |
 			  flag_if(details->contiguous, PARTCAP_CONTIGUOUS) |

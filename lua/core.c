@@ -6,6 +6,7 @@
 #include "partitions.h"
 #include "result.h"
 #include "runtime/wrapper.h"
+#include "site/site.h"
 #include "translate.h"
 
 #define ENGINE_TYPE "partcap.engine"
@@ -79,7 +80,31 @@ static bool call_open(lua_State *lua, struct hook_call *call)
 	return true;
 }
 
-static void decide(struct hook_call *call, const char *fault)
+static void decide_submission(lua_State *lua, struct hook_call *call)
+{
+	const partcap_site *site = call->engine->view.site;
+	partcap_decision *decision = &call->engine->decision;
+	partcap_request *request = &call->request;
+
+	/* The wrapper lets a job borrow by its owner's default QOS too. */
+	if (!request->qos && site->policy->gpu_nodes && site->policy->gpu_nodes->borrowing_qos) {
+		const char *qos = field_string(lua, ARG_DESC, "default_qos");
+
+		request->qos = policy_qos_borrows(site->policy, qos) ? qos : NULL;
+	}
+	partcap_decide(site, request, decision);
+	if (!decision->verdicts[decision->count - 1].offers_partition ||
+	    !lua_istable(lua, ARG_PART_LIST))
+		return;
+	/* The refusal must name no partition that is closed to the job. */
+	if (!request->account)
+		request->account = field_string(lua, ARG_DESC, "default_account");
+	partitions_find_all_barred(lua, ARG_PART_LIST, translate_time_limit(lua, ARG_DESC), site,
+				   request);
+	partcap_decide(site, request, decision);
+}
+
+static void decide(lua_State *lua, struct hook_call *call, const char *fault)
 {
 	struct engine *engine = call->engine;
 	const char *names = call->survey.known ? call->survey.names : NULL;
@@ -88,7 +113,7 @@ static void decide(struct hook_call *call, const char *fault)
 		partcap_decide_update(engine->view.site, &call->request, &call->change,
 				      &engine->decision);
 	else if (!fault)
-		partcap_decide(engine->view.site, &call->request, &engine->decision);
+		decide_submission(lua, call);
 	else if (call->updates)
 		partcap_decide_update_blind(engine->view.policy, NULL, names, &call->request,
 					    &call->change, fault, &engine->decision);
@@ -115,7 +140,7 @@ static int method_decide(lua_State *lua)
 		call.survey.known = false;
 	}
 	exempt = field_string(lua, ARG_CALL, "exempt");
-	decide(&call, fault ? fault : *call.survey.fault ? call.survey.fault : NULL);
+	decide(lua, &call, fault ? fault : *call.survey.fault ? call.survey.fault : NULL);
 	if (exempt)
 		partcap_decision_waive(&call.engine->decision, &call.request, exempt);
 	if (field_bool(lua, ARG_CALL, "record"))

@@ -248,6 +248,9 @@ local function policy_may_cover(call)
     if text:find('"mode"') and not text:find('"enforce"') then
         return false
     end
+    if text:find('"gpu_nodes"') then
+        return true
+    end
     local names = call.job_desc.partition or call.job_rec and call.job_rec.partition
     for name in (names or ""):gmatch("[^,]+") do
         local alternate = ((call.part_list or {})[name] or {}).alternate

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "site/site.h"
 #include "syntax/access.h"
 
 #define PARTITION_SUBMIT 0x1
@@ -127,6 +128,24 @@ void partitions_find_barred(lua_State *lua, int part_list, uint32_t time_limit,
 				(partcap_limits){.partition = name, .barred = true};
 		lua_settop(lua, top);
 	}
+}
+
+void partitions_find_all_barred(lua_State *lua, int part_list, uint32_t time_limit,
+				const partcap_site *site, partcap_request *request)
+{
+	partcap_limits *all = lua_newuserdata(lua, site->partition_count * sizeof(*all));
+	int top = lua_gettop(lua);
+
+	for (size_t i = 0; i < site->partition_count; i++) {
+		const char *name = site->partitions[i].conf->name;
+
+		lua_getfield(lua, part_list, name);
+		all[i] = (partcap_limits){.partition = name,
+					  .barred = is_barred(lua, top + 1, request, time_limit)};
+		lua_settop(lua, top);
+	}
+	request->limits = all;
+	request->limit_count = site->partition_count;
 }
 
 void partitions_survey(lua_State *lua, int part_list, struct engine *engine, const char *list,

@@ -24,5 +24,8 @@ void partitions_survey(lua_State *lua, int part_list, struct engine *engine, con
 /* Tells a new job with several partitions which of them turn it away. */
 void partitions_find_barred(lua_State *lua, int part_list, uint32_t time_limit,
 			    partcap_request *request, struct partition_survey *survey);
+/* The same for all of the site's partitions. It leaves their limits on the stack. */
+void partitions_find_all_barred(lua_State *lua, int part_list, uint32_t time_limit,
+				const partcap_site *site, partcap_request *request);
 
 #endif

@@ -4,9 +4,8 @@
 #include <time.h>
 
 #include "base/arith.h"
+#include "sbatch/sharing.h"
 
-#define SHARED_NONE 0
-#define SHARED_OK 1
 #define JOB_STATE_BASE 0xff
 
 static uint16_t raw16(lua_State *lua, int table, const char *name)
@@ -48,11 +47,8 @@ static void read_common(lua_State *lua, int table, uint32_t zero, partcap_reques
 
 static void read_descriptor(lua_State *lua, int desc, uint32_t zero, partcap_request *request)
 {
-	uint16_t shared = raw16(lua, desc, "shared");
-
 	read_common(lua, desc, zero, request);
-	request->flags = (shared == SHARED_NONE ? PARTCAP_EXCLUSIVE : 0U) |
-			 (shared == SHARED_OK ? PARTCAP_OVERSUBSCRIBE : 0U);
+	request->flags = sharing_flags(raw16(lua, desc, "shared"));
 	if (raw16(lua, desc, "core_spec") != VALUE_UNSET_16 ||
 	    raw16(lua, desc, "thread_spec") != VALUE_UNSET_16)
 		request->flags |= PARTCAP_CORE_SPEC;
@@ -100,9 +96,11 @@ void translate_submission(lua_State *lua, int desc, partcap_request *request)
 		partcap_infer_client(script || is_batch_follower(lua, desc),
 				     field_number(lua, desc, "argc", 0), request->name, NULL);
 	request->segment = value_count16(raw16(lua, desc, "segment_size"), 0);
-	request->flags |= (value_count16(raw16(lua, desc, "reboot"), 0) ? PARTCAP_EXCLUSIVE : 0U) |
-			  (bits & VALUE_SPREAD ? PARTCAP_SPREAD : 0U) |
-			  (bits & VALUE_BIND_GRES ? PARTCAP_BIND_GPUS : 0U);
+	request->flags |=
+		(value_count16(raw16(lua, desc, "reboot"), 0) ? PARTCAP_EXCLUSIVE | PARTCAP_REBOOT
+							      : 0U) |
+		(bits & VALUE_SPREAD ? PARTCAP_SPREAD : 0U) |
+		(bits & VALUE_BIND_GRES ? PARTCAP_BIND_GPUS : 0U);
 	if (count32(lua, desc, "het_job_offset", 0))
 		request->flags |= PARTCAP_HET_FOLLOWER;
 	if (request->client == PARTCAP_CLIENT_BATCH) {

@@ -86,7 +86,7 @@ def test_command_line_wins_over_script(site):
     assert explain(site, "--mem=4G " + site.write("job.sh", SCRIPT))["request"].endswith("--mem=4G")
 
 
-@pytest.mark.parametrize("line", ["--mme=4G", "-J 'open", "--mem = 4G", "\u2013mem=4G"])
+@pytest.mark.parametrize("line", ["--cpus=4G", "-J 'open", "--mem = 4G", "\u2013mem=4G"])
 def test_fault_in_script_names_its_line(site, line):
     site.write("job.sh", f"#!/bin/sh\n#SBATCH -c2\n#SBATCH {line}\n#SBATCH -n2\n")
     assert "line 3" in site.refusal("explain", "job.sh")
@@ -125,6 +125,6 @@ def test_expectations_pass_and_fail(site):
 @pytest.mark.parametrize("tests, cause", [
     ([], "one test or more"), ([{"request": "-c2"}], "tests[0].verdict"),
     ([{"request": "-c2", "verdict": "rejected"}], 'did you mean "reject"'),
-    ([{"request": "--mme=1", "verdict": "reject"}], "tests[0].request: --mme")])
+    ([{"request": "--cpus=1", "verdict": "reject"}], "tests[0].request: --cpus")])
 def test_faulty_expectations_are_no_pass(site, tests, cause):
     assert cause in site.refusal("test", site.write("tests.json", {"version": 1, "tests": tests}))

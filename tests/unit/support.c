@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "site/cluster.h"
 
 static struct fixture fixture;
@@ -57,7 +58,7 @@ struct fixture *fixture_open(const char *cluster, const char *partitions, uint32
 	return &fixture;
 }
 
-const partcap_request *fixture_request(const char *options)
+const partcap_request *fixture_job(const char *options, const char *script)
 {
 	const char *words[64];
 	char text[1024], *rest;
@@ -68,8 +69,13 @@ const partcap_request *fixture_request(const char *options)
 	for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
 		words[count++] = word;
 	partcap_sbatch_destroy(fixture.sbatch);
-	fixture.sbatch = partcap_sbatch_parse(count, words, NULL, fixture.release, &error);
+	fixture.sbatch = partcap_sbatch_parse(count, words, script, fixture.release, &error);
 	return fixture.sbatch ? partcap_sbatch_request(fixture.sbatch, 0) : NULL;
+}
+
+const partcap_request *fixture_request(const char *options)
+{
+	return fixture_job(options, NULL);
 }
 
 const partcap_verdict *fixture_decide(const char *options)
@@ -79,4 +85,28 @@ const partcap_verdict *fixture_decide(const char *options)
 	ck_assert_msg(request, "sbatch refuses %s", options);
 	partcap_decide(fixture.site, request, &fixture.decision);
 	return fixture.decision.verdicts;
+}
+
+int fixture_check_suggestions(const char *options, const char *message)
+{
+	char copy[PARTCAP_MESSAGE_SIZE], offer[512];
+	const char *at;
+	int count = 0;
+
+	memcpy(copy, message, sizeof(copy));
+	at = strstr(copy, "\nAsk for") ? strstr(copy, "\nAsk for") : strstr(copy, "\nSpread");
+	while (at && (at = strstr(at, " --"))) {
+		const char *end = at;
+		struct text text = text_open(offer, sizeof(offer));
+
+		while (!strncmp(end, " --", 3))
+			end += 1 + strcspn(end + 1, " \n");
+		text_add(&text, "%.*s", (int)(end - at) - (end[-1] == '.'), at);
+		ck_assert_msg(fixture_request(offer) &&
+				      fixture_decide(offer)->outcome != PARTCAP_REJECT,
+			      "%s: the suggestion%s fails", options, offer);
+		at = end;
+		count++;
+	}
+	return count;
 }

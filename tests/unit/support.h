@@ -44,6 +44,11 @@ struct fixture *fixture_open(const char *cluster, const char *partitions, uint32
 void fixture_close(void);
 /* What sbatch sends for these options, or NULL if it refuses them. Valid until the next call. */
 const partcap_request *fixture_request(const char *options);
+/* The same with a batch script, which may be NULL. */
+const partcap_request *fixture_job(const char *options, const char *script);
 const partcap_verdict *fixture_decide(const char *options);
+/* Asserts that each request that a refusal of `options` offers passes. Returns how many there are.
+ */
+int fixture_check_suggestions(const char *options, const char *message);
 
 #endif

@@ -41,36 +41,13 @@ static void check_rewrite(struct fixture *fixture, const char *options,
 				      "%s exceeds a share", options);
 		for (int r = PARTCAP_MEMORY; after.lands && before.lands && r < PARTCAP_RESOURCES;
 		     r++)
-			ck_assert_msg(after.footprint.most[r] >= before.footprint.least[r] ||
-					      strstr(verdict->message, "names no memory"),
-				      "%s gets less", options);
+			ck_assert_msg(
+				after.footprint.most[r] * or_else(verdict->request.min_nodes, 1) >=
+						before.footprint.least[r] *
+							or_else(given->min_nodes, 1) ||
+					strstr(verdict->message, "names no memory"),
+				"%s gets less", options);
 	}
-}
-
-/* Returns how many requests the message offers. */
-static int check_suggestions(const char *options, const char *given_message)
-{
-	char message[PARTCAP_MESSAGE_SIZE], offer[512];
-	const char *at;
-	int count = 0;
-
-	memcpy(message, given_message, sizeof(message));
-	at = strstr(message, "\nAsk for") ? strstr(message, "\nAsk for")
-					  : strstr(message, "\nSpread");
-	while (at && (at = strstr(at, " --"))) {
-		const char *end = at;
-		struct text text = text_open(offer, sizeof(offer));
-
-		while (!strncmp(end, " --", 3))
-			end += 1 + strcspn(end + 1, " ");
-		text_add(&text, "%.*s", (int)(end - at) - (end[-1] == '.'), at);
-		ck_assert_msg(fixture_request(offer) &&
-				      fixture_decide(offer)->outcome != PARTCAP_REJECT,
-			      "%s: the suggestion%s fails", options, offer);
-		at = end;
-		count++;
-	}
-	return count;
 }
 
 START_TEST(a_rewrite_is_final_and_gives_no_less_and_a_suggestion_passes)
@@ -91,8 +68,8 @@ START_TEST(a_rewrite_is_final_and_gives_no_less_and_a_suggestion_passes)
 		if (fixture->decision.verdicts->outcome == PARTCAP_REWRITE)
 			check_rewrite(fixture, options, request);
 		else if (fixture->decision.verdicts->outcome == PARTCAP_REJECT)
-			suggestions +=
-				check_suggestions(options, fixture->decision.verdicts->message);
+			suggestions += fixture_check_suggestions(
+				options, fixture->decision.verdicts->message);
 	}
 	ck_assert(outcomes[PARTCAP_ACCEPT] > 30 && outcomes[PARTCAP_REWRITE] > 100);
 	ck_assert_int_gt(suggestions, outcomes[PARTCAP_REJECT] * 9 / 10);

@@ -37,9 +37,14 @@ static struct amounts needs_of(const struct node_footprint *footprint, uint64_t 
 		       resolved->may_overcommit ? 0 : times(tasks, resolved->cpus_per_task));
 	uint64_t gpus = gpus_for_tasks(footprint, tasks), memory;
 
+	/* The wrapper gives such a job the share's memory, of which there must be some. */
 	memory = resolved_wants_all_memory(resolved)
-			 ? 0
+			 ? 1
 			 : footprint_memory_least(footprint, threads, gpus);
+	/* Slurm then allocates no memory, so the job takes none of what GPUs keep. */
+	if (resolved->partition->defaults.memory_untracked &&
+	    partition_is_for_cpu_jobs(resolved->partition))
+		memory = 0;
 	/* Up to `for_tasks`, pn_min_cpus is the client's arithmetic and not --mincpus. */
 	if (resolved->cpus_per_node > for_tasks)
 		threads = max_of(threads, resolved->cpus_per_node);
@@ -54,6 +59,8 @@ static partcap_resource find_excess(const struct node_footprint *footprint, uint
 	const struct node_group *group = footprint->group;
 	struct amounts needs = needs_of(footprint, tasks);
 
+	if (keeps_other_side_off(footprint->resolved->request, group))
+		return PARTCAP_CPUS;
 	for (size_t i = 0; i < COUNT_OF(fault_order); i++)
 		if (group->capped[fault_order[i]] &&
 		    needs.of[fault_order[i]] > group->share[fault_order[i]])
@@ -152,7 +159,24 @@ static bool fits_in_sum(const struct resolved_request *resolved, const struct ta
 	return resolved->tasks <= tasks || room->limit == PARTCAP_RESOURCES;
 }
 
-bool exact_can_fit(const struct resolved_request *resolved, struct fault *fault)
+/* Whether a partition's own exact share has room for a part of the job on a node of that shape. */
+static bool fits_on_shape(const struct resolved_request *own, const struct shape *shape)
+{
+	const struct partition *partition = own->partition;
+	struct node_footprint footprint;
+
+	for (size_t i = 0; i < partition->group_count; i++) {
+		if (partition->groups[i].shape != shape)
+			continue;
+		footprint_compute(own, &partition->groups[i], &footprint);
+		if (find_excess(&footprint, max_of(footprint.tasks_least, 1)) == PARTCAP_RESOURCES)
+			return true;
+	}
+	return false;
+}
+
+bool exact_can_fit(const struct resolved_request *resolved, const struct resolved_request *own,
+		   struct fault *fault)
 {
 	struct task_room room = {0};
 	bool lands = false;
@@ -164,7 +188,8 @@ bool exact_can_fit(const struct resolved_request *resolved, struct fault *fault)
 
 		lands |= footprint->lands;
 		if (find_excess(footprint, tasks) == PARTCAP_RESOURCES) {
-			if (footprint->lands)
+			if (footprint->lands &&
+			    (!own || fits_on_shape(own, footprint->group->shape)))
 				add_room(&room, footprint);
 			continue;
 		}

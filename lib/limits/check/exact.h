@@ -8,8 +8,12 @@
 
 #include "check/rules.h"
 
-/* If not, `fault` says why. */
-bool exact_can_fit(const struct resolved_request *resolved, struct fault *fault);
+/*
+ * If not, `fault` says why. `own` is NULL, or the same request under a second share that holds on
+ * the same nodes.
+ */
+bool exact_can_fit(const struct resolved_request *resolved, const struct resolved_request *own,
+		   struct fault *fault);
 /* No job gets more than a share. */
 void exact_clip(const struct partition *partition, partcap_footprint *range);
 

@@ -41,15 +41,32 @@ uint64_t fair_memory_per_cpu(const struct partition *partition)
 	return covered;
 }
 
-/* Whether anything in the request decides how many CPUs it gets. */
+static uint64_t all_tasks(const struct resolved_request *resolved)
+{
+	return or_else(resolved->tasks,
+		       times(resolved->min_nodes, or_else(resolved->tasks_per_node, 1)));
+}
+
+/* Whether the request asks for CPUs beyond the one that the clients count for each task. */
 static bool names_cpus(const struct resolved_request *resolved)
 {
 	const partcap_request *request = resolved->request;
 
-	return request->cpus_per_task || resolved->gpus.cpus_each || request->cpus_per_node > 1 ||
-	       request->tasks_per_gpu || resolved->tasks > resolved->min_nodes ||
-	       resolved->tasks_per_node > 1 || request->min_cpus > resolved->min_nodes ||
+	return request->cpus_per_task || resolved->gpus.cpus_each ||
+	       request->cpus_per_node > or_else(resolved->tasks_per_node, 1) ||
+	       request->min_cpus > max_of(all_tasks(resolved), resolved->min_nodes) ||
 	       resolved->whole_node;
+}
+
+/* Whether its tasks alone take all the CPUs that `each` for a GPU would bring. */
+static bool tasks_fill(const struct resolved_request *resolved, uint64_t each)
+{
+	uint64_t gpus = 0;
+
+	for (size_t i = 0; i < resolved->gpus.count; i++)
+		gpus = plus(gpus, resolved_gpus_total(resolved, &resolved->gpus.asks[i]));
+	return all_tasks(resolved) > resolved->min_nodes &&
+	       all_tasks(resolved) >= times(gpus, each);
 }
 
 uint64_t gpu_default_due(const struct resolved_request *resolved, const struct node_group *group,
@@ -71,6 +88,8 @@ uint64_t gpu_default_due(const struct resolved_request *resolved, const struct n
 	if (resource == PARTCAP_CPUS && allowed != UINT64_MAX)
 		allowed = allowed / core * core;
 	allowed = min_of(allowed, or_else(group->gpu_default.of[resource], UINT64_MAX));
+	if (resource == PARTCAP_CPUS && tasks_fill(resolved, allowed))
+		return 0;
 	return gpus->count && allowed != UINT64_MAX ? allowed : 0;
 }
 
@@ -146,7 +165,16 @@ bool footprint_is_safe(const struct node_footprint *footprint, struct fault *fau
 	const struct node_group *group = footprint->group;
 	const struct resolved_request *resolved = footprint->resolved;
 	bool exact = resolved->partition->totals == TOTALS_EXACT;
+	bool has_allowance =
+		(group->has_allowance[PARTCAP_CPUS] || group->has_allowance[PARTCAP_MEMORY]) &&
+		(resolved->gpus.count ||
+		 !partition_leaves_cpu_jobs_to_gpu_nodes(resolved->partition));
 
+	/* "gpu_nodes" changes no job, and exact_can_fit() has checked its one rule. */
+	if (partition_is_for_cpu_jobs(resolved->partition))
+		return true;
+	if (!exact && keeps_other_side_off(resolved->request, group))
+		return set_fault(fault, footprint, FAULT_KEEPS_OTHERS_OFF, PARTCAP_CPUS);
 	if (group->sums && resolved->request->flags & PARTCAP_OVERSUBSCRIBE &&
 	    resolved->partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
 		return set_fault(fault, footprint, FAULT_SHARES_CPUS, PARTCAP_CPUS);
@@ -157,7 +185,9 @@ bool footprint_is_safe(const struct node_footprint *footprint, struct fault *fau
 	if (exact && group->capped[PARTCAP_MEMORY] && resolved->origin == SUBMITTED &&
 	    resolved_wants_all_memory(resolved) && !resolved->request->memory.kind)
 		return set_fault(fault, footprint, FAULT_NO_MEMORY, PARTCAP_MEMORY);
-	if (footprint->taskless && group_relies_on_footprint(group, resolved->partition))
+	if (footprint->taskless && (has_allowance || (!exact && (group->capped[PARTCAP_CPUS] ||
+								 group->capped[PARTCAP_MEMORY] ||
+								 group->capped[PARTCAP_GPUS]))))
 		return set_fault(fault, footprint, FAULT_NODE_WITHOUT_TASK, PARTCAP_CPUS);
 	if (resolved->partition->totals == TOTALS_RATIO &&
 	    !holds_throughout(footprint, fault, has_cpus_at))
@@ -167,6 +197,5 @@ bool footprint_is_safe(const struct node_footprint *footprint, struct fault *fau
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (!exact && group->capped[r] && footprint->range.most[r] > group->share[r])
 			return set_fault(fault, footprint, FAULT_OVER_SHARE, r);
-	return (!group->has_allowance[PARTCAP_CPUS] && !group->has_allowance[PARTCAP_MEMORY]) ||
-	       holds_throughout(footprint, fault, is_allowed_at);
+	return !has_allowance || holds_throughout(footprint, fault, is_allowed_at);
 }

@@ -12,6 +12,7 @@ enum fault_kind {
 	FAULT_NO_GPU,		 /* require_gpu */
 	FAULT_NEVER_FITS,	 /* exact totals: no placement is within the share */
 	FAULT_NO_MEMORY,	 /* exact totals: it names no memory, and Slurm has no default */
+	FAULT_KEEPS_OTHERS_OFF,	 /* --exclusive=user, =mcs or =topo on a node that is split */
 	FAULT_SHARES_CPUS,	 /* --oversubscribe where the partition allows it */
 	FAULT_NODE_WITHOUT_TASK, /* a node on which Slurm may put no task */
 	FAULT_TOO_FEW_CPUS,	 /* too few CPUs for its memory or GPUs */
@@ -32,7 +33,28 @@ struct fault {
 	bool counts_tasks; /* and they count tasks, which `resource` limits */
 	struct slice item; /* FAULT_UNREADABLE */
 	bool lands;	   /* on some shape; otherwise all shapes were judged */
+	bool of_gpu_nodes; /* the share is that of all CPU jobs, and `group` one of for_cpu_jobs */
 };
+
+static inline bool partition_is_for_cpu_jobs(const struct partition *partition)
+{
+	return partition->rules && partition->rules->is_gpu_nodes;
+}
+
+/* Beside "gpu_nodes", per_gpu judges GPU jobs only. */
+static inline bool partition_leaves_cpu_jobs_to_gpu_nodes(const struct partition *partition)
+{
+	return partition->for_cpu_jobs &&
+	       partition_mode(partition->for_cpu_jobs) != PARTCAP_MODE_OFF;
+}
+
+/* Whether the job would keep the other side's jobs off a node of the group, however small it is. */
+static inline bool keeps_other_side_off(const partcap_request *request,
+					const struct node_group *group)
+{
+	return request->flags & KEEPS_OTHERS_OFF &&
+	       (group->capped[PARTCAP_CPUS] || group->capped[PARTCAP_GPUS]);
+}
 
 /* The fewest CPUs that a job must hold on a node to hold `amount` there. */
 uint64_t cpus_needed_for(const struct node_group *group, partcap_resource resource,

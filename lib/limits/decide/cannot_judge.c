@@ -20,10 +20,24 @@ static const struct partition_policy *stricter(const struct partition_policy *on
 	return strictness(other) > strictness(one) ? other : one;
 }
 
-static const struct partition_policy *strictest(const partcap_policy *policy,
-						const partcap_site *site, const char *partitions)
+/* Those of "gpu_nodes", unless the job is seen to ask for a GPU, or to borrow by its QOS. */
+static const struct partition_policy *rules_as_cpu_job(const partcap_policy *policy,
+						       const partcap_request *request)
 {
-	const struct partition_policy *found = NULL;
+	struct gpu_request gpus;
+	struct slice bad;
+
+	if (!policy->gpu_nodes || (tres_parse_request(request, &gpus, &bad) && gpus.count) ||
+	    policy_qos_borrows(policy, request->qos))
+		return NULL;
+	return policy_gpu_nodes_rules(policy);
+}
+
+static const struct partition_policy *strictest(const partcap_policy *policy,
+						const partcap_site *site, const char *partitions,
+						const partcap_request *request)
+{
+	const struct partition_policy *found = stricter(NULL, rules_as_cpu_job(policy, request));
 	struct slice name;
 
 	for (size_t i = 0; !partitions && i < policy->count; i++)
@@ -56,7 +70,11 @@ static void say_cannot_judge(const struct partition_policy *rules, const partcap
 	refuses = verdict->mode == PARTCAP_MODE_ENFORCE && !rules->accepts_on_error;
 	text_add_plain(&text, cause);
 	verdict->partition = rules->name;
-	verdict_say(verdict, "The job cannot be judged for partition %s: %s.", rules->name, line);
+	if (rules->is_gpu_nodes)
+		verdict_say(verdict, "The job cannot be judged for the nodes with GPUs: %s.", line);
+	else
+		verdict_say(verdict, "The job cannot be judged for partition %s: %s.", rules->name,
+			    line);
 	verdict_say(verdict, "%s; please tell the cluster's administrators.",
 		    refuses ? "It is refused" : "It passes unchecked");
 	verdict_close(verdict, refuses ? PARTCAP_REJECT : PARTCAP_ACCEPT, CODE_CANNOT_JUDGE);
@@ -66,7 +84,15 @@ void partcap_decide_blind(const partcap_policy *policy, const char *partitions,
 			  const partcap_request *request, const char *cause,
 			  partcap_decision *decision)
 {
-	say_cannot_judge(strictest(policy, NULL, partitions), request, cause, decision);
+	say_cannot_judge(strictest(policy, NULL, partitions, request), request, cause, decision);
+}
+
+static bool says_nothing(const partcap_decision *decision)
+{
+	for (size_t i = 0; i < decision->count; i++)
+		if (*decision->verdicts[i].message)
+			return false;
+	return true;
 }
 
 void decision_require_wrapper(const partcap_site *site, const char *partitions,
@@ -80,18 +106,21 @@ void decision_require_wrapper(const partcap_site *site, const char *partitions,
 		return;
 	targets_resolve(site, partitions, SUBMITTED, &targets);
 	for (size_t i = 0; i < targets.count; i++) {
+		const struct partition *partition = targets.partitions[i];
 		struct partition_policy rules;
 
-		if (!rules_are_exact(targets.partitions[i]->rules))
+		if (partition->largest_gpus && !partition_borrows(partition))
+			found = *stricter(&found, rules_as_cpu_job(site->policy, request));
+		if (!rules_are_exact(partition->rules))
 			continue;
-		rules = *targets.partitions[i]->rules;
+		rules = *partition->rules;
 		rules.mode = rules.rule_modes[RULE_SHARE];
 		found = *stricter(&found, &rules);
 	}
 	/* A job that passes unchecked must still meet the other rules. */
 	if (found.mode == PARTCAP_MODE_ENFORCE && !found.accepts_on_error
 		    ? !partcap_decision_status(decision)
-		    : found.mode && decision->count == 1 && !*decision->verdicts->message)
+		    : found.mode && says_nothing(decision))
 		say_cannot_judge(&found, request, cause, decision);
 }
 
@@ -114,9 +143,9 @@ void partcap_decide_update_blind(const partcap_policy *policy, const partcap_sit
 				 const partcap_request *change, const char *cause,
 				 partcap_decision *decision)
 {
-	say_cannot_judge(could_object(policy, job, change) ? strictest(policy, site, partitions)
-							   : NULL,
-			 job, cause, decision);
+	say_cannot_judge(
+		could_object(policy, job, change) ? strictest(policy, site, partitions, job) : NULL,
+		job, cause, decision);
 }
 
 void partcap_decision_waive(partcap_decision *decision, const partcap_request *request,

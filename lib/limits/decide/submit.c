@@ -9,7 +9,7 @@
 
 void submission_attempt(struct submission *submission, size_t index, struct attempt *attempt)
 {
-	const struct partition *partition = submission_partition(submission, index);
+	const struct partition *partition = submission_rules(submission, index, &attempt->copy);
 	/* An attempt on the job as it came must outlast the draft's changes. */
 	const partcap_request *request =
 		submission->code ? &submission->draft.request : submission->request;
@@ -35,7 +35,7 @@ static void adopt_repair(struct submission *submission, size_t index, const stru
 
 	if (!submission->code) {
 		submission->code = code;
-		submission->decider = attempt->partition;
+		submission->decider = submission->targets->partitions[index];
 	}
 	draft_copy(&submission->draft, &attempt->repair.draft);
 	submission->placed = submission->targets->partitions[index];
@@ -57,7 +57,7 @@ static void judge_in(struct submission *submission, size_t index, const struct a
 		submission->placed = submission->targets->partitions[index];
 	} else if (attempt->exempt) {
 		if (!submission->exempted)
-			submission->exempted = attempt->partition;
+			submission->exempted = submission->targets->partitions[index];
 	} else if (attempt->found.fault.kind == FAULT_NEVER_FITS) {
 		/* The wrapper never starts it there, so the list needs no edit. */
 		submission->never_starts[index] = true;

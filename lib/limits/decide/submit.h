@@ -10,6 +10,7 @@
 /* How the job fares in one partition. It points into itself. */
 struct attempt {
 	const struct partition *partition; /* NULL if it has no rules in this mode */
+	struct partition copy;
 	bool safe, exempt;
 	struct check found;
 	struct repair repair; /* only where it is neither safe nor exempt */
@@ -56,8 +57,18 @@ static inline const struct partition *submission_partition(const struct submissi
 			 submission->request);
 }
 
+/* The same with "gpu_nodes" on top. The result may point to `copy`. */
+static inline const struct partition *submission_rules(const struct submission *submission,
+						       size_t index, struct partition *copy)
+{
+	return target_with_gpu_nodes(submission->site, submission->targets->partitions[index],
+				     submission->verdict->mode, submission->request, copy);
+}
+
 /* Checks the draft in one partition, and repairs it if it must. */
 void submission_attempt(struct submission *submission, size_t index, struct attempt *attempt);
+/* Higher for a partition whose jobs fewer others can preempt. */
+uint64_t submission_safety(const struct submission *submission, size_t index);
 /* Sets `lead`, and makes `lead_attempt` there. */
 void submission_choose_lead(struct submission *submission);
 /* Whether a repair for one partition does the job no harm in its others. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * One job serves all the partitions that it names, so an edit for one follows it to the others.
- * The partition that needs the least leads, and another stays only if it costs the lead nothing.
+ * Of the partitions where the job is safest from preemption, the one that needs the least leads.
+ * Another stays only if it costs the lead nothing.
  */
 #include "check/slurm_limits.h"
 #include "decide/submit.h"
@@ -9,7 +10,8 @@
 static bool breaks_rules(const struct submission *submission, size_t index,
 			 const partcap_request *request)
 {
-	const struct partition *partition = submission_partition(submission, index);
+	struct partition copy;
+	const struct partition *partition = submission_rules(submission, index, &copy);
 
 	return partition && check_fault(request, partition, SUBMITTED).kind != FAULT_NONE &&
 	       !submission_exemption(submission, partition);
@@ -35,36 +37,81 @@ static uint64_t cost_of(const struct attempt *attempt)
 	return plus(attempt->repair.draft.total_cpus, attempt->repair.excludes ? UINT32_MAX : 0);
 }
 
-void submission_choose_lead(struct submission *submission)
+uint64_t submission_safety(const struct submission *submission, size_t index)
+{
+	const struct partition *partition = submission->targets->partitions[index];
+	const partcap_site *site = submission->site;
+
+	if (partition_borrows(partition))
+		return 0;
+	if (partition->settings->preempt_type != PARTCAP_PREEMPT_BY_PARTITION ||
+	    !partition->conf->preempt_mode)
+		return UINT64_MAX;
+	for (size_t i = 0; i < site->partition_count; i++)
+		if (site->partitions[i].conf->priority_tier > partition->conf->priority_tier)
+			return 1 + (uint64_t)partition->conf->priority_tier;
+	return UINT64_MAX;
+}
+
+/* Of the partitions that are this safe from preemption, takes the one that needs the least. */
+static bool choose_lead_among(struct submission *submission, uint64_t safety)
 {
 	size_t count = submission->targets->count;
 	uint64_t least = UINT64_MAX;
 
-	submission->lead = 0;
-	submission->lead_starts = false;
-	for (size_t i = 0; count > 1 && i < count && !submission->lead_starts; i++) {
-		submission->lead_starts = starts_unedited(submission, i);
-		submission->lead = submission->lead_starts ? i : 0;
-	}
-	submission_attempt(submission, submission->lead, submission->lead_attempt);
-	if (count < 2 || submission->lead_starts)
-		return;
 	for (size_t i = 0; i < count; i++) {
-		struct attempt *attempt = i ? submission->spare_attempt : submission->lead_attempt;
-
-		if (is_barred(submission, i))
+		if (submission_safety(submission, i) != safety || !starts_unedited(submission, i))
 			continue;
-		if (i)
-			submission_attempt(submission, i, attempt);
+		submission->lead = i;
+		submission_attempt(submission, i, submission->lead_attempt);
+		return true;
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct attempt *attempt = submission->spare_attempt;
+
+		if (submission_safety(submission, i) != safety || is_barred(submission, i))
+			continue;
+		submission_attempt(submission, i, attempt);
 		if (cost_of(attempt) >= least)
 			continue;
 		least = cost_of(attempt);
-		if (i)
-			submission->spare_attempt = submission->lead_attempt;
+		submission->spare_attempt = submission->lead_attempt;
 		submission->lead_attempt = attempt;
 		submission->lead = i;
-		submission->lead_starts = true;
 	}
+	return least != UINT64_MAX;
+}
+
+/* Lowers `*safety` to the next that one of the job's partitions has. False if there is none. */
+static bool next_safety(const struct submission *submission, uint64_t *safety)
+{
+	uint64_t above = *safety;
+	bool found = false;
+
+	for (size_t i = 0; i < submission->targets->count; i++) {
+		uint64_t own = submission_safety(submission, i);
+
+		if (own < above && (!found || own > *safety)) {
+			*safety = own;
+			found = true;
+		}
+	}
+	return found;
+}
+
+void submission_choose_lead(struct submission *submission)
+{
+	uint64_t safety = UINT64_MAX;
+	bool more = submission->targets->count > 1;
+
+	submission->lead = 0;
+	submission->lead_starts = false;
+	for (; more; more = next_safety(submission, &safety)) {
+		submission->lead_starts = choose_lead_among(submission, safety);
+		if (submission->lead_starts)
+			return;
+	}
+	submission_attempt(submission, 0, submission->lead_attempt);
 }
 
 struct amounts_held {

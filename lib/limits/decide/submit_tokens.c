@@ -16,18 +16,28 @@ static const struct partition *charging(struct submission *submission, size_t in
 	return NULL;
 }
 
+/* Of the partitions that the job keeps, the first of those that are safest from preemption. */
+static size_t first_safest(const struct submission *submission)
+{
+	size_t found = 0;
+
+	for (size_t i = 1; i < submission->targets->count; i++)
+		if (!submission->dropped[i] &&
+		    (submission->dropped[found] ||
+		     submission_safety(submission, i) > submission_safety(submission, found)))
+			found = i;
+	return found;
+}
+
 /* A job's tokens apply wherever it runs, so a partition with tokens cannot be one of several. */
 static const struct partition *choose_token_partition(struct submission *submission)
 {
-	const struct partition *token_partition = NULL;
-	size_t seen = 0, kept = submission->kept;
+	size_t first = first_safest(submission), kept = submission->kept;
+	const struct partition *token_partition = charging(submission, first);
 
 	for (size_t i = 0; i < submission->targets->count; i++) {
-		if (submission->dropped[i])
-			continue;
-		if (!seen++) {
-			token_partition = charging(submission, i);
-		} else if (token_partition || charging(submission, i)) {
+		if (i != first && !submission->dropped[i] &&
+		    (token_partition || charging(submission, i))) {
 			submission->dropped[i] = true;
 			submission->kept--;
 		}

@@ -12,9 +12,10 @@ static enum code say_refusal(struct submission *submission, size_t index)
 
 	if (index != submission->lead) {
 		attempt = submission->spare_attempt;
-		attempt->safe =
-			check_request(submission->request, submission_partition(submission, index),
-				      SUBMITTED, &attempt->found);
+		attempt->partition = submission_rules(submission, index, &attempt->copy);
+		attempt->safe = !attempt->partition ||
+				check_request(submission->request, attempt->partition, SUBMITTED,
+					      &attempt->found);
 	}
 	if (attempt->safe || submission_exemption(submission, attempt->found.partition))
 		return CODE_NO_LAYOUT_FITS;
@@ -36,58 +37,77 @@ static bool is_in_wrong_partition(const struct check *found)
 					   : candidate_needs_gpu(found->partition));
 }
 
-static void say_suggestions(struct submission *submission, const struct partition *partition,
+/* Returns whether it found any. */
+static bool say_suggestions(struct submission *submission, const struct partition *partition,
 			    const struct check *found)
 {
 	struct suggestions suggestions;
 
 	suggest_requests(partition, found, &submission->budget, &suggestions);
-	message_suggestions(submission->verdict, found->request, &suggestions);
+	return message_suggestions(submission->verdict, found, &suggestions);
 }
 
-/* Returns whether that is all the advice that the job needs. */
-static bool point_to_other_partition(struct submission *submission, const struct check *found)
+/* `other` takes the job with these options. */
+static void offer_partition(struct submission *submission, const struct partition *other,
+			    const char *options)
 {
+	message_other_partition(submission->verdict, &submission->lead_attempt->found,
+				other->conf->name, options);
+	submission->verdict->offers_partition = true;
+}
 
-	char options[OPTIONS_SIZE];
-	const struct partition *other =
-		suggest_partition(submission->site, found->partition, submission->request,
-				  &submission->budget, options);
-	bool keeps_gpus = is_in_wrong_partition(found) && found->unraised.gpus.count;
+/* For a GPU job that is too large even where GPU jobs belong. */
+static void offer_less_in(struct submission *submission, const struct partition *other)
+{
+	partcap_request moved = request_moved(submission->request, other);
+	struct check there;
 
-	if (other && *options) {
-		verdict_say(submission->verdict, "Ask for %s instead: partition %s takes the job.",
-			    options, other->conf->name);
-	} else if (other && keeps_gpus) {
-		partcap_request moved = request_moved(submission->request, other);
-		struct check there;
-		check_request(&moved, other, SUBMITTED, &there);
-		verdict_say(submission->verdict, "Jobs with GPUs belong in partition %s.",
-			    other->conf->name);
-		say_suggestions(submission, other, &there);
-	}
-	return other && keeps_gpus;
+	check_request(&moved, other, SUBMITTED, &there);
+	verdict_say(submission->verdict, "Jobs with GPUs belong in partition %s.",
+		    other->conf->name);
+	say_suggestions(submission, other, &there);
+	submission->verdict->offers_partition = true;
 }
 
 static void advise(struct submission *submission, enum code code)
 {
 	const struct attempt *attempt = submission->lead_attempt;
 	const struct check *found = &attempt->found;
+	bool misplaced = is_in_wrong_partition(found);
+	bool keeps_gpus = misplaced && found->unraised.gpus.count;
+	struct suggestions here;
+	char options[OPTIONS_SIZE];
+	const struct partition *other;
 
 	/* No other options would spare the script its change, which the refusal has named. */
-	if (code == CODE_STEPS_WOULD_BREAK && !is_interactive(submission->request))
+	if (code == CODE_STEPS_WOULD_BREAK && attempt->repair.result == STEPS_WOULD_BREAK &&
+	    step_harm_is_in_script(steps_harm(submission->request, &attempt->repair.draft.request,
+					      found->partition)))
 		return;
-	if ((is_in_wrong_partition(found) || code == CODE_GPUS_OVER_SHARE) &&
-	    point_to_other_partition(submission, found))
+	if (!misplaced && code != CODE_GPUS_OVER_SHARE &&
+	    say_suggestions(submission, attempt->partition, found))
 		return;
-	say_suggestions(submission, attempt->partition, found);
+	other = suggest_partition(submission->site, found->partition, submission->request,
+				  &submission->budget, options);
+	if (other && *options)
+		offer_partition(submission, other, options);
+	else if (other && keeps_gpus)
+		offer_less_in(submission, other);
+	if ((other && keeps_gpus) || (!misplaced && code != CODE_GPUS_OVER_SHARE))
+		return;
+	suggest_requests(attempt->partition, found, &submission->budget, &here);
+	if (*options)
+		message_staying(submission->verdict, found, &here);
+	else
+		message_suggestions(submission->verdict, found, &here);
 }
 
 #define MAX_EXPLAINED 3
 
 static void refuse(struct submission *submission)
 {
-	const struct partition *first = submission_partition(submission, 0);
+	const struct partition *first = submission->targets->partitions[0];
+	const struct check *found = &submission->lead_attempt->found;
 	partcap_verdict *verdict = submission->verdict;
 	enum code code = say_refusal(submission, 0);
 	partcap_resource resource = verdict->resource;
@@ -96,9 +116,11 @@ static void refuse(struct submission *submission)
 		say_refusal(submission, i);
 	verdict->resource = resource;
 	advise(submission, code);
-	verdict_advise(verdict, first->rules);
+	verdict_advise(verdict, found->fault.of_gpu_nodes || !first->rules
+					? policy_gpu_nodes_rules(submission->site->policy)
+					: first->rules);
 	verdict->partition = first->conf->name;
-	verdict->footprint = check_footprint(&submission->lead_attempt->found);
+	verdict->footprint = check_footprint(found);
 	verdict_close(verdict, PARTCAP_REJECT, code);
 }
 

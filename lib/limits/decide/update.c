@@ -57,6 +57,7 @@ static void suggest_update(partcap_verdict *verdict, const struct update *update
 static void refuse(partcap_verdict *verdict, const struct update *update,
 		   const struct unsafe_update *unsafe)
 {
+	const struct partition_policy *rules = unsafe->partition->rules;
 	enum code code = CODE_UPDATE_UNSEEN;
 
 	verdict->request = unsafe->job;
@@ -75,6 +76,8 @@ static void refuse(partcap_verdict *verdict, const struct update *update,
 
 		check_request(&unsafe->job, unsafe->partition, RECORDED, &found);
 		code = message_fault(verdict, &found);
+		if (found.fault.of_gpu_nodes)
+			rules = policy_gpu_nodes_rules(update->site->policy);
 		if (unsafe->midway)
 			verdict_say(verdict,
 				    "Slurm would leave the job like that if another field of this "
@@ -83,7 +86,7 @@ static void refuse(partcap_verdict *verdict, const struct update *update,
 			suggest_update(verdict, update, unsafe);
 		code = code && !unsafe->midway ? code : CODE_UPDATE_UNSAFE;
 	}
-	verdict_advise(verdict, unsafe->partition->rules);
+	verdict_advise(verdict, rules);
 	verdict_set_footprint(verdict, unsafe->partition, RECORDED);
 	verdict_close(verdict, PARTCAP_REJECT, code);
 }
@@ -117,10 +120,14 @@ static bool judge(const struct update *update, const struct targets *targets, pa
 	struct unsafe_update unsafe = {0};
 	const struct partition *concerned = NULL;
 
-	for (size_t i = targets->count; i--;)
-		if (target_at(targets->partitions[i], mode, update->job) &&
-		    update_concerns(update, targets->partitions[i]))
+	for (size_t i = targets->count; i--;) {
+		struct partition copy;
+		const struct partition *rules =
+			update_rules(update, targets->partitions[i], mode, &copy);
+
+		if (rules && update_concerns(update, rules))
 			concerned = targets->partitions[i];
+	}
 	verdict->mode = mode;
 	if (targets->too_many) {
 		verdict_refuse_unsupported(verdict, TOO_MANY_TARGETS);

@@ -5,7 +5,8 @@
 #include "syntax/hostlist.h"
 #include "syntax/release.h"
 
-#define SHARING_FLAGS (PARTCAP_EXCLUSIVE | PARTCAP_OVERSUBSCRIBE | PARTCAP_CORE_SPEC)
+#define SHARING_FLAGS                                                                              \
+	(PARTCAP_EXCLUSIVE | KEEPS_OTHERS_OFF | PARTCAP_OVERSUBSCRIBE | PARTCAP_CORE_SPEC)
 
 static bool set_count(uint32_t *field, uint32_t value)
 {

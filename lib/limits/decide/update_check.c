@@ -19,13 +19,20 @@ static bool loses_exemption(const struct update *update, const struct partition 
 	partcap_request after = *update->job;
 
 	change_apply(&after, update->change, STAGE_PARTITION);
+	if (policy_qos_borrows(update->site->policy, update->job->qos) &&
+	    !policy_qos_borrows(update->site->policy, after.qos))
+		return !(after.flags & PARTCAP_STARTED);
 	return exemption_of(update, update->job, partition) &&
 	       !exemption_of(update, &after, partition);
 }
 
 static bool changes_choice_of_nodes(const struct update *update, const struct partition *partition)
 {
-	return (partition->group_count > 1 && change_chooses_nodes(update->change)) ||
+	size_t groups =
+		max_of(partition->group_count,
+		       partition->checks_cpu_jobs ? partition->for_cpu_jobs->group_count : 0);
+
+	return (groups > 1 && change_chooses_nodes(update->change)) ||
 	       spread_counted_nodes(update->change) ||
 	       change_adds_nodes(update->job, update->change, partition->settings->release);
 }
@@ -96,7 +103,9 @@ static bool is_unsafe(const struct update *update, const partcap_request *state,
 		      const struct partition *partition, struct unsafe_update *unsafe)
 {
 	enum fault_kind kind = check_fault(state, partition, RECORDED).kind;
-	bool unseen = (state->flags & PARTCAP_PARTLY_SEEN && kind != FAULT_NO_GPU) ||
+	/* What is not seen of a job can neither give it a GPU nor make it smaller. */
+	bool certain = kind == FAULT_NO_GPU || kind == FAULT_NEVER_FITS;
+	bool unseen = (state->flags & PARTCAP_PARTLY_SEEN && !certain) ||
 		      unties_tasks(update->job, state);
 	const struct exemption *exemption;
 
@@ -107,7 +116,9 @@ static bool is_unsafe(const struct update *update, const partcap_request *state,
 		return false;
 	exemption = exemption_of(update, state, partition);
 	unsafe->exemption = exemption;
-	unsafe->partition = partition;
+	unsafe->copy = *partition;
+	unsafe->partition = &unsafe->copy;
+	unsafe->never_fits = kind == FAULT_NEVER_FITS && !unseen;
 	if (exemption)
 		return false;
 	unsafe->job = *state;
@@ -135,33 +146,56 @@ static bool find_in(const struct update *update, const partcap_request *change,
 	return false;
 }
 
+static bool find_in_outcomes(const struct update *update, const struct partition *partition,
+			     struct unsafe_update *unsafe)
+{
+	partcap_request outcomes[CHANGE_OUTCOMES];
+
+	if (!partition || !update_concerns(update, partition))
+		return false;
+	change_outcomes(update->job, update->change, partition, outcomes);
+	for (size_t i = 0; i < CHANGE_OUTCOMES; i++)
+		if (find_in(update, &outcomes[i], partition, unsafe))
+			return true;
+	return false;
+}
+
+const struct partition *update_rules(const struct update *update, const struct partition *partition,
+				     partcap_mode mode, struct partition *copy)
+{
+	partcap_request after = *update->job;
+
+	change_apply(&after, update->change, STAGE_PARTITION);
+	return target_with_gpu_nodes(update->site, partition, mode, &after, copy);
+}
+
 bool update_find_unsafe(const struct update *update, partcap_mode mode,
 			struct unsafe_update *unsafe)
 {
 	const partcap_request *job = update->job, *change = update->change;
 	partcap_request early = *job;
+	struct partition copy;
 	struct targets targets;
+	size_t too_small = 0;
 
 	targets_resolve(update->site, change->partition ? change->partition : job->partition,
 			change->partition ? SUBMITTED : RECORDED, &targets);
-	for (size_t i = 0; i < targets.count; i++) {
-		const struct partition *partition = target_at(targets.partitions[i], mode, job);
-		partcap_request outcomes[CHANGE_OUTCOMES];
-
-		if (!partition || !update_concerns(update, partition))
-			continue;
-		change_outcomes(job, change, partition, outcomes);
-		for (size_t k = 0; k < CHANGE_OUTCOMES; k++)
-			if (find_in(update, &outcomes[k], partition, unsafe))
-				return true;
-	}
+	/* As at submission, a job that the wrapper can start in one of its partitions passes. */
+	for (size_t i = 0; i < targets.count; i++)
+		if (find_in_outcomes(update,
+				     update_rules(update, targets.partitions[i], mode, &copy),
+				     unsafe) &&
+		    (!unsafe->never_fits || unsafe->partition->knows_gpu_jobs ||
+		     ++too_small == targets.count))
+			return true;
 	/* Slurm sets the node lists before it checks much else, and in the job's old partitions. */
 	if (job->flags & PARTCAP_STARTED || !change_apply(&early, change, STAGE_NODE_LISTS))
 		return false;
 	targets_resolve(update->site, job->partition, RECORDED, &targets);
 	unsafe->midway = true;
 	for (size_t i = 0; i < targets.count; i++) {
-		const struct partition *partition = target_at(targets.partitions[i], mode, job);
+		const struct partition *partition =
+			update_rules(update, targets.partitions[i], mode, &copy);
 
 		if (partition && changes_choice_of_nodes(update, partition) &&
 		    is_unsafe(update, &early, partition, unsafe))

@@ -12,6 +12,17 @@
 #include "syntax/release.h"
 
 #define UNBOUNDED UINT32_MAX
+/* With these, Slurm starts no job of another user, MCS label or topology block on the job's nodes.
+ */
+#define KEEPS_OTHERS_OFF (PARTCAP_EXCLUSIVE_USER | PARTCAP_EXCLUSIVE_MCS | PARTCAP_EXCLUSIVE_TOPO)
+
+/* For flags with one of those. */
+static inline const char *exclusive_option(uint32_t flags)
+{
+	if (flags & PARTCAP_EXCLUSIVE_USER)
+		return "--exclusive=user";
+	return flags & PARTCAP_EXCLUSIVE_MCS ? "--exclusive=mcs" : "--exclusive=topo";
+}
 
 /* How _valid_pn_min_mem() adds CPUs to a job whose memory exceeds MaxMemPerCPU. */
 enum raise {

@@ -3,16 +3,20 @@
 
 static void add(struct targets *targets, const struct partition *partition, enum origin origin)
 {
+	const struct partition *for_cpu_jobs;
+
 	if (partition && origin == SUBMITTED)
 		partition = partition->takes_jobs;
 	/* Slurm refuses a job whose partition is unknown or closed. */
 	if (!partition)
 		return;
-	targets->modes |= partition->modes;
+	for_cpu_jobs = partition->for_cpu_jobs;
+	targets->modes |= partition->modes | (for_cpu_jobs ? for_cpu_jobs->modes : 0);
 	for (size_t i = 0; i < targets->count; i++)
 		if (targets->partitions[i] == partition)
 			return;
 	targets->group_count += partition->modes ? partition->group_count : 0;
+	targets->group_count += for_cpu_jobs ? for_cpu_jobs->group_count : 0;
 	if (targets->count == MAX_TARGETS)
 		targets->too_many = true;
 	else
@@ -44,4 +48,31 @@ const struct partition *target_at(const struct partition *partition, partcap_mod
 	if (request->has_mode)
 		return partition->rules ? partition : NULL;
 	return partition->at[mode];
+}
+
+bool target_lets_borrow(const partcap_site *site, const struct partition *partition,
+			const partcap_request *request)
+{
+	return partition_borrows(partition) || policy_qos_borrows(site->policy, request->qos);
+}
+
+const struct partition *target_with_gpu_nodes(const partcap_site *site,
+					      const struct partition *partition, partcap_mode mode,
+					      const partcap_request *request,
+					      struct partition *copy)
+{
+	const struct partition *own = target_at(partition, mode, request);
+	bool binds;
+
+	if (!partition->for_cpu_jobs)
+		return own;
+	/* With "ready", a job that fits no share gets a loan, or is released from the share. */
+	binds = target_at(partition->for_cpu_jobs, mode, request) &&
+		!site->policy->gpu_nodes->lends && !target_lets_borrow(site, partition, request);
+	if (!own)
+		return binds ? partition->for_cpu_jobs : NULL;
+	*copy = *own;
+	copy->for_cpu_jobs = partition->for_cpu_jobs;
+	copy->checks_cpu_jobs = binds;
+	return copy;
 }

@@ -25,5 +25,16 @@ unsigned targets_modes(const struct targets *targets, const partcap_request *req
 /* The partition with the rules that bind in `mode`; NULL if none does. */
 const struct partition *target_at(const struct partition *partition, partcap_mode mode,
 				  const partcap_request *request);
+/*
+ * The same with "gpu_nodes" on top, for check_request(); NULL if no rule of either kind binds. The
+ * result may point to `copy`.
+ */
+const struct partition *target_with_gpu_nodes(const partcap_site *site,
+					      const struct partition *partition, partcap_mode mode,
+					      const partcap_request *request,
+					      struct partition *copy);
+/* Whether the job's partition or QOS lets it use what GPUs keep, since GPU jobs preempt it. */
+bool target_lets_borrow(const partcap_site *site, const struct partition *partition,
+			const partcap_request *request);
 
 #endif

@@ -22,6 +22,7 @@ const char *code_name(enum code code)
 		[CODE_CPUS_OVER_SHARE] = "cpus-over-share",
 		[CODE_MEMORY_OVER_SHARE] = "memory-over-share",
 		[CODE_GPUS_OVER_SHARE] = "gpus-over-share",
+		[CODE_EXCLUSIVE_OVER_SHARE] = "exclusive-over-share",
 		[CODE_CPUS_OVER_ALLOWANCE] = "cpus-over-allowance",
 		[CODE_MEMORY_OVER_ALLOWANCE] = "memory-over-allowance",
 		[CODE_GPU_REQUIRED] = "gpu-required",

@@ -22,6 +22,21 @@ struct word word_memory_source(const struct resolved_request *resolved)
 	return word;
 }
 
+const char *exclusive_cause(const struct resolved_request *resolved)
+{
+	uint32_t flags = resolved->request->flags;
+
+	if (flags & PARTCAP_EXCLUSIVE)
+		return flags & PARTCAP_REBOOT ? "--reboot" : "--exclusive";
+	if (flags & PARTCAP_CORE_SPEC && resolved->partition->settings->allows_core_spec)
+		return "--core-spec";
+	if (flags & KEEPS_OTHERS_OFF)
+		return exclusive_option(flags);
+	if (resolved->partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE)
+		return "the partition's OverSubscribe=EXCLUSIVE";
+	return resolved->whole_node ? "select/linear" : NULL;
+}
+
 struct word word_rate(const struct partition *partition, const struct node_group *group,
 		      partcap_resource resource)
 {
@@ -45,12 +60,22 @@ struct word word_rate(const struct partition *partition, const struct node_group
 bool fault_context_open(struct fault_context *context, const struct check *found)
 {
 	const struct partition *partition = found->partition;
+	struct text holder = text_open(context->holder.text, sizeof(context->holder.text));
+	struct slice bad;
 
 	context->partition = partition->conf->name;
+	if (found->fault.of_gpu_nodes)
+		text_add(&holder, "jobs without a GPU");
+	else
+		text_add(&holder, "partition %s", context->partition);
 	context->fault = &found->fault;
 	if (!found->fault.group)
 		return false;
 	context->resolved = &found->unraised;
+	if (found->fault.of_gpu_nodes && partition->for_cpu_jobs &&
+	    request_resolve(found->request, partition->for_cpu_jobs, found->unraised.origin,
+			    RAISE_NONE, &context->as_cpu_job, &bad))
+		context->resolved = &context->as_cpu_job;
 	footprint_compute(context->resolved, found->fault.group, &context->space);
 	context->footprint = &context->space;
 	context->needed_for = context->fault->kind == FAULT_TOO_FEW_CPUS ? context->fault->resource

@@ -8,12 +8,14 @@
 
 struct fault_context {
 	const char *partition;
+	struct word holder; /* whose share it is: "partition cpu", or "jobs without a GPU" */
 	const struct fault *fault;
 	const struct resolved_request *resolved;
 	const struct node_footprint *footprint; /* on the group at fault, without Slurm's raise */
 	partcap_resource
 		needed_for; /* what the missing CPUs are for; PARTCAP_CPUS for nothing else */
 	struct node_footprint space;
+	struct resolved_request as_cpu_job;
 };
 
 /* False where the fault is on no node. */
@@ -21,6 +23,8 @@ bool fault_context_open(struct fault_context *context, const struct check *found
 
 /* The option, or the default, that sets the job's memory. */
 struct word word_memory_source(const struct resolved_request *resolved);
+/* What gives the job its nodes to itself, such as "--exclusive"; NULL if nothing does. */
+const char *exclusive_cause(const struct resolved_request *resolved);
 /* "gives 4G a CPU" */
 struct word word_rate(const struct partition *partition, const struct node_group *group,
 		      partcap_resource resource);

@@ -4,7 +4,7 @@
 
 #include "base/arith.h"
 #include "message/fault_context.h"
-#include "repair/steps.h"
+#include "site/keep.h"
 
 static const enum code over_share_codes[] = {CODE_CPUS_OVER_SHARE, CODE_MEMORY_OVER_SHARE,
 					     CODE_GPUS_OVER_SHARE};
@@ -36,7 +36,15 @@ static enum code say_over_allowance(partcap_verdict *verdict, const struct fault
 			    context->partition, node);
 		return CODE_GPU_REQUIRED;
 	}
-	if (!fault->allowed)
+	if (resolved->whole_node)
+		verdict_say(
+			verdict,
+			"With %s the job would hold %s of a node like %s, but partition %s allows "
+			"its GPUs %s there.",
+			exclusive_cause(resolved), word_amount(fault->resource, fault->held).text,
+			node, context->partition,
+			word_amount(fault->resource, fault->allowed).text);
+	else if (!fault->allowed)
 		verdict_say(verdict,
 			    "Slurm could give the job %s of a node like %s and no GPU there, which "
 			    "partition %s does not allow.",
@@ -93,8 +101,10 @@ static struct word what_is_over(const struct fault_context *context, partcap_res
 	struct text text = text_open(word.text, sizeof(word.text));
 
 	if (resolved->whole_node)
-		text_add(&text, "A whole node (--exclusive) has %s, which",
+		text_add(&text, "A whole node (%s) has %s, which", exclusive_cause(resolved),
 			 word_amount(resource, amount).text);
+	else if (resource == PARTCAP_MEMORY && resolved_wants_all_memory(resolved) && amount == 1)
+		text_add(&text, "Any memory");
 	else if (resource != PARTCAP_MEMORY)
 		text_add(&text, "The job would hold %s of a node%s, which",
 			 word_amount(resource, amount).text,
@@ -120,13 +130,13 @@ static void say_over_share(partcap_verdict *verdict, const struct fault_context 
 	struct word share = share_text(group, verdict->resource);
 
 	if (resolved->partition->group_count > 1)
-		verdict_say(
-			verdict, "%s is more than partition %s may hold of a node like %s (%s).",
-			subject.text, context->partition,
-			resolved->partition->cluster->nodes[group->first_node].name, share.text);
+		verdict_say(verdict, "%s is more than %s may hold of a node like %s (%s).",
+			    subject.text, context->holder.text,
+			    resolved->partition->cluster->nodes[group->first_node].name,
+			    share.text);
 	else
-		verdict_say(verdict, "%s is more than partition %s may hold of one node (%s).",
-			    subject.text, context->partition, share.text);
+		verdict_say(verdict, "%s is more than %s may hold of one node (%s).", subject.text,
+			    context->holder.text, share.text);
 }
 
 /* A job that is too large even for the largest share is told that one. */
@@ -213,6 +223,35 @@ static void say_taskless(partcap_verdict *verdict, const struct fault_context *c
 		    context->partition);
 }
 
+/* Where the share of "gpu_nodes" comes from. */
+static void say_keep(partcap_verdict *verdict, const struct fault_context *context)
+{
+	const struct node_group *group = context->fault->group;
+	partcap_resource resource = context->fault->resource;
+	struct keep keep = keep_of_group(group, context->resolved->partition->rules);
+
+	verdict_say(verdict, "Such a node has %s, and keeps %s for its %s.",
+		    word_amount(resource, shape_has(group->shape).of[resource]).text,
+		    word_amount(resource, keep.total[resource]).text,
+		    word_count(group->shape->gpus, "GPU").text);
+}
+
+static enum code say_exclusive(partcap_verdict *verdict, const struct fault_context *context)
+{
+	const struct resolved_request *resolved = context->resolved;
+	const struct node_group *group = context->fault->group;
+
+	verdict->resource = PARTCAP_CPUS;
+	verdict_say(verdict,
+		    "With %s the job would keep %s off a node like %s, of which %s may hold only a "
+		    "part.",
+		    exclusive_cause(resolved),
+		    context->fault->of_gpu_nodes ? "GPU jobs" : "other partitions' jobs",
+		    resolved->partition->cluster->nodes[group->first_node].name,
+		    context->holder.text);
+	return CODE_EXCLUSIVE_OVER_SHARE;
+}
+
 static enum code say_never_fits(partcap_verdict *verdict, const struct fault_context *context)
 {
 	const struct fault *fault = context->fault;
@@ -223,12 +262,13 @@ static enum code say_never_fits(partcap_verdict *verdict, const struct fault_con
 	if (!fault->nodes)
 		say_over_share(verdict, context, fault->held);
 	else
-		verdict_say(
-			verdict,
-			"The job has %s, but on %s the share of partition %s has room for %" PRIu64
-			" (%s a node).",
-			word_count(fault->held, fault->counts_tasks ? "task" : "GPU").text,
-			nodes.text, context->partition, fault->allowed, share.text);
+		verdict_say(verdict,
+			    "The job has %s, but on %s the share of %s has room for %" PRIu64
+			    " (%s a node).",
+			    word_count(fault->held, fault->counts_tasks ? "task" : "GPU").text,
+			    nodes.text, context->holder.text, fault->allowed, share.text);
+	if (fault->of_gpu_nodes)
+		say_keep(verdict, context);
 	return over_share_codes[fault->resource];
 }
 
@@ -255,6 +295,9 @@ enum code message_fault(partcap_verdict *verdict, const struct check *found)
 				    context.partition, word_safe(context.fault->item).text);
 		return CODE_REQUEST_UNSUPPORTED;
 	}
+	if (keeps_other_side_off(found->request, context.fault->group) ||
+	    (context.fault->of_gpu_nodes && context.resolved->whole_node))
+		return say_exclusive(verdict, &context);
 	if (context.fault->kind == FAULT_NODE_WITHOUT_TASK) {
 		say_taskless(verdict, &context);
 		return CODE_NONE;
@@ -273,29 +316,6 @@ enum code message_fault(partcap_verdict *verdict, const struct check *found)
 	verdict->resource = context.needed_for;
 	say_unsafe(verdict, &context);
 	return CODE_NONE;
-}
-
-static void say_broken_steps(partcap_verdict *verdict, const partcap_request *before,
-			     const partcap_request *after)
-{
-	if (!is_interactive(before))
-		verdict_say(verdict,
-			    "The job would become --cpus-per-task=%" PRIu32
-			    ". An srun in the script uses one thread a core, so it would then ask "
-			    "for more cores than the job has, and fail.\n"
-			    "Add --cpus-per-task=%" PRIu32
-			    " to that srun, not $SLURM_CPUS_PER_TASK.",
-			    after->cpus_per_task, before->cpus_per_task);
-	else if (before->threads_per_core != after->threads_per_core)
-		verdict_say(
-			verdict,
-			"The job would have to ask for all threads of its cores, but on this Slurm "
-			"release srun keeps --hint and --threads-per-core, and would fail.");
-	else
-		verdict_say(verdict,
-			    "The job would get more CPUs, and without --ntasks srun would then "
-			    "start one task for every %s.",
-			    word_count(before->cpus_per_task, "CPU").text);
 }
 
 static struct word limit_amount(const struct exceeded_limit *limit, uint64_t amount)
@@ -343,7 +363,7 @@ enum code message_refusal(partcap_verdict *verdict, const struct check *found,
 	}
 	code = message_fault(verdict, &defaulted->check);
 	if (repair->result == STEPS_WOULD_BREAK) {
-		say_broken_steps(verdict, found->request, &repair->draft.request);
+		message_broken_steps(verdict, found, &repair->draft.request);
 		return CODE_STEPS_WOULD_BREAK;
 	}
 	if (code)
@@ -358,37 +378,4 @@ enum code message_refusal(partcap_verdict *verdict, const struct check *found,
 				    : "All tasks must get the same number of CPUs, and with enough "
 				      "for each the job no longer fits the partition.");
 	return CODE_NO_LAYOUT_FITS;
-}
-
-static void say_requests(partcap_verdict *verdict, const struct suggestions *found)
-{
-	if (*found->smaller && found->drops_gpus)
-		verdict_say(verdict, "Ask for %s or less, if the job can do without a GPU.",
-			    found->smaller);
-	else if (*found->smaller && *found->more_gpus)
-		verdict_say(verdict, "Ask for %s or less, or for more GPUs: %s.", found->smaller,
-			    found->more_gpus);
-	else if (*found->smaller && *found->spread)
-		verdict_say(verdict, "Ask for %s or less, or spread the job: %s.", found->smaller,
-			    found->spread);
-	else if (*found->smaller)
-		verdict_say(verdict, "Ask for %s or less.", found->smaller);
-	else if (*found->spread)
-		verdict_say(verdict, "Spread the job: %s.", found->spread);
-	else if (*found->same || *found->more_gpus)
-		verdict_say(verdict, "Ask for %s instead.",
-			    *found->same ? found->same : found->more_gpus);
-}
-
-void message_suggestions(partcap_verdict *verdict, const partcap_request *request,
-			 const struct suggestions *found)
-{
-	if (found->tasks_to_add)
-		verdict_say(verdict, "Add -n%" PRIu32 ".", found->tasks_to_add);
-	/* A suggestion spells whole cores as CPUs. */
-	if (request->threads_per_core &&
-	    request->flags & (PARTCAP_STEP_INHERITS_CPUS | PARTCAP_STEP_NAMES_CPUS))
-		verdict_say(verdict, "With the options below, also take --hint, --threads-per-core "
-				     "and -B off srun in the script.");
-	say_requests(verdict, found);
 }

@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "message/fault_context.h"
+#include "repair/steps.h"
 
 static enum code say_cause_of_rewrite(partcap_verdict *verdict, const struct fault_context *context,
 				      const struct resolved_request *after,
@@ -194,13 +195,6 @@ static enum code say_layout(partcap_verdict *verdict, const struct check *found,
 	return first_code(code, say_pin(verdict, found->partition, found->request, after));
 }
 
-/* Whether a step with no -c of its own gets the job's new CPUs a task. */
-static bool steps_inherit_cpus(const struct resolved_request *before)
-{
-	return before->request->cpus_per_task &&
-	       before->partition->settings->release >= RELEASE_STEPS_INHERIT_CPUS;
-}
-
 /* `before` has Slurm's own change for MaxMemPerCPU, so that one is not told. */
 static void say_step_memory(partcap_verdict *verdict, const struct resolved_request *before,
 			    const partcap_request *after)
@@ -213,15 +207,15 @@ static void say_step_memory(partcap_verdict *verdict, const struct resolved_requ
 			    "Each step now takes all of the job's memory on its nodes. Give srun "
 			    "--mem for steps that run side by side.");
 	else if (after->memory.kind && after->memory.mb < before->memory.mb)
-		verdict_say(verdict,
-			    "A step now gets %s a CPU instead of %s. Add --mem-per-cpu=%s to each "
-			    "srun that has %s.",
-			    word_size_rough(after->memory.mb).text,
-			    word_size_rough(before->memory.mb).text,
-			    word_size(before->memory.mb).text,
-			    steps_inherit_cpus(before)
-				    ? "a fixed number after -c"
-				    : "a fixed number after -c, or --exact and no -c");
+		verdict_say(
+			verdict,
+			"A step now gets %s a CPU instead of %s. Add --mem-per-cpu=%s to each "
+			"srun that has %s.",
+			word_size_rough(after->memory.mb).text,
+			word_size_rough(before->memory.mb).text, word_size(before->memory.mb).text,
+			steps_inherit_cpus(before->request, before->partition->settings->release)
+				? "a fixed number after -c"
+				: "a fixed number after -c, or --exact and no -c");
 }
 
 static void say_step_threads(partcap_verdict *verdict, const partcap_request *before,

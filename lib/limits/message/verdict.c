@@ -85,6 +85,7 @@ void verdict_start(partcap_verdict *verdict, const partcap_request *request, par
 	verdict->message[0] = '\0';
 	verdict->asked = "";
 	verdict->quiet = false;
+	verdict->offers_partition = false;
 }
 
 void verdict_set_footprint(partcap_verdict *verdict, const struct partition *partition,
@@ -92,7 +93,7 @@ void verdict_set_footprint(partcap_verdict *verdict, const struct partition *par
 {
 	struct partition_footprint overall;
 
-	if (partition->rules)
+	if (partition->rules || partition->for_cpu_jobs)
 		verdict->partition = partition->conf->name;
 	if (partition_footprint_find(&verdict->request, partition, origin,
 				     raise_of_release(partition), &overall))
@@ -188,12 +189,17 @@ static struct text verdict_text(partcap_verdict *verdict, size_t spare)
 void verdict_say(partcap_verdict *verdict, const char *format, ...)
 {
 	struct text text = verdict_text(verdict, CODE_ROOM);
+	size_t before = text.length, start;
 	va_list arguments;
 
 	text_join(&text, "\n", "%s", "");
+	start = text.length;
 	va_start(arguments, format);
 	text_add_list(&text, format, arguments);
 	va_end(arguments);
+	/* Partitions on the same nodes can refuse a job in the same words. */
+	if (memmem(text.buffer, before, text.buffer + start, text.length - start))
+		text.buffer[before] = '\0';
 }
 
 void verdict_advise(partcap_verdict *verdict, const struct partition_policy *rules)

@@ -19,7 +19,7 @@ bool verdict_adopt(partcap_verdict *verdict, const struct draft *draft);
 bool verdict_edit_text(partcap_verdict *verdict, partcap_field field, const char *old,
 		       const char **new);
 
-/* Adds a line to the message, and keeps room for the code at its end. */
+/* Adds a line that the message does not have yet, and keeps room for the code at its end. */
 PRINTF_LIKE(2) void verdict_say(partcap_verdict *verdict, const char *format, ...);
 /* Adds the site's own text and help_url. */
 void verdict_advise(partcap_verdict *verdict, const struct partition_policy *rules);

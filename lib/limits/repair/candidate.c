@@ -10,7 +10,8 @@
 
 bool candidate_needs_gpu(const struct partition *partition)
 {
-	return partition->requires_gpu || partition->keeps_all_for_gpus;
+	return partition->requires_gpu || (partition->keeps_all_for_gpus &&
+					   !partition_leaves_cpu_jobs_to_gpu_nodes(partition));
 }
 
 /* What sbatch would send for a request's options. */
@@ -46,6 +47,8 @@ static void candidate_request(const struct candidate *candidate, struct candidat
 	request->partition = given->partition ? candidate->partition->conf->name : NULL;
 	/* The user is likely to keep this, and under Lua every srun may have it. */
 	request->flags = given->flags & PARTCAP_PLANE;
+	/* The job keeps its script. */
+	request->flags |= given->flags & PARTCAP_STEP_DETAILS;
 	request->client = given->client;
 	request->user = given->user;
 	request->limits = given->limits;
@@ -254,7 +257,9 @@ void candidate_start(struct candidate *candidate, const struct partition *partit
 	if (resolved->gpus.count && nodes > 1 && amount[AMOUNT_TASKS] > 1 && core % per_task &&
 	    per_task < core && !given->tasks_per_node)
 		per_task = core;
-	amount[AMOUNT_CPUS] = resolved->whole_node && !resolved->tasks ? UINT16_MAX : per_task;
+	amount[AMOUNT_CPUS] = resolved->whole_node && !(resolved->tasks && given->cpus_per_task)
+				      ? UINT16_MAX
+				      : per_task;
 	candidate->memory_per_gpu = resolved->memory_per_gpu > 0;
 	candidate->memory_kind =
 		candidate->memory_per_gpu ? PARTCAP_MEMORY_PER_NODE : given->memory.kind;

@@ -23,7 +23,8 @@ static bool least_is_within_share(const struct node_footprint *footprint)
 	const uint64_t *least = footprint->range.least, *share = footprint->group->share;
 	uint64_t gpus = max_of(least[PARTCAP_GPUS], footprint->resolved->gpus.count > 0);
 
-	return least[PARTCAP_CPUS] <= share[PARTCAP_CPUS] &&
+	return !keeps_other_side_off(footprint->resolved->request, footprint->group) &&
+	       least[PARTCAP_CPUS] <= share[PARTCAP_CPUS] &&
 	       least[PARTCAP_MEMORY] <= share[PARTCAP_MEMORY] && gpus <= share[PARTCAP_GPUS];
 }
 
@@ -178,8 +179,8 @@ enum repair_result search_layouts(const struct draft *in, const struct partition
 		draft_copy(out, &pinned);
 	else if (!open_fits)
 		return NO_LAYOUT_FITS;
-	return steps_still_start(&in->request, &out->request, search.partition) ? REPAIRED
-										: STEPS_WOULD_BREAK;
+	return steps_harm(&in->request, &out->request, search.partition) ? STEPS_WOULD_BREAK
+									 : REPAIRED;
 }
 
 static bool is_offered_too_few(const struct resolved_request *resolved)
@@ -225,5 +226,5 @@ bool search_tighter(const struct draft *in, const struct partition *partition, s
 	search_start(&search, in, &found, &exceeded);
 	return ((open && pin_fewest_nodes(&search, respells ? BY_CPUS : BY_EITHER, out)) ||
 		(respells && layout_fit(&search, 0, BY_CPUS, out))) &&
-	       steps_still_start(&in->request, &out->request, partition);
+	       !steps_harm(&in->request, &out->request, partition);
 }

@@ -24,35 +24,101 @@ static uint64_t tasks_by_division(const partcap_request *request, const struct p
 	return cpus / per_task;
 }
 
-static bool steps_may_break(const partcap_request *request)
+bool steps_inherit_cpus(const partcap_request *request, uint32_t release)
 {
-	return is_interactive(request) &&
-	       (request->threads_per_core ||
-		(request->cpus_per_task && !request->tasks && !request->tasks_per_node));
+	return request->cpus_per_task && release >= RELEASE_STEPS_INHERIT_CPUS;
 }
 
-bool steps_still_start(const partcap_request *before, const partcap_request *after,
-		       const struct partition *partition)
+static bool script_keeps_cpus(const partcap_request *request, uint32_t release)
 {
-	uint32_t release = partition->settings->release;
+	return request->flags & STEP_FIXES_CPUS ||
+	       (request->flags & STEP_IS_EXACT && !steps_inherit_cpus(request, release));
+}
+
+bool steps_may_keep_cpus(const partcap_request *request, uint32_t release)
+{
+	if (request->client == PARTCAP_CLIENT_SRUN)
+		return request->cpus_per_task || request->threads_per_core;
+	return request->client == PARTCAP_CLIENT_SALLOC || request->flags & STEPS_UNSEEN ||
+	       script_keeps_cpus(request, release);
+}
+
+static enum step_harm harm_to_threads(const partcap_request *before, const partcap_request *after,
+				      const struct partition *partition)
+{
+	bool inherit = steps_inherit_cpus(before, partition->settings->release);
+	bool spells_cores = before->threads_per_core != after->threads_per_core;
+	uint32_t flags = before->flags;
+
+	if (after->cpus_per_task <= before->cpus_per_task || partition->widest_core == 1)
+		return STEPS_UNHARMED;
+	if (flags & PARTCAP_STEP_NAMES_CPUS || (flags & PARTCAP_STEP_INHERITS_CPUS && inherit))
+		return STEP_NEEDS_CORES;
+	if (spells_cores && flags & STEP_INHERITS_THREADS)
+		return STEP_LOSES_CORES;
+	return spells_cores && before->cpus_per_task && flags & STEPS_UNSEEN
+		       ? UNSEEN_STEP_NEEDS_CORES
+		       : STEPS_UNHARMED;
+}
+
+static enum step_harm harm_to_memory(const partcap_request *before, const partcap_request *after,
+				     const struct partition *partition)
+{
+	uint32_t release = partition->settings->release, flags = before->flags;
+	partcap_memory was =
+		before->memory.kind ? before->memory : partition->defaults.default_memory;
+	bool now_per_node = after->memory.kind == PARTCAP_MEMORY_PER_NODE;
+
+	if (was.kind != PARTCAP_MEMORY_PER_CPU || !after->memory.kind ||
+	    (!now_per_node && after->memory.mb >= was.mb))
+		return STEPS_UNHARMED;
+	if (flags & STEP_MEMORY_NAMES_CPUS ||
+	    (flags & STEP_MEMORY_INHERITS_CPUS && steps_inherit_cpus(before, release)))
+		return STEP_NEEDS_MEMORY;
+	/* With --mem, each step takes all of the job's memory on its nodes. */
+	return now_per_node && flags & STEPS_SIDE_BY_SIDE && script_keeps_cpus(before, release)
+		       ? STEPS_LOSE_MEMORY
+		       : STEPS_UNHARMED;
+}
+
+static bool srun_starts_more_tasks(const partcap_request *before, const partcap_request *after,
+				   const struct partition *partition)
+{
 	uint32_t per_task = before->cpus_per_task, threads = before->threads_per_core;
 
-	if (steps_need_core_a_cpu(before, release) && after->cpus_per_task > per_task &&
-	    partition->widest_core > 1)
-		return false;
-	if (!steps_may_break(before))
-		return true;
-	if (before->threads_per_core != after->threads_per_core &&
-	    release >= RELEASE_CLIENT_ADOPTS_CPUS)
-		return false;
-	if (!per_task || before->tasks || before->tasks_per_node ||
-	    release >= RELEASE_CLIENT_ADOPTS_CPUS)
-		return true;
-	if (release >= RELEASE_STEPS_INHERIT_CPUS)
-		return tasks_by_division(after, partition, RAISE_NONE, per_task, threads) <=
+	if (partition->settings->release >= RELEASE_STEPS_INHERIT_CPUS)
+		return tasks_by_division(after, partition, RAISE_NONE, per_task, threads) >
 		       tasks_by_division(before, partition, RAISE_NONE, per_task, threads);
 	/* Here only srun's own step divides, and it has always done so after Slurm's raise. */
-	return before->client == PARTCAP_CLIENT_SALLOC ||
-	       tasks_by_division(after, partition, RAISE_NONE, per_task, after->threads_per_core) <=
+	return before->client == PARTCAP_CLIENT_SRUN &&
+	       tasks_by_division(after, partition, RAISE_NONE, per_task, after->threads_per_core) >
 		       tasks_by_division(before, partition, RAISE_PER_NODE, per_task, threads);
+}
+
+static enum step_harm harm_to_client(const partcap_request *before, const partcap_request *after,
+				     const struct partition *partition)
+{
+	bool spells_cores = before->threads_per_core != after->threads_per_core;
+
+	if (partition->settings->release >= RELEASE_CLIENT_ADOPTS_CPUS)
+		return spells_cores ? STEPS_KEEP_THREADS : STEPS_UNHARMED;
+	if (before->tasks || before->tasks_per_node)
+		return STEPS_UNHARMED;
+	if (before->cpus_per_task)
+		return srun_starts_more_tasks(before, after, partition) ? STEPS_MULTIPLY
+									: STEPS_UNHARMED;
+	/* With neither -n nor -c, srun's own step asks for all the CPUs of the job. */
+	return spells_cores && before->client == PARTCAP_CLIENT_SRUN ? STEP_TAKES_ALL_CPUS
+								     : STEPS_UNHARMED;
+}
+
+enum step_harm steps_harm(const partcap_request *before, const partcap_request *after,
+			  const struct partition *partition)
+{
+	enum step_harm harm;
+
+	if (is_interactive(before))
+		return harm_to_client(before, after, partition);
+	harm = harm_to_threads(before, after, partition);
+	return harm ? harm : harm_to_memory(before, after, partition);
 }

@@ -4,7 +4,7 @@
 #include "base/arith.h"
 #include "check/slurm_limits.h"
 #include "footprint/spread.h"
-
+#include "footprint/target.h"
 #include "repair/steps.h"
 
 #define MB_PER_GB UINT64_C(1024)
@@ -123,7 +123,8 @@ static bool suggest_task_count(const struct partition *partition,
 	struct draft draft;
 	partcap_request *request = &draft.request;
 
-	if (!is_interactive(resolved->request) || !resolved->request->cpus_per_task ||
+	if (!is_interactive(resolved->request) ||
+	    !(resolved->request->cpus_per_task || resolved->request->threads_per_core) ||
 	    resolved->tasks || resolved->tasks_per_node)
 		return false;
 	draft_start(&draft, resolved->request);
@@ -147,7 +148,9 @@ static int rank_as_other(const struct partition *partition, const struct partiti
 	if (has_gpus ? !partition->largest_gpus || !partition->largest_share[PARTCAP_GPUS]
 		     : candidate_needs_gpu(partition))
 		return 0;
-	return partition_borrows(partition) ? 1 : partition->rules ? 3 : 2;
+	if (partition_borrows(partition))
+		return 1;
+	return partition->rules && !partition_is_for_cpu_jobs(partition) ? 3 : 2;
 }
 
 static bool passes_in(const struct partition *other, const partcap_request *request,
@@ -181,43 +184,67 @@ const struct partition *suggest_partition(const partcap_site *site, const struct
 	for (int rank = 3; rank; rank--) {
 		for (size_t i = 0; i < site->partition_count && tried < MAX_OTHER_PARTITIONS; i++) {
 			const struct partition *other = &site->partitions[i];
+			struct partition copy;
+			const struct partition *binding = target_with_gpu_nodes(
+				site, other, PARTCAP_MODE_DRY_RUN, request, &copy);
+
+			if (!gpus.count && binding)
+				other = binding;
 			if (rank_as_other(other, from, request, gpus.count) != rank)
 				continue;
 			tried++;
-			first = first ? first : other;
+			first = first ? first : &site->partitions[i];
 			if (passes_in(other, request, budget, options))
-				return other;
+				return &site->partitions[i];
 		}
 	}
 	return first;
 }
 
-void suggest_requests(const struct partition *whole, const struct check *found,
-		      struct budget *budget, struct suggestions *out)
+static void suggest_within_choice(const struct partition *whole, const struct check *found,
+				  struct budget *budget, struct suggestions *out)
 {
 	const struct resolved_request *resolved = &found->unraised;
 	const struct partition partition = partition_with_budget(whole, budget);
 	const struct partition narrowed = partition_with_budget(found->partition, budget);
 	struct candidate same;
 
-	*out = (struct suggestions){0};
-	if (found->fault.kind == FAULT_UNREADABLE)
-		return;
 	candidate_start(&same, &partition, resolved, resolved->min_nodes);
 	/* Once for the whole search: a long --exclude takes milliseconds to expand. */
 	if (!found->request->prefer)
 		same.narrowed = &narrowed;
+	out->any = true;
 	if (suggest_task_count(&partition, resolved, out->same)) {
 		if (found->request->max_nodes <= found->request->min_nodes)
 			out->tasks_to_add = clamp_u32(or_else(found->request->min_nodes, 1));
 		return;
 	}
-	if (!resolved->whole_node && candidate_passes(&same, out->same) && *out->same)
+	if (!resolved->whole_node && candidate_passes(&same, out->same))
 		return;
-	if (!suggest_smaller(&same, !resolved->whole_node, out->smaller))
+	out->any = suggest_smaller(&same, !resolved->whole_node, out->smaller);
+	if (!out->any)
 		*out->smaller = '\0';
-	out->drops_gpus = resolved->gpus.count && !same.amount[AMOUNT_GPUS];
-	if (found->fault.kind != FAULT_OVER_ALLOWANCE ||
-	    !suggest_more_gpus(&partition, resolved, out->more_gpus))
-		suggest_spread(&partition, resolved, out->spread);
+	out->drops_gpus = out->any && resolved->gpus.count && !same.amount[AMOUNT_GPUS];
+	out->any |= (found->fault.kind == FAULT_OVER_ALLOWANCE &&
+		     suggest_more_gpus(&partition, resolved, out->more_gpus)) ||
+		    suggest_spread(&partition, resolved, out->spread);
+}
+
+void suggest_requests(const struct partition *whole, const struct check *found,
+		      struct budget *budget, struct suggestions *out)
+{
+	partcap_request anywhere = *found->request;
+	struct check unchosen;
+
+	*out = (struct suggestions){0};
+	if (found->fault.kind == FAULT_UNREADABLE)
+		return;
+	suggest_within_choice(whole, found, budget, out);
+	if (out->any || !(anywhere.nodes || anywhere.exclude || anywhere.constraint))
+		return;
+	/* The nodes that the job chose may have no share at all. */
+	anywhere.nodes = anywhere.exclude = anywhere.constraint = NULL;
+	check_request(&anywhere, whole, SUBMITTED, &unchosen);
+	suggest_within_choice(whole, &unchosen, budget, out);
+	out->drops_choice = true;
 }

@@ -12,7 +12,9 @@ struct suggestions {
 	char smaller[OPTIONS_SIZE];
 	char more_gpus[OPTIONS_SIZE];
 	char spread[OPTIONS_SIZE];
-	bool drops_gpus;       /* `smaller` has none, although the job asked for some */
+	bool any;	   /* one passes, though it may need no option at all */
+	bool drops_choice; /* each needs the job's --nodelist, --exclude and --constraint gone */
+	bool drops_gpus;   /* `smaller` has none, although the job asked for some */
 	uint32_t tasks_to_add; /* `same` is the job with this --ntasks, and no other change */
 };
 
@@ -28,7 +30,7 @@ static inline partcap_request request_moved(const partcap_request *request,
 }
 
 /*
- * Another partition for a job that `from` refuses for having GPUs, or for having none; NULL if
+ * Another partition for a job that `from` refuses; NULL if
  * there is none. `options` spells the job for it, or is empty where the job is too large there.
  */
 const struct partition *suggest_partition(const partcap_site *site, const struct partition *from,

@@ -164,9 +164,8 @@ static bool set_memory(const struct layout *layout, uint64_t per_task, partcap_r
 	const struct resolved_request *placed = layout->placed;
 	uint64_t old = placed->memory.mb, covered = covered_memory_per_cpu(placed->partition);
 	uint64_t spread = div_up(memory_per_task(layout), per_task);
-	/* These steps ask for their old CPUs, and so would get less of the memory. */
 	bool shorts_steps =
-		is_interactive(request) && (placed->request->cpus_per_task || layout->whole_cores);
+		steps_may_keep_cpus(placed->request, placed->partition->settings->release);
 	bool is_default = !request->memory.kind && !layout->whole_cores;
 
 	if (!has_memory_per_cpu(placed))

@@ -166,9 +166,8 @@ static bool add_component(partcap_sbatch *sbatch, struct sbatch_values *values, 
 	component->request.user = (uint32_t)user;
 	if (sbatch->component_count > 1)
 		component->request.flags |= PARTCAP_HET_FOLLOWER;
-	else
-		partcap_infer_steps(&component->request, script ? script : values->of[OPT_WRAP],
-				    NULL);
+	script = script ? script : values->of[OPT_WRAP];
+	partcap_infer_steps(&component->request, sbatch->component_count > 1 ? NULL : script, NULL);
 	memset(values->of, 0, OPT_FIRST_INHERITED * sizeof(values->of[0]));
 	return true;
 }

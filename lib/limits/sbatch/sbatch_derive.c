@@ -140,6 +140,14 @@ static bool read_flags(struct derivation *job)
 
 	if (of[OPT_REBOOT] || (sharing && (!*sharing || has_item(sharing, "exclusive"))))
 		*flags |= PARTCAP_EXCLUSIVE;
+	if (of[OPT_REBOOT])
+		*flags |= PARTCAP_REBOOT;
+	if (has_item(sharing, "user"))
+		*flags |= PARTCAP_EXCLUSIVE_USER;
+	if (has_item(sharing, "mcs"))
+		*flags |= PARTCAP_EXCLUSIVE_MCS;
+	if (has_item(sharing, "topo"))
+		*flags |= PARTCAP_EXCLUSIVE_TOPO;
 	if (of[OPT_OVERSUBSCRIBE] || has_item(sharing, "oversubscribe"))
 		*flags |= PARTCAP_OVERSUBSCRIBE;
 	if (of[OPT_OVERCOMMIT])

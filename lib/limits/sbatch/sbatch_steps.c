@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Looks through a batch script for a step that would die if the job's tasks got more CPUs. This is
- * no shell: it sees only what the script spells out.
+ * Looks through a batch script for a step that would fail, or get less, if the job's tasks got more
+ * CPUs. This is no shell: it sees only what the script spells out.
  */
 #include "base/arith.h"
 #include "base/size.h"
 #include "base/slice.h"
 #include "partcap.h"
+#include "sbatch/steps.h"
 
 #define MOST_BYTES (256 << 10)
 #define JOB_CPUS "SLURM_CPUS_PER_TASK"
@@ -18,12 +19,13 @@ enum step_cpus {
 };
 
 struct step {
-	bool one_thread;
+	bool one_thread, exact;
+	bool has_memory, has_memory_per_cpu; /* any option of its own for memory, and that one */
 	enum step_cpus cpus;
 	uint64_t tasks; /* 0 unless it gives a number */
 };
 
-struct reader {
+struct script_reader {
 	const char *at, *end;
 };
 
@@ -44,7 +46,7 @@ static bool ends_with(struct slice word, const char *end)
 }
 
 /* False at the end of a command, which it does not pass. Quotes count as blanks. */
-static bool next_word(struct reader *reader, struct slice *word)
+static bool next_word(struct script_reader *reader, struct slice *word)
 {
 	const char *at = reader->at;
 
@@ -58,7 +60,7 @@ static bool next_word(struct reader *reader, struct slice *word)
 }
 
 /* The value of `word` if it is that option; it may be the next word. */
-static bool read_option(struct reader *reader, struct slice word, const char *name,
+static bool read_option(struct script_reader *reader, struct slice word, const char *name,
 			struct slice *value)
 {
 	size_t length = strlen(name);
@@ -100,7 +102,7 @@ static bool takes_value(struct slice option)
 }
 
 /* Reads srun's options, up to its program. */
-static void read_step(struct reader *reader, struct step *step)
+static void read_step(struct script_reader *reader, struct step *step)
 {
 	struct slice word, value;
 
@@ -118,66 +120,125 @@ static void read_step(struct reader *reader, struct step *step)
 		else if (read_option(reader, word, "-n", &value) ||
 			 read_option(reader, word, "--ntasks", &value))
 			digits_parse(&value.start, value.start + value.length, &step->tasks);
+		else if (slice_is(word, "--exact") || slice_is(word, "--exclusive"))
+			step->exact = true;
+		else if (read_option(reader, word, "--mem-per-cpu", &value))
+			step->has_memory = step->has_memory_per_cpu = true;
+		else if (read_option(reader, word, "--mem", &value) ||
+			 read_option(reader, word, "--mem-per-gpu", &value))
+			step->has_memory = true;
 		else if (takes_value(word))
 			next_word(reader, &value);
 	}
 }
 
-static uint32_t flags_of(const struct step *step, const partcap_request *request)
+static uint32_t flags_for_threads(const struct step *step, const partcap_request *request)
 {
 	uint64_t tasks = or_else(request->tasks, or_else(request->min_nodes, 1) *
 							 or_else(request->tasks_per_node, 1));
 
-	/* A step with few of the tasks can use the cores of the others. */
-	if (!step->one_thread || step->cpus == CPUS_OWN ||
+	if (step->cpus == CPUS_OWN)
+		return step->one_thread ? 0 : STEP_INHERITS_THREADS;
+	/*
+	 * Steps take their CPUs from the job only where it names some. A step with few of the tasks
+	 * can use the cores of the others.
+	 */
+	if (!step->one_thread || !request->cpus_per_task ||
 	    (step->tasks && step->tasks <= tasks / 2))
 		return 0;
 	return step->cpus == CPUS_OF_JOB ? PARTCAP_STEP_NAMES_CPUS : PARTCAP_STEP_INHERITS_CPUS;
 }
 
-/* `exported` has what the script's variables give each later step. */
-static void read_command(struct reader *reader, struct step *exported, partcap_request *request)
+static uint32_t flags_for_memory(const struct step *step)
+{
+	if (step->cpus == CPUS_OWN)
+		return step->has_memory ? 0 : STEP_FIXES_CPUS;
+	if (step->has_memory_per_cpu)
+		return step->cpus == CPUS_OF_JOB ? STEP_MEMORY_NAMES_CPUS
+						 : STEP_MEMORY_INHERITS_CPUS;
+	return step->exact && !step->has_memory && step->cpus == CPUS_INHERITED ? STEP_IS_EXACT : 0;
+}
+
+/* What the commands so far have shown. */
+struct script_findings {
+	struct step exported; /* what the script's variables give each later step */
+	bool has_step, runs_file;
+	uint32_t flags;
+};
+
+/* Words that can stand before a command's own name. */
+static bool precedes_command(struct slice word)
+{
+	return contains(word, "=") || strchr("-0123456789", *word.start) ||
+	       list_has("exec,time,env,nice,nohup,timeout,if,then,else,elif,do,while,until,{,!",
+			word);
+}
+
+/* A name from the PATH is taken for an installed program, which starts no step. */
+static bool may_be_script(struct slice command)
+{
+	return contains(command, "/") || *command.start == '$' || ends_with(command, ".sh") ||
+	       ends_with(command, ".py") || starts_with(command, "python") ||
+	       list_has("sh,bash,zsh,ksh,csh,tcsh,source,.,eval,perl,make,parallel,xargs", command);
+}
+
+static void read_command(struct script_reader *reader, struct script_findings *found,
+			 const partcap_request *request)
 {
 	struct slice word, value;
-	bool prints = false;
+	bool prints = false, named = false;
 
 	while (next_word(reader, &word)) {
-		struct step step = *exported;
+		struct step step = found->exported;
 
 		prints |= slice_is(word, "echo") || slice_is(word, "printf");
 		if (prints)
 			continue;
+		found->runs_file |= !named && !precedes_command(word) && may_be_script(word);
+		named |= !precedes_command(word);
+		/* These start their tasks through one step that takes all of each node. */
+		found->has_step |= ends_with(word, "mpirun") || ends_with(word, "mpiexec");
+		if (slice_is(word, "parallel") || slice_is(word, "xargs"))
+			found->flags |= STEPS_SIDE_BY_SIDE;
 		if (contains(word, "=") && read_option(reader, word, "SLURM_HINT", &value)) {
-			exported->one_thread = hint_idles_threads(value);
+			found->exported.one_thread = hint_idles_threads(value);
 		} else if (contains(word, "=") &&
 			   read_option(reader, word, "SRUN_CPUS_PER_TASK", &value)) {
-			exported->cpus = cpus_named(value);
-		} else if (slice_is(word, "srun") || ends_with(word, "/srun")) {
+			found->exported.cpus = cpus_named(value);
+		} else if (slice_is(word, "srun") || ends_with(word, "/srun") ||
+			   ends_with(word, "=srun")) {
 			read_step(reader, &step);
-			request->flags |= flags_of(&step, request);
+			found->has_step = true;
+			found->flags |= flags_for_threads(&step, request) | flags_for_memory(&step);
 		}
 	}
 }
 
-static bool mentions_threads(struct slice script)
+/* An & that is no part of &&, >&, &> or |&. */
+static bool sends_to_background(const char *script, const char *at)
 {
-	return hint_idles_threads(script) || contains(script, "--threads-per-core") ||
-	       contains(script, "-B") || contains(script, "--extra-node-info");
+	return *at == '&' && at > script && !strchr("&<>|", at[-1]) && at[1] != '&' && at[1] != '>';
 }
 
 void partcap_infer_steps(partcap_request *request, const char *script, const char *hint)
 {
-	struct step exported = {0};
-	struct reader reader = {script, script};
+	struct script_findings found = {0};
+	struct script_reader reader = {script, script};
 
 	if (hint_idles_threads(slice_of(hint)))
 		request->flags |= PARTCAP_HINT_EXPORTED;
-	/* Steps take their CPUs from the job only where it names some. */
-	if (!script || !request->cpus_per_task)
+	if (!script) {
+		/* Only the first component of a het job carries the script. */
+		if (request->client == PARTCAP_CLIENT_BATCH &&
+		    request->flags & PARTCAP_HET_FOLLOWER)
+			request->flags |= STEPS_UNSEEN;
 		return;
+	}
 	reader.end += strnlen(script, MOST_BYTES);
-	if (!mentions_threads((struct slice){script, (size_t)(reader.end - script)}))
-		return;
-	for (; reader.at < reader.end; reader.at++)
-		read_command(&reader, &exported, request);
+	for (; reader.at < reader.end; reader.at++) {
+		read_command(&reader, &found, request);
+		if (sends_to_background(script, reader.at))
+			found.flags |= STEPS_SIDE_BY_SIDE;
+	}
+	request->flags |= found.flags | (found.runs_file && !found.has_step ? STEPS_UNSEEN : 0);
 }
