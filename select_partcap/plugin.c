@@ -1,5 +1,51 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The wrapper around select/cons_tres: the entry points that Slurm calls. */
+/*
+ * The wrapper around select/cons_tres: the entry points that slurmctld calls, in this order.
+ *
+ *   init                  loads Slurm's own cons_tres, which does all the placing (cons_tres.c).
+ *   node_init             at the start, and with reconfigure whenever nodes change. The ledger
+ *                         expires, and the next job_test counts it anew (tracking.c).
+ *   job_test              one question about one job, in its side's turn (turns.c) and
+ *                         within its shares (share.c):
+ *     RUN_NOW             select_nodes() wants an allocation: at submission, in the main scheduler,
+ *                         or when backfill starts the job. The ledger must admit it (admit.c).
+ *     TEST_ONLY           select_nodes() asks whether a job that does not start now ever could.
+ *     WILL_RUN            backfill, or sbatch --test-only, asks when and where it could start.
+ *   job_begin             select_nodes() is about to start the job. The last check is here.
+ *   select_nodeinfo_set   the job has started, and enters the ledger.
+ *   job_resized, job_expand, job_mem_reduce
+ *                         it has changed, and the ledger expires.
+ *   job_fini              it has ended, and leaves the ledger.
+ *   select_nodeinfo_set_all
+ *                         at any time, before Slurm shows nodes to a client.
+ *
+ * Locks. The callers of job_test hold the write locks on jobs and nodes, and the read lock on
+ * partitions. So no other thread sees a mask. sched/builtin holds only the read lock on nodes, so
+ * its WILL_RUN gets no mask. The wrapper's own state is under state_lock(), which it takes last.
+ *
+ * These fields of Slurm's records are written for one call of cons_tres, and call_with_masks()
+ * restores them before it returns:
+ *
+ *   a node           node_spec_bitmap, mem_spec_limit
+ *   a node's GRES    gres_cnt_avail, topo_gres_cnt_avail, topo_gres_bitmap
+ *   a running job    job_resrcs->memory_allocated
+ *   the job          details->ntasks_per_node, details->pn_min_cpus
+ *
+ * And these of the job that is asked about:
+ *
+ *   details->pn_min_memory   cons_tres writes it; the wrapper restores it before each further try.
+ *   job_resrcs               start_discard() frees an allocation that the job will not start on.
+ *   start_time, total_cpus   are the answer to WILL_RUN, which confirm_now() corrects.
+ *   system_comment           says why it waits, until job_begin takes that out (report.c).
+ *
+ * And these, for planning:
+ *
+ *   preempt_in_progress      sets a waiting job aside; build_job_queue() clears it.
+ *   start_time, sched_nodes  of a job that is set aside, for clients; backfill clears them in each
+ *                            cycle. The wrapper clears its own NODE_STATE_PLANNED (estimates.c).
+ *   state_reason             pass.c puts the true one back before Slurm releases its locks.
+ *   last_job_update          moves on, so that backfill runs again.
+ */
 #include <stdatomic.h>
 
 #include "controller/state.h"
@@ -8,11 +54,12 @@
 #include "release.h"
 #include "report.h"
 #include "reserved.h"
+#include "runtime/wrapper.h"
 #include "share.h"
 #include "steering.h"
 #include "turns.h"
 
-/* Under stock's own name and number, so that no other program of Slurm needs this file. */
+/* Under cons_tres's own name and number, so that no other program of Slurm needs this file. */
 PLUGIN("select/cons_tres");
 EXPORTED const uint32_t plugin_id = SELECT_PLUGIN_CONS_TRES;
 
@@ -226,6 +273,7 @@ int select_p_select_nodeinfo_set(job_record_t *job)
 	if (job == starting && tracking.ledger)
 		report_excess(job);
 	starting = NULL;
+	share_forget_loan();
 	tracking_add(job);
 	state_release();
 	return status;
@@ -268,8 +316,33 @@ void select_p_job_mem_reduce(job_record_t *job)
 	cons_tres.job_mem_reduce(job);
 }
 
+/* A wrapper that cannot read slurmctld's records is as good as none. */
+static void stop_if_blind(void)
+{
+	const struct wrapper_absence absence = {
+		"slurmctld lays out its records differently from the source that the wrapper was "
+		"built with",
+		"rebuild partcap from the source of this very Slurm"};
+	char line[WRAPPER_STOP_SIZE], *file;
+	struct text message = text_open(line, sizeof(line));
+
+	if (tracking_can_read_all())
+		return;
+	file = get_extra_conf_path(PARTCAP_POLICY_FILE);
+	if (wrapper_stops_start(state_open().policy, file, absence, &message))
+		fatal("partcap: %s", line);
+	xfree(file);
+}
+
 int select_p_node_init(void)
 {
+	static bool has_started;
+
+	/* read_slurm_conf() first calls this when it has loaded the saved jobs, and started none.
+	 */
+	if (!has_started && job_list)
+		stop_if_blind();
+	has_started = true;
 	cluster_may_differ = true;
 	tracking_expire();
 	turns_expire();

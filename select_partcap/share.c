@@ -22,6 +22,11 @@ bool share_was_lent(const job_record_t *job)
 	return lent.job == job && lent.allocation == job->job_resrcs;
 }
 
+void share_forget_loan(void)
+{
+	lent.job = NULL;
+}
+
 bool fits_share(struct call *call)
 {
 	if (share_was_lent(call->job))
@@ -267,6 +272,13 @@ bool share_probe(struct call *call)
 	return !status;
 }
 
+static bool may_pass_share(const struct call *call)
+{
+	return lending_is_on() && call->standing.cpu_job && !call->is_exempt &&
+	       policy_gpu_nodes_mode(tracking.view.policy) == PARTCAP_MODE_ENFORCE &&
+	       (call->lendable || !call->limited_as_cpu_job);
+}
+
 static int test_now(struct call *call)
 {
 	bitstr_t *offered = bit_copy(call->nodes);
@@ -276,9 +288,8 @@ static int test_now(struct call *call)
 	status = place(call, offered, true);
 	if (!status && !call_has_victims(call) && steering_applies(call) && !steer(call, offered))
 		status = place(call, offered, true);
-	lent.job = NULL;
-	if (!status && call->standing.cpu_job && !call->is_exempt && lending_is_on() &&
-	    (call->lendable || !call->limited_as_cpu_job))
+	share_forget_loan();
+	if (!status && may_pass_share(call))
 		lent = (__typeof__(lent)){call->job, call->job->job_resrcs};
 	FREE_NULL_BITMAP(offered);
 	return status;

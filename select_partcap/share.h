@@ -19,5 +19,7 @@ bool share_fits_idle(const struct call *call);
 bool fits_share(struct call *call);
 /* Whether share_test() has just let this job go past the share of CPU jobs, as "ready" allows. */
 bool share_was_lent(const job_record_t *job);
+/* Once that job has started, since Slurm may reuse the memory of its records. */
+void share_forget_loan(void);
 
 #endif

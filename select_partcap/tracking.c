@@ -44,6 +44,22 @@ bool tracking_can_read(job_record_t *job)
 	return !failed && (job_is_readable(job) || fail(LAYOUT_FAULT("job")));
 }
 
+static int is_unreadable(void *job, void *unused)
+{
+	(void)unused;
+	return !tracking_can_read(job);
+}
+
+bool tracking_can_read_all(void)
+{
+	node_record_t *record;
+
+	for (int i = 0; (record = next_node(&i)); i++)
+		if (!node_is_readable(record))
+			return fail(LAYOUT_FAULT("node"));
+	return !list_find_first(job_list, is_unreadable, NULL);
+}
+
 const struct partition *tracking_partition(const job_record_t *job)
 {
 	return job->part_ptr ? site_find(tracking.view.site, slice_of(job->part_ptr->name)) : NULL;
@@ -234,6 +250,10 @@ bool tracking_refresh(partcap_view view)
 	node_record_t *node = next_node(&first);
 
 	tracking.view = view;
+	/* Waiting jobs may fit the new policy, but _more_work() lets backfill rest until a change.
+	 */
+	if (!same_site)
+		last_job_update = time(NULL);
 	if (!view.site) {
 		partcap_ledger_destroy(tracking.ledger);
 		tracking.ledger = NULL;

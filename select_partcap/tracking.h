@@ -26,6 +26,8 @@ void tracking_hasten(void);
 bool tracking_has_failed(void);
 /* Whether the job's records can be read. If not, the wrapper stops for good. */
 bool tracking_can_read(job_record_t *job);
+/* The same for all jobs and nodes. */
+bool tracking_can_read_all(void);
 
 /* Brings `tracking` up to date. False if there is no ledger: see `view` for the cause. */
 bool tracking_refresh(partcap_view view);
