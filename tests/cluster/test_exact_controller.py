@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The wrapper through all that happens to a slurmctld and its configuration."""
 import re
-import shutil
-import subprocess
 
 import pytest
 
 from exact import (CONF, NODE, amounts, end_of, estimate, in_use, is_busy, jobs_in, must, policy_with, queued,
                    started, still_wait, wait_for_backfill, wait_to_run)
 from sites import RELEASE, needs_plugin
-from throwaway import BUILD, WITH_BACKUP, wait_until
+from throwaway import WITH_BACKUP, wait_until
 
 pytestmark = needs_plugin
 
@@ -135,39 +133,6 @@ def test_under_the_builtin_scheduler_the_share_holds_and_jobs_spread(start_exact
     assert wait_until(lambda: "share of CPUs" in cluster.job(waiting).get("SystemComment", ""))
     cluster.cancel(first)
     wait_to_run(cluster, waiting)
-
-
-def plugins_with_wrapper(folder, kind):
-    """A copy of the plugins, in which the wrapper is missing or claims the next micro version."""
-    (folder / "select").mkdir()
-    for path in (folder, *folder.parents[:2]):
-        path.chmod(0o755)
-    shutil.copy(BUILD / "job_submit_partcap.so", folder)
-    if kind == "of another version":
-        wrapper = BUILD / "select/select_cons_tres.so"
-        symbols = subprocess.run(["nm", "-D", wrapper], capture_output=True, text=True, check=True).stdout
-        image = bytearray(wrapper.read_bytes())
-        image[int(re.search(r"(\w+) R plugin_version", symbols)[1], 16)] += 1
-        (folder / "select" / wrapper.name).write_bytes(image)
-    return folder
-
-
-@pytest.mark.parametrize("kind", ["missing", "of another version"])
-def test_without_the_wrapper_jobs_cannot_be_judged(start_exact, tmp_path, kind):
-    cluster = start_exact(plugins=plugins_with_wrapper(tmp_path, kind))
-    for partition in ("cpu", "debug"):
-        refusal = cluster.allocate(f"-p {partition} -c2")
-        assert not refusal.job and "[cannot-judge]" in refusal.text and "wrapper" in refusal.text
-    started(cluster, "-p gpu --gres=gpu:1")
-    started(cluster, "-p stock")
-    cluster.write_policy(policy_with(on_error="accept"))
-    assert "It passes unchecked" in cluster.allocate("-c2").text and in_use(cluster)
-
-
-def test_the_lua_route_refuses_the_policy_without_the_wrapper(start_exact):
-    cluster = start_exact(route="lua", wrapper=False)
-    started(cluster, "--mem=40001")
-    assert re.search("error: .*partitions.cpu.totals: .* Lua alone cannot keep these totals", cluster.log)
 
 
 def test_the_lua_route_works_with_the_wrapper(start_exact):

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Each kind of job, and each thing that can happen to one, under exact totals."""
+import datetime
 import re
+import time
 
 import pytest
 
 from exact import (CONF, amounts, end_of, estimate, in_use, is_busy, must, policy_with, queued, seconds,
-                   started, still_wait, wait_to_run)
+                   started, still_wait, wait_for_backfill, wait_to_run)
 from sites import RELEASE, needs_plugin
 from test_meaning import launch
 from throwaway import wait_until
@@ -112,11 +114,53 @@ def test_a_job_in_a_reservation_keeps_to_the_share(split):
     assert split.job(job)["Reservation"] == "talk"
 
 
-def test_reserved_cores_are_not_taken_from_the_share(split):
-    reserve(split, "Nodes=n1 CoreCnt=4")
-    assert amounts(split, started(split, "-t10 -n48")) == [(24, 2400, 0)] * 2
-    assert is_busy(split, "--reservation=talk -t10 -c2", "bob")
-    started(split, "-p stock --reservation=talk -t10 -c8", "bob")
+@pytest.mark.parametrize("partition,left", [("gpu", 24), ("debug", 16)])
+def test_reserved_cores_count_in_the_share_that_they_are_reserved_for(split, partition, left):
+    reserve(split, f"Nodes=n1 CoreCnt=4 PartitionName={partition}")
+    assert not split.allocate(f"-t10 -n{left + 25}").job
+    assert amounts(split, started(split, f"-t10 -n{left + 24}")) == [(24, 2400, 0), (left, left * 100, 0)]
+    started(split, f"-p {partition} --reservation=talk -t10 -c8 {'--gres=gpu:1' * (partition == 'gpu')}", "bob")
+
+
+def test_reserved_cores_in_use_count_once(split):
+    reserve(split, "Nodes=n1 CoreCnt=4 PartitionName=cpu")
+    started(split, "--reservation=talk -t10 -c4", "bob")
+    assert is_busy(split, "-w n1 -t10 -c18") and started(split, "-w n1 -t10 -c16")
+
+
+def test_a_queued_job_outlasts_a_share_that_is_too_low_for_it(split):
+    first = started(split, "-w n1 --mem=30000")
+    job = queued(split, "-w n1 --mem=30000")
+    split.write_policy(policy_with({"memory": "20000M"}))
+    split.cancel(first)
+    said = "partcap: waits, since it needs more than partition cpu's share of memory"
+    assert wait_until(lambda: split.job(job).get("SystemComment") == said), split.job(job)
+    assert still_wait(split, job) and split.job(job)["Priority"] != "0"
+    wait_to_run(split, queued(split, "-w n1 --mem=1000"))
+    split.write_policy(policy_with())
+    wait_for_backfill(split)
+    wait_to_run(split, job)
+
+
+def test_a_queued_job_keeps_an_exemption_that_expires(split):
+    def expiring(moment):
+        when = datetime.datetime.fromtimestamp(moment, datetime.timezone.utc).strftime("%FT%TZ")
+        split.write_policy(policy_with(exemptions=[{"users": 4002, "reason": "a deadline", "expires": when}]))
+
+    expiring(time.time() + 3600)
+    job = queued(split, "-H --mem=50000", "bob")
+    expiring(seconds(split.job(job)["SubmitTime"]) + 1)
+    assert wait_until(lambda: not split.run("sbatch --test-only --mem=50000 --wrap true", "bob").ok)
+    must(split, f"scontrol release {job}")
+    wait_to_run(split, job)
+
+
+def test_an_estimate_of_now_is_checked_where_no_core_is_hidden(split):
+    """Such a job must see all cores of a socket, so only the check knows that its share is short."""
+    blocker = started(split, "-w n1 -t30 -c22")
+    told = must(split, "sbatch --test-only -w n1 -t10 -n4 --sockets-per-node=2 --cores-per-socket=8 --wrap true",
+                "alice")
+    assert seconds(re.search(r"to start at (\S+)", told)[1]) == end_of(split, blocker)
 
 
 def test_a_job_that_is_updated_or_moved_starts_only_within_the_share(split):

@@ -38,6 +38,20 @@ def test_preemption_by_partition(start_exact):
         assert still_wait(cluster, queued(cluster, f"-w n1 {asked}")) and left_running(cluster, others) == 2
         cluster.cancel()
 
+    # Slurm would end the lower tier's jobs first, though only those of the share make room.
+    others = [started(cluster, "-p stock -w n1 -c2") for _ in range(2)]
+    own = [started(cluster, "-w n1 -c4") for _ in range(6)]
+    wait_to_run(cluster, queued(cluster, "-p debug -w n1 -c12"))
+    assert (left_running(cluster, own), left_running(cluster, others)) == (3, 2)
+    cluster.cancel()
+
+    # The share and the node are short, and one job of each side makes room.
+    others = [started(cluster, f"-p stock -w n1 -c2 --mem={memory}") for memory in (100, 50000, 100)]
+    own = [started(cluster, "-w n1 -c4") for _ in range(6)]
+    wait_to_run(cluster, queued(cluster, "-p debug -w n1 -c12 --mem=20000"))
+    assert left_running(cluster, own) == 3 and jobs_in(cluster, "R") & set(others) == set(others[::2])
+    cluster.cancel()
+
     # A victim's part of the share is free again.
     own = [started(cluster, "-w n1 -c12") for _ in range(2)]
     wait_to_run(cluster, queued(cluster, "-p gpu -w n1 --gres=gpu:1 -c12"))
@@ -50,6 +64,13 @@ def test_a_job_that_suspends_others_keeps_to_its_share(start_exact):
     started(cluster, "-w n1 -c20")
     assert wait_until(lambda: jobs_in(cluster, "S") == {other})
     assert is_busy(cluster, "-w n1 -c6")
+
+
+def test_no_job_is_ended_for_one_that_could_start_only_by_suspending_its_own_share(start_exact):
+    cluster = start_exact(tiers("SUSPEND,GANG").replace("=stock", "=stock PreemptMode=CANCEL"))
+    jobs = [started(cluster, "-w n1 -c22"), started(cluster, "-p stock -w n1 -c2 --mem=60000")]
+    assert still_wait(cluster, queued(cluster, "-p debug -w n1 -N1 -n8 --mem=30000"))
+    assert left_running(cluster, jobs) == 2
 
 
 def test_gpus_are_freed_by_preemption_within_the_share(start_exact):

@@ -7,7 +7,7 @@ import pytest
 
 from exact import CONF, NODE, amounts, in_use, is_busy, policy_with, started
 from requests_at_random import SCALE, random_options, seeded
-from sites import breaches, load_cases, load_site, needs_plugin, shares_of
+from sites import RELEASE, breaches, load_cases, load_site, needs_plugin, shares_of
 from sites_at_random import random_site
 from test_made_up import options_for
 from test_promise import play
@@ -122,6 +122,32 @@ def test_each_shape_has_its_own_share(start_exact):
     cluster.cancel()
     assert cluster.job(started(cluster, "-c20"))["NodeList"] == "spec"
     assert cluster.job(started(cluster, "--mem=43500"))["NodeList"] == "big"
+
+
+def test_the_wrapper_alone_keeps_exclusive_jobs_off_a_split_node(start_exact):
+    conf = CONF.replace("PartitionName=debug", "PartitionName=debug ExclusiveUser=YES")
+    cluster = start_exact(conf, policy_with(partitions={"cpu": {"totals": "exact", "share": {"gpus": 2}}}), None)
+    for options in ("--exclusive", "--exclusive --gres=gpu:1", "--exclusive=user", "--exclusive=mcs", "-p debug"):
+        assert "configuration is not available" in cluster.allocate(options).text, options
+    started(cluster, "--gres=gpu:2")
+    started(cluster, "-p stock --exclusive=user")
+
+
+@pytest.mark.skipif(RELEASE < 2405, reason="Slurm has no --exclusive=topo")
+def test_a_job_that_takes_a_whole_block_gets_one_without_gpus(start_exact):
+    conf = (f"DefMemPerCPU=100\nTopologyPlugin=topology/block\nNodeName=n1 {NODE}\n"
+            f"NodeName=n[2-4] {NODE.split(' Gres')[0]}\nPartitionName=all Default=YES Nodes=ALL")
+    blocks = "BlockName=a Nodes=n[1-2]\nBlockName=b Nodes=n[3-4]\nBlockSizes=2,4\n"
+    cluster = start_exact(conf, {"gpu_nodes": {"keep_per_gpu": {"cpus": 4}}}, files={"topology.conf": blocks})
+    assert cluster.job(started(cluster, "--exclusive=topo"))["NodeList"] in ("n3", "n4")
+    assert is_busy(cluster, "--exclusive=topo", "bob") and started(cluster, "--gres=gpu:4", "bob")
+
+
+@pytest.mark.skipif(RELEASE < 2405, reason="Slurm has no RestrictedCoresPerGPU")
+def test_a_share_is_made_of_cores_that_are_not_restricted_to_gpu_jobs(start_exact):
+    cluster = start_exact(CONF.replace(NODE, f"{NODE} RestrictedCoresPerGPU=1 # GPUs by socket"),
+                          policy_with({"cpus": 16}))
+    assert amounts(cluster, started(cluster, "-n32")) == [(16, 1600, 0)] * 2
 
 
 def with_gres(start_exact, types, gres, gpus):
