@@ -51,9 +51,9 @@ def node_of(cluster, options):
     return cluster.job(started(cluster, options))["NodeList"]
 
 
-def comment_of(cluster, job):
-    assert wait_until(lambda: "SystemComment" in cluster.job(job))
-    return cluster.job(job)["SystemComment"]
+def comes_to_say(cluster, job, more=""):
+    said = f"partcap: waits for the share of CPUs for jobs without a GPU{more}"
+    assert wait_until(lambda: cluster.job(job).get("SystemComment") == said), cluster.job(job)
 
 
 def test_the_cpu_jobs_of_all_partitions_have_one_share_and_gpu_jobs_the_rest(site):
@@ -63,7 +63,7 @@ def test_the_cpu_jobs_of_all_partitions_have_one_share_and_gpu_jobs_the_rest(sit
     started(site, "-w n1 --gres=shard:2 -c4")
     started(site, "-w n1 --gres=gpu:3 -c10 --mem=30000")
     waiting = queued(site, "-w n1 -c4")
-    assert comment_of(site, waiting) == "partcap: waits for the share of CPUs for jobs without a GPU"
+    comes_to_say(site, waiting)
     site.cancel(first)
     wait_to_run(site, waiting)
 
@@ -171,7 +171,7 @@ def test_loans_stop_at_the_floor(site):
     started(site, "-w n3 -c4")
     assert is_busy(site, "-w n3 -c2")
     waiting = queued(site, "-w n3 -c2")
-    assert comment_of(site, waiting).endswith("; a loan would leave too few GPUs ready")
+    comes_to_say(site, waiting, "; a loan would leave too few GPUs ready")
     site.cancel(waiting)
     # Frugal GPU jobs leave more than their keep, and that is lent whatever the floor.
     started(site, "-w n4 --gres=gpu:4 -c4")
@@ -187,6 +187,6 @@ def test_loans_leave_the_gpus_that_waiting_jobs_ask_for(site):
     site.cancel(started(site, "-w n1 -c16"))
     queued(site, "--array=1-3 -w n4 --gres=gpu:1")
     refused = queued(site, "-p other -w n1 -c8")
-    assert comment_of(site, refused).endswith("; waiting GPU jobs need what it could borrow")
+    comes_to_say(site, refused, "; waiting GPU jobs need what it could borrow")
     site.cancel(refused)
     wait_to_run(site, queued(site, "-p other -w n1 -c4"))

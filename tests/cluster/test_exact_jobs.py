@@ -119,7 +119,8 @@ def test_reserved_cores_count_in_the_share_that_they_are_reserved_for(split, par
     reserve(split, f"Nodes=n1 CoreCnt=4 PartitionName={partition}")
     assert not split.allocate(f"-t10 -n{left + 25}").job
     assert amounts(split, started(split, f"-t10 -n{left + 24}")) == [(24, 2400, 0), (left, left * 100, 0)]
-    started(split, f"-p {partition} --reservation=talk -t10 -c8 {'--gres=gpu:1' * (partition == 'gpu')}", "bob")
+    gpus = "--gres=gpu:1" * (partition == "gpu")
+    started(split, f"-p {partition} --reservation=talk -t10 -c8 {gpus}", "bob")
 
 
 def test_reserved_cores_in_use_count_once(split):
@@ -158,8 +159,8 @@ def test_a_queued_job_keeps_an_exemption_that_expires(split):
 def test_an_estimate_of_now_is_checked_where_no_core_is_hidden(split):
     """Such a job must see all cores of a socket, so only the check knows that its share is short."""
     blocker = started(split, "-w n1 -t30 -c22")
-    told = must(split, "sbatch --test-only -w n1 -t10 -n4 --sockets-per-node=2 --cores-per-socket=8 --wrap true",
-                "alice")
+    options = "-w n1 -t10 -n4 --sockets-per-node=2 --cores-per-socket=8"
+    told = must(split, f"sbatch --test-only {options} --wrap true", "alice")
     assert seconds(re.search(r"to start at (\S+)", told)[1]) == end_of(split, blocker)
 
 

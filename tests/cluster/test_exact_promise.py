@@ -126,8 +126,9 @@ def test_each_shape_has_its_own_share(start_exact):
 
 def test_the_wrapper_alone_keeps_exclusive_jobs_off_a_split_node(start_exact):
     conf = CONF.replace("PartitionName=debug", "PartitionName=debug ExclusiveUser=YES")
-    cluster = start_exact(conf, policy_with(partitions={"cpu": {"totals": "exact", "share": {"gpus": 2}}}), None)
-    for options in ("--exclusive", "--exclusive --gres=gpu:1", "--exclusive=user", "--exclusive=mcs", "-p debug"):
+    rules = {"totals": "exact", "share": {"gpus": 2}}
+    cluster = start_exact(conf, policy_with(partitions={"cpu": rules}), route=None)
+    for options in ("--exclusive", "--exclusive -G1", "--exclusive=user", "--exclusive=mcs", "-p debug"):
         assert "configuration is not available" in cluster.allocate(options).text, options
     started(cluster, "--gres=gpu:2")
     started(cluster, "-p stock --exclusive=user")
