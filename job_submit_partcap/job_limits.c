@@ -4,7 +4,7 @@
 #include "accounting.h"
 #include "base/arith.h"
 #include "base/text.h"
-#include "site/site.h"
+#include "runtime/front_end.h"
 #include "syntax/access.h"
 
 #define MAX_ALTERNATES 16
@@ -157,8 +157,8 @@ static void read_every_partition(const partcap_site *site, const job_desc_msg_t 
 	assoc_mgr_lock_t locks = accounting_locks();
 	int lookups = 0;
 
-	for (size_t i = 0; i < site->partition_count; i++) {
-		const char *name = site->partitions[i].conf->name;
+	for (size_t i = 0; i < site_partition_count(site); i++) {
+		const char *name = site_partition_name(site, i);
 		part_record_t *partition = find_part_record((char *)name);
 
 		all[i] = (partcap_limits){.partition = name, .barred = true};
@@ -182,19 +182,17 @@ void job_limits_decide(const partcap_site *site, const job_desc_msg_t *desc,
 	partcap_request informed;
 	partcap_limits *all;
 
-	/* The wrapper lets a job borrow by its owner's default QOS too. */
-	if (!request->qos && policy_qos_borrows(site->policy, limits->default_qos))
-		request->qos = limits->default_qos;
+	request_borrow_by_default_qos(request, site, limits->default_qos);
 	partcap_decide(site, request, decision);
 	/* Few jobs need this, and a site can have hundreds of partitions. */
 	if (!decision->verdicts[decision->count - 1].offers_partition)
 		return;
-	all = xcalloc(request->limit_count + site->partition_count, sizeof(*all));
+	all = xcalloc(request->limit_count + site_partition_count(site), sizeof(*all));
 	memcpy(all, request->limits, request->limit_count * sizeof(*all));
 	read_every_partition(site, desc, request, all + request->limit_count);
 	informed = *request;
 	informed.limits = all;
-	informed.limit_count += site->partition_count;
+	informed.limit_count += site_partition_count(site);
 	partcap_decide(site, &informed, decision);
 	for (size_t i = 0; i < decision->count; i++) {
 		decision->verdicts[i].request.limits = request->limits;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "translate.h"
 
-#include "sbatch/sharing.h"
+#include "syntax/sharing_flags.h"
 
 static uint32_t flag_if(bool condition, uint32_t flag)
 {

@@ -6,7 +6,7 @@
 #include "partitions.h"
 #include "result.h"
 #include "runtime/wrapper.h"
-#include "site/site.h"
+#include "runtime/front_end.h"
 #include "translate.h"
 
 #define ENGINE_TYPE "partcap.engine"
@@ -86,12 +86,9 @@ static void decide_submission(lua_State *lua, struct hook_call *call)
 	partcap_decision *decision = &call->engine->decision;
 	partcap_request *request = &call->request;
 
-	/* The wrapper lets a job borrow by its owner's default QOS too. */
-	if (!request->qos && site->policy->gpu_nodes && site->policy->gpu_nodes->borrowing_qos) {
-		const char *qos = field_string(lua, ARG_DESC, "default_qos");
-
-		request->qos = policy_qos_borrows(site->policy, qos) ? qos : NULL;
-	}
+	if (site_has_borrowing_qos(site))
+		request_borrow_by_default_qos(request, site,
+					      field_string(lua, ARG_DESC, "default_qos"));
 	partcap_decide(site, request, decision);
 	if (!decision->verdicts[decision->count - 1].offers_partition ||
 	    !lua_istable(lua, ARG_PART_LIST))

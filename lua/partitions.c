@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "site/site.h"
+#include "runtime/front_end.h"
 #include "syntax/access.h"
 
 #define PARTITION_SUBMIT 0x1
@@ -133,11 +133,11 @@ void partitions_find_barred(lua_State *lua, int part_list, uint32_t time_limit,
 void partitions_find_all_barred(lua_State *lua, int part_list, uint32_t time_limit,
 				const partcap_site *site, partcap_request *request)
 {
-	partcap_limits *all = lua_newuserdata(lua, site->partition_count * sizeof(*all));
+	partcap_limits *all = lua_newuserdata(lua, site_partition_count(site) * sizeof(*all));
 	int top = lua_gettop(lua);
 
-	for (size_t i = 0; i < site->partition_count; i++) {
-		const char *name = site->partitions[i].conf->name;
+	for (size_t i = 0; i < site_partition_count(site); i++) {
+		const char *name = site_partition_name(site, i);
 
 		lua_getfield(lua, part_list, name);
 		all[i] = (partcap_limits){.partition = name,
@@ -145,7 +145,7 @@ void partitions_find_all_barred(lua_State *lua, int part_list, uint32_t time_lim
 		lua_settop(lua, top);
 	}
 	request->limits = all;
-	request->limit_count = site->partition_count;
+	request->limit_count = site_partition_count(site);
 }
 
 void partitions_survey(lua_State *lua, int part_list, struct engine *engine, const char *list,

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/arith.h"
-#include "sbatch/sharing.h"
+#include "syntax/sharing_flags.h"
 
 #define JOB_STATE_BASE 0xff
 

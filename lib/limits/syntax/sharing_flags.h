@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Decodes the field into which the clients put --exclusive and --oversubscribe. For the front ends.
  */
-#ifndef PARTCAP_SBATCH_SHARING_H
-#define PARTCAP_SBATCH_SHARING_H
+#ifndef PARTCAP_SHARING_FLAGS_H
+#define PARTCAP_SHARING_FLAGS_H
 
 #include "base/arith.h"
 #include "partcap.h"
