@@ -4,8 +4,6 @@
 #include "estimates.h"
 
 #define BF_WINDOW 1440
-/* In seconds. Backfill's rounding alone moves a plan by less. */
-#define SLIP 120
 
 /* The job that backfill was last answered for. */
 static struct latest {
@@ -83,7 +81,7 @@ static void remember_width(struct waiting *waiting, const struct turn_plan *plan
 	if (latest.first.crosses || latest.plan_crosses) {
 		waiting->crossed_in = cycle;
 		waiting->was_overtaken |= is_own_turn && waiting->own_start &&
-					  plan->start > MAX(waiting->own_start, time(NULL)) + SLIP;
+					  plan->start > MAX(waiting->own_start, time(NULL)) + PLAN_SLACK;
 	} else if (!is_own_turn) {
 		return;
 	}

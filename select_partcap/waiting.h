@@ -5,6 +5,9 @@
 
 #include "compat.h"
 
+/* In seconds. Backfill's rounding alone moves a plan by less. */
+#define PLAN_SLACK 120
+
 /* What one cycle found for one job. */
 struct turn_plan {
 	uint64_t cycle;

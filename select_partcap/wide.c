@@ -72,6 +72,24 @@ static const struct turn_plan *later_plan(const struct call *call, time_t start)
 	return later;
 }
 
+/*
+ * A job may have ended since that plan was made, and then later jobs would take the nodes that this
+ * one can have sooner. So the plan counts only if a turn before it had found `start` already.
+ */
+static const struct turn_plan *confirmed_later_plan(const struct call *call, time_t start)
+{
+	const struct waiting *waiting = waiting_find(call->job->job_id);
+	const struct turn_plan *later = later_plan(call, start);
+
+	for (size_t i = 0; later && i < waiting->plan_count; i++) {
+		const struct turn_plan *plan = &waiting->plans[i];
+
+		if (plan->cycle < later->cycle && plan->start && plan->start <= start + PLAN_SLACK)
+			return later;
+	}
+	return NULL;
+}
+
 static bool all_turns_start_it(const struct call *call)
 {
 	bool agree = true;
@@ -111,17 +129,18 @@ static bool follows_other_turns(const struct call *call)
 time_t wide_adopt(struct call *call, bitstr_t *offered, time_t start)
 {
 	time_t now = time(NULL);
-	const struct turn_plan *later = later_plan(call, MAX(start, now));
+	const struct turn_plan *later = start > now ? confirmed_later_plan(call, start) : NULL;
 
-	if (start > now && later && later->nodes && bit_super_set(later->nodes, offered) &&
+	if (later && later->nodes && bit_super_set(later->nodes, offered) &&
 	    follows_other_turns(call)) {
 		bit_copybits(call->nodes, later->nodes);
 		return call->job->start_time = later->start;
 	}
 	/* _het_job_start_test() requeues a het job that starts in part, so it must not be tried. */
-	if (start <= now && call->job->het_job_id && !all_turns_start_it(call))
-		return call->job->start_time = later ? later->start : now + 2;
-	return 0;
+	if (start > now || !call->job->het_job_id || all_turns_start_it(call))
+		return 0;
+	later = confirmed_later_plan(call, now);
+	return call->job->start_time = later ? later->start : now + 2;
 }
 
 /*
@@ -161,18 +180,6 @@ static void guard_other_turns(struct guard *guard, const struct call *call, uint
 	}
 }
 
-/* A later plan may be out of date, unless the job fitted even before it was made. */
-static time_t start_of_later_plan(const struct call *call)
-{
-	const struct waiting *waiting = waiting_find(call->job->job_id);
-	const struct turn_plan *later = later_plan(call, time(NULL));
-
-	for (size_t i = 0; later && i < waiting->plan_count; i++)
-		if (waiting->plans[i].clear && waiting->plans[i].cycle < later->cycle)
-			return later->start;
-	return 0;
-}
-
 /* Where a start fails, _attempt_backfill() reserves the nodes from the job's start_time on. */
 int wide_start(struct call *call, uint64_t cycle)
 {
@@ -181,9 +188,10 @@ int wide_start(struct call *call, uint64_t cycle)
 	int status;
 
 	if (queues.sets_aside && !call->job->het_job_id) {
+		const struct turn_plan *plan = confirmed_later_plan(call, time(NULL));
+
+		later = plan && follows_other_turns(call) ? plan->start : 0;
 		guard_other_turns(&guard, call, cycle);
-		later = start_of_later_plan(call);
-		later = later && follows_other_turns(call) ? later : 0;
 	}
 	guard_find_lendable(call);
 	status = guard_test(&guard, call);
