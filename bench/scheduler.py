@@ -10,22 +10,16 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Callable, Sequence
 
-from controller import Controller
+from controller import NEVER_BOOT, Controller
 from throwaway import Cluster, wait_until
 
 NODES, STARTS, TURNS = 1000, 100, 7
 QUEUES = 100, 2000
-# Jobs on cloud nodes that never boot hold their allocations, and need no slurmd.
-CONF = f"""
+CONF = NEVER_BOOT + f"""
 nodename=n[1-{NODES}] Sockets=2 CoresPerSocket=48 ThreadsPerCore=2 RealMemory=1031530 Gres=gpu:4 State=CLOUD
 PartitionName=cpu Nodes=ALL Default=YES CAP
 PartitionName=gpu Nodes=ALL
 DefMemPerCPU=2048
-SuspendProgram=/bin/true
-ResumeProgram=/bin/true
-SuspendTime=30000
-ResumeTimeout=30000
-ResumeRate=0
 SchedulerParameters=default_queue_depth=3000,bf_continue,bf_max_time=3600,bf_max_job_test=3000,INTERVALS
 """
 # A start costs more in backfill, so each is measured with the other off: its thread, and its intervals.
@@ -35,7 +29,13 @@ SHARE = {"cpu": {"totals": "exact", "share": {"cpus": 152, "memory": "608G", "gp
 POLICIES: dict[str, dict[str, object] | None] = {
     "stock, MaxCPUsPerNode": None,
     "exact, `plan_by_share` off": {"plan_by_share": False, "partitions": SHARE},
-    "exact": {"partitions": SHARE}}
+    "exact": {"partitions": SHARE},
+    "gpu_nodes": {"gpu_nodes": {"keep_per_gpu": {"cpus": 10, "memory": 102234}}}}  # the same share
+# Backfill plans one side in each cycle under these, and the whole queue under the others.
+PLANS_BY_SIDE = {"exact", "gpu_nodes"}
+CPU_JOB = "-c8 --mem=16G"
+# A second one on a node would strand a GPU, so steering moves it from the node that Slurm picks.
+STEERED_JOB = "-pgpu --gres=gpu:1 -c24 --mem=16G"
 
 
 def wait_for(condition: Callable[[], bool], seconds: float) -> None:
@@ -70,12 +70,20 @@ def submit(cluster: Cluster, options: str) -> str:
     return said.job
 
 
-def fill(cluster: Cluster) -> None:
-    """Three jobs on each node leave no GPU, and 24 CPUs of the share."""
+def fill_with_cpu_jobs(cluster: Cluster) -> None:
+    """Two on each node leave 24 CPUs of the share."""
     for tenth in range(10):
-        for turn, options in enumerate(["-c64 --mem=200G"] * 2 + ["-pgpu --gres=gpu:4 -c32 --mem=300G"]):
-            submit(cluster, f"--array=1-{NODES // 10} -t{60 + 45 * tenth + 15 * turn} {options}")
-    wait_for(lambda: count(cluster, "R,CF") == 3 * NODES, 600)
+        for turn in range(2):
+            submit(cluster, f"--array=1-{NODES // 10} -t{60 + 45 * tenth + 15 * turn} -c64 --mem=200G")
+    wait_for(lambda: count(cluster, "R,CF") == 2 * NODES, 600)
+
+
+def fill_with_gpu_jobs(cluster: Cluster) -> None:
+    """One on each node takes the place of those whose starts were timed, and leaves no GPU."""
+    assert cluster.run("scancel -pgpu", "root", 600).ok
+    for tenth in range(10):
+        submit(cluster, f"--array=1-{NODES // 10} -t{90 + 45 * tenth} -pgpu --gres=gpu:4 -c32 --mem=300G")
+    wait_for(lambda: count(cluster, "R,CF") == 3 * NODES and not count(cluster, "PD"), 600)
 
 
 def figure(cluster: Cluster, name: str) -> int:
@@ -83,30 +91,34 @@ def figure(cluster: Cluster, name: str) -> int:
     return int(re.findall(rf"{name}: *(\d+)", cluster.run("sdiag", "root", 120).text)[-1])
 
 
-def time_start(cluster: Cluster, thread: str) -> float:
+def time_start(cluster: Cluster, thread: str, options: str) -> float:
     """For each task of an array that is released and starts at once."""
-    array = submit(cluster, f"--hold --array=1-{STARTS} -t30 -c8 --mem=16G")
+    array = submit(cluster, f"--hold --array=1-{STARTS} -t30 {options}")
     started, before = figure(cluster, "Jobs started"), cpu_seconds(cluster, thread)
     assert cluster.run(f"scontrol release {array}", "root").ok
     wait_for(lambda: figure(cluster, "Jobs started") == started + STARTS, 120)
     return (cpu_seconds(cluster, thread) - before) / STARTS
 
 
-def time_backfill(cluster: Cluster, waiting: list[str]) -> tuple[float, int]:
-    """One whole cycle after the jobs' release, and the jobs that it tried."""
-    def end_of_cycle() -> float:
+def time_round(cluster: Cluster, waiting: list[str], sides: int) -> tuple[float, int]:
+    """The cycles that plan the whole queue once, and the jobs that they tried."""
+    def end_of_cycle() -> tuple[int, float, int]:
         cycles = figure(cluster, "Total cycles")
         # Backfill runs only after a change.
         assert cluster.run(f"scontrol update job {waiting[-1]} comment={cycles}", "root", 120).ok
         wait_for(lambda: figure(cluster, "Total cycles") > cycles, 900)
-        return cpu_seconds(cluster, "bckfl")
+        spent = cpu_seconds(cluster, "bckfl")
+        return figure(cluster, "Total cycles"), spent, figure(cluster, r"Last depth cycle \(try sched\)")
     assert cluster.run(f"scontrol release {','.join(waiting)}", "root", 600).ok
-    before = end_of_cycle()
-    spent = end_of_cycle() - before
+    # The first round is left out, since it can begin during the release.
+    ends = [end_of_cycle() for _ in range(2 * sides)]
+    # A short cycle can pass unseen, and its time would then count too.
+    while ends[-1][0] - ends[-1 - sides][0] != sides:
+        assert len(ends) < 50, "the cycles follow one another too fast to be timed"
+        ends.append(end_of_cycle())
     assert count(cluster, "PD") == len(waiting)
-    tried = figure(cluster, r"Last depth cycle \(try sched\)")
     assert cluster.run(f"scontrol hold {','.join(waiting)}", "root", 600).ok
-    return spent, tried
+    return ends[-1][1] - ends[-1 - sides][1], sum(tried for _, _, tried in ends[-sides:])
 
 
 def waiting_job(rng: random.Random) -> str:
@@ -118,20 +130,26 @@ def waiting_job(rng: random.Random) -> str:
 
 def controller(policy: object, intervals: str) -> Controller:
     conf = CONF.replace("CAP", "" if policy else "MaxCPUsPerNode=152").replace("INTERVALS", intervals)
-    return Controller(conf, policy, "plugin" if policy else None, wrapper=bool(policy))
+    return Controller(conf, policy, "plugin" if policy else None)
 
 
-def backfill_cycles(clusters: Sequence[Cluster], pool: ThreadPoolExecutor) -> None:
+def backfill_rounds(clusters: Sequence[Cluster], pool: ThreadPoolExecutor) -> None:
     rng = random.Random(1)
     waiting: list[list[str]] = [[] for _ in clusters]
+    sides = [2 if name in PLANS_BY_SIDE else 1 for name in POLICIES]
     for length in QUEUES:
         while len(waiting[0]) < length:
             options = waiting_job(rng)
             for cluster, jobs in zip(clusters, waiting):
                 jobs.append(submit(cluster, options))
-        print(f"| A backfill cycle, {length} waiting |",
+        print(f"| A round of backfill, {length} waiting |",
               *(f"{spent:.2f} s ({tried} tried) |"
-                for spent, tried in pool.map(time_backfill, clusters, waiting)))
+                for spent, tried in pool.map(time_round, clusters, waiting, sides)))
+
+
+def starts(clusters: Sequence[Cluster], title: str, thread: str, options: str) -> None:
+    times = zip(*([time_start(cluster, thread, options) for cluster in clusters] for _ in range(TURNS)))
+    print(f"| {title} |", *(f"{statistics.median(each) * 1e3:.2f} ms |" for each in times))
 
 
 def scheduler() -> None:
@@ -140,8 +158,9 @@ def scheduler() -> None:
     for name, (thread, intervals) in SCHEDULERS.items():
         with ExitStack() as stack, ThreadPoolExecutor(len(POLICIES)) as pool:
             clusters = [stack.enter_context(controller(policy, intervals)) for policy in POLICIES.values()]
-            list(pool.map(fill, clusters))
-            starts = zip(*([time_start(cluster, thread) for cluster in clusters] for _ in range(TURNS)))
-            print(f"| A start by {name} |", *(f"{statistics.median(each) * 1e3:.2f} ms |" for each in starts))
+            list(pool.map(fill_with_cpu_jobs, clusters))
+            starts(clusters, f"A GPU job's start by {name}", thread, STEERED_JOB)
+            list(pool.map(fill_with_gpu_jobs, clusters))
+            starts(clusters, f"A CPU job's start by {name}", thread, CPU_JOB)
             if name == "backfill":
-                backfill_cycles(clusters, pool)
+                backfill_rounds(clusters, pool)
