@@ -31,6 +31,10 @@ POLICIES = {
     "partitions": (4096, lambda n: policy(partitions={f"p{i}": {} for i in range(n)}), "more than 4096"),
     "overrides": (64, lambda n: policy({"overrides": [{"feature": f"f{i}", "share": {"cpus": 1}}
                                                       for i in range(n)]}), "more than 64"),
+    "keeps": (64, lambda n: policy(gpu_nodes={"overrides": [{"feature": f"f{i}", "keep_per_gpu": {"cpus": 1}}
+                                                            for i in range(n)]}), "more than 64"),
+    "qos": (1024, lambda n: policy(gpu_nodes={"keep_per_gpu": {"cpus": 1}, "borrowing_qos": [*range(n)]}),
+            "more than 1024"),
     "types": (32, lambda n: policy({"per_gpu": {"types": {f"t{i}": {"cpus": 1} for i in range(n)}}}), "32"),
     "exemptions": (256, lambda n: exemptions(n, 1024), "more than 256"),
     "names": (1024, lambda n: exemptions(1, n), "more than 1024"),

@@ -46,6 +46,7 @@ static const struct {
 	{GPU_NODES(KEEP), SHARDS, 50, GB(86)},
 	{GPU_NODES(KEEP), UNLISTED, 8, GB(44)},
 	{GPU_NODES("'keep_per_gpu': {'cpus': 20}"), A100, 0, ALL},
+	{GPU_NODES("'keep_per_gpu': {'memory': '256M'}"), A100, ALL, GB(99)},
 	{GPU_NODES("'keep_per_gpu': {'memory': '30G'}"), A100, ALL, 0},
 	{OVERRIDES("{'nodes': 'old', 'keep_per_gpu': {'cpus': 2}}"), OLD, 56, GB(72)},
 	{OVERRIDES("{'nodes': 'old', 'keep_per_gpu': {'cpus': 2}}"), A100, 36, GB(72)},
@@ -92,7 +93,7 @@ START_TEST(no_larger_share_would_leave_every_keep)
 		uint64_t threads = 1U << pick(3), cores = 1 + pick(64), memory = 1 + pick(GB(500));
 		uint64_t a100 = pick(3), h100 = 1 + pick(3), slices = pick(8);
 		uint64_t cpus_each = 1 + pick(16), for_h100 = 1 + pick(16),
-			 mb_each = 16 + pick(GB(80));
+			 mb_each = 1000 + pick(GB(80));
 		/* In sevenths, so that a MIG slice needs no rounding. */
 		uint64_t cpus_kept = (7 * a100 + slices) * cpus_each + 7 * h100 * for_h100;
 		uint64_t mb_kept = (7 * (a100 + h100) + slices) * mb_each, cpus, mb;
@@ -229,7 +230,9 @@ static const struct {
 	{GPU_NODES("'keep_per_gpu': 8"), "gpu_nodes.keep_per_gpu: expected an object"},
 	{GPU_NODES("'keep_per_gpu': {'cpus': 0}"), "gpu_nodes.keep_per_gpu.cpus: expected"},
 	{GPU_NODES("'keep_per_gpu': {'gpus': 1}"), "gpu_nodes.keep_per_gpu.gpus: unknown key"},
-	{GPU_NODES("'keep_per_gpu': {'cpus': 11, 'memory': 8}"), "a plain number is MB"},
+	{GPU_NODES("'keep_per_gpu': {'cpus': 11, 'memory': 40}"),
+	 "memory: a plain number is MB; write \"40G\""},
+	{GPU_NODES("'keep_per_gpu': {'memory': '512'}"), "a plain number is MB"},
 	{GPU_NODES(KEEP ", 'ready': 10"), "gpu_nodes.ready: expected a percentage"},
 	{GPU_NODES(KEEP ", 'ready': '10'"), "gpu_nodes.ready: expected a percentage"},
 	{GPU_NODES(KEEP ", 'ready': '101%'"), "gpu_nodes.ready: expected a percentage"},

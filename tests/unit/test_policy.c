@@ -80,6 +80,19 @@ START_TEST(a_fault_is_named_with_its_place)
 }
 END_TEST
 
+START_TEST(a_uid_reads_alike_however_it_is_spelled)
+{
+	const struct ids *users = &fixture_open("split",
+						"{'version': 1, 'partitions': {}, 'exemptions': "
+						"[{'users': [7, '8', 9.0], 'reason': 'r'}]}",
+						2411)
+					   ->policy->exemptions->users;
+
+	ck_assert_uint_eq(users->count, 3);
+	ck_assert_mem_eq(users->values, ((uint32_t[]){7, 8, 9}), 3 * sizeof(uint32_t));
+}
+END_TEST
+
 START_TEST(utf16_is_named_as_the_cause)
 {
 	partcap_error error;
@@ -94,5 +107,6 @@ TEST_SUITE(policy)
 	tcase_add_loop_test(tests, a_share_reads_as_meant_however_it_is_spelled, 0,
 			    COUNT_OF(spellings));
 	tcase_add_loop_test(tests, a_fault_is_named_with_its_place, 0, COUNT_OF(faults));
+	tcase_add_test(tests, a_uid_reads_alike_however_it_is_spelled);
 	tcase_add_test(tests, utf16_is_named_as_the_cause);
 }

@@ -17,13 +17,14 @@ bool names_read(const struct json_cursor *cursor, json_t **names)
 	for (size_t i = 0; i < count; i++) {
 		struct json_cursor item = is_list ? cursor_item(cursor, i) : *cursor;
 		const char *text = json_string_value(item.value);
-		json_int_t number = json_integer_value(item.value);
+		uint64_t number = 0;
 
-		if (text ? !*text || strchr(text, ',') : !json_is_integer(item.value) || number < 0)
+		if (text ? !*text || strchr(text, ',') : !json_is_number(item.value))
 			return cursor_expected(&item, "one name");
-		if (json_array_append_new(*names,
-					  text ? json_incref(item.value)
-					       : json_sprintf("%" JSON_INTEGER_FORMAT, number)))
+		if (!text && !cursor_count(&item, 0, INT64_MAX, &number))
+			return false;
+		if (json_array_append_new(*names, text ? json_incref(item.value)
+						       : json_sprintf("%" PRIu64, number)))
 			return cursor_fail(&item, "out of memory");
 	}
 	return true;

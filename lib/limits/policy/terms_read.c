@@ -8,6 +8,8 @@
 #include "syntax/hostlist.h"
 
 #define MAX_COUNT 65533
+/* A keep of less than this, written with no unit, is more likely meant in gigabytes. */
+#define LEAST_PLAIN_KEEP 1000
 
 static bool read_amount(const struct json_cursor *cursor, partcap_resource resource,
 			uint64_t *value)
@@ -131,9 +133,12 @@ bool terms_read_keep(const struct json_cursor *object, struct terms *terms)
 		return false;
 	if (keep.value && !terms_have_keep(terms))
 		return cursor_fail(&keep, "needs \"cpus\", \"memory\" or both");
-	if (memory.value && terms->keep.of[PARTCAP_MEMORY] < terms->keep.of[PARTCAP_CPUS])
-		return cursor_fail(&memory, "less than 1M for each CPU; a plain number is MB, so "
-					    "write the unit, as in \"40G\"");
+	if (memory.value && terms->keep.of[PARTCAP_MEMORY] < LEAST_PLAIN_KEEP &&
+	    !strpbrk(slice_of(json_string_value(memory.value)).start, "KMGTPkmgtp"))
+		return cursor_fail(&memory,
+				   "a plain number is MB; write \"%" PRIu64 "G\", or \"%" PRIu64
+				   "M\" if that is meant",
+				   terms->keep.of[PARTCAP_MEMORY], terms->keep.of[PARTCAP_MEMORY]);
 	return true;
 }
 
