@@ -87,14 +87,15 @@ static bool run_one(struct suite *suite, const struct json_cursor *test)
 		compare(edits.value, json_object_get(found, "edits"), field, differences);
 	suite->failed += json_array_size(differences) > 0;
 	json_array_append_new(suite->results,
-			      json_pack("{s:O, s:O, s:b, s:o, s:O, s:O, s:O, s:O}", "name",
+			      json_pack("{s:O, s:O, s:b, s:o, s:O, s:O, s:O, s:O, s:O}", "name",
 					name.value ? name.value : request.value, "request",
 					request.value, "passed", !json_array_size(differences),
 					"differences", differences, "verdict",
 					json_object_get(found, "verdict"), "code",
 					json_object_get(found, "code"), "message",
 					json_object_get(found, "message"), "footprint",
-					json_object_get(found, "footprint")));
+					json_object_get(found, "footprint"), "notes",
+					json_object_get(found, "notes")));
 	json_decref(found);
 	return true;
 }
@@ -144,6 +145,8 @@ static void print(const json_t *result)
 		print_line(PLAIN, "  %s", member_text(test, "name"));
 		json_array_foreach(json_object_get(test, "differences"), line, difference)
 			print_wrapped("        ", json_string_value(difference));
+		json_array_foreach(json_object_get(test, "notes"), line, difference)
+			print_wrapped("        Note: ", json_string_value(difference));
 		if (!passed)
 			print_wrapped("        > ", member_text(test, "message"));
 	}

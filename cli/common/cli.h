@@ -13,6 +13,9 @@ enum status {
 	STATUS_UNUSABLE = 2, /* wrong usage or unreadable input */
 };
 
+/* Who gets past PrivateData. */
+#define SEES_ALL "run this as root, as SlurmUser or as an operator"
+
 #define MAX_OWN_OPTIONS 6
 
 struct options {

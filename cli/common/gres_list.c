@@ -3,25 +3,16 @@
 
 #include "base/arith.h"
 #include "base/size.h"
+#include "common/ranges.h"
 
 #define NO_TYPE ":(null)"
 
 /* The numbers of 0-2,5 after `mark`. */
 static uint64_t bits_after(const char *text, const char *mark)
 {
-	const char *at = strstr(text, mark), *end = text + strlen(text);
-	uint64_t bits = 0, first, last;
+	const char *at = strstr(text, mark);
 
-	for (at = at ? at + strlen(mark) : end; digits_parse(&at, end, &first); at += *at == ',') {
-		last = first;
-		if (*at == '-') {
-			at++;
-			digits_parse(&at, end, &last);
-		}
-		for (; first <= min_of(last, 63); first++)
-			bits |= (uint64_t)1 << first;
-	}
-	return bits;
+	return at ? ranges_bits(at + strlen(mark)) : 0;
 }
 
 /* From Slurm 23.11 a job's shards are listed for each GPU: shard:4(0/4,4/4). */

@@ -20,9 +20,15 @@ json_t *checkup_add(struct checkup *checkup, bool breaks, const char *code, cons
 
 void checkup_mark(struct checkup *checkup, uint32_t node)
 {
-	if (checkup->node_count < checkup->usage->node_count &&
-	    (!checkup->node_count || checkup->nodes[checkup->node_count - 1] != node))
-		checkup->nodes[checkup->node_count++] = node;
+	size_t at = checkup->node_count;
+
+	while (at && checkup->nodes[at - 1] > node)
+		at--;
+	if (at && checkup->nodes[at - 1] == node)
+		return;
+	memmove(&checkup->nodes[at + 1], &checkup->nodes[at],
+		(checkup->node_count++ - at) * sizeof(node));
+	checkup->nodes[at] = node;
 }
 
 bool checkup_has(const struct checkup *checkup, const char *code, const char *partition)

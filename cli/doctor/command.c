@@ -9,6 +9,7 @@
 #include "live/setting.h"
 #include "live/activity.h"
 #include "common/print.h"
+#include "usage/activity.h"
 
 enum {
 	JOBS,
@@ -33,25 +34,6 @@ static void print_finding(const json_t *finding)
 	print_wrapped("  Then:  ", member_text(mix, "outcome"));
 }
 
-static void print_shape(const json_t *shape)
-{
-	const json_t *holds = json_object_get(shape, "holds");
-	uint64_t share[PARTCAP_RESOURCES];
-	bool has_share = false;
-
-	member_amounts(shape, "share", share);
-	for (int r = 0; r < PARTCAP_RESOURCES; r++)
-		has_share |= share[r] != PARTCAP_UNCAPPED;
-	if (json_is_null(holds))
-		print_part(WARNING, "?    ");
-	else
-		print_part(json_is_true(holds) ? GOOD : BAD, "%s",
-			   json_is_true(holds) ? "holds" : "FAILS");
-	print_line(PLAIN, "  %s on %s (%s): %s%s", word_at(shape, "partition").text,
-		   word_at(shape, "nodes").text, word_amounts_at(shape, "node").text,
-		   has_share ? "share " : "no share", has_share ? word_amounts(share).text : "");
-}
-
 static void print_promise(const json_t *result, const char *key, const char *question)
 {
 	const json_t *promise = json_object_get(json_object_get(result, "promises"), key);
@@ -69,19 +51,14 @@ static void print(const json_t *result)
 	size_t index;
 	json_t *item;
 
-	json_array_foreach(json_object_get(result, "shapes"), index, item)
-		print_shape(item);
+	print_promise(result, "share", "Does the share hold?");
+	print_promise(result, "jobs", "What happens to jobs?");
+	print_promise(result, "busy", "Do both sides stay busy?");
 	for (int breaks = 1; breaks >= 0; breaks--)
 		json_array_foreach(json_object_get(result, "findings"), index, item)
 			if (member_is_true(item, "breaks") == breaks)
 				print_finding(item);
-	putchar('\n');
-	if (!member_is_true(result, "saw_node_states"))
-		puts("Not checked, since a snapshot does not show them: drained nodes, "
-		     "JobSubmitPlugins and\nENFORCE_BINDING_GRES.\n");
-	print_promise(result, "share", "Does the share hold?");
-	print_promise(result, "jobs", "What happens to jobs?");
-	print_promise(result, "busy", "Do both sides stay busy?");
+	print_notes("Notes", json_object_get(result, "notes"));
 }
 
 /* The Lua route judges by the saved snapshot, not by what slurmctld knows. */
@@ -117,6 +94,7 @@ static enum status run(const struct options *options)
 		cli_fail("%s", error.text);
 	if (conditions && !options->own[JOBS])
 		compare_snapshot(setting.cluster, conditions);
+	activity_mark_nodes(conditions, &setting.usage);
 	if (conditions || !sees_nodes)
 		result = doctor_examine(&setting.usage, conditions);
 	cli_close_setting(&setting);

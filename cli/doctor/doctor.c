@@ -8,19 +8,26 @@
 #include "site/share.h"
 #include "syntax/hostlist.h"
 #include "explain/explain.h"
+#include "usage/scheduler.h"
 
 static void take_finding(const partcap_finding *given, void *context)
 {
 	struct checkup *checkup = context;
 	const struct partition *partition =
 		site_find(checkup->usage->site, slice_of(given->partition));
-	json_t *fix = partition && !strncmp(given->code, "cpu-cap-", 8)
-			      ? fix_in_place_of_cap(checkup->usage, partition)
-			      : NULL;
-	json_t *finding =
-		checkup_add(checkup, given->breaks, given->code, given->partition,
-			    document_text(given->cause), fix ? fix : document_text(given->fix));
+	bool is_wrapper = !strncmp(given->code, "wrapper-", 8);
+	json_t *fix = NULL, *finding;
 
+	/* There is one wrapper, however many shares need it. */
+	if (is_wrapper && checkup_has(checkup, given->code, NULL))
+		return;
+	if (partition && !strncmp(given->code, "cpu-cap-", 8))
+		fix = fix_in_place_of_cap(checkup->usage, partition);
+	else if (!strcmp(given->code, "wrapper-missing"))
+		fix = fix_for_wrapper(checkup);
+	finding = checkup_add(checkup, given->breaks, given->code,
+			      is_wrapper ? NULL : given->partition, document_text(given->cause),
+			      fix ? fix : document_text(given->fix));
 	if (partition && given->breaks)
 		json_object_set_new(finding, "mix",
 				    mix_for(checkup->usage, partition, given->code));
@@ -192,21 +199,6 @@ static void check_unruled(struct checkup *checkup, const struct partition *parti
 					"\"borrows\": true"));
 }
 
-static void check_modes(struct checkup *checkup, const struct partition_policy *rules)
-{
-	partcap_mode mildest = rules->mode;
-
-	for (enum rule rule = 0; rule < RULES; rule++)
-		if (rules->has[rule] && rules->rule_modes[rule] < mildest)
-			mildest = rules->rule_modes[rule];
-	if (mildest != PARTCAP_MODE_ENFORCE)
-		checkup_add(checkup, false, "not-enforced", rules->name,
-			    json_of_format("%s in mode %s, which changes and refuses no job",
-					   mildest == rules->mode ? "it is" : "one of its rules is",
-					   partcap_mode_name(mildest)),
-			    json_string("when the trial is over, set \"mode\": \"enforce\""));
-}
-
 static bool spoils(const json_t *finding, const struct cluster_usage *usage,
 		   const struct partition *partition, const struct node_group *group)
 {
@@ -214,6 +206,8 @@ static bool spoils(const json_t *finding, const struct cluster_usage *usage,
 
 	if (!member_is_true(finding, "breaks"))
 		return false;
+	if (!strcmp(code, "wrapper-missing"))
+		return rules_are_exact(partition->rules);
 	if (!strcmp(member_text(finding, "partition"), partition->conf->name))
 		return strncmp(code, "cpu-cap-", 8) != 0 || group_cap_leaks(group) ||
 		       partition->rules->share_from_slurm;
@@ -267,13 +261,64 @@ static void check_all(struct checkup *checkup, bool *told)
 	for (size_t i = 0; i < site->partition_count; i++) {
 		if (partition_mode(&site->partitions[i]) != PARTCAP_MODE_OFF)
 			check_partition(checkup, &site->partitions[i]);
-		else if (!site->partitions[i].rules && !site->partitions[i].conf->closed)
+		else if (!site->partitions[i].rules && !site->partitions[i].conf->closed &&
+			 policy_gpu_nodes_mode(site->policy) == PARTCAP_MODE_OFF)
 			check_unruled(checkup, &site->partitions[i]);
 	}
+	checkup_gpu_nodes(checkup);
 	checkup_waits(checkup);
+	checkup_greedy_jobs(checkup);
+	checkup_scheduler(checkup);
 	checkup_nodes(checkup);
-	for (size_t i = 0; i < site->policy->count; i++)
-		check_modes(checkup, &site->policy->partitions[i]);
+	checkup_plugins(checkup);
+	checkup_modes(checkup);
+}
+
+/* The share of gpu_nodes rests on no one partition, so it holds where the first promise does. */
+static void add_gpu_node_shapes(const struct checkup *checkup, const json_t *promises,
+				json_t *shapes)
+{
+	const struct cluster_usage *usage = checkup->usage;
+	const struct partition *all = usage->site->all_nodes;
+	const char *answer = member_text(json_object_get(promises, "share"), "answer");
+
+	for (size_t i = 0; i < all->group_count; i++) {
+		const struct node_group *group = &all->groups[i];
+		size_t count = 0;
+
+		for (uint32_t node = 0; group->shape->gpus && node < usage->node_count; node++)
+			if (partition_group(all, node) == group)
+				checkup->nodes[count++] = node;
+		if (count)
+			json_array_append_new(
+				shapes,
+				json_pack(
+					"{s:n, s:o, s:o, s:o, s:o}", "partition", "nodes",
+					json_of_nodes(usage->site->cluster, checkup->nodes, count),
+					"node", json_of_amounts(shape_has(group->shape).of),
+					"share", json_of_amounts(group->share), "holds",
+					holds_json(strcmp(answer, "fails") != 0,
+						   !all->settings->wrapper)));
+	}
+}
+
+static json_t *notes_json(const partcap_cluster *cluster, const json_t *conditions)
+{
+	json_t *notes = json_array();
+
+	if (!conditions)
+		json_array_append_new(
+			notes, json_string("A snapshot does not show drained nodes, reservations, "
+					   "QOS, JobSubmitPlugins or ENFORCE_BINDING_GRES, so "
+					   "those are not checked."));
+	if (member_is_true(conditions, "jobs_hidden"))
+		json_array_append_new(
+			notes,
+			json_string(
+				"PrivateData hides other users' jobs, so partcap cannot see what "
+				"they hold now. These answers are about the settings alone."));
+	json_array_append_new(notes, note_on_release(cluster));
+	return notes;
 }
 
 json_t *doctor_examine(const struct cluster_usage *usage, const json_t *conditions)
@@ -289,14 +334,17 @@ json_t *doctor_examine(const struct cluster_usage *usage, const json_t *conditio
 		check_all(&checkup, told);
 	promises = promises_answer(&checkup);
 	for (size_t i = 0; i < site->partition_count; i++)
-		if (partition_mode(&site->partitions[i]) != PARTCAP_MODE_OFF)
+		if (partition_has_share(&site->partitions[i]))
 			add_shapes(&checkup, &site->partitions[i], shapes);
+	if (checkup.findings && policy_gpu_nodes_mode(site->policy) != PARTCAP_MODE_OFF)
+		add_gpu_node_shapes(&checkup, promises, shapes);
 	json_array_foreach(checkup.findings, index, finding)
 		holds &= !member_is_true(finding, "breaks");
 	free(nodes);
 	free(told);
-	return json_pack("{s:o, s:o, s:b, s:o, s:o}", "holds",
+	return json_pack("{s:o, s:o, s:b, s:o, s:o, s:o}", "holds",
 			 holds_json(holds, checkup_has(&checkup, "wrapper-unverified", NULL)),
 			 "promises", promises, "saw_node_states", conditions != NULL, "shapes",
-			 shapes, "findings", checkup.findings);
+			 shapes, "findings", checkup.findings, "notes",
+			 notes_json(site->cluster, conditions));
 }

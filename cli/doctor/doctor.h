@@ -29,11 +29,28 @@ void checkup_mark(struct checkup *checkup, uint32_t node);
 bool checkup_has(const struct checkup *checkup, const char *code, const char *partition);
 
 void checkup_nodes(struct checkup *checkup);
+/* What slurmctld has loaded, and in which order. */
+void checkup_plugins(struct checkup *checkup);
+/* How to get the wrapper loaded, on the site's route. */
+json_t *fix_for_wrapper(const struct checkup *checkup);
+void checkup_modes(struct checkup *checkup);
+/* What the audit leaves open about gpu_nodes. */
+void checkup_gpu_nodes(struct checkup *checkup);
+/* Whether one GPU job can take what the node's other GPUs need. */
+void checkup_greedy_jobs(struct checkup *checkup);
+/* Whether backfill and the main scheduler serve both sides. */
+void checkup_scheduler(struct checkup *checkup);
+/* The most sides of one node that backfill plans in turn; 0 without turns. */
+uint64_t count_turns(const struct cluster_usage *usage);
+/* Whether, on some node, it reserves the whole node for a job of one side. */
+bool plans_whole_nodes(const struct cluster_usage *usage);
 /* Settings that do not go with the partition's "totals". */
 void checkup_method(struct checkup *checkup, const struct partition *partition);
+/* For a partition with OverSubscribe=FORCE whose jobs the wrapper counts. */
+void advise_on_forced_sharing(struct checkup *checkup, const char *name);
 /* Whether a GPU job with the site's defaults can start beside a full share. */
 void checkup_gpu_jobs(struct checkup *checkup);
-/* Where one side of a node can keep the other waiting. */
+/* Where one side of a node can take what the other needs, within its share. */
 void checkup_waits(struct checkup *checkup);
 void checkup_borrower(struct checkup *checkup, const struct partition *borrower);
 void checkup_borrower_by_qos(struct checkup *checkup, const struct partition *borrower);

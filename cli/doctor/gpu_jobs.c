@@ -10,6 +10,7 @@
 struct rest {
 	uint64_t of[PARTCAP_RESOURCES];
 	bool is_beside_share;
+	bool by_keep; /* the only share is that of gpu_nodes */
 };
 
 /* One such partition, over all its nodes. */
@@ -41,6 +42,15 @@ static struct rest rest_for(const struct cluster_usage *usage, const struct part
 			if (usage_is_capped(other, r))
 				rest.of[r] = minus(rest.of[r], other->group->share[r]);
 	}
+	/* CPU jobs of any partition can fill the share of gpu_nodes, and no more than that. */
+	if (held->for_gpu_jobs && node_has_cpu_jobs_share(on_node)) {
+		rest.by_keep = !rest.is_beside_share;
+		rest.is_beside_share = true;
+		for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
+			if (ledger_caps(on_node->ledger, SIDE_CPU_JOBS, r))
+				rest.of[r] = on_node->has[r] -
+					     ledger_limit(on_node->ledger, SIDE_CPU_JOBS, r);
+	}
 	rest.of[PARTCAP_GPUS] = min_of(rest.of[PARTCAP_GPUS], held->group->share[PARTCAP_GPUS]);
 	rest.is_beside_share &= rest.of[PARTCAP_GPUS] > 0;
 	return rest;
@@ -66,6 +76,10 @@ static struct rest usable_rest(const struct cluster_usage *usage,
 	uint64_t by_socket = times(conf->max_cpus_per_socket, held->group->shape->first.sockets);
 	struct rest rest = rest_for(usage, held);
 
+	/* Under gpu_nodes any partition leads to the GPUs, so its cap need not be meant for them
+	 * all. */
+	if (rest.by_keep && !held->partition->requires_gpu)
+		return rest;
 	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
 		if (usage_is_capped(held, r))
 			rest.of[r] = min_of(rest.of[r], held->group->share[r]);
@@ -132,24 +146,24 @@ static void add_settings(const struct gpu_side *side, struct text *text)
 		text_add(text, " DefMemPerCPU=%" PRIu64, max_of(memory / cpus, 1));
 }
 
-static json_t *fix_defaults(const struct gpu_side *side)
+static json_t *fix_defaults(const struct gpu_side *side, const struct rest *rest)
 {
 	const struct gpu_amounts *by_policy = &side->example->group->gpu_default;
 	const uint64_t fits[] = {side->fits[PARTCAP_CPUS], side->fits[PARTCAP_MEMORY],
 				 PARTCAP_UNCAPPED};
+	const char *way = rest->by_keep ? "raise keep_per_gpu" : "lower the other shares";
 	char settings[200];
 	struct text text = text_open(settings, sizeof(settings));
 
 	if (!fits[PARTCAP_CPUS] || !fits[PARTCAP_MEMORY])
-		return json_string("lower the other shares, so that they leave a core and some "
-				   "memory for each GPU");
+		return json_of_format("%s, so that each GPU is left a core and some memory", way);
 	add_settings(side, &text);
 	if (text.length && !by_policy->of[side->resource])
 		return json_of_format(FIX_SETS "PartitionName=%s%s", side->partition.conf->name,
 				      settings);
-	return json_of_format("lower the other shares, or give the partition a \"per_gpu\" and its "
+	return json_of_format("%s, or give the partition a \"per_gpu\" and its "
 			      "\"default\" of at most %s",
-			      word_amounts(fits).text);
+			      way, word_amounts(fits).text);
 }
 
 static void report_defaults(struct checkup *checkup, const struct gpu_side *side)
@@ -168,19 +182,22 @@ static void report_defaults(struct checkup *checkup, const struct gpu_side *side
 			checkup, true, "gpu-default-memory-missing", name,
 			json_string("it has no default memory, so a GPU job that names none wants "
 				    "all of a node's, and one CPU job there keeps it waiting"),
-			fix_defaults(side));
+			fix_defaults(side, &rest));
 	else
 		checkup_add(
 			checkup, true, "gpu-default-over-rest", name,
 			json_of_format(
 				"by default a job with one GPU holds %s, so %s need %s. On %s, the "
-				"other shares and its own limits leave the partition %s",
+				"%s %s",
 				word_amount(r, side->needs[r]).text,
 				word_count(rest.of[PARTCAP_GPUS], "such job").text,
 				word_amount(r, times(side->needs[r], rest.of[PARTCAP_GPUS])).text,
 				checkup->usage->site->cluster->nodes[side->example->node].name,
+				rest.by_keep
+					? "share of CPU jobs leaves"
+					: "other shares and its own limits leave the partition",
 				word_amount(r, rest.of[r]).text),
-			fix_defaults(side));
+			fix_defaults(side, &rest));
 }
 
 static void check_defaults(struct checkup *checkup, const struct partition *partition)
@@ -213,6 +230,26 @@ static void check_defaults(struct checkup *checkup, const struct partition *part
 		report_defaults(checkup, &side);
 }
 
+static bool is_gpu_partition(const struct partition *partition)
+{
+	return partition->requires_gpu || partition_named_for_gpus(partition);
+}
+
+/* Beside gpu_nodes alone a cap is the site's own limit, so it gets advice and no line to paste. */
+static void report_cap(struct checkup *checkup, const struct partition *partition,
+		       const char *setting, json_t *cause, json_t *fix)
+{
+	const partcap_policy *policy = checkup->usage->site->policy;
+	bool breaks = fix || policy_gpu_nodes_mode(policy) == PARTCAP_MODE_OFF;
+
+	if (!fix)
+		fix = json_of_format("%sPartitionName=%s %s=UNLIMITED",
+				     breaks ? FIX_SETS : "if you can do without that limit, set ",
+				     partition->conf->name, setting);
+	checkup_add(checkup, breaks, "gpu-cap-counts-other-jobs", partition->conf->name, cause,
+		    fix);
+}
+
 /* The most CPUs that full shares hold of a node, with a GPU job of the partition beside them. */
 static uint64_t cpus_with_one_job(const struct cluster_usage *usage,
 				  const struct partition *partition)
@@ -225,7 +262,7 @@ static uint64_t cpus_with_one_job(const struct cluster_usage *usage,
 			held->partition == partition ? rest_for(usage, held) : (struct rest){0};
 		const partcap_node *node = &held->group->shape->first;
 
-		if (rest.is_beside_share)
+		if (rest.is_beside_share && (!rest.by_keep || is_gpu_partition(partition)))
 			most = max_of(
 				most,
 				or_else(node->cpus - rest.of[PARTCAP_CPUS], node->cpus) +
@@ -263,15 +300,13 @@ static void check_cap(struct checkup *checkup, const struct partition *partition
 	if (!cap_counts_other_jobs(partition) ||
 	    cpus_with_one_job(checkup->usage, partition) <= conf->max_cpus_per_node)
 		return;
-	checkup_add(checkup, true, "gpu-cap-counts-other-jobs", conf->name,
-		    json_of_format("after each start or reconfigure, until the partition has run a "
-				   "job, Slurm 24.11 counts the other partitions' jobs against its "
-				   "MaxCPUsPerNode=%" PRIu32
-				   ", so no GPU job starts beside a full share",
-				   conf->max_cpus_per_node),
-		    is_needed ? fix_by_exact(partition)
-			      : json_of_format(FIX_SETS "PartitionName=%s MaxCPUsPerNode=UNLIMITED",
-					       conf->name));
+	report_cap(checkup, partition, "MaxCPUsPerNode",
+		   json_of_format("after each start or reconfigure, until the partition has run a "
+				  "job, Slurm 24.11 counts the other partitions' jobs against its "
+				  "MaxCPUsPerNode=%" PRIu32
+				  ", so no GPU job starts beside a full share",
+				  conf->max_cpus_per_node),
+		   is_needed ? fix_by_exact(partition) : NULL);
 }
 
 static void check_socket_cap(struct checkup *checkup, const struct partition *partition)
@@ -292,14 +327,13 @@ static void check_socket_cap(struct checkup *checkup, const struct partition *pa
 			checkup_mark(checkup, held->node);
 	}
 	if (checkup->node_count)
-		checkup_add(checkup, true, "gpu-cap-counts-other-jobs", partition->conf->name,
-			    json_of_format("after each start or reconfigure, until the partition "
-					   "has run a job, Slurm up to 24.11 counts the other "
-					   "partitions' jobs against its MaxCPUsPerSocket=%" PRIu64
-					   ", so a full share can keep every GPU job waiting",
-					   cap),
-			    json_of_format(FIX_SETS "PartitionName=%s MaxCPUsPerSocket=UNLIMITED",
-					   partition->conf->name));
+		report_cap(checkup, partition, "MaxCPUsPerSocket",
+			   json_of_format("after each start or reconfigure, until the partition "
+					  "has run a job, Slurm up to 24.11 counts the other "
+					  "partitions' jobs against its MaxCPUsPerSocket=%" PRIu64
+					  ", so a full share can keep every GPU job waiting",
+					  cap),
+			   NULL);
 }
 
 json_t *gpu_partition_line(const partcap_site *site, const uint32_t *nodes, size_t count)

@@ -2,38 +2,12 @@
 /* Whether a partition that borrows can be preempted under preempt/qos. */
 #include "base/arith.h"
 #include "doctor/doctor.h"
-#include "syntax/access.h"
+#include "usage/qos.h"
 #include "usage/sides.h"
 
 static json_t *all_qos(const struct checkup *checkup)
 {
 	return json_object_get(checkup->conditions, "qos");
-}
-
-static bool allows(const struct checkup *checkup, const struct partition *partition,
-		   const char *qos)
-{
-	const json_t *given = json_object_get(json_object_get(checkup->conditions, "partitions"),
-					      partition->conf->name);
-	const struct access access = {
-		.schedules = true,
-		.allow_qos = json_string_value(json_object_get(given, "allow_qos")),
-		.deny_qos = json_string_value(json_object_get(given, "deny_qos"))};
-
-	return !access_bars(&access, NULL, qos);
-}
-
-/* In a way that frees the victim's memory too. */
-static bool preempts(const struct checkup *checkup, const json_t *qos, const char *victim)
-{
-	const char *mode = member_text(json_object_get(all_qos(checkup), victim), "preempt_mode");
-	const json_t *name;
-	size_t index;
-
-	json_array_foreach(json_object_get(qos, "preempts"), index, name)
-		if (slice_is(slice_of(json_string_value(name)), victim))
-			return list_has("REQUEUE,CANCEL", slice_of(mode));
-	return false;
 }
 
 /* Whether each partition that lends to the borrower allows a QOS that preempts `victim`. */
@@ -49,8 +23,8 @@ static bool is_preempted(const struct checkup *checkup, const struct partition *
 		bool can = !partition_lends_to(checkup->usage, lender, borrower);
 
 		json_object_foreach(all_qos(checkup), name, qos)
-			can = can ||
-			      (allows(checkup, lender, name) && preempts(checkup, qos, victim));
+			can = can || (qos_is_allowed(checkup->conditions, lender, name) &&
+				      qos_preempts(checkup->conditions, name, victim));
 		if (!can)
 			return false;
 	}
@@ -66,11 +40,12 @@ static bool advise_on_lenders(struct checkup *checkup, const struct partition *b
 	json_t *qos;
 
 	json_object_foreach(all_qos(checkup), name, qos) {
-		if (allows(checkup, borrower, name) || preempts(checkup, qos, victim))
+		if (qos_is_allowed(checkup->conditions, borrower, name) ||
+		    qos_preempts(checkup->conditions, name, victim))
 			continue;
 		for (const struct partition *lender = site->partitions;
 		     lender < site->partitions + site->partition_count; lender++)
-			if (allows(checkup, lender, name) &&
+			if (qos_is_allowed(checkup->conditions, lender, name) &&
 			    partition_lends_to(checkup->usage, lender, borrower))
 				return checkup_add(
 					checkup, false, "qos-does-not-preempt",
@@ -93,7 +68,7 @@ void checkup_borrower_by_qos(struct checkup *checkup, const struct partition *bo
 	json_t *qos;
 
 	json_object_foreach(all_qos(checkup), name, qos) {
-		if (!allows(checkup, borrower, name))
+		if (!qos_is_allowed(checkup->conditions, borrower, name))
 			continue;
 		if (is_preempted(checkup, borrower, name))
 			text_join(&preempted, ",", "%s", name);
@@ -116,7 +91,8 @@ void checkup_borrower_by_qos(struct checkup *checkup, const struct partition *bo
 		return;
 	}
 	json_object_foreach(all_qos(checkup), name, qos)
-		if (allows(checkup, borrower, name) && advise_on_lenders(checkup, borrower, name))
+		if (qos_is_allowed(checkup->conditions, borrower, name) &&
+		    advise_on_lenders(checkup, borrower, name))
 			return;
 }
 
@@ -129,7 +105,7 @@ uint64_t borrower_grace_time(const struct checkup *checkup, const struct partiti
 	if (borrower->settings->preempt_type != PARTCAP_PREEMPT_BY_QOS)
 		return borrower->conf->grace_time;
 	json_object_foreach(all_qos(checkup), name, qos)
-		if (allows(checkup, borrower, name))
+		if (qos_is_allowed(checkup->conditions, borrower, name))
 			longest = max_of(longest, member_count(qos, "grace_time"));
 	return longest;
 }

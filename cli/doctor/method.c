@@ -17,18 +17,13 @@ static const struct node_group *smallest_cpu_share(const struct partition *parti
 	return smallest;
 }
 
-static void check_wrapper(struct checkup *checkup, const struct partition *partition)
+void advise_on_forced_sharing(struct checkup *checkup, const char *name)
 {
-	if (partition->settings->wrapper != PARTCAP_WRAPPER_UNKNOWN ||
-	    partition->share_owner != partition)
-		return;
-	checkup_add(checkup, false, "wrapper-unverified", partition->conf->name,
-		    json_string("exact totals need partcap's wrapper around select/cons_tres, and "
-				"partcap cannot tell whether slurmctld has it: its submit hook did "
-				"not answer, or the snapshot does not say"),
-		    json_string("put the folder of partcap's select_cons_tres.so first in "
-				"PluginDir and partcap in JobSubmitPlugins, restart slurmctld, and "
-				"run `partcap doctor` there as root"));
+	checkup_add(checkup, false, "wrapper-cannot-steer", name,
+		    json_string("under OverSubscribe=FORCE the share holds, but a shared CPU "
+				"counts against it once for each job, so oversubscribing gains "
+				"nothing. Start estimates can be wrong too"),
+		    json_of_format("remove OverSubscribe from PartitionName=%s", name));
 }
 
 /* The wrapper keeps the share in all these cases, so what they break is jobs. */
@@ -56,12 +51,7 @@ static void check_units(struct checkup *checkup, const struct partition *partiti
 					    .text),
 			    json_string(FIX_SETS "SelectTypeParameters=CR_Core_Memory"));
 	else if (partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_FORCE)
-		checkup_add(
-			checkup, false, "wrapper-cannot-steer", name,
-			json_string("under OverSubscribe=FORCE the share holds, but a shared CPU "
-				    "counts against it once for each job, so oversubscribing gains "
-				    "nothing. Start estimates can be wrong too"),
-			json_of_format("remove OverSubscribe from PartitionName=%s", name));
+		advise_on_forced_sharing(checkup, name);
 }
 
 static void check_leftover_cap(struct checkup *checkup, const struct partition *partition)
@@ -188,10 +178,8 @@ static void check_restricted_under_cap(struct checkup *checkup, const struct par
 
 void checkup_method(struct checkup *checkup, const struct partition *partition)
 {
-	if (rules_are_exact(partition->rules)) {
-		check_wrapper(checkup, partition);
+	if (rules_are_exact(partition->rules))
 		check_units(checkup, partition);
-	}
 	if (partition->totals == TOTALS_RATIO) {
 		check_restricted_under_cap(checkup, partition);
 	} else if (smallest_cpu_share(partition) || partition->memory_per_cpu != UINT64_MAX) {

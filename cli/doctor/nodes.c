@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Findings about the nodes' health, and about what slurmctld has loaded. */
+/* Findings about the nodes' health. */
 #include <string.h>
 
 #include "doctor/doctor.h"
@@ -82,28 +82,6 @@ static void check_lost_gpus(struct checkup *checkup, size_t index)
 	}
 }
 
-static void check_plugins(struct checkup *checkup, const char *plugins, const char *snapshot)
-{
-	if (!strstr(plugins, "partcap") && strstr(plugins, "lua") && *snapshot &&
-	    strcmp(snapshot, "current") != 0)
-		checkup_add(checkup, false, "snapshot-not-current", NULL,
-			    json_of_format("%s, by which the Lua route judges, is %s",
-					   PARTCAP_SNAPSHOT_FILE, snapshot),
-			    json_of_format("beside slurm.conf run `partcap snapshot %s`",
-					   PARTCAP_SNAPSHOT_FILE));
-	if (!strstr(plugins, "partcap") && strstr(plugins, "lua"))
-		checkup_add(checkup, false, "lua-route-unverified", NULL,
-			    json_string("JobSubmitPlugins has lua but not partcap, so the policy "
-					"applies only if job_submit.lua calls partcap"),
-			    json_string("try a job that `partcap explain` rejects with `sbatch "
-					"--test-only`"));
-	else if (!strstr(plugins, "partcap"))
-		checkup_add(checkup, false, "plugin-not-loaded", NULL,
-			    json_string("slurmctld does not load partcap, so no job is judged yet"),
-			    json_of_format("in slurm.conf set JobSubmitPlugins=%s%spartcap",
-					   plugins, *plugins ? "," : ""));
-}
-
 void checkup_nodes(struct checkup *checkup)
 {
 	const partcap_cluster *cluster = checkup->usage->site->cluster;
@@ -112,13 +90,4 @@ void checkup_nodes(struct checkup *checkup)
 	for (size_t i = 0; i < cluster->shape_count; i++)
 		check_lost_gpus(checkup, i);
 	check_drained(checkup, json_object_get(conditions, "nodes"));
-	if (json_object_get(conditions, "submit_plugins"))
-		check_plugins(checkup, member_text(conditions, "submit_plugins"),
-			      member_text(conditions, "snapshot"));
-	if (strstr(member_text(conditions, "select_type"), "cons_res"))
-		checkup_add(
-			checkup, false, "select-cons-res", NULL,
-			json_string("select/cons_res takes GPUs only as --gres, and Slurm 23.11 "
-				    "no longer has it"),
-			json_string("in slurm.conf set SelectType=select/cons_tres"));
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Findings about how one side of a node can keep the other waiting while the share holds. */
+/* Findings about how jobs can take what a GPU needs while the share holds. */
 #include "base/arith.h"
 #include "doctor/doctor.h"
 #include "usage/scheduler.h"
@@ -7,136 +7,6 @@
 #include "usage/sockets.h"
 
 #define RELEASE_RESTRICTS_CORES 2405
-/* bf_max_job_part is advised as this part of bf_max_job_test, or less with more partitions. */
-#define DEPTH_PARTS 5
-
-/* A partition for CPU jobs and one for GPU jobs that have a node in common. */
-struct pair {
-	const struct partition *cpu, *gpu;
-};
-
-struct pairs {
-	struct pair any, by_whole_nodes, unequal;
-};
-
-static bool is_for_cpu_jobs(const struct partition_usage *held)
-{
-	return usage_is_split(held) && !held->for_gpu_jobs && !partition_borrows(held->partition) &&
-	       !held->partition->conf->closed;
-}
-
-static struct pairs find_pairs(const struct cluster_usage *usage)
-{
-	struct pairs pairs = {0};
-
-	for (const struct partition_usage *held = usage->partitions;
-	     held < usage->partitions + usage->partition_count; held++) {
-		const struct node_usage *on_node = &usage->nodes[held->node];
-
-		for (size_t i = 0; is_for_cpu_jobs(held) && i < on_node->partition_count; i++) {
-			struct pair pair = {held->partition, on_node->partitions[i].partition};
-
-			if (!on_node->partitions[i].for_gpu_jobs)
-				continue;
-			pairs.any = pair;
-			if (partition_plans_by_share(usage->site, pair.cpu))
-				continue;
-			pairs.by_whole_nodes = pair;
-			if (pair.cpu->conf->priority_tier != pair.gpu->conf->priority_tier)
-				pairs.unequal = pair;
-		}
-	}
-	return pairs;
-}
-
-static const char *way_to_plan_by_share(const struct partition *partition)
-{
-	if (!partition_is_wrapped(partition))
-		return "use \"totals\": \"exact\" (with partcap's wrapper loaded)";
-	return scheduler_has_magnetic_slot(partition->cluster)
-		       ? "take bf_allow_magnetic_slot out of SchedulerParameters"
-		       : "set \"plan_by_share\": true in the policy";
-}
-
-static void check_plans(struct checkup *checkup, struct pair pair)
-{
-	if (scheduler_parameter(checkup->usage->site->cluster, "bf_job_part_count_reserve", 0) == 1)
-		return;
-	checkup_add(
-		checkup, false, "backfill-plans-whole-nodes", NULL,
-		json_of_format("backfill reserves whole nodes for a waiting job. So a job that "
-			       "waits in %s can keep later jobs of %s from idle GPUs, and a "
-			       "waiting GPU job can keep CPU jobs from idle CPUs",
-			       pair.cpu->conf->name, pair.gpu->conf->name),
-		json_of_format("%s, so that CPU jobs and GPU jobs are planned separately. Or add "
-			       "bf_job_part_count_reserve=1 to SchedulerParameters: it helps in "
-			       "part, but in every partition only the first waiting job then has a "
-			       "plan and a start estimate, and large jobs wait longer",
-			       way_to_plan_by_share(pair.cpu)));
-}
-
-static void check_tiers(struct checkup *checkup, struct pair pair)
-{
-	bool gpus_first = pair.gpu->conf->priority_tier > pair.cpu->conf->priority_tier;
-	const struct partition *high = gpus_first ? pair.gpu : pair.cpu;
-	const struct partition *low = gpus_first ? pair.cpu : pair.gpu;
-
-	checkup_add(
-		checkup, false, "tiers-unequal", low->conf->name,
-		json_of_format("its PriorityTier=%" PRIu32 " is below the %" PRIu32
-			       " of %s, so as long as jobs wait in %s, few of its own jobs start, "
-			       "even where there is room for them",
-			       low->conf->priority_tier, high->conf->priority_tier,
-			       high->conf->name, high->conf->name),
-		json_of_format(
-			"%s; or give %s PriorityTier=%" PRIu32
-			" too. With equal tiers, the partition whose waiting jobs have the higher "
-			"priority can still delay the other%s",
-			way_to_plan_by_share(pair.cpu), low->conf->name, high->conf->priority_tier,
-			partition_preempts(high, low) ? ", and neither preempts the other" : ""));
-}
-
-static void check_depth(struct checkup *checkup, struct pair pair)
-{
-	const partcap_cluster *cluster = checkup->usage->site->cluster;
-	uint64_t depth = scheduler_parameter(cluster, "bf_max_job_test", BF_MAX_JOB_TEST);
-	uint64_t each = scheduler_parameter(cluster, "bf_max_job_part", 0);
-
-	if (each && each < depth)
-		return;
-	checkup_add(
-		checkup, false, "backfill-depth", NULL,
-		json_of_format("backfill tries only the first %" PRIu64
-			       " waiting jobs (bf_max_job_test). If that many wait in %s, later "
-			       "jobs of %s do not start, even on idle GPUs",
-			       depth, pair.cpu->conf->name, pair.gpu->conf->name),
-		json_of_format("add bf_max_job_part=%" PRIu64
-			       " to SchedulerParameters; backfill then tries only that many jobs "
-			       "of any one partition",
-			       max_of(depth / max_of(cluster->partition_count, DEPTH_PARTS), 1)));
-}
-
-static void check_scheduler(struct checkup *checkup)
-{
-	const partcap_cluster *cluster = checkup->usage->site->cluster;
-	struct pairs pairs = find_pairs(checkup->usage);
-
-	if (!pairs.any.cpu || !scheduler_is_known(cluster))
-		return;
-	if (!cluster->settings.backfills) {
-		checkup_add(checkup, false, "backfill-missing", NULL,
-			    json_of_format("without backfill, the first job that waits in %s or %s "
-					   "stops all later jobs of both",
-					   pairs.any.cpu->conf->name, pairs.any.gpu->conf->name),
-			    json_string("use SchedulerType=sched/backfill"));
-		return;
-	}
-	if (pairs.by_whole_nodes.cpu)
-		check_plans(checkup, pairs.by_whole_nodes);
-	if (pairs.unequal.cpu)
-		check_tiers(checkup, pairs.unequal);
-	check_depth(checkup, pairs.any);
-}
 
 /* The CPUs of the shares that Slurm may put on any socket. The wrapper spreads its own. */
 static uint64_t cpus_placed_freely(const struct node_usage *on_node)
@@ -163,7 +33,8 @@ static void check_sockets(struct checkup *checkup)
 		const struct node_usage *on_node = &usage->nodes[node];
 		uint64_t taken = cpus_placed_freely(on_node), core = on_node->shape->first.threads;
 
-		if (!on_node->binds_gpus || !taken || node_restricted_cpus(on_node))
+		if (!on_node->binds_gpus || !taken || node_restricted_cpus(on_node) ||
+		    ledger_caps(on_node->ledger, SIDE_CPU_JOBS, PARTCAP_CPUS))
 			continue;
 		for (uint32_t socket = 0; socket < on_node->shape->first.sockets; socket++) {
 			uint64_t left = minus(socket_cpus(on_node, socket), taken);
@@ -193,7 +64,7 @@ static void check_sockets(struct checkup *checkup)
 					  "socket's GPUs"
 					: "Jobs on that socket's GPUs then get another socket's "
 					  "cores, and jobs with --gres-flags=enforce-binding wait"),
-		    json_of_format("use \"totals\": \"exact\" (with partcap's wrapper loaded), "
+		    json_of_format("use gpu_nodes or \"totals\": \"exact\", "
 				   "which keeps cores on each GPU's socket%s",
 				   other_fix));
 }
@@ -207,6 +78,7 @@ static void check_uncapped(struct checkup *checkup, const struct partition *part
 	     held < usage->partitions + usage->partition_count; held++) {
 		if (held->partition != partition || !usage_is_cpu_side(held) || held->preemptible ||
 		    !held->group->shape->gpus || partition->defaults.memory_untracked ||
+		    usage->nodes[held->node].ledger->keep ||
 		    (usage_is_capped(held, PARTCAP_CPUS) && usage_is_capped(held, PARTCAP_MEMORY)))
 			continue;
 		open = usage_is_capped(held, PARTCAP_CPUS) ? PARTCAP_MEMORY : PARTCAP_CPUS;
@@ -221,10 +93,100 @@ static void check_uncapped(struct checkup *checkup, const struct partition *part
 					   share_keys[open]));
 }
 
+static bool has_share_without_wrapper(const struct node_usage *on_node)
+{
+	for (size_t i = 0;
+	     !on_node->ledger->keep && on_node->shape->gpus && i < on_node->partition_count; i++)
+		if (usage_is_cpu_side(&on_node->partitions[i]) &&
+		    !rules_are_exact(on_node->partitions[i].partition->rules))
+			return true;
+	return false;
+}
+
+static void check_reservation(struct checkup *checkup, const json_t *reservation)
+{
+	const struct cluster_usage *usage = checkup->usage;
+	const char *nodes = member_text(reservation, "nodes");
+	uint64_t count;
+
+	for (uint32_t node = 0; hostlist_size(nodes, &count) && node < usage->node_count; node++)
+		if (has_share_without_wrapper(&usage->nodes[node]) &&
+		    hostlist_has(nodes, usage->site->cluster->nodes[node].name))
+			checkup_mark(checkup, node);
+	if (checkup->node_count)
+		checkup_add(
+			checkup, false, "cores-reserved", NULL,
+			json_of_format("reservation %s keeps cores of these nodes, and only the "
+				       "wrapper counts idle reserved cores in a share. Beside a "
+				       "full share they come out of what the GPUs need",
+				       word_safe(slice_of(member_text(reservation, "name"))).text),
+			json_string("use gpu_nodes or \"totals\": \"exact\"; or lower the share by "
+				    "those cores while the reservation lasts"));
+}
+
 void checkup_waits(struct checkup *checkup)
 {
+	const json_t *reservation;
+	size_t index;
+
 	for (size_t i = 0; i < checkup->usage->site->partition_count; i++)
 		check_uncapped(checkup, &checkup->usage->site->partitions[i]);
 	check_sockets(checkup);
-	check_scheduler(checkup);
+	json_array_foreach(json_object_get(checkup->conditions, "core_reservations"), index,
+			   reservation)
+		check_reservation(checkup, reservation);
+}
+
+static bool admits_greedy_jobs(const struct node_usage *on_node, const struct partition_usage *held)
+{
+	const struct partition *partition = held->partition;
+	const bool *limited = held->group->has_allowance;
+
+	return held->for_gpu_jobs && !held->preemptible && on_node->has[PARTCAP_GPUS] > 1 &&
+	       partition->conf->oversubscribe != PARTCAP_OVERSUBSCRIBE_EXCLUSIVE &&
+	       (!limited[PARTCAP_CPUS] ||
+		(!limited[PARTCAP_MEMORY] && !partition->defaults.memory_untracked)) &&
+	       node_is_split(on_node);
+}
+
+/* Under gpu_nodes a GPU job may use what is idle, so its part is the node's and not the keep. */
+static uint64_t part_of_one_gpu(const struct node_usage *on_node, partcap_resource resource)
+{
+	uint64_t even = on_node->has[resource] / on_node->has[PARTCAP_GPUS];
+
+	return on_node->ledger->keep || on_node->gpu_needs[resource] <= 1
+		       ? even
+		       : min_of(on_node->gpu_needs[resource], even);
+}
+
+void checkup_greedy_jobs(struct checkup *checkup)
+{
+	const struct cluster_usage *usage = checkup->usage;
+	uint64_t part[PARTCAP_GPUS] = {UINT64_MAX, UINT64_MAX};
+	char names[300];
+	struct text text = text_open(names, sizeof(names));
+
+	for (const struct partition_usage *held = usage->partitions;
+	     held < usage->partitions + usage->partition_count; held++) {
+		const struct node_usage *on_node = &usage->nodes[held->node];
+
+		if (!admits_greedy_jobs(on_node, held))
+			continue;
+		checkup_mark(checkup, held->node);
+		if (!list_has(names, slice_of(held->partition->conf->name)))
+			text_join(&text, ",", "%s", held->partition->conf->name);
+		for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
+			part[r] = min_of(part[r], max_of(part_of_one_gpu(on_node, r), 1));
+	}
+	if (checkup->node_count)
+		checkup_add(checkup, false, "gpu-job-strands-gpus", NULL,
+			    json_string("a job with one GPU can take the CPUs or memory that the "
+					"node's other GPUs need"),
+			    json_of_format("in the policy give partition %s a \"per_gpu\", such as "
+					   "{\"cpus\": %" PRIu64 ", \"memory\": \"%s\"}",
+					   names, part[PARTCAP_CPUS],
+					   word_size(part[PARTCAP_MEMORY] > 1024
+							     ? part[PARTCAP_MEMORY] / 1024 * 1024
+							     : part[PARTCAP_MEMORY])
+						   .text));
 }

@@ -24,6 +24,20 @@ static void print_footprint(const char *lead, const json_t *footprint)
 	putchar('\n');
 }
 
+static void print_share(const json_t *shape)
+{
+	print_part(PLAIN, "    %-14s%s", "share", word_amounts_at(shape, "share").text);
+	if (*member_text(shape, "shares_with"))
+		print_part(PLAIN, ", together with %s", member_text(shape, "shares_with"));
+	if (json_object_get(shape, "keep_per_gpu"))
+		printf(" for all jobs without a GPU\n    %-14s%s for each GPU", "keep",
+		       word_amounts_at(shape, "keep_per_gpu").text);
+	else if (!member_is_true(shape, "gpu_nodes") &&
+		 !strcmp(member_text(shape, "totals"), "exact"))
+		fputs(" (exact totals)", stdout);
+	putchar('\n');
+}
+
 static void print_shape(const json_t *shape)
 {
 	const json_t *lines = json_object_get(shape, "arithmetic");
@@ -31,10 +45,7 @@ static void print_shape(const json_t *shape)
 	putchar('\n');
 	print_line(BOLD, "  %s on %s (%s each)", word_at(shape, "partition").text,
 		   word_at(shape, "nodes").text, word_amounts_at(shape, "node").text);
-	print_part(PLAIN, "    %-14s%s", "share", word_amounts_at(shape, "share").text);
-	if (*member_text(shape, "shares_with"))
-		print_part(PLAIN, ", together with %s", member_text(shape, "shares_with"));
-	puts(strcmp(member_text(shape, "totals"), "exact") ? "" : " (exact totals)");
+	print_share(shape);
 	print_footprint("as asked", json_object_get(shape, "footprint"));
 	for (size_t i = 0; i < json_array_size(lines); i++)
 		printf("    %-14s%s\n", "", json_string_value(json_array_get(lines, i)));
@@ -44,10 +55,13 @@ static void print_shape(const json_t *shape)
 		print_footprint("after edits", json_object_get(shape, "after_edits"));
 }
 
-static const char *effect_of(const json_t *verdict)
+static const char *effect_of(const json_t *verdict, const json_t *shapes)
 {
 	const char *mode = member_text(verdict, "mode");
 
+	for (size_t i = 0; !strcmp(mode, "off") && i < json_array_size(shapes); i++)
+		if (member_is_true(json_array_get(shapes, i), "gpu_nodes"))
+			return "";
 	if (!strcmp(mode, "off"))
 		return " (no rule applies)";
 	if (!strcmp(mode, "enforce") || !strcmp(member_text(verdict, "verdict"), "accept"))
@@ -56,14 +70,14 @@ static const char *effect_of(const json_t *verdict)
 				     : " (in mode dry-run the job passes, and this is logged)";
 }
 
-static void print_verdict(const json_t *verdict)
+static void print_verdict(const json_t *verdict, const json_t *shapes)
 {
 	const char *outcome = member_text(verdict, "verdict"), *field;
 	json_t *edits = json_object_get(verdict, "edits"), *value;
 
 	fputs("Verdict:  ", stdout);
 	print_part(tint_of_verdict(outcome), "%s", outcome);
-	printf(" [%s]%s\n", member_text(verdict, "code"), effect_of(verdict));
+	printf(" [%s]%s\n", member_text(verdict, "code"), effect_of(verdict, shapes));
 	print_wrapped("          ", member_text(verdict, "message"));
 	if (!json_object_size(edits))
 		return;
@@ -86,7 +100,7 @@ static void print_component(const json_t *component)
 
 	print_wrapped("Request:  ", *request ? request : "(all defaults)");
 	json_array_foreach(json_object_get(component, "by_mode"), index, item)
-		print_verdict(item);
+		print_verdict(item, json_object_get(component, "shapes"));
 	json_array_foreach(json_object_get(component, "shapes"), index, item)
 		print_shape(item);
 }
@@ -137,9 +151,9 @@ static enum status run(const struct options *options)
 	if (fault)
 		json_array_append_new(
 			json_object_get(result, "notes"),
-			json_of_format("This assumes the wrapper, without which jobs under exact "
-				       "totals cannot be judged. At present %s.",
-				       fault));
+			json_of_format(
+				"This assumes the wrapper, which the policy needs. At present %s.",
+				fault));
 	note_environment(result);
 	return cli_present(options, result, print,
 			   !strcmp(member_text(result, "verdict"), "reject") ? STATUS_FINDING

@@ -7,6 +7,8 @@
 #include "runtime/decision_log.h"
 #include "check/rules.h"
 #include "site/token.h"
+#include "usage/room.h"
+#include "usage/scheduler.h"
 
 const partcap_verdict *decision_gravest(const partcap_decision *decision)
 {
@@ -39,8 +41,8 @@ static json_t *verdict_json(const partcap_verdict *verdict)
 }
 
 /* How the footprint compares with the share, and how many CPUs its memory and GPUs need. */
-static json_t *arithmetic_json(const struct partition *partition, const struct node_group *group,
-			       const partcap_footprint *footprint)
+static json_t *arithmetic_json(const struct cluster_usage *usage, const struct partition *partition,
+			       const struct node_group *group, const partcap_footprint *footprint)
 {
 	json_t *lines = json_array();
 
@@ -54,7 +56,10 @@ static json_t *arithmetic_json(const struct partition *partition, const struct n
 		text_add(&text, "%s%s is %s the share of %s",
 			 footprint->least[r] < most ? "up to " : "", word_amount(r, most).text,
 			 most > share ? "over" : "within", word_amount(r, share).text);
-		if (partition->totals == TOTALS_EXACT)
+		if (footprint->least[r] > share && partition->rules->is_gpu_nodes &&
+		    usage_lends(usage))
+			text_add(&text, ", so here it needs a loan");
+		else if (partition->totals == TOTALS_EXACT)
 			text_add(&text, "%s",
 				 most > share && footprint->least[r] <= share
 					 ? ", so the wrapper gives it no more than that here"
@@ -70,31 +75,77 @@ static json_t *arithmetic_json(const struct partition *partition, const struct n
 	return lines;
 }
 
+static bool place(const struct partition *partition, const struct node_group *group,
+		  const partcap_request *request, struct node_footprint *footprint)
+{
+	struct resolved_request resolved;
+	struct chosen chosen;
+	struct slice bad;
+
+	if (!request_resolve(request, choice_apply(partition, request, &chosen), SUBMITTED,
+			     raise_of_release(partition), &resolved, &bad))
+		return false;
+	footprint_compute(&resolved, group, footprint);
+	return true;
+}
+
+/* What gpu_nodes keeps for each GPU of the group's nodes, or NULL. */
+static json_t *keep_json(const struct cluster_usage *usage, const struct node_group *group)
+{
+	const struct keep *keep = site_keep(usage->site, group->first_node);
+	uint64_t each[PARTCAP_RESOURCES] = {[PARTCAP_GPUS] = PARTCAP_UNCAPPED};
+
+	for (partcap_resource r = 0; keep && r < PARTCAP_GPUS; r++)
+		each[r] = or_else(div_up(keep->total[r], group->shape->gpus), PARTCAP_UNCAPPED);
+	return keep ? json_of_amounts(each) : NULL;
+}
+
 static void add_shapes(json_t *shapes, const struct cluster_usage *usage,
 		       const struct partition *partition, const partcap_request *request,
 		       const partcap_verdict *verdict)
 {
-	const char *name = partition->conf->name;
-	partcap_placement asked, after;
+	bool is_gpu_nodes = partition->rules && partition->rules->is_gpu_nodes;
+	struct node_footprint asked, after;
 
-	for (size_t i = 0; partcap_place(usage->site, name, i, request, &asked); i++) {
-		const struct node_group *group = &partition->groups[i];
-		const struct amounts has = shape_has(group->shape);
+	for (const struct node_group *group = partition->groups;
+	     group < partition->groups + partition->group_count &&
+	     place(partition, group, request, &asked);
+	     group++) {
 		bool edited = verdict->outcome == PARTCAP_REWRITE &&
-			      partcap_place(usage->site, name, i, &verdict->request, &after);
+			      place(partition, group, &verdict->request, &after);
 
 		json_array_append_new(
 			shapes,
-			json_pack("{s:o, s:s?, s:s?, s:o, s:o, s:o, s:b, s:o, s:o*, s:o}",
-				  "partition", document_text(name), "totals",
-				  partition_totals_name(partition), "shares_with",
-				  partition->rules ? partition->rules->shares_with : NULL, "nodes",
-				  usage_group_nodes(usage, group), "node", json_of_amounts(has.of),
-				  "share", json_of_amounts(asked.share), "lands", asked.lands,
-				  "footprint", footprint_json(&asked.footprint), "after_edits",
-				  edited ? footprint_json(&after.footprint) : NULL, "arithmetic",
-				  arithmetic_json(partition, group, &asked.footprint)));
+			json_pack(
+				"{s:o, s:b, s:s?, s:s?, s:o, s:o, s:o, s:o*, s:b, s:o, s:o*, s:o}",
+				"partition", document_text(partition->conf->name), "gpu_nodes",
+				is_gpu_nodes, "totals", partition_totals_name(partition),
+				"shares_with",
+				partition->rules ? partition->rules->shares_with : NULL, "nodes",
+				usage_group_nodes(usage, group), "node",
+				json_of_amounts(shape_has(group->shape).of), "share",
+				json_of_amounts(group->share), "keep_per_gpu",
+				is_gpu_nodes ? keep_json(usage, group) : NULL, "lands", asked.lands,
+				"footprint", footprint_json(&asked.range), "after_edits",
+				edited ? footprint_json(&after.range) : NULL, "arithmetic",
+				arithmetic_json(usage, partition, group, &asked.range)));
 	}
+}
+
+/* A CPU job counts in the share of gpu_nodes, and in its partition's too if that has one. */
+static void add_target(json_t *shapes, const struct cluster_usage *usage,
+		       const struct partition *partition, const partcap_request *request,
+		       const partcap_verdict *verdict)
+{
+	bool is_cpu_job =
+		standing_of(usage->site, partition, request_asks_for_gpus(request),
+			    policy_qos_borrows(usage->site->policy, slice_of(request->qos).start))
+			.cpu_job;
+
+	if (!is_cpu_job || partition_has_share(partition))
+		add_shapes(shapes, usage, partition, request, verdict);
+	if (is_cpu_job)
+		add_shapes(shapes, usage, partition->for_cpu_jobs, request, verdict);
 }
 
 static bool check_partitions(const partcap_site *site, const char *list, partcap_error *error)
@@ -111,7 +162,7 @@ static bool check_partitions(const partcap_site *site, const char *list, partcap
 }
 
 static json_t *explain_request(const struct cluster_usage *usage, const partcap_request *request,
-			       partcap_outcome *outcome)
+			       partcap_outcome *outcome, bool *offers_partition)
 {
 	json_t *shapes = json_array(), *by_mode = json_array(), *result;
 	const partcap_verdict *gravest;
@@ -121,11 +172,14 @@ static json_t *explain_request(const struct cluster_usage *usage, const partcap_
 	partcap_decide(usage->site, request, &decision);
 	gravest = decision_gravest(&decision);
 	*outcome = gravest->outcome;
+	*offers_partition |= gravest->offers_partition != 0;
 	for (size_t i = 0; i < decision.count; i++)
 		json_array_append_new(by_mode, verdict_json(&decision.verdicts[i]));
 	targets_resolve(usage->site, request->partition, SUBMITTED, &targets);
 	for (size_t i = 0; i < targets.count; i++)
-		add_shapes(shapes, usage, targets.partitions[i], request, gravest);
+		add_target(shapes, usage,
+			   site_find(usage->site, slice_of(targets.partitions[i]->conf->name)),
+			   request, gravest);
 	result = verdict_json(gravest);
 	json_object_set_new(result, "request", options_json(request));
 	json_object_set_new(result, "shapes", shapes);
@@ -147,6 +201,7 @@ json_t *explain_job(const struct cluster_usage *usage, const partcap_sbatch *job
 {
 	partcap_outcome worst = PARTCAP_ACCEPT, outcome;
 	json_t *components = json_array(), *result;
+	bool offers_partition = false;
 	size_t gravest = 0;
 
 	for (size_t i = 0; i < partcap_sbatch_count(job); i++) {
@@ -158,7 +213,8 @@ json_t *explain_job(const struct cluster_usage *usage, const partcap_sbatch *job
 		}
 		if (!request.user)
 			request.user = user;
-		json_array_append_new(components, explain_request(usage, &request, &outcome));
+		json_array_append_new(
+			components, explain_request(usage, &request, &outcome, &offers_partition));
 		if (outcome > worst) {
 			worst = outcome;
 			gravest = i;
@@ -169,6 +225,13 @@ json_t *explain_job(const struct cluster_usage *usage, const partcap_sbatch *job
 		json_object_set(result, "components", components);
 	json_decref(components);
 	json_object_set_new(result, "notes", lines_json(partcap_sbatch_notes(job)));
+	json_array_append_new(json_object_get(result, "notes"),
+			      note_on_release(usage->site->cluster));
+	if (offers_partition)
+		json_array_append_new(
+			json_object_get(result, "notes"),
+			json_string("explain does not see AllowGroups, AllowAccounts or AllowQos, "
+				    "so the partition that it suggests may be closed to you."));
 	if (!result)
 		error_set(error, "out of memory");
 	return result;

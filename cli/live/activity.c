@@ -53,15 +53,20 @@ static json_t *read_nodes(partcap_error *error)
 	for (uint32_t i = 0; i < nodes->record_count; i++) {
 		const node_info_t *node = &nodes->node_array[i];
 		uint32_t base = node->node_state & NODE_STATE_BASE;
-		bool out = base == NODE_STATE_DOWN || base == NODE_STATE_FUTURE ||
-			   node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL);
+		bool out =
+			base == NODE_STATE_DOWN || base == NODE_STATE_FUTURE ||
+			node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL) ||
+			(node->node_state & NODE_STATE_NO_RESPOND &&
+			 !(node->node_state & (NODE_STATE_POWERING_UP | NODE_STATE_POWERED_DOWN)));
 		bool reserved = node->node_state & (NODE_STATE_RES | NODE_STATE_MAINT);
 
 		if (node->name)
 			json_array_append_new(
-				list, json_pack("{s:o, s:b, s:b, s:o, s:o*, s:o}", "name",
-						document_text(node->name), "out_of_service", out,
-						"reserved", reserved, "reason",
+				list, json_pack("{s:o, s:b, s:b, s:b, s:s*, s:o, s:o*, s:o}",
+						"name", document_text(node->name), "out_of_service",
+						out, "reserved", reserved, "in_maintenance",
+						(node->node_state & NODE_STATE_MAINT) != 0,
+						"specialised_cpus", node->cpu_spec_list, "reason",
 						document_text(slice_of(node->reason).start),
 						"alloc_tres", alloc_tres_json(node), "gres_used",
 						document_text(slice_of(node->gres_used).start)));
@@ -94,6 +99,28 @@ static json_t *read_partitions(const slurm_conf_t *conf, partcap_error *error)
 	return object;
 }
 
+/* Those that take only some cores of their nodes. NULL if slurmctld does not answer. */
+static json_t *read_core_reservations(void)
+{
+	reserve_info_msg_t *all = NULL;
+	json_t *list;
+
+	if (slurm_load_reservations(0, &all))
+		return NULL;
+	list = json_array();
+	for (uint32_t i = 0; i < all->record_count; i++)
+		if (all->reservation_array[i].core_spec_cnt)
+			json_array_append_new(
+				list,
+				json_pack(
+					"{s:o, s:o}", "name",
+					document_text(all->reservation_array[i].name), "nodes",
+					document_text(slice_of(all->reservation_array[i].node_list)
+							      .start)));
+	slurm_free_reservation_info_msg(all);
+	return list;
+}
+
 json_t *live_read_conditions(partcap_error *error)
 {
 	slurm_conf_t *conf = NULL;
@@ -115,10 +142,11 @@ json_t *live_read_conditions(partcap_error *error)
 			  slice_of(conf->preempt_type).start, "enforces_binding",
 			  (conf->select_type_param & ENFORCES_BINDING) != 0, "jobs_hidden",
 			  conf->private_data & PRIVATE_DATA_JOBS && getuid() &&
-				  getuid() != conf->slurm_user_id,
+				  getuid() != conf->slurm_user_id && !live_is_operator(),
 			  "partitions", partitions, "nodes", partitions ? read_nodes(error) : NULL);
 	if (strstr(slice_of(conf->preempt_type).start, "qos"))
 		json_object_set_new(result, "qos", live_read_qos(conf->preempt_mode));
+	json_object_set_new(result, "core_reservations", read_core_reservations());
 	slurm_free_ctl_conf(conf);
 	return result;
 }

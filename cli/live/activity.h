@@ -13,5 +13,7 @@ json_t *live_read_jobs(const partcap_cluster *cluster, partcap_error *error);
 /* Its "qos", or NULL where slurmctld does not show them. Both take Slurm's PreemptMode bits. */
 json_t *live_read_qos(uint16_t cluster_mode);
 const char *live_preempt_name(uint16_t mode);
+/* Whether accounting makes this user an operator or administrator, from whom nothing is private. */
+bool live_is_operator(void);
 
 #endif

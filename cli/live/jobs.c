@@ -5,6 +5,7 @@
 #ifdef HAVE_LIBSLURM
 
 #include <slurm/slurm.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
@@ -15,6 +16,7 @@
 #include "syntax/token_list.h"
 #include "common/tres_list.h"
 #include "usage/activity.h"
+#include "usage/room.h"
 
 /* libslurm exports one of these, by release, and declares neither in a public header. */
 extern const char *slurm_job_state_reason_string(int reason) __attribute__((weak));
@@ -146,11 +148,50 @@ static void put_holds(json_t *object, const slurm_job_info_t *job, const partcap
 		json_object_set_new(object, "estimated", json_true());
 }
 
-static json_t *request_json(const slurm_job_info_t *job)
+/*
+ * gres_select_util_job_set_defs() writes DefCpuPerGPU and DefMemPerGPU into the job as gpu:N, even
+ * where the job has a --mem that replaces them. What a user gave starts with "gres".
+ */
+static const char *given_per_gpu(const char *list)
+{
+	return list && strncmp(list, "gpu:", 4) != 0 ? list : NULL;
+}
+
+static uint32_t sharing_flags(const slurm_job_info_t *job)
+{
+	switch (job->shared) {
+	case JOB_SHARED_NONE:
+		return PARTCAP_EXCLUSIVE;
+	case JOB_SHARED_OK:
+		return PARTCAP_OVERSUBSCRIBE;
+	case JOB_SHARED_USER:
+		return PARTCAP_EXCLUSIVE_USER;
+	case JOB_SHARED_MCS:
+		return PARTCAP_EXCLUSIVE_MCS;
+	default:
+		return 0;
+	}
+}
+
+/*
+ * Where a job has DefMemPerGPU, libslurm's _set_min_memory_tres() writes that over the job's own
+ * --mem or --mem-per-cpu. ReqTRES still has their total. For tasks that can spread, take the
+ * reading that needs less of a node.
+ */
+static partcap_memory memory_of_total(const partcap_request *request, const struct tres_list *asked)
+{
+	uint64_t total = asked->amount[PARTCAP_MEMORY];
+
+	if (request->tasks > request->min_nodes && request->max_nodes != request->min_nodes)
+		return (partcap_memory){PARTCAP_MEMORY_PER_CPU,
+					div_up(total, max_of(request->min_cpus, 1))};
+	return (partcap_memory){PARTCAP_MEMORY_PER_NODE, total / max_of(request->min_nodes, 1)};
+}
+
+static partcap_request request_of(const slurm_job_info_t *job)
 {
 	partcap_request request = {
-		.flags = (job->shared == JOB_SHARED_NONE ? PARTCAP_EXCLUSIVE : 0U) |
-			 (job->shared == JOB_SHARED_OK ? PARTCAP_OVERSUBSCRIBE : 0U) |
+		.flags = sharing_flags(job) |
 			 (job->bitflags & GRES_ENFORCE_BIND ? PARTCAP_BIND_GPUS : 0U),
 		.min_nodes = value_count32(job->num_nodes, 0),
 		.max_nodes = value_count32(job->max_nodes, 0),
@@ -168,8 +209,8 @@ static json_t *request_json(const slurm_job_info_t *job)
 		.tres_per_node = job->tres_per_node,
 		.tres_per_socket = job->tres_per_socket,
 		.tres_per_task = job->tres_per_task,
-		.cpus_per_tres = job->cpus_per_tres,
-		.memory_per_tres = job->mem_per_tres,
+		.cpus_per_tres = given_per_gpu(job->cpus_per_tres),
+		.memory_per_tres = given_per_gpu(job->mem_per_tres),
 		.nodes = job->req_nodes,
 		.exclude = job->exc_nodes,
 		.constraint = job->features,
@@ -179,16 +220,19 @@ static json_t *request_json(const slurm_job_info_t *job)
 		.reservation = job->resv_name,
 		.licenses = job->licenses,
 		.user = job->user_id,
+		.group = job->group_id,
+		.has_group = true,
 	};
-	struct tres_list asked;
+	struct tres_list asked = {0};
 
 	/* For a waiting job num_nodes is Slurm's estimate. */
 	if (tres_list_parse(slice_of(job->tres_req_str), &asked) && asked.nodes)
 		request.min_nodes = clamp_u32(asked.nodes);
 	if (job->bitflags & JOB_MEM_SET)
-		request.memory = value_memory(job->pn_min_memory);
+		request.memory = job->mem_per_tres ? memory_of_total(&request, &asked)
+						   : value_memory(job->pn_min_memory);
 	infer_from_listing(&request, job->bitflags & JOB_NTASKS_SET);
-	return activity_request_json(&request);
+	return request;
 }
 
 static const char *reason_of(const slurm_job_info_t *job)
@@ -234,7 +278,9 @@ static void put_tokens(json_t *object, const slurm_job_info_t *job)
 
 static void put_waiting(json_t *object, const slurm_job_info_t *job)
 {
-	json_object_set_new(object, "request", request_json(job));
+	partcap_request request = request_of(job);
+
+	json_object_set_new(object, "request", activity_request_json(&request));
 	json_object_set_new(object, "priority", json_integer(job->priority));
 	json_object_set_new(object, "submit_time", json_integer(job->submit_time));
 	if (value_count32(job->time_limit, 0))
@@ -243,6 +289,20 @@ static void put_waiting(json_t *object, const slurm_job_info_t *job)
 		json_object_set_new(object, "planned_start", json_integer(job->start_time));
 	put_text(object, "planned_nodes", job->sched_nodes);
 	put_text(object, "system_comment", job->system_comment);
+}
+
+static void put_running(json_t *object, const slurm_job_info_t *job, const partcap_cluster *cluster)
+{
+	partcap_request request = request_of(job);
+
+	put_holds(object, job, cluster);
+	put_tokens(object, job);
+	put_text(object, "qos", job->qos);
+	if (request.flags & (PARTCAP_EXCLUSIVE_USER | PARTCAP_EXCLUSIVE_MCS))
+		json_object_set_new(object, "exclusive", json_true());
+	/* Slurm gives an exclusive job all GPUs of its nodes. */
+	if (request.flags & PARTCAP_EXCLUSIVE && !request_asks_for_gpus(&request))
+		json_object_set_new(object, "asks_for_no_gpu", json_true());
 }
 
 static json_t *job_json(const slurm_job_info_t *job, const partcap_cluster *cluster)
@@ -261,12 +321,13 @@ static json_t *job_json(const slurm_job_info_t *job, const partcap_cluster *clus
 			  document_text(reason_of(job)));
 
 	put_text(object, "admin_comment", job->admin_comment);
-	if (state == JOB_PENDING) {
+	/* In a federation, this copy stays PENDING once another cluster has started the job. */
+	if (job->job_state & JOB_REVOKED)
+		json_object_set_new(object, "state", json_string("REVOKED"));
+	else if (state == JOB_PENDING)
 		put_waiting(object, job);
-	} else if (state < COUNT_OF(states) && job->nodes) {
-		put_holds(object, job, cluster);
-		put_tokens(object, job);
-	}
+	else if (state < COUNT_OF(states) && job->nodes)
+		put_running(object, job, cluster);
 	return object;
 }
 
@@ -275,6 +336,8 @@ json_t *live_read_jobs(const partcap_cluster *cluster, partcap_error *error)
 	job_info_msg_t *jobs = NULL;
 	json_t *list;
 
+	/* Else libslurm cuts a long list of array tasks short. */
+	setenv("SLURM_BITSTR_LEN", "0", true);
 	if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL)) {
 		live_fail(error, "the jobs");
 		return NULL;

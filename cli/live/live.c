@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/arith.h"
+#include "common/cli.h"
 #include "site/cluster.h"
 #include "syntax/hostlist.h"
 #include "syntax/slurm_values.h"
@@ -93,6 +94,9 @@ bool live_connect(partcap_error *error)
 
 bool live_fail(partcap_error *error, const char *what)
 {
+	if (errno == ESLURM_ACCESS_DENIED)
+		return error_set(error, "cannot see %s, since PrivateData hides them; " SEES_ALL,
+				 what);
 	return error_set(error, "cannot read %s from slurmctld: %s", what, slurm_strerror(errno));
 }
 
@@ -166,6 +170,7 @@ static partcap_cluster *read_settings(const slurm_conf_t *conf)
 	};
 
 	read_gpu_defaults(conf->job_defaults_list, &settings.defaults);
+	settings.uses_cons_res = conf->select_type && strstr(conf->select_type, "cons_res");
 	if (conf->select_type && strstr(conf->select_type, "linear"))
 		settings.defaults.unit = PARTCAP_UNIT_NODE;
 	return partcap_cluster_create(&settings);

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Which QOS preempts which, from slurmctld's own copy of the accounting database. */
+/* What slurmctld's own copy of the accounting database says: which QOS preempts which, and who
+ * is an operator. */
 #include "live/activity.h"
 
 #ifdef HAVE_LIBSLURM
 
 #include <slurm/slurm.h>
 #include <slurm/slurmdb.h>
+#include <unistd.h>
 
 /* These are exported, and in no public header. */
 extern int64_t slurm_bit_size(void *bits);
@@ -63,6 +65,27 @@ json_t *live_read_qos(uint16_t cluster_mode)
 	}
 	slurm_free_assoc_mgr_info_msg(info);
 	return object;
+}
+
+bool live_is_operator(void)
+{
+	assoc_mgr_info_request_msg_t request = {.flags = ASSOC_MGR_INFO_FLAG_USERS};
+	assoc_mgr_info_msg_t *info = NULL;
+	const slurmdb_user_rec_t *user;
+	bool is_operator = false;
+	void *iterator;
+
+	if (slurm_load_assoc_mgr_info(&request, &info) || !info)
+		return false;
+	if (info->user_list) {
+		iterator = slurm_list_iterator_create(info->user_list);
+		while ((user = slurm_list_next(iterator)))
+			is_operator |= user->uid == getuid() &&
+				       user->admin_level >= SLURMDB_ADMIN_OPERATOR;
+		slurm_list_iterator_destroy(iterator);
+	}
+	slurm_free_assoc_mgr_info_msg(info);
+	return is_operator;
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "live/setting.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 #include "live/live.h"
@@ -23,19 +24,24 @@ partcap_cluster *cli_load_cluster(const struct options *options, enum source sou
 	return cluster;
 }
 
+static void tell_policy_fault(const partcap_error *error, bool chosen)
+{
+	const char *advice = cli_is_configless()
+				     ? "; give --policy FILE. A configless Slurm does not hand out "
+				       "the policy: copy the controller's partcap.json to that "
+				       "path, or name a copy in PARTCAP_POLICY"
+				     : "; give --policy FILE (`partcap init` proposes one)";
+
+	cli_fail("%s%s", error->text, error->unreadable && !chosen ? advice : "");
+}
+
 static bool load_policy(struct setting *setting, const char *file, bool chosen)
 {
 	partcap_error error;
 
 	*setting = (struct setting){.policy = partcap_policy_load(file, &error)};
 	if (!setting->policy)
-		cli_fail("%s%s", error.text,
-			 !error.unreadable || chosen ? ""
-			 : cli_is_configless()
-				 ? "; give --policy FILE. A configless Slurm does not hand out the "
-				   "policy: copy the controller's partcap.json to that path, or "
-				   "name a copy in PARTCAP_POLICY"
-				 : "; give --policy FILE (`partcap init` proposes one)");
+		tell_policy_fault(&error, chosen);
 	return setting->policy != NULL;
 }
 
@@ -59,6 +65,39 @@ bool cli_open_setting(struct setting *setting, const struct options *options, en
 		return false;
 	setting->cluster = cli_load_cluster(options, source);
 	return apply_policy(setting, setting->cluster);
+}
+
+static partcap_policy *load_last_good(const partcap_cluster *cluster)
+{
+	char file[PATH_MAX];
+
+	if (!cluster || !slice_of(cluster->settings.state_dir).length)
+		return NULL;
+	snprintf(file, sizeof(file), "%s/partcap.last-good.json", cluster->settings.state_dir);
+	return partcap_policy_load(file, NULL);
+}
+
+bool cli_open_in_force(struct setting *setting, const struct options *options)
+{
+	partcap_error fault;
+	bool opened;
+
+	*setting =
+		(struct setting){.policy = partcap_policy_load(cli_policy_file(options), &fault)};
+	if (setting->policy) {
+		setting->cluster = cli_load_cluster(options, LIVE_ONLY);
+		return apply_policy(setting, setting->cluster);
+	}
+	if (!options->policy) {
+		setting->cluster = options->cluster ? partcap_cluster_load(options->cluster, NULL)
+						    : live_read_cluster(&(partcap_error){0});
+		setting->policy = load_last_good(setting->cluster);
+	}
+	if (!setting->policy)
+		tell_policy_fault(&fault, options->policy);
+	opened = apply_policy(setting, setting->policy ? setting->cluster : NULL);
+	setting->policy_fault = fault;
+	return opened;
 }
 
 bool cli_open_beside(struct setting *setting, const char *file, const struct setting *first)

@@ -12,6 +12,7 @@ struct setting {
 	partcap_cluster *cluster;
 	partcap_site *site;
 	struct cluster_usage usage;
+	partcap_error policy_fault; /* empty unless the policy file cannot be used */
 };
 
 enum source {
@@ -22,6 +23,11 @@ enum source {
 /* Each of these says why on standard error where it fails. */
 partcap_cluster *cli_load_cluster(const struct options *options, enum source source);
 bool cli_open_setting(struct setting *setting, const struct options *options, enum source source);
+/*
+ * The same for the live cluster. Where the site's policy file cannot be used, it takes the last
+ * good policy, as slurmctld does, if it may read that. `policy_fault` is set even where it fails.
+ */
+bool cli_open_in_force(struct setting *setting, const struct options *options);
 /* Another policy on the cluster of `first`, which must outlive it. */
 bool cli_open_beside(struct setting *setting, const char *file, const struct setting *first);
 /* Has jobs judged as if slurmctld had the wrapper. Returns why it has not, where that matters. */

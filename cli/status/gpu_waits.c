@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "footprint/target.h"
-#include "usage/activity.h"
+#include "status/status.h"
 #include "usage/room.h"
 
 /* Each is tried on every node, so a long queue is followed only this far. */
@@ -64,11 +64,9 @@ static bool try_partitions(struct gpu_wait_search *search, const json_t *job)
 {
 	partcap_request request = activity_request(job);
 	struct queued_job waiting;
-	struct gpu_request gpus;
 	struct targets targets;
-	struct slice bad;
 
-	if (!tres_parse_request(&request, &gpus, &bad) || !gpus.count)
+	if (!request_asks_for_gpus(&request))
 		return false;
 	targets_resolve(search->usage->site, request.partition, RECORDED, &targets);
 	for (size_t i = 0; i < targets.count; i++)

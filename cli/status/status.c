@@ -6,119 +6,41 @@
 #include "base/arith.h"
 #include "footprint/target.h"
 #include "check/check.h"
-#include "common/gres_list.h"
-#include "common/tres_list.h"
-#include "usage/activity.h"
+#include "common/cli.h"
+#include "status/survey.h"
+#include "usage/room.h"
 #include "usage/sockets.h"
 
-struct status_survey {
-	struct cluster_usage *usage;
-	json_t *flags;
-	json_t *typed; /* for each node's name, its jobs' GPUs by type */
-	const json_t **gpu_waits;
-};
-
-/* Takes `message` over. */
-static void flag(struct status_survey *survey, const char *code, const char *key,
-		 const char *subject, json_t *message)
+static bool breaks_rules(const struct partition *partition, const partcap_request *request)
 {
-	json_array_append_new(survey->flags, json_pack("{s:s, s:o, s:o}", "code", code, key,
-						       document_text(subject), "message", message));
-}
-
-static void count_types(struct status_survey *survey, const json_t *hold)
-{
-	const char *gres = member_text(hold, "gres"), *node = member_text(hold, "node");
-	struct gres_item kind;
-
-	while (gres_list_next(&gres, &kind)) {
-		if (!json_object_get(survey->typed, node))
-			json_object_set_new(survey->typed, node, json_object());
-		if (kind.unit == GPU_WHOLE)
-			member_add(json_object_get(survey->typed, node), kind.type.text,
-				   kind.count);
-	}
-}
-
-static void compare(struct text *text, struct slice name, partcap_resource resource, uint64_t shown,
-		    uint64_t held)
-{
-	if (shown != held)
-		text_join(text, "; ", "%s shows %s, its jobs hold %s", word_safe(name).text,
-			  word_amount(resource, shown).text, word_amount(resource, held).text);
-}
-
-static void compare_types(struct text *text, struct slice list, const json_t *held,
-			  const struct shape *shape)
-{
-	struct slice name, value;
-	bool rounded;
-
-	while (tres_list_next(&list, &name, &value)) {
-		struct slice type = {name.start + 9, minus(name.length, 9)};
-		uint64_t shown, count, untyped = member_count(held, "");
-
-		if (!type.length || strncmp(name.start, "gres/gpu:", 9) != 0 ||
-		    !amount_parse(value, 0, &shown, &rounded))
-			continue;
-		count = member_count(held, word_safe(type).text);
-		if (shape_gpu_count(shape, GPU_WHOLE, type) == shape->gpus)
-			compare(text, name, PARTCAP_GPUS, shown, count + untyped);
-		else if (!untyped)
-			compare(text, name, PARTCAP_GPUS, shown, count);
-	}
-}
-
-static void check_slurms_count(struct status_survey *survey, const json_t *state, uint32_t number)
-{
-	const partcap_cluster *cluster = survey->usage->site->cluster;
-	const uint64_t *used = survey->usage->nodes[number].used;
-	struct slice shown = slice_of(member_text(state, "alloc_tres"));
-	const char *name = cluster->nodes[number].name;
-	char differences[600];
-	struct text text = text_open(differences, sizeof(differences));
-	struct tres_list list;
-
-	if (!json_object_get(state, "alloc_tres") || !tres_list_parse(shown, &list))
-		return;
-	compare(&text, slice_of("cpu"), PARTCAP_CPUS, list.amount[PARTCAP_CPUS],
-		used[PARTCAP_CPUS]);
-	if (!list.rounded && !cluster->settings.defaults.memory_untracked)
-		compare(&text, slice_of("mem"), PARTCAP_MEMORY, list.amount[PARTCAP_MEMORY],
-			used[PARTCAP_MEMORY]);
-	/* AllocTRES has GPUs only where accounting tracks them. */
-	if (list.has[PARTCAP_GPUS])
-		compare(&text, slice_of("gres/gpu"), PARTCAP_GPUS, list.amount[PARTCAP_GPUS],
-			used[PARTCAP_GPUS]);
-	else if (*member_text(state, "gres_used"))
-		compare(&text, slice_of("GresUsed"), PARTCAP_GPUS,
-			gres_list_gpus(member_text(state, "gres_used")), used[PARTCAP_GPUS]);
-	compare_types(&text, shown, json_object_get(survey->typed, name),
-		      &cluster->shapes[cluster->nodes[number].shape]);
-	if (text.length)
-		flag(survey, "alloc-tres-differs", "node", name,
-		     json_of_format("AllocTRES of %s disagrees with its jobs: %s.", name,
-				    differences));
+	return partition && partition_mode(partition) != PARTCAP_MODE_OFF &&
+	       check_fault(request, partition, RECORDED).kind != FAULT_NONE;
 }
 
 static void check_queued(struct status_survey *survey, const json_t *job)
 {
+	const partcap_site *site = survey->usage->site;
 	partcap_request request = activity_request(job);
 	struct targets targets;
 
-	targets_resolve(survey->usage->site, request.partition, RECORDED, &targets);
+	targets_resolve(site, request.partition, RECORDED, &targets);
 	for (size_t i = 0; i < targets.count; i++) {
 		const struct partition *partition = targets.partitions[i];
+		bool is_cpu_job =
+			standing_of(site, partition, request_asks_for_gpus(&request),
+				    policy_qos_borrows(site->policy, slice_of(request.qos).start))
+				.cpu_job;
 
-		if (partition_mode(partition) == PARTCAP_MODE_OFF ||
-		    exemption_find(survey->usage->site->policy, partition->settings, &request,
+		if (exemption_find(site->policy, partition->settings, &request,
 				   partition->conf->name) ||
-		    check_fault(&request, partition, RECORDED).kind == FAULT_NONE)
+		    !(breaks_rules(partition, &request) ||
+		      (is_cpu_job && !usage_lends(survey->usage) &&
+		       breaks_rules(partition->for_cpu_jobs, &request))))
 			continue;
-		flag(survey, "job-predates-policy", "job", member_text(job, "id"),
+		flag(survey, "job-predates-policy", "job", activity_job_name(job),
 		     json_of_format("Job %s of %s (\"%s\") waits in %s, and would be rewritten or "
 				    "refused if it were submitted now under mode enforce.",
-				    member_text(job, "id"), member_text(job, "user"),
+				    activity_job_name(job), member_text(job, "user"),
 				    word_safe(slice_of(member_text(job, "name"))).text,
 				    partition->conf->name));
 		return;
@@ -226,6 +148,11 @@ static uint64_t flag_stranded(struct status_survey *survey, const struct node_us
 		     json_of_format("%s has %s stranded: %s. A job there gets another socket's "
 				    "cores or, with enforce-binding, waits.",
 				    name, word_count(by_socket, "GPU").text, causes));
+	else if (by_node && on_node->ledger->by_owners.closes_gpus)
+		flag(survey, "gpus-stranded", "node", name,
+		     json_of_format(
+			     "%s has %s stranded: an exclusive job without a GPU holds the node.",
+			     name, word_count(by_node, "GPU").text));
 	else if (by_node)
 		flag(survey, "gpus-stranded", "node", name,
 		     json_of_format(
@@ -242,13 +169,15 @@ static uint64_t flag_idle_gpus(struct status_survey *survey, uint32_t number, co
 {
 	const struct node_usage *on_node = &survey->usage->nodes[number];
 	uint64_t idle = node_idle_gpus(on_node);
-	struct word job = word_safe(slice_of(member_text(survey->gpu_waits[number], "id")));
+	const json_t *job = survey->gpu_waits[number];
 
-	if (!survey->gpu_waits[number])
+	if (!job)
 		return 0;
 	flag(survey, "gpus-idle-while-jobs-wait", "node", name,
 	     json_of_format("%s has %s, enough for job %s, which waits. Run `partcap why %s`.",
-			    name, word_count(idle, "idle GPU").text, job.text, job.text));
+			    name, word_count(idle, "idle GPU").text,
+			    word_safe(slice_of(activity_job_name(job))).text,
+			    word_safe(slice_of(member_text(job, "id"))).text));
 	return idle;
 }
 
@@ -256,22 +185,32 @@ static json_t *node_json(struct status_survey *survey, uint32_t number)
 {
 	const struct node_usage *on_node = &survey->usage->nodes[number];
 	const char *name = survey->usage->site->cluster->nodes[number].name;
-	json_t *partitions = json_array(), *sockets = json_array();
+	json_t *partitions = json_array(), *sockets = json_array(), *cpu_jobs;
+	const struct ledger_node *ledger = on_node->ledger;
+	uint64_t free = (uint64_t)(node_gpus_count(on_node).free + GPUS_EPSILON);
 	uint64_t lent[PARTCAP_RESOURCES] = {0}, stranded, idle;
 
-	for (const struct partition_usage *held = on_node->partitions;
-	     held < on_node->partitions + on_node->partition_count; held++) {
-		json_array_append_new(partitions, usage_json(survey, held, name));
-		for (int r = 0; partition_borrows(held->partition) && r < PARTCAP_RESOURCES; r++)
-			lent[r] = plus(lent[r], held->used[r]);
-	}
+	for (size_t i = 0; i < on_node->partition_count; i++)
+		json_array_append_new(partitions,
+				      usage_json(survey, &on_node->partitions[i], name));
+	for (const struct hold *hold = ledger->holds; hold < ledger->holds + ledger->hold_count;
+	     hold++)
+		for (int r = 0; hold->standing.borrows && r < PARTCAP_RESOURCES; r++)
+			lent[r] = plus(lent[r], hold->amounts[r]);
+	cpu_jobs = survey_cpu_jobs(survey, number);
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		lent[r] = plus(lent[r],
+			       member_count(json_object_get(cpu_jobs, "loan"), resource_keys[r]));
 	stranded = flag_stranded(survey, on_node, name, sockets);
 	idle = flag_idle_gpus(survey, number, name);
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "node", document_text(name),
-			 "has", json_of_amounts(on_node->has), "used",
-			 json_of_amounts(on_node->used), "lent", json_of_amounts(lent),
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o*}", "node",
+			 document_text(name), "has", json_of_amounts(on_node->has), "used",
+			 json_of_amounts(on_node->used), "lent", json_of_amounts(lent), "free_gpus",
+			 json_of_count(max_of(free, stranded)), "ready_gpus",
+			 json_of_count(on_node->out_of_service ? 0 : minus(free, stranded)),
 			 "stranded_gpus", json_of_count(stranded), "idle_gpus_while_jobs_wait",
-			 json_of_count(idle), "sockets", sockets, "partitions", partitions);
+			 json_of_count(idle), "sockets", sockets, "partitions", partitions,
+			 "cpu_jobs", cpu_jobs);
 }
 
 static json_t *partition_json(const struct cluster_usage *usage, const struct partition *partition)
@@ -305,43 +244,66 @@ static json_t *partition_json(const struct cluster_usage *usage, const struct pa
 			 "limit", json_of_amounts(limit));
 }
 
+/* What is known without seeing a job: the modes, and the wrapper. */
+static json_t *outline_json(const json_t *activity, const partcap_site *site, json_t *flags,
+			    json_t *notes)
+{
+	const partcap_policy *policy = site->policy;
+	partcap_wrapper wrapper = site->cluster->settings.wrapper;
+	json_t *modes = json_object();
+
+	for (size_t i = 0; i < policy->count; i++)
+		json_object_set_new(modes, policy->partitions[i].name,
+				    json_string(partcap_mode_name(policy->partitions[i].mode)));
+	if (policy->gpu_nodes)
+		json_object_set_new(modes, ALL_PARTITIONS,
+				    json_string(partcap_mode_name(policy_gpu_nodes_mode(policy))));
+	if (policy_has_exact(policy) && wrapper_fault(wrapper))
+		json_array_append_new(
+			notes, json_of_format("Shares that need the wrapper are not enforced: %s.",
+					      wrapper_fault(wrapper)));
+	return json_pack("{s:o, s:b, s:o, s:b, s:o, s:o, s:o}", "time",
+			 json_of_count(member_count(activity, "time")), "complete",
+			 !member_is_true(activity, "jobs_hidden"), "modes", modes, "wrapper_needed",
+			 policy_has_exact(policy), "wrapper_loaded",
+			 wrapper ? json_boolean(!wrapper_fault(wrapper)) : json_null(), "flags",
+			 flags, "notes", notes);
+}
+
 json_t *activity_status(const json_t *activity, struct cluster_usage *usage)
 {
-	json_t *notes = activity_count(activity, usage), *item, *hold;
-	struct status_survey survey = {usage, json_array(), json_object(),
+	json_t *notes = activity_count(activity, usage), *nodes = json_array(),
+	       *partitions = json_array(), *result, *job;
+	struct status_survey survey = {usage, json_array(),
 				       activity_find_gpu_waits(activity, usage)};
-	json_t *nodes = json_array(), *partitions = json_array();
+	bool sees_all = survey.gpu_waits && !member_is_true(activity, "jobs_hidden");
 	const partcap_site *site = usage->site;
-	size_t index, at;
+	size_t index;
 
-	for (uint32_t i = 0; survey.gpu_waits && i < usage->node_count; i++)
+	activity_count_supply(activity, usage);
+	/* A sum of some of the jobs would pass for an idle cluster. */
+	if (member_is_true(activity, "jobs_hidden"))
+		flag(&survey, "cannot-see", "what", "jobs",
+		     json_string("PrivateData hides other users' jobs, so partcap cannot see "
+				 "whether the shares hold. To see them, " SEES_ALL "."));
+	for (uint32_t i = 0; sees_all && i < usage->node_count; i++)
 		json_array_append_new(nodes, node_json(&survey, i));
-	for (size_t i = 0; i < site->partition_count; i++)
+	for (size_t i = 0; sees_all && i < site->partition_count; i++)
 		json_array_append_new(partitions, partition_json(usage, &site->partitions[i]));
-	json_array_foreach(json_object_get(activity, "jobs"), index, item) {
-		json_array_foreach(json_object_get(item, "holds"), at, hold)
-			count_types(&survey, hold);
-		if (!strcmp(member_text(item, "state"), "PENDING"))
-			check_queued(&survey, item);
-	}
-	json_array_foreach(json_object_get(activity, "nodes"), index, item) {
-		int64_t node =
-			cluster_find_node(site->cluster, slice_of(member_text(item, "name")));
-
-		if (node >= 0 && !member_is_true(activity, "jobs_hidden"))
-			check_slurms_count(&survey, item, (uint32_t)node);
-	}
-	json_decref(survey.typed);
-	if (policy_has_exact(site->policy) && wrapper_fault(site->cluster->settings.wrapper))
-		json_array_append_new(
-			notes, json_of_format("Shares under exact totals are not enforced: %s.",
-					      wrapper_fault(site->cluster->settings.wrapper)));
+	json_array_foreach(json_object_get(activity, "jobs"), index, job)
+		if (!strcmp(member_text(job, "state"), "PENDING"))
+			check_queued(&survey, job);
+	if (sees_all)
+		survey_slurms_counts(&survey, activity);
+	result = outline_json(activity, site, survey.flags, notes);
+	if (sees_all && policy_gpu_nodes_mode(site->policy) != PARTCAP_MODE_OFF)
+		json_object_set_new(result, "gpu_nodes", survey_gpu_nodes(usage, nodes));
+	json_object_set_new(result, "partitions", partitions);
+	json_object_set_new(result, "nodes", nodes);
 	if (!survey.gpu_waits) {
-		json_decref(nodes);
-		nodes = NULL;
+		json_decref(result);
+		return NULL;
 	}
 	free((void *)survey.gpu_waits);
-	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "time",
-			 json_of_count(member_count(activity, "time")), "flags", survey.flags,
-			 "notes", notes, "partitions", partitions, "nodes", nodes);
+	return result;
 }

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "syntax/hostlist.h"
+#include "base/size.h"
+#include "common/ranges.h"
 
 #define ACTIVITY_SIZE_LIMIT ((size_t)1 << 30)
 #define FIELD(name)                                                                                \
@@ -60,6 +61,8 @@ json_t *activity_request_json(const partcap_request *request)
 		if (text && *text)
 			json_object_set_new(object, texts[i].key, document_text(text));
 	}
+	if (request->has_group)
+		json_object_set_new(object, "group", json_of_count(request->group));
 	if (request->memory.kind)
 		json_object_set_new(object, memory_keys[request->memory.kind],
 				    json_of_count(request->memory.mb));
@@ -69,7 +72,10 @@ json_t *activity_request_json(const partcap_request *request)
 partcap_request activity_request(const json_t *job)
 {
 	const json_t *object = json_object_get(job, "request");
-	partcap_request request = {.partition = member_text(job, "partition")};
+	partcap_request request = {.partition = member_text(job, "partition"),
+				   .time = (int64_t)member_count(job, "submit_time"),
+				   .group = clamp_u32(member_count(object, "group")),
+				   .has_group = json_object_get(object, "group")};
 
 	for (size_t i = 0; i < COUNT_OF(counts); i++)
 		*(uint32_t *)((char *)&request + counts[i].offset) =
@@ -163,18 +169,37 @@ bool activity_waits_for_resources(const json_t *job)
 	return !*reason;
 }
 
+const char *activity_job_name(const json_t *job)
+{
+	return *member_text(job, "label") ? member_text(job, "label") : member_text(job, "id");
+}
+
+uint64_t activity_job_count(const json_t *job)
+{
+	const char *tasks = strchr(member_text(job, "label"), '[');
+
+	return tasks ? ranges_count(tasks + 1) : 1;
+}
+
+/* An array's waiting tasks are one record, with a label such as 12_[3-9]. */
+static bool has_task(const char *label, const char *id)
+{
+	size_t length = strcspn(label, "[");
+	uint64_t task;
+
+	return label[length] && !strncmp(label, id, length) && count_parse(id + length, &task) &&
+	       ranges_have(label + length + 1, task);
+}
+
 const json_t *activity_find_job(const json_t *activity, const char *id)
 {
 	json_t *job, *found = NULL;
 	size_t index;
 
 	json_array_foreach(json_object_get(activity, "jobs"), index, job) {
-		const char *label = member_text(job, "label");
-
-		/* An array's waiting tasks are one record, labelled like a host list: 12_[3-9]. */
-		if (!strcmp(member_text(job, "id"), id) || !strcmp(label, id))
+		if (!strcmp(member_text(job, "id"), id) || !strcmp(activity_job_name(job), id))
 			return job;
-		if (strchr(label, '[') && hostlist_has(label, id))
+		if (has_task(member_text(job, "label"), id))
 			found = job;
 	}
 	return found;

@@ -18,24 +18,26 @@ partcap_request activity_request(const json_t *job);
 /* False for a job that does not wait, or waits for a hold, a dependency or a limit. */
 bool activity_waits_for_resources(const json_t *job);
 
+/* As squeue names it: 12, 12_3, 12_[4-9] or 12+1. */
+const char *activity_job_name(const json_t *job);
+/* More than 1 for the waiting tasks of an array. */
+uint64_t activity_job_count(const json_t *job);
+/* By 12, 12_3 or 12+1. NULL if there is none. */
+const json_t *activity_find_job(const json_t *activity, const char *id);
+
+/* Where a running job counts. */
+struct standing activity_standing(const partcap_site *site, const json_t *job);
+/* Takes over what a snapshot does not show of the nodes. activity_count() does it too. */
+void activity_mark_nodes(const json_t *activity, struct cluster_usage *usage);
 /* One entry of a job's "holds". Returns the node's number, or -1 if the cluster has none such. */
 int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64_t *amounts);
 /*
- * Enters every job's holds, with the job's place in "jobs" as `job_id`. Returns notes on what makes
- * the sums uncertain, or NULL if memory ran out.
+ * Enters every job's holds, with the job's place in "jobs" as `job_id` and side_on_node() as
+ * `standing.side`. Returns notes on what makes the sums uncertain, or NULL if memory ran out.
  */
 json_t *activity_count(const json_t *activity, struct cluster_usage *usage);
 
-/*
- * For each node, a waiting job that its idle GPUs would do for, or NULL; after activity_count().
- * The caller frees the array.
- */
-const json_t **activity_find_gpu_waits(const json_t *activity, const struct cluster_usage *usage);
-
-/* What `status` and `why` print. `usage` must be empty. */
-json_t *activity_status(const json_t *activity, struct cluster_usage *usage);
-json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const json_t *job);
-/* By 12, 12_3 or 12+1. NULL if there is none. */
-const json_t *activity_find_job(const json_t *activity, const char *id);
+/* Fills `usage->supply`; after activity_count(). */
+void activity_count_supply(const json_t *activity, struct cluster_usage *usage);
 
 #endif

@@ -4,7 +4,9 @@
 #include "common/gres_list.h"
 #include "site/token.h"
 #include "usage/activity.h"
+#include "usage/qos.h"
 #include "usage/scheduler.h"
+#include "usage/sides.h"
 #include "usage/sockets.h"
 
 int64_t activity_hold(const partcap_cluster *cluster, const json_t *hold, uint64_t *amounts)
@@ -42,12 +44,10 @@ static bool count_tokens(struct partition_usage *held, const json_t *job, const 
 	return covered;
 }
 
-/* Returns a bit for each GPU that the job has shards or MPS of. */
-static uint64_t count_kinds(struct node_usage *on_node, const char *gres)
+static void count_gpus(struct node_usage *on_node, const char *gres, struct hold *hold)
 {
 	const struct shape *shape = on_node->shape;
 	struct gres_item item;
-	uint64_t shared = 0;
 
 	while (gres_list_next(&gres, &item)) {
 		for (size_t i = 0; i < shape->kind_count; i++)
@@ -56,34 +56,67 @@ static uint64_t count_kinds(struct node_usage *on_node, const char *gres)
 				on_node->kinds_used[i] = plus(on_node->kinds_used[i], item.count);
 		/* Where Slurm does not say which GPU it is, the last bit stands for it. */
 		if (item.unit != GPU_WHOLE)
-			shared |= or_else(item.indexes, (uint64_t)1 << 63);
+			hold->shared_gpus |= or_else(item.indexes, (uint64_t)1 << 63);
+		if (!hold->standing.cpu_job && !hold_add_gpus(hold, on_node->ledger, item.unit,
+							      slice_of(item.type.text), item.count))
+			hold_add_gpus(hold, on_node->ledger, item.unit, slice_of(NULL), item.count);
 	}
-	on_node->shared_gpus |= shared;
-	return shared;
+	on_node->shared_gpus |= hold->shared_gpus;
 }
+
+struct standing activity_standing(const partcap_site *site, const json_t *job)
+{
+	bool has_gpus = false;
+	struct gres_item item;
+	const json_t *hold;
+	size_t index;
+
+	json_array_foreach(json_object_get(job, "holds"), index, hold)
+		has_gpus |= gres_list_next(&(const char *){member_text(hold, "gres")}, &item);
+	return standing_of(site, site_find(site, slice_of(member_text(job, "partition"))),
+			   has_gpus && !member_is_true(job, "asks_for_no_gpu"),
+			   policy_qos_borrows(site->policy, member_text(job, "qos")));
+}
+
+/* A running job, while its holds are entered. */
+struct entry {
+	const json_t *activity, *job;
+	const struct partition *partition;
+	struct hold hold; /* what all of them have in common */
+	bool lacks_tokens;
+};
 
 /* False if memory ran out. */
-static bool count_hold(struct cluster_usage *usage, const struct partition *partition,
-		       const json_t *given, uint32_t node, struct hold *hold)
+static bool count_hold(struct cluster_usage *usage, struct entry *entry, const json_t *given,
+		       uint32_t node)
 {
-	struct partition_usage *held = usage_find(usage, node, partition);
+	struct partition_usage *held = usage_find(usage, node, entry->partition);
 	struct node_usage *on_node = &usage->nodes[node];
-	bool preemptible = held && held->preemptible;
+	bool by_partition = held && held->preemptible;
+	bool by_qos =
+		qos_yields_to_gpu_jobs(entry->activity, on_node, member_text(entry->job, "qos")) ||
+		(entry->hold.standing.borrows &&
+		 usage->site->cluster->settings.preempt_type == PARTCAP_PREEMPT_BY_QOS);
+	struct hold hold = entry->hold;
 
-	usage_add(usage, node, partition, hold->amounts);
-	hold->shared_gpus = count_kinds(on_node, member_text(given, "gres"));
-	hold->cores = sockets_add(on_node, held, given, usage->site->cluster->nodes[node].gres);
-	if (!preemptible)
-		cores_add_all(&on_node->kept_busy, &hold->cores);
+	usage_add(usage, node, entry->partition, hold.amounts);
+	for (int r = 0; by_qos && !by_partition && r < PARTCAP_RESOURCES; r++)
+		on_node->preemptible[r] = plus(on_node->preemptible[r], hold.amounts[r]);
+	entry->lacks_tokens |= !count_tokens(held, entry->job, hold.amounts);
+	count_gpus(on_node, member_text(given, "gres"), &hold);
+	hold.cores = sockets_add(on_node, held, given, usage->site->cluster->nodes[node].gres);
+	if (!by_partition && !by_qos)
+		cores_add_all(&on_node->kept_busy, &hold.cores);
+	hold.standing.side = side_on_node(on_node, held, hold.standing);
 	/* The wrapper keeps a suspended job's CPUs in the share, since it will resume. */
-	hold->is_suspended = json_object_get(given, "suspended_cpus");
-	if (held && partition_is_wrapped(partition))
-		hold->amounts[PARTCAP_CPUS] =
-			plus(hold->amounts[PARTCAP_CPUS], member_count(given, "suspended_cpus"));
-	return ledger_add(on_node->ledger, hold);
+	hold.is_suspended = json_object_get(given, "suspended_cpus");
+	if (hold.standing.cpu_job || (held && partition_is_wrapped(entry->partition)))
+		hold.amounts[PARTCAP_CPUS] =
+			plus(hold.amounts[PARTCAP_CPUS], member_count(given, "suspended_cpus"));
+	return ledger_add(on_node->ledger, &hold);
 }
 
-static void mark_states(const json_t *activity, struct cluster_usage *usage)
+void activity_mark_nodes(const json_t *activity, struct cluster_usage *usage)
 {
 	json_t *state;
 	size_t index;
@@ -96,49 +129,45 @@ static void mark_states(const json_t *activity, struct cluster_usage *usage)
 			continue;
 		usage->nodes[node].out_of_service = member_is_true(state, "out_of_service");
 		usage->nodes[node].reserved = member_is_true(state, "reserved");
+		usage->nodes[node].in_maintenance = member_is_true(state, "in_maintenance");
+		if (*member_text(state, "specialised_cpus"))
+			sockets_set_aside(&usage->nodes[node],
+					  member_text(state, "specialised_cpus"));
 	}
 }
 
 json_t *activity_count(const json_t *activity, struct cluster_usage *usage)
 {
-	json_t *notes = json_array(), *job, *given;
 	size_t index, at, astray = 0, estimated = 0, uncharged = 0;
+	json_t *notes, *job, *given;
 
-	mark_states(activity, usage);
+	activity_mark_nodes(activity, usage);
 	json_array_foreach(json_object_get(activity, "jobs"), index, job) {
-		const struct partition *partition =
-			site_find(usage->site, slice_of(member_text(job, "partition")));
-		bool covered = true;
+		struct entry entry = {.activity = activity,
+				      .job = job,
+				      .partition = site_find(
+					      usage->site, slice_of(member_text(job, "partition"))),
+				      .hold = {.job_id = (uint32_t)index,
+					       .standing = activity_standing(usage->site, job),
+					       .is_exclusive = member_is_true(job, "exclusive")}};
 
-		estimated += member_is_true(job, "estimated");
 		json_array_foreach(json_object_get(job, "holds"), at, given) {
-			struct hold hold = {
-				.job_id = (uint32_t)index,
-				.standing = standing_of(usage->site, partition, true, false)};
-			int64_t node = activity_hold(usage->site->cluster, given, hold.amounts);
+			int64_t node =
+				activity_hold(usage->site->cluster, given, entry.hold.amounts);
 
 			astray += node < 0;
-			if (node < 0)
-				continue;
-			covered &= count_tokens(usage_find(usage, (uint32_t)node, partition), job,
-						hold.amounts);
-			if (!count_hold(usage, partition, given, (uint32_t)node, &hold)) {
-				json_decref(notes);
+			if (node >= 0 && !count_hold(usage, &entry, given, (uint32_t)node))
 				return NULL;
-			}
 		}
-		uncharged += !covered;
+		estimated += member_is_true(job, "estimated");
+		uncharged += entry.lacks_tokens;
 	}
+	notes = json_array();
 	if (uncharged)
 		json_array_append_new(
 			notes, json_of_format("Slurm does not count %s towards a share, for lack "
 					      "of tokens: exempt, or older than the policy.",
 					      word_count(uncharged, "running job").text));
-	if (member_is_true(activity, "jobs_hidden"))
-		json_array_append_new(
-			notes,
-			json_string("PrivateData may hide other users' jobs, which are then not "
-				    "counted. Run this as an operator or as SlurmUser."));
 	if (astray)
 		json_array_append_new(notes,
 				      json_of_format("Jobs hold %s that the snapshot lacks; take a "
@@ -148,5 +177,6 @@ json_t *activity_count(const json_t *activity, struct cluster_usage *usage)
 		json_array_append_new(notes, json_of_format("For %s Slurm gave only totals, which "
 							    "are spread evenly over the nodes.",
 							    word_count(estimated, "job").text));
+	json_array_append_new(notes, note_on_release(usage->site->cluster));
 	return notes;
 }

@@ -1,10 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "usage/room.h"
 
+#include "schedule/sockets.h"
 #include "site/token.h"
 #include "usage/scheduler.h"
-#include "usage/sides.h"
 #include "usage/sockets.h"
+
+bool request_asks_for_gpus(const partcap_request *request)
+{
+	struct gpu_request gpus;
+	struct slice bad;
+
+	return tres_parse_request(request, &gpus, &bad) && gpus.count;
+}
+
+bool request_is_exclusive(const partcap_request *request)
+{
+	return request->flags & (PARTCAP_EXCLUSIVE | PARTCAP_EXCLUSIVE_USER |
+				 PARTCAP_EXCLUSIVE_MCS | PARTCAP_EXCLUSIVE_TOPO);
+}
 
 bool queued_job_open(struct queued_job *job, const struct cluster_usage *usage,
 		     const struct partition *partition, const partcap_request *request)
@@ -16,6 +30,12 @@ bool queued_job_open(struct queued_job *job, const struct cluster_usage *usage,
 	job->usage = usage;
 	job->partition = partition;
 	job->footprint.group = NULL;
+	job->standing =
+		standing_of(usage->site, partition, request_asks_for_gpus(request),
+			    policy_qos_borrows(usage->site->policy, slice_of(request->qos).start));
+	job->is_exempt = exemption_find(usage->site->policy, partition->settings, request,
+					partition->conf->name);
+	job->is_released = false;
 	job->partition_is_idle = true;
 	for (size_t i = 0; is_capped && i < usage->partition_count; i++)
 		if (usage->partitions[i].partition == partition &&
@@ -38,51 +58,153 @@ bool queued_job_may_use(const struct queued_job *job, uint32_t node)
 	       hostlist_has(named, name);
 }
 
-static uint64_t need_of(const struct queued_job *job, const struct partition_usage *held,
-			partcap_resource r, bool greedy)
+/* Whether the wrapper holds the job to that share. */
+static bool is_held_to(const struct queued_job *job, int side)
 {
-	uint64_t need = greedy ? job->footprint.range.most[r] : job->footprint.range.least[r];
-	bool takes_what_there_is =
-		greedy || (r == PARTCAP_MEMORY && resolved_wants_all_memory(&job->resolved));
-
-	if (takes_what_there_is && partition_is_wrapped(held->partition))
-		return min_of(need, held->group->share[r]);
-	return need;
+	if (job->is_exempt || !standing_counts_in(&job->standing, side) ||
+	    !side_is_enforced(job->usage->site, side))
+		return false;
+	return side == SIDE_CPU_JOBS ? !job->is_released
+				     : partition_share_is_enforced(job->partition);
 }
 
-/* What is left of the share. With tokens, `*need` becomes the job's charge, which can be more. */
-static uint64_t share_left(const struct queued_job *job, const struct partition_usage *held,
-			   partcap_resource r, uint64_t *need)
+/* A request that leaves an amount open gets no more than the wrapper's shares. */
+static struct amounts needs_on(const struct queued_job *job, const struct ledger_node *ledger,
+			       bool greedy)
 {
-	const struct ledger_node *ledger = job->usage->nodes[held->node].ledger;
-	const struct partition *partition = held->partition;
-	uint64_t charge = partition->has_token[r]
-				  ? token_amount(token_field(job->resolved.request, partition),
-						 token_name(partition, r).text)
-				  : 0;
+	const int sides[] = {job->standing.share, SIDE_CPU_JOBS};
+	const partcap_footprint *range = &job->footprint.range;
+	struct amounts needs;
 
-	if (charge) {
-		*need = charge;
-		return minus(token_count(held->group, r), held->tokens[r]);
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
+		bool wants_all = r == PARTCAP_MEMORY && resolved_wants_all_memory(&job->resolved);
+
+		needs.of[r] = greedy ? range->most[r] : range->least[r];
+		for (size_t i = 0; i < COUNT_OF(sides); i++)
+			if (is_held_to(job, sides[i]))
+				needs.of[r] = min_of(needs.of[r],
+						     max_of(ledger_limit(ledger, sides[i], r),
+							    wants_all ? 1 : range->least[r]));
 	}
-	if (!ledger_caps(ledger, held->share, r))
-		return PARTCAP_UNCAPPED;
-	return minus(ledger_limit(ledger, held->share, r),
-		     ledger_sum(ledger, held->share, NULL).of[r]);
+	return needs;
 }
 
-static uint64_t held_by_other_side(const struct node_usage *on_node,
-				   const struct partition_usage *held, partcap_resource r)
+/* Shards go where their side has some already, if they can. */
+static uint64_t gpus_for_parts(const struct ledger_node *ledger, int side)
 {
-	uint64_t sum = 0;
+	uint64_t shared = 0;
 
-	for (const struct partition_usage *other = on_node->partitions;
-	     other < on_node->partitions + on_node->partition_count; other++)
-		if (!usage_same_side(held, other) &&
-		    (usage_is_split(held) || usage_is_split(other) ||
-		     partition_borrows(other->partition)))
-			sum = plus(sum, other->used[r]);
-	return sum;
+	for (size_t i = 0; i < ledger->hold_count; i++)
+		if (hold_counts_in(&ledger->holds[i], side))
+			shared |= ledger->holds[i].shared_gpus;
+	return or_else(shared, 1);
+}
+
+/* A bit for each resource in which the job would take the side past its share. */
+static unsigned excess_bits(const struct queued_job *job, const struct ledger_node *ledger,
+			    int side, const struct amounts *needs)
+{
+	const struct gpu_request *gpus = &job->resolved.gpus;
+	unsigned bits = 0;
+
+	for (partcap_resource r = 0; ledger_find_side(ledger, side) && r < PARTCAP_RESOURCES; r++) {
+		struct hold hold = {.standing = job->standing,
+				    .is_exclusive = request_is_exclusive(job->resolved.request)};
+		partcap_resource excess;
+
+		if (r == PARTCAP_GPUS && gpus->count && gpus->asks[0].unit != GPU_WHOLE)
+			hold.shared_gpus = gpus_for_parts(ledger, side);
+		else
+			hold.amounts[r] = needs->of[r];
+		excess = ledger_excess(ledger, side, &hold);
+		bits |= excess == PARTCAP_RESOURCES ? 0 : 1U << excess;
+	}
+	return bits;
+}
+
+/* The state stays as it is where the share has room, or the job gets a loan. */
+static void judge_share(const struct queued_job *job, const struct ledger_node *ledger, int side,
+			struct node_room *room)
+{
+	struct hold hold = {.standing = job->standing,
+			    .is_exclusive = request_is_exclusive(job->resolved.request)};
+	unsigned lacking = is_held_to(job, side) ? excess_bits(job, ledger, side, &room->needs) : 0,
+		 never;
+	struct ledger_node idle;
+
+	if (!lacking) {
+		if (is_held_to(job, side) && !(side == SIDE_CPU_JOBS && usage_lends(job->usage)))
+			room->cpus = min_of(room->cpus,
+					    minus(ledger_limit(ledger, side, PARTCAP_CPUS),
+						  ledger_sum(ledger, side, NULL).of[PARTCAP_CPUS]));
+		return;
+	}
+	if (side == SIDE_CPU_JOBS && usage_lends(job->usage)) {
+		memcpy(hold.amounts, room->needs.of, sizeof(hold.amounts));
+		room->needs_loan = true;
+		room->loan = loan_judge(&job->usage->supply, ledger, &hold);
+		if (room->loan == LOAN_GRANTED)
+			return;
+	}
+	idle = *ledger;
+	idle.hold_count = 0;
+	never = excess_bits(job, &idle, side, &room->needs);
+	room->state = never ? OVER_SHARE : SHARE_FULL;
+	room->lacking = never ? never : lacking;
+	room->side = side;
+}
+
+/* What Slurm itself keeps a partition to: MaxCPUsPerNode, and the tokens that a job asks for. */
+static void judge_slurms_limits(const struct queued_job *job, const struct partition_usage *held,
+				struct node_room *room)
+{
+	const struct node_usage *on_node = &job->usage->nodes[held->node];
+	const struct partition *partition = held->partition;
+	unsigned lacking = 0;
+
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
+		if (partition->has_token[r] &&
+		    token_amount(token_field(job->resolved.request, partition),
+				 token_name(partition, r).text) >
+			    minus(token_count(held->group, r), held->tokens[r]))
+			lacking |= 1U << r;
+	if (held->group->cpu_cap < on_node->has[PARTCAP_CPUS]) {
+		uint64_t left = minus(held->group->cpu_cap, held->used[PARTCAP_CPUS]);
+
+		room->cpus = min_of(room->cpus, left);
+		/* Under ratio that cap is how the share is kept. */
+		if (room->needs.of[PARTCAP_CPUS] > left && partition->totals == TOTALS_RATIO)
+			lacking = excess_bits(job, on_node->ledger, held->share, &room->needs);
+		room->by_cap = room->needs.of[PARTCAP_CPUS] > left && !lacking;
+		lacking |= (unsigned)(room->needs.of[PARTCAP_CPUS] > left) << PARTCAP_CPUS;
+	}
+	if (!lacking)
+		return;
+	room->state = SHARE_FULL;
+	room->lacking = lacking;
+	room->side = held->share;
+}
+
+/* The free CPUs that the wrapper does not keep on the GPUs' sockets. */
+static uint64_t left_beside_kept_cores(const struct queued_job *job,
+				       const struct node_usage *on_node)
+{
+	const struct ledger_node *ledger = on_node->ledger;
+	const struct hold all = {.standing = job->standing, .cores = ledger->usable};
+	struct cores held;
+	uint64_t left = 0;
+
+	if (job->resolved.gpus.count || !sockets_are_known(on_node) ||
+	    sockets_allow(ledger, &all) ||
+	    !(is_held_to(job, job->standing.share) ||
+	      (is_held_to(job, SIDE_CPU_JOBS) && !usage_lends(job->usage))))
+		return PARTCAP_UNCAPPED;
+	held = sockets_cpu_job_cores(ledger, false);
+	for (uint32_t socket = 0; socket < on_node->shape->first.sockets; socket++)
+		left += min_of(socket_free_cpus(on_node, socket, false),
+			       (uint64_t)sockets_room(ledger, &held, socket) *
+				       on_node->shape->first.threads);
+	return left;
 }
 
 /* The CPUs that MaxCPUsPerSocket leaves the partition. */
@@ -156,6 +278,8 @@ static enum node_state state_of_cores(const struct queued_job *job,
 	uint64_t cpus = needs[PARTCAP_CPUS];
 	uint64_t restricted = job->resolved.gpus.count ? 0 : node_restricted_cpus(on_node);
 
+	if (cpus > left_beside_kept_cores(job, on_node))
+		return KEPT_CORES;
 	if (restricted && cpus > left_unrestricted(on_node))
 		return RESTRICTED_CORES;
 	if (cpus > left_by_socket_cap(on_node, held))
@@ -172,6 +296,17 @@ static enum node_state state_of_cores(const struct queued_job *job,
 	return HAS_ROOM;
 }
 
+/* Whether the node has the shards or MPS. A GPU that a job has whole gives none. */
+static bool has_parts(const struct queued_job *job, const struct node_usage *on_node,
+		      const struct gpu_ask *ask)
+{
+	struct hold hold = {0};
+
+	return hold_add_gpus(&hold, on_node->ledger, ask->unit, ask->type,
+			     resolved_gpus_each(&job->resolved, ask)) &&
+	       node_has_room(on_node->ledger, &hold, false);
+}
+
 uint64_t queued_job_idle_gpus(const struct queued_job *job, const struct node_usage *on_node)
 {
 	const struct gpu_request *gpus = &job->resolved.gpus;
@@ -181,7 +316,9 @@ uint64_t queued_job_idle_gpus(const struct queued_job *job, const struct node_us
 		uint64_t of_type = 0;
 
 		if (ask->unit != GPU_WHOLE)
-			return minus(on_node->has[PARTCAP_GPUS], on_node->used[PARTCAP_GPUS]);
+			return has_parts(job, on_node, ask) ? minus(on_node->has[PARTCAP_GPUS],
+								    on_node->used[PARTCAP_GPUS])
+							    : 0;
 		if (!ask->type.length)
 			return idle;
 		for (size_t i = 0; i < on_node->shape->kind_count; i++) {
@@ -197,47 +334,39 @@ uint64_t queued_job_idle_gpus(const struct queued_job *job, const struct node_us
 	return min_of(idle, usable);
 }
 
+uint64_t queued_job_finds(const struct queued_job *job, const struct node_usage *on_node,
+			  partcap_resource resource)
+{
+	return resource == PARTCAP_GPUS ? queued_job_idle_gpus(job, on_node)
+					: minus(on_node->has[resource], on_node->used[resource]);
+}
+
 struct node_room room_on(struct queued_job *job, const struct partition_usage *held, bool greedy)
 {
 	const struct node_usage *on_node = &job->usage->nodes[held->node];
-	uint64_t needs[PARTCAP_RESOURCES], cpus;
-	unsigned by_share = 0, by_node = 0, by_own_side = 0, over_share = 0;
-	bool by_cap;
+	struct node_room room = {.state = HAS_ROOM};
 
 	if (job->footprint.group != held->group)
 		footprint_compute(&job->resolved, held->group, &job->footprint);
 	if (!job->footprint.lands || !queued_job_may_use(job, held->node))
 		return (struct node_room){.state = UNSUITED};
-	cpus = held->group->cpu_cap < on_node->has[PARTCAP_CPUS]
-		       ? minus(held->group->cpu_cap, held->used[PARTCAP_CPUS])
-		       : PARTCAP_UNCAPPED;
-	by_cap = need_of(job, held, PARTCAP_CPUS, greedy) > cpus;
-	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
-		uint64_t charge = needs[r] = need_of(job, held, r, greedy);
-		uint64_t idle = r == PARTCAP_GPUS ? queued_job_idle_gpus(job, on_node)
-						  : minus(on_node->has[r], on_node->used[r]);
-		uint64_t left = share_left(job, held, r, &charge);
-
-		if (r == PARTCAP_CPUS)
-			cpus = min_of(min_of(cpus, job->footprint.range.most[r]),
-				      min_of(idle, left));
-		by_share |= (unsigned)(charge > left) << r;
-		over_share |= (unsigned)(!greedy && usage_is_capped(held, r) &&
-					 needs[r] > held->group->share[r])
-			      << r;
-		by_node |= (unsigned)(needs[r] > idle) << r;
-		by_own_side |=
-			(unsigned)(needs[r] > plus(idle, held_by_other_side(on_node, held, r)))
-			<< r;
-	}
-	if (over_share && partition_is_wrapped(held->partition))
-		return (struct node_room){.state = OVER_SHARE, .lacking = over_share};
-	if (by_share || by_cap)
-		return (struct node_room){.state = SHARE_FULL,
-					  .lacking = by_share | (unsigned)by_cap << PARTCAP_CPUS,
-					  .by_cap = !by_share};
-	if (by_node)
-		return (struct node_room){
-			.state = NODE_FULL, .lacking = by_node, .by_other_side = !by_own_side};
-	return (struct node_room){.state = state_of_cores(job, held, needs), .cpus = cpus};
+	room.needs = needs_on(job, on_node->ledger, greedy);
+	room.cpus = min_of(job->footprint.range.most[PARTCAP_CPUS],
+			   queued_job_finds(job, on_node, PARTCAP_CPUS));
+	judge_share(job, on_node->ledger, job->standing.share, &room);
+	if (room.state == HAS_ROOM)
+		judge_share(job, on_node->ledger, SIDE_CPU_JOBS, &room);
+	if (room.state == HAS_ROOM)
+		judge_slurms_limits(job, held, &room);
+	if (room.state != HAS_ROOM)
+		return room;
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
+		room.lacking |= (unsigned)(room.needs.of[r] > queued_job_finds(job, on_node, r))
+				<< r;
+	if (job->resolved.gpus.count && !queued_job_idle_gpus(job, on_node))
+		room.lacking |=
+			(unsigned)(room.needs.of[PARTCAP_GPUS] || job->resolved.min_nodes == 1)
+			<< PARTCAP_GPUS;
+	room.state = room.lacking ? NODE_FULL : state_of_cores(job, held, room.needs.of);
+	return room;
 }

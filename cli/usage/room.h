@@ -14,6 +14,7 @@ enum node_state {
 	OUT_OF_SERVICE,
 	NODE_FULL,
 	SHARE_FULL,
+	KEPT_CORES,
 	RESTRICTED_CORES,
 	SOCKET_CAP_FULL,
 	SOCKET_FULL,
@@ -25,10 +26,13 @@ enum node_state {
 
 struct node_room {
 	enum node_state state;
-	unsigned lacking;   /* a bit for each resource of which the share or the node is short */
-	bool by_cap;	    /* with SHARE_FULL: MaxCPUsPerNode is the limit, and not the policy */
-	bool by_other_side; /* with NODE_FULL: it would fit without the other side's jobs */
-	uint64_t cpus;	    /* with HAS_ROOM: those that the job could have now */
+	unsigned lacking; /* a bit for each resource of which the share or the node is short */
+	int side;	  /* with SHARE_FULL and OVER_SHARE: whose share that is */
+	bool by_cap;	  /* with SHARE_FULL: MaxCPUsPerNode is the limit, and not the policy */
+	bool needs_loan;  /* the policy lends, and the share alone has no room */
+	enum loan loan;	  /* with `needs_loan` */
+	uint64_t cpus;	  /* with HAS_ROOM: those that the job could have now */
+	struct amounts needs;
 };
 
 /* A waiting job in one of its partitions. It points into itself. */
@@ -38,9 +42,14 @@ struct queued_job {
 	struct chosen chosen;
 	struct resolved_request resolved;
 	struct node_footprint footprint; /* on the group that was last asked about */
-	bool partition_is_idle;
+	struct standing standing;
+	bool is_exempt, partition_is_idle;
+	bool is_released; /* from the share of gpu_nodes; only the caller can know */
 };
 
+bool request_asks_for_gpus(const partcap_request *request);
+/* Whether it keeps other jobs off its nodes: all, or other owners'. */
+bool request_is_exclusive(const partcap_request *request);
 /* False where the request cannot be read. `request` must outlive `job`. */
 bool queued_job_open(struct queued_job *job, const struct cluster_usage *usage,
 		     const struct partition *partition, const partcap_request *request);
@@ -48,6 +57,9 @@ bool queued_job_open(struct queued_job *job, const struct cluster_usage *usage,
 bool queued_job_may_use(const struct queued_job *job, uint32_t node);
 /* Those of the types that it asks for. */
 uint64_t queued_job_idle_gpus(const struct queued_job *job, const struct node_usage *on_node);
+/* How much of the node is free for it. */
+uint64_t queued_job_finds(const struct queued_job *job, const struct node_usage *on_node,
+			  partcap_resource resource);
 /* With `greedy`, a node counts as full if it has less than the job could use there. */
 struct node_room room_on(struct queued_job *job, const struct partition_usage *held, bool greedy);
 

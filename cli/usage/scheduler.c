@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "usage/scheduler.h"
 
-#include "base/size.h"
+#include "schedule/order.h"
+
+/* From here _schedule() can block one partition, and not all of its nodes. */
+#define RELEASE_MARKS_PARTITIONS 2302
 
 /* A snapshot leaves out what is zero, and on a real cluster one of these is not. */
 bool scheduler_is_known(const partcap_cluster *cluster)
@@ -15,29 +18,17 @@ bool scheduler_is_known(const partcap_cluster *cluster)
 	       *settings->scheduler_parameters;
 }
 
-uint64_t scheduler_parameter(const partcap_cluster *cluster, const char *name, uint64_t fallback)
+json_t *note_on_release(const partcap_cluster *cluster)
 {
-	const char *list = cluster->settings.scheduler_parameters;
-	size_t length = strlen(name);
-	struct slice item;
-	uint64_t value;
+	uint32_t release = cluster->settings.release;
 
-	while (slice_next(&list, &item)) {
-		const char *end = item.start + item.length, *at;
-
-		if (item.length <= length || strncasecmp(item.start, name, length) != 0 ||
-		    item.start[length] != '=')
-			continue;
-		at = item.start + length + 1;
-		if (digits_parse(&at, end, &value))
-			return value;
-	}
-	return fallback;
-}
-
-bool scheduler_has_magnetic_slot(const partcap_cluster *cluster)
-{
-	return strcasestr(cluster->settings.scheduler_parameters, "bf_allow_magnetic_slot");
+	if (release <= RELEASE_NEWEST_KNOWN)
+		return NULL;
+	return json_of_format("Slurm %" PRIu32 ".%02" PRIu32
+			      " is newer than any that this partcap knows, so it is taken to "
+			      "behave as %d.%02d does.",
+			      release / 100, release % 100, RELEASE_NEWEST_KNOWN / 100,
+			      RELEASE_NEWEST_KNOWN % 100);
 }
 
 bool preemption_frees(const struct partition *partition)
@@ -58,9 +49,28 @@ bool partition_is_wrapped(const struct partition *partition)
 	return rules_are_exact(partition->rules) && !wrapper_fault(partition->settings->wrapper);
 }
 
-bool partition_plans_by_share(const partcap_site *site, const struct partition *partition)
+static bool side_is_wrapped(const partcap_site *site, int side)
 {
-	return partition_is_wrapped(partition) && site->policy->plans_by_share &&
-	       partition->settings->wrapper != PARTCAP_WRAPPER_CHECKS &&
-	       !scheduler_has_magnetic_slot(site->cluster);
+	struct side found = side_get(site, side);
+
+	return found.mode != PARTCAP_MODE_OFF &&
+	       (side == SIDE_CPU_JOBS || rules_are_exact(found.owner)) &&
+	       !wrapper_fault(site->cluster->settings.wrapper);
+}
+
+bool side_is_enforced(const partcap_site *site, int side)
+{
+	return side_is_wrapped(site, side) && side_get(site, side).mode == PARTCAP_MODE_ENFORCE;
+}
+
+bool side_has_turns(const partcap_site *site, int side)
+{
+	return side_is_wrapped(site, side) && site->policy->plans_by_share &&
+	       site->cluster->settings.wrapper != PARTCAP_WRAPPER_CHECKS;
+}
+
+bool main_scheduler_goes_on(const partcap_cluster *cluster)
+{
+	return cluster->settings.release >= RELEASE_MARKS_PARTITIONS &&
+	       !scheduler_has_option(cluster->settings.scheduler_parameters, "bf_licenses");
 }

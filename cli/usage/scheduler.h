@@ -3,18 +3,18 @@
 #ifndef PARTCAP_SCHEDULER_H
 #define PARTCAP_SCHEDULER_H
 
-#include "site/site.h"
+#include "common/json_util.h"
+#include "site/side.h"
 
-/* Slurm's default. */
+/* Slurm's defaults. */
 #define BF_MAX_JOB_TEST 500
+#define BF_INTERVAL 30
 
 /* False for a snapshot from before these settings were recorded. */
 bool scheduler_is_known(const partcap_cluster *cluster);
-/* The number that SchedulerParameters gives `name`, or else `fallback`. */
-uint64_t scheduler_parameter(const partcap_cluster *cluster, const char *name, uint64_t fallback);
 
-/* Under bf_allow_magnetic_slot, backfill reserves whole nodes whatever the wrapper plans. */
-bool scheduler_has_magnetic_slot(const partcap_cluster *cluster);
+/* NULL unless the cluster's Slurm is newer than any that partcap knows. */
+json_t *note_on_release(const partcap_cluster *cluster);
 
 /* Whether preempting the partition's jobs frees all that they hold, which suspension does not. */
 bool preemption_frees(const struct partition *partition);
@@ -23,8 +23,13 @@ bool partition_preempts(const struct partition *partition, const struct partitio
 
 /* Whether the wrapper keeps the partition's share, once that is enforced. */
 bool partition_is_wrapped(const struct partition *partition);
-/* Whether its waiting jobs are planned by share, and not by whole nodes. */
-bool partition_plans_by_share(const partcap_site *site, const struct partition *partition);
+/* Whether the wrapper holds the side's jobs to their share now. */
+bool side_is_enforced(const partcap_site *site, int side);
+/* Whether backfill plans the side in turns of its own, once its share is enforced. */
+bool side_has_turns(const partcap_site *site, int side);
+/* Whether the main scheduler then goes on with one side's jobs where the other's first one waits.
+ */
+bool main_scheduler_goes_on(const partcap_cluster *cluster);
 
 /*
  * Only on this release, _allocate_sc() counts all of a node's busy and restricted cores against

@@ -46,6 +46,11 @@ static enum gpu_route route_of(const struct partition_usage *held, size_t shares
 	if ((has_rules && (partition->requires_gpu || partition->knows_gpu_jobs)) ||
 	    partition_named_for_gpus(partition))
 		return DECLARED;
+	/* gpu_nodes expects GPU jobs in any partition. */
+	if (!usage_is_split(held) && partition->for_cpu_jobs &&
+	    partition_mode(partition->for_cpu_jobs) != PARTCAP_MODE_OFF &&
+	    !partition_named_for_cpus(partition))
+		return DECLARED;
 	if (!usage_is_split(held))
 		return own->cpus_per_gpu || own->memory_per_gpu ? DECLARED : UNCAPPED;
 	return shares > 1 && !partition_named_for_cpus(partition) ? BESIDE_A_SHARE : NO_ROUTE;
@@ -74,6 +79,10 @@ static bool is_preemptible(const struct node_usage *on_node, const struct partit
 	    (partition->settings->preempt_type == PARTCAP_PREEMPT_BY_QOS ||
 	     !scheduler_is_known(partition->cluster)))
 		return true;
+	/* An ordinary GPU job comes by the default partition, even where an urgent one outranks it.
+	 */
+	if (held->for_gpu_jobs && partition->conf->is_default)
+		return false;
 	for (size_t i = 0; preemption_frees(partition) && i < on_node->partition_count; i++)
 		if (on_node->partitions[i].for_gpu_jobs &&
 		    partition_preempts(on_node->partitions[i].partition, partition))
@@ -92,6 +101,52 @@ bool partition_lends_to(const struct cluster_usage *usage, const struct partitio
 		    usage_find(usage, held->node, borrower))
 			return true;
 	return false;
+}
+
+bool node_has_cpu_jobs_share(const struct node_usage *on_node)
+{
+	const struct keep *keep = on_node->ledger->keep;
+
+	if (!keep || !keep->group->share[PARTCAP_CPUS] || !keep->group->share[PARTCAP_MEMORY])
+		return false;
+	for (size_t i = 0; i < on_node->partition_count; i++) {
+		const struct partition *partition = on_node->partitions[i].partition;
+
+		if (!partition->conf->closed && !partition->requires_gpu &&
+		    !partition_borrows(partition) &&
+		    partition->conf->oversubscribe != PARTCAP_OVERSUBSCRIBE_EXCLUSIVE)
+			return true;
+	}
+	return false;
+}
+
+bool node_is_split(const struct node_usage *on_node)
+{
+	for (size_t i = 0; on_node->shape->gpus && i < on_node->partition_count; i++)
+		if (usage_is_cpu_side(&on_node->partitions[i]))
+			return true;
+	return node_has_cpu_jobs_share(on_node);
+}
+
+int side_on_node(const struct node_usage *on_node, const struct partition_usage *held,
+		 struct standing standing)
+{
+	if (standing.borrows)
+		return SIDE_BORROWERS;
+	if (standing.cpu_job && on_node->ledger->keep)
+		return SIDE_CPU_JOBS;
+	return held && usage_is_split(held) && !held->for_gpu_jobs ? held->share : SIDE_REST;
+}
+
+struct word word_side(const partcap_site *site, int side)
+{
+	struct word word;
+	struct text text = text_open(word.text, sizeof(word.text));
+
+	if (side >= 0)
+		text_add(&text, "jobs of ");
+	side_add_name(site, side, &text);
+	return word;
 }
 
 void sides_find(struct node_usage *on_node)

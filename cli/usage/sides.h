@@ -12,9 +12,23 @@ bool partition_named_for_gpus(const struct partition *partition);
 /* Sets `leads_share`, `for_gpu_jobs` and `preemptible` for the node's partitions. */
 void sides_find(struct node_usage *on_node);
 
+/*
+ * The part of the node that a job is meant to use, in any mode and under any totals.
+ * `standing.side` has it only where the wrapper plans the job. `held` may be NULL.
+ */
+int side_on_node(const struct node_usage *on_node, const struct partition_usage *held,
+		 struct standing standing);
+/* "jobs of partition cpu", "jobs without a GPU" or "GPU jobs". */
+struct word word_side(const partcap_site *site, int side);
+
 /* Whether `partition` has a share, or GPU jobs, on some node of the borrower. */
 bool partition_lends_to(const struct cluster_usage *usage, const struct partition *partition,
 			const struct partition *borrower);
+
+/* Whether gpu_nodes gives CPU jobs a share of the node, and some partition leads them there. */
+bool node_has_cpu_jobs_share(const struct node_usage *on_node);
+/* Whether a share of either kind keeps a part of the node for its GPUs. */
+bool node_is_split(const struct node_usage *on_node);
 
 /* True once for each share that keeps a part of the node for GPU jobs. */
 static inline bool usage_is_cpu_side(const struct partition_usage *held)

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "common/gres_list.h"
+#include "common/ranges.h"
 #include "schedule/sockets.h"
 
 static uint64_t count_bits(uint64_t bits)
@@ -18,26 +19,39 @@ static uint64_t cpus_on(const struct node_usage *on_node, const struct cores *se
 	       node->threads;
 }
 
-/* Slurm takes specialised cores from each socket in turn, the last one first. */
-static struct cores usable_cores(const partcap_node *node)
+static bool is_countable(const partcap_node *node)
 {
+	return node->sockets <= MAX_COUNTED_SOCKETS &&
+	       times(node->sockets, node->cores) <= MAX_CORES;
+}
+
+void sockets_set_aside(struct node_usage *on_node, const char *specialised)
+{
+	const partcap_node *node = &on_node->shape->first;
+	uint32_t all = node->sockets * node->cores, left = node->cpus / node->threads;
 	struct cores usable = {{0}};
 
-	for (uint32_t i = 0; i < node->cpus / node->threads && i < node->sockets * node->cores; i++)
-		cores_add(&usable, i % node->sockets * node->cores + i / node->sockets);
-	return usable;
+	if (!is_countable(node))
+		return;
+	for (uint32_t core = 0; core < all; core++)
+		if (!ranges_have(specialised, (uint64_t)core * node->threads))
+			cores_add(&usable, core);
+	/* For a CoreSpecCount, Slurm takes a core from each socket in turn, the last one first. */
+	if (cores_count(&usable, 0, all) != left) {
+		usable = (struct cores){{0}};
+		for (uint32_t i = 0; i < min_of(left, all); i++)
+			cores_add(&usable, i % node->sockets * node->cores + i / node->sockets);
+	}
+	sockets_describe(on_node->ledger, &usable, on_node->socket_gpus);
 }
 
 void sockets_bind(struct node_usage *on_node, const char *gres)
 {
 	uint32_t sockets = on_node->shape->first.sockets;
 	struct gres_item item;
-	struct cores usable;
 
-	if (sockets > MAX_COUNTED_SOCKETS ||
-	    times(sockets, on_node->shape->first.cores) > MAX_CORES)
-		return;
-	on_node->binds_gpus = on_node->shape->binds_gpus && on_node->has[PARTCAP_GPUS];
+	on_node->binds_gpus = on_node->shape->binds_gpus && is_countable(&on_node->shape->first) &&
+			      on_node->has[PARTCAP_GPUS];
 	while (on_node->binds_gpus && gres_list_next(&gres, &item)) {
 		uint64_t places = count_bits(item.sockets), left = item.count;
 
@@ -54,8 +68,6 @@ void sockets_bind(struct node_usage *on_node, const char *gres)
 	}
 	if (!on_node->binds_gpus)
 		memset(on_node->socket_gpus, 0, sizeof(on_node->socket_gpus));
-	usable = usable_cores(&on_node->shape->first);
-	sockets_describe(on_node->ledger, &usable, on_node->socket_gpus);
 }
 
 static uint64_t sockets_of_type(const char *node_gres, const char *type)

@@ -8,8 +8,10 @@
 
 #include "usage/usage.h"
 
-/* Sets `binds_gpus` and `socket_gpus` from the node's GRES, and tells the ledger. */
+/* Sets `binds_gpus` and `socket_gpus` from the node's GRES. */
 void sockets_bind(struct node_usage *on_node, const char *gres);
+/* Tells the ledger which cores jobs can use. `specialised` is CpuSpecList, or empty if unknown. */
+void sockets_set_aside(struct node_usage *on_node, const char *specialised);
 /*
  * Adds one entry of a job's "holds"; `held` may be NULL. Slurm shows how many cores of each socket
  * the job has, so this returns that many free ones.

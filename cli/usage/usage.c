@@ -26,12 +26,18 @@ uint64_t node_gpu_default(const struct node_usage *on_node, partcap_resource res
 	return most;
 }
 
-/* The least allowance; or a GPU's part of what CPU partitions' shares keep; or Slurm's default. */
+/*
+ * The keep of gpu_nodes; or the least allowance; or a GPU's part of what CPU partitions' shares
+ * leave; or Slurm's default.
+ */
 static uint64_t gpu_need(const struct node_usage *on_node, partcap_resource resource)
 {
 	const struct gpu_ask any_gpu = {GPU_WHOLE, slice_of(NULL), {0}};
+	const struct keep *keep = on_node->ledger->keep;
 	uint64_t allowance = UINT64_MAX, shared = 0;
 
+	if (keep && keep->total[resource])
+		return div_up(keep->total[resource], on_node->has[PARTCAP_GPUS]);
 	for (const struct partition_usage *held = on_node->partitions;
 	     held < on_node->partitions + on_node->partition_count; held++) {
 		if (partition_mode(held->partition) != PARTCAP_MODE_OFF &&
@@ -106,6 +112,7 @@ bool usage_open(struct cluster_usage *usage, const partcap_site *site)
 	     node++) {
 		sides_find(node);
 		sockets_bind(node, cluster->nodes[node - usage->nodes].gres);
+		sockets_set_aside(node, "");
 		node->gpu_needs[PARTCAP_CPUS] = gpu_need(node, PARTCAP_CPUS);
 		node->gpu_needs[PARTCAP_MEMORY] = gpu_need(node, PARTCAP_MEMORY);
 		node->gpu_needs[PARTCAP_GPUS] = 1;
@@ -158,24 +165,45 @@ json_t *usage_group_nodes(const struct cluster_usage *usage, const struct node_g
 
 	if (!numbers)
 		return NULL;
-	for (size_t i = 0; i < usage->partition_count && count < group->node_count; i++)
-		if (usage->partitions[i].group == group)
-			numbers[count++] = usage->partitions[i].node;
+	for (size_t i = 0; i < usage->partition_count && count < group->node_count; i++) {
+		const struct partition_usage *held = &usage->partitions[i];
+		const struct partition *for_cpu_jobs = held->partition->for_cpu_jobs;
+
+		if (held->group == group ||
+		    (for_cpu_jobs && partition_group(for_cpu_jobs, held->node) == group))
+			numbers[count++] = held->node;
+	}
 	names = json_of_nodes(usage->site->cluster, numbers, count);
 	free(numbers);
 	return names;
 }
 
+struct gpu_count node_gpus_count(const struct node_usage *on_node)
+{
+	const struct keep *given = on_node->ledger->keep;
+	struct ledger_node view = *on_node->ledger;
+	struct hold past = {0};
+	struct keep keep = {0};
+
+	view.keep = &keep;
+	memcpy(view.by_owners.gpus, view.by_all.gpus, sizeof(view.by_all.gpus));
+	for (int r = 0; r < PARTCAP_GPUS; r++) {
+		view.by_owners.of[r] = minus(on_node->used[r], on_node->preemptible[r]);
+		/* No job strands a GPU whose need is more than an idle node has. */
+		for (size_t i = 0; view.by_owners.of[r] && i < on_node->shape->kind_count; i++)
+			keep.of_kind[i][r] = given && given->total[r]
+						     ? given->of_kind[i][r]
+						     : (double)on_node->gpu_needs[r];
+	}
+	/* `replay` enters amounts alone, since accounting does not say which GPUs a job had. */
+	if (!view.hold_count)
+		hold_add_gpus(&past, &view, GPU_WHOLE, slice_of(NULL), on_node->used[PARTCAP_GPUS]);
+	return gpus_count(&view, &past);
+}
+
 uint64_t node_stranded_gpus(const struct node_usage *on_node)
 {
-	uint64_t idle = node_idle_gpus(on_node), usable = idle;
-
-	for (int r = 0; idle && r < PARTCAP_GPUS; r++) {
-		uint64_t kept = minus(on_node->used[r], on_node->preemptible[r]);
-
-		if (kept)
-			usable = min_of(usable, div_down(minus(on_node->has[r], kept),
-							 on_node->gpu_needs[r]));
-	}
-	return idle - usable;
+	return on_node->has[PARTCAP_GPUS]
+		       ? (uint64_t)(node_gpus_count(on_node).stranded + 1 - GPUS_EPSILON)
+		       : 0;
 }

@@ -7,7 +7,7 @@
 #define PARTCAP_USAGE_H
 
 #include "common/json_util.h"
-#include "schedule/ledger.h"
+#include "schedule/loan.h"
 
 /* A node with more is not counted by socket. */
 #define MAX_COUNTED_SOCKETS 32
@@ -35,7 +35,7 @@ struct node_usage {
 	uint64_t preemptible[PARTCAP_RESOURCES]; /* of `used` */
 	uint64_t gpu_needs[PARTCAP_RESOURCES];	 /* what a free GPU must find to be of use */
 	uint64_t kinds_used[MAX_GPU_KINDS]; /* of each of the shape's kinds, where Slurm says */
-	bool out_of_service, reserved;
+	bool out_of_service, reserved, in_maintenance;
 	uint64_t shared_gpus;	      /* a bit for each GPU that jobs have shards or MPS of */
 	struct cores busy, kept_busy; /* the second without what preemption frees */
 	bool binds_gpus;	      /* each to one socket */
@@ -48,6 +48,7 @@ struct cluster_usage {
 	struct node_usage *nodes;
 	struct partition_usage *partitions;
 	size_t node_count, partition_count;
+	struct gpu_supply supply; /* only after activity_count_supply() */
 };
 
 bool usage_open(struct cluster_usage *usage, const partcap_site *site);
@@ -98,6 +99,13 @@ static inline bool usage_stands_for_share(const struct partition_usage *held)
 	return held->leads_share && !partition_borrows(held->partition);
 }
 
+/* Whether CPU jobs can take loans, once the mode is enforce. */
+static inline bool usage_lends(const struct cluster_usage *usage)
+{
+	return policy_gpu_nodes_mode(usage->site->policy) != PARTCAP_MODE_OFF &&
+	       usage->site->policy->gpu_nodes->lends;
+}
+
 /* Those of which no job has a part. */
 static inline uint64_t node_idle_gpus(const struct node_usage *on_node)
 {
@@ -106,7 +114,12 @@ static inline uint64_t node_idle_gpus(const struct node_usage *on_node)
 			  (uint64_t)__builtin_popcountll(on_node->shared_gpus)));
 }
 
-/* Free GPUs for which too few CPUs or too little memory are left, even after preemption. */
+/*
+ * Its free GPUs, by whether each finds `gpu_needs` beside it. Unlike the wrapper, this counts all
+ * that preemption would free as free, and needs no gpu_nodes.
+ */
+struct gpu_count node_gpus_count(const struct node_usage *on_node);
+/* In whole GPUs: one that finds only a part of what it needs is stranded. */
 uint64_t node_stranded_gpus(const struct node_usage *on_node);
 /* The largest DefCpuPerGPU or DefMemPerGPU among the node's partitions. */
 uint64_t node_gpu_default(const struct node_usage *on_node, partcap_resource resource);

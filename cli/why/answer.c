@@ -16,7 +16,14 @@ void answer_set(struct answer *answer, const char *cause, enum blame blame, cons
 
 json_t *job_summary_json(const json_t *job)
 {
-	return json_pack("{s:s, s:s, s:s, s:s}", "job", member_text(job, "id"), "user",
+	return json_pack("{s:s, s:s, s:s, s:s}", "job", activity_job_name(job), "user",
 			 member_text(job, "user"), "name", member_text(job, "name"), "partition",
 			 member_text(job, "partition"));
+}
+
+partcap_resource scarcest(unsigned lacking)
+{
+	if (lacking >> PARTCAP_GPUS & 1)
+		return PARTCAP_GPUS;
+	return lacking >> PARTCAP_MEMORY & 1 ? PARTCAP_MEMORY : PARTCAP_CPUS;
 }

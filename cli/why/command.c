@@ -6,7 +6,7 @@
 #include "base/arith.h"
 #include "live/setting.h"
 #include "common/print.h"
-#include "usage/activity.h"
+#include "why/why.h"
 
 #define FEW_HOLDERS 15
 
@@ -21,6 +21,7 @@ static void print_nodes(const json_t *nodes)
 		{"out-of-service", "down or drained"},
 		{"node-full", "the node is too full"},
 		{"share-full", "the share is too full"},
+		{"cores-kept", "the free cores are kept on the GPUs' sockets"},
 		{"cores-restricted", "the free cores are kept for GPU jobs"},
 		{"socket-cap-full", "MaxCPUsPerSocket is reached"},
 		{"socket-full", "the idle GPUs' sockets are too full"},
@@ -82,7 +83,7 @@ static void print_partition(const json_t *partition)
 	json_array_foreach(json_object_get(partition, "nodes"), index, item)
 		print_nodes(item);
 	if (json_array_size(json_object_get(partition, "ahead")))
-		puts("\n  Ahead of it in the queue:");
+		puts("\n  It waits behind:");
 	print_table(ahead_columns, json_object_get(partition, "ahead"), FEW_HOLDERS);
 	if (!json_array_size(holders))
 		return;
@@ -128,10 +129,13 @@ static enum status run(const struct options *options)
 	activity = cli_load_activity(options->own[JOBS], setting.cluster);
 	job = activity_find_job(activity, options->argv[0]);
 	if (job)
-		status = cli_present(options, activity_why(activity, &setting.usage, job), print,
-				     STATUS_WELL);
+		status = cli_present(options,
+				     activity_why(activity, &setting.usage, job, options->argv[0]),
+				     print, STATUS_WELL);
 	else if (activity)
-		cli_fail("Slurm shows no job %s; it may have ended", options->argv[0]);
+		cli_fail("Slurm shows no job %s; it may have ended%s", options->argv[0],
+			 member_is_true(activity, "jobs_hidden") ? ", or PrivateData hides it"
+								 : "");
 	json_decref(activity);
 	cli_close_setting(&setting);
 	return status;

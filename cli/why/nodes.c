@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Why a job waits that has too little room, told by the node that comes nearest. */
 #include "usage/scheduler.h"
-#include "usage/sides.h"
 #include "usage/sockets.h"
 #include "why/why.h"
 
@@ -10,17 +9,29 @@ static const char *name_of(const struct inquiry *inquiry, const struct partition
 	return inquiry->waiting.usage->site->cluster->nodes[held->node].name;
 }
 
+/* Of the nodes in that state: one with the GPUs, and of those the one that lacks least. */
 static const struct partition_usage *example_of(const struct inquiry *inquiry,
 						enum node_state state)
 {
+	const struct cluster_usage *usage = inquiry->waiting.usage;
 	const struct partition_usage *example = NULL;
+	double least = 0;
 
-	for (uint32_t node = 0; node < inquiry->waiting.usage->node_count; node++)
-		if (inquiry->rooms[node].state == state &&
-		    (!example || (inquiry->rooms[node].by_other_side &&
-				  !inquiry->rooms[example->node].by_other_side)))
-			example = usage_find(inquiry->waiting.usage, node,
-					     inquiry->waiting.partition);
+	for (uint32_t node = 0; node < usage->node_count; node++) {
+		const struct node_room *room = &inquiry->rooms[node];
+		partcap_resource r = scarcest(room->lacking);
+		double distance;
+
+		if (room->state != state)
+			continue;
+		distance = (double)(r == PARTCAP_GPUS) * 2 -
+			   (double)queued_job_finds(&inquiry->waiting, &usage->nodes[node], r) /
+				   (double)max_of(room->needs.of[r], 1);
+		if (example && distance >= least)
+			continue;
+		example = usage_find(usage, node, inquiry->waiting.partition);
+		least = distance;
+	}
 	return example;
 }
 
@@ -51,85 +62,30 @@ static void answer_unsuited(const struct inquiry *inquiry, struct answer *answer
 			   "Too few nodes could run it even when idle.");
 }
 
-static void answer_lent(const struct inquiry *inquiry, const struct partition_usage *borrower,
-			struct answer *answer)
+/* Empty unless the policy lends. */
+static const char *why_no_loan(const struct node_room *room)
 {
-	const struct partition *partition = borrower->partition;
-	bool may_preempt = partition_preempts(inquiry->waiting.partition, partition) ||
-			   partition->settings->preempt_type == PARTCAP_PREEMPT_BY_QOS;
+	static const char *const causes[] = {
+		[LOAN_GRANTED] = "",
+		[LOAN_NO_ROOM] = " It gets no loan, since the node is too full.",
+		[LOAN_BELOW_FLOOR] = " It gets no loan, since too few GPUs would stay ready.",
+		[LOAN_WANTED] =
+			" It gets no loan, since waiting GPU jobs need what it could borrow."};
 
-	answer_set(answer, "lent", THE_SPLIT,
-		   "Jobs of partition %s have borrowed what it needs of %s. %s",
-		   partition->conf->name, name_of(inquiry, borrower),
-		   may_preempt ? "It starts once Slurm has preempted them; `partcap doctor` says "
-				 "what can delay that."
-			       : "It cannot preempt them; `partcap doctor` has the fix.");
-}
-
-static partcap_resource scarcest(unsigned lacking)
-{
-	if (lacking >> PARTCAP_GPUS & 1)
-		return PARTCAP_GPUS;
-	return lacking >> PARTCAP_MEMORY & 1 ? PARTCAP_MEMORY : PARTCAP_CPUS;
-}
-
-static void answer_node_full(struct inquiry *inquiry, const struct partition_usage *held,
-			     struct answer *answer)
-{
-	const struct node_usage *on_node = &inquiry->waiting.usage->nodes[held->node];
-	struct node_room room = room_on(&inquiry->waiting, held, false);
-	partcap_resource r = scarcest(room.lacking);
-	uint64_t idle = r == PARTCAP_GPUS ? queued_job_idle_gpus(&inquiry->waiting, on_node)
-					  : minus(on_node->has[r], on_node->used[r]);
-	const partcap_footprint *footprint = &inquiry->waiting.footprint.range;
-	const struct partition_usage *largest = NULL, *borrower = NULL;
-
-	for (const struct partition_usage *other = on_node->partitions;
-	     other < on_node->partitions + on_node->partition_count; other++) {
-		if (usage_same_side(held, other))
-			continue;
-		if (!largest || other->used[r] > largest->used[r])
-			largest = other;
-		if (partition_borrows(other->partition) && other->used[r])
-			borrower = other;
-	}
-	if (partition_borrows(held->partition)) {
-		answer_set(answer, "nodes-full", NOT_THE_SPLIT,
-			   "Its partition only borrows what is idle, and too little is idle.");
-		return;
-	}
-	if (!largest || !inquiry->rooms[held->node].by_other_side) {
-		answer_set(
-			answer, "nodes-full", NOT_THE_SPLIT,
-			"Other jobs hold what it needs of the nodes, and no share is in its way.");
-		return;
-	}
-	if (borrower && footprint->least[r] <= plus(idle, borrower->used[r])) {
-		answer_lent(inquiry, borrower, answer);
-		return;
-	}
-	answer_set(
-		answer, "nodes-full", THE_SPLIT,
-		"Other partitions' jobs leave it too little. On %s%s it needs %s%s, but the node "
-		"has only %s free, and partition %s holds %s.",
-		name_of(inquiry, held),
-		inquiry->waiting.resolved.gpus.count && r != PARTCAP_GPUS ? ", where GPUs are idle,"
-									  : "",
-		word_amount(r, room.state == NODE_FULL ? footprint->least[r] : footprint->most[r])
-			.text,
-		r == PARTCAP_MEMORY && resolved_wants_all_memory(&inquiry->waiting.resolved)
-			? " (all the memory: it has --mem=0, or no --mem and no default)"
-			: "",
-		word_amount(r, idle).text, largest->partition->conf->name,
-		word_amount(r, largest->used[r]).text);
+	return room->needs_loan ? causes[room->loan] : "";
 }
 
 static void answer_share_full(const struct inquiry *inquiry, const struct partition_usage *held,
 			      struct answer *answer)
 {
 	const struct partition *partition = held->partition;
+	const struct node_room *room = &inquiry->rooms[held->node];
 
-	if (inquiry->rooms[held->node].by_cap)
+	if (room->side == SIDE_CPU_JOBS)
+		answer_set(answer, "share-full", THE_SPLIT,
+			   "It waits for room in the share of jobs without a GPU.%s",
+			   why_no_loan(room));
+	else if (room->by_cap)
 		answer_set(answer, "share-full", THE_SPLIT,
 			   "With it, its partition's jobs would exceed MaxCPUsPerNode=%" PRIu32 ".",
 			   partition->conf->max_cpus_per_node);
@@ -147,6 +103,8 @@ static void answer_socket_full(const struct inquiry *inquiry, const struct parti
 			       struct answer *answer)
 {
 	const struct node_usage *on_node = &inquiry->waiting.usage->nodes[held->node];
+	const struct ledger_node *ledger = on_node->ledger;
+	uint32_t cores = on_node->shape->first.cores;
 	char sockets[600];
 	struct text text = text_open(sockets, sizeof(sockets));
 	bool by_share = false;
@@ -157,9 +115,10 @@ static void answer_socket_full(const struct inquiry *inquiry, const struct parti
 		text_join(&text, "; ", "socket %" PRIu32 " has %s and %s", socket,
 			  word_count(socket_idle_gpus(on_node, socket), "idle GPU").text,
 			  word_count(socket_free_cpus(on_node, socket, false), "free CPU").text);
-		for (size_t i = 0; i < on_node->partition_count; i++)
-			by_share |= !on_node->partitions[i].for_gpu_jobs &&
-				    on_node->partitions[i].socket_cpus[socket];
+		for (const struct hold *hold = ledger->holds;
+		     hold < ledger->holds + ledger->hold_count; hold++)
+			by_share |= hold->standing.side != SIDE_REST &&
+				    cores_count(&hold->cores, socket * cores, (socket + 1) * cores);
 	}
 	answer_set(answer, "socket-full", by_share ? THE_SPLIT : CANNOT_TELL,
 		   "It needs cores on its GPUs' own sockets, and those are too full. On %s, %s.",
@@ -193,12 +152,25 @@ static void answer_cap(struct inquiry *inquiry, const struct partition_usage *he
 static void answer_over_share(const struct inquiry *inquiry, const struct partition_usage *held,
 			      struct answer *answer)
 {
-	partcap_resource r = scarcest(inquiry->rooms[held->node].lacking);
+	const struct node_room *room = &inquiry->rooms[held->node];
+	const struct cluster_usage *usage = inquiry->waiting.usage;
+	partcap_resource r = scarcest(room->lacking);
+	char share[200];
+	struct text text = text_open(share, sizeof(share));
 
-	answer_set(answer, "over-share", THE_SPLIT,
-		   "It needs more of a node than its partition's whole share, which on %s is %s. "
-		   "It cannot start until it asks for less or the share is raised.",
-		   name_of(inquiry, held), word_amount(r, held->group->share[r]).text);
+	side_add_share(usage->site, room->side, r, &text);
+	answer_set(
+		answer, "over-share", THE_SPLIT,
+		"It needs %s than all of %s, which on %s is %s.%s %s",
+		request_is_exclusive(inquiry->waiting.resolved.request)
+			? "a node to itself, and so more"
+			: "more",
+		share, name_of(inquiry, held),
+		word_amount(r, ledger_limit(usage->nodes[held->node].ledger, room->side, r)).text,
+		why_no_loan(room),
+		room->needs_loan ? "Such jobs are released from the share one at a time, in the "
+				   "order of the queue."
+				 : "It starts once it asks for less, or the share is raised.");
 }
 
 void answer_by_nodes(struct inquiry *inquiry, enum node_state state, struct answer *answer)
@@ -218,6 +190,12 @@ void answer_by_nodes(struct inquiry *inquiry, enum node_state state, struct answ
 		break;
 	case SHARE_FULL:
 		answer_share_full(inquiry, held, answer);
+		break;
+	case KEPT_CORES:
+		answer_set(answer, "cores-kept", THE_SPLIT,
+			   "Its share has room, but the free cores of %s are those that are kept "
+			   "on its GPUs' sockets.",
+			   name_of(inquiry, held));
 		break;
 	case RESTRICTED_CORES:
 		answer_set(answer, "cores-restricted", THE_SPLIT,

@@ -1,12 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Why a job that has room still waits: the waiting jobs that rank before it. */
-#include "base/size.h"
+#include "schedule/order.h"
+#include "schedule/width.h"
 #include "usage/scheduler.h"
 #include "usage/sides.h"
 #include "why/why.h"
 
-#define BEHIND_COMMENT "partcap: waits behind job "
 #define BF_RESOLUTION 60
+
+/* Another waiting job. It points into itself. */
+struct rival {
+	const json_t *job;
+	partcap_request request;
+	struct queued_job queued;
+	bool ranks_above; /* the one asked about */
+};
+
+/* How a rival stands to that job on one node. */
+enum rivalry {
+	SAME_SIDE,
+	WHOLE_NODE, /* it is of another side, but backfill keeps the whole node for it */
+	OWN_TURN,   /* it is planned in another side's turn, and keeps nothing from this one */
+};
 
 /* Of a list of partitions, Slurm tries the one with the highest tier first. */
 static const struct partition *partition_of(const struct inquiry *inquiry, const json_t *job)
@@ -22,61 +37,81 @@ static const struct partition *partition_of(const struct inquiry *inquiry, const
 	return best;
 }
 
-static bool ranks_before(const struct inquiry *inquiry, const json_t *other)
+static struct rank rank_of(const json_t *job, const struct partition *partition)
 {
-	const struct partition *partition = partition_of(inquiry, other);
-	uint64_t tier = inquiry->waiting.partition->conf->priority_tier;
-	uint64_t priority = member_count(inquiry->job, "priority");
-
-	if (!partition || !activity_waits_for_resources(other))
-		return false;
-	if (partition->conf->priority_tier != tier)
-		return partition->conf->priority_tier > tier;
-	if (member_count(other, "priority") != priority)
-		return member_count(other, "priority") > priority;
-	return member_count(other, "id") < member_count(inquiry->job, "id");
+	return (struct rank){
+		.in_reservation = json_object_get(json_object_get(job, "request"), "reservation"),
+		.tier = partition->conf->priority_tier,
+		.priority = clamp_u32(member_count(job, "priority")),
+		.submitted = (int64_t)member_count(job, "submit_time"),
+		.job_id = clamp_u32(member_count(job, "id"))};
 }
 
-static bool is_on_other_side(const struct inquiry *inquiry, const json_t *other, uint32_t node)
+/* False unless `job` waits for resources. */
+static bool rival_open(struct rival *rival, const struct inquiry *inquiry, const json_t *job)
 {
-	const struct cluster_usage *usage = inquiry->waiting.usage;
-	const struct partition_usage *own = usage_find(usage, node, inquiry->waiting.partition);
-	const struct partition_usage *its = usage_find(usage, node, partition_of(inquiry, other));
+	const struct partition *partition = partition_of(inquiry, job);
+	struct rank own = rank_of(inquiry->job, inquiry->waiting.partition), its;
 
-	return own && its && !usage_same_side(own, its) &&
-	       (usage_is_split(own) || usage_is_split(its));
+	if (job == inquiry->job || !partition || !activity_waits_for_resources(job))
+		return false;
+	its = rank_of(job, partition);
+	rival->ranks_above = rank_is_above(&its, &own);
+	rival->job = job;
+	rival->request = activity_request(job);
+	return queued_job_open(&rival->queued, inquiry->waiting.usage, partition, &rival->request);
 }
 
-/* Whether the wrapper plans `job` on its own side of the node only. */
-static bool is_planned_by_share(const struct cluster_usage *usage, const json_t *job, uint32_t node)
+/* The wrapper sees more of a job than Slurm shows, and can find it wide where this does not. */
+static bool is_wide(struct queued_job *queued, const json_t *job,
+		    const struct partition_usage *held)
 {
-	const struct node_usage *on_node = &usage->nodes[node];
-	partcap_request request = activity_request(job);
+	const partcap_request *request = queued->resolved.request;
+	const char *options = queued->partition->settings->scheduler_parameters;
+	struct width width = {.standing = queued->standing,
+			      .need = room_on(queued, held, false).needs,
+			      .is_bound = request->flags & PARTCAP_BIND_GPUS};
 
-	if (request.reservation || request.licenses || strchr(member_text(job, "label"), '+') ||
-	    request.flags & PARTCAP_EXCLUSIVE || (request.memory.kind && !request.memory.mb) ||
-	    exemption_find(usage->site->policy, &usage->site->cluster->settings, &request,
-			   request.partition))
-		return false;
-	for (const struct partition_usage *held = on_node->partitions;
-	     held < on_node->partitions + on_node->partition_count; held++)
-		if (usage_is_split(held) &&
-		    partition_plans_by_share(usage->site, held->partition) &&
-		    held->partition->rules->rule_modes[RULE_SHARE] == PARTCAP_MODE_ENFORCE)
-			return true;
-	return false;
+	return queued->is_exempt || queued->is_released || request_is_exclusive(request) ||
+	       strchr(member_text(job, "label"), '+') ||
+	       queued->partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE ||
+	       request->tasks_per_socket || request->sockets_per_node ||
+	       (request->licenses && scheduler_has_option(options, "bf_licenses")) ||
+	       width_exceeds_side(&width, queued->usage->nodes[held->node].ledger);
+}
+
+static enum rivalry rivalry_on(struct inquiry *inquiry, struct rival *rival, uint32_t node)
+{
+	struct queued_job *own = &inquiry->waiting, *its = &rival->queued;
+	const struct node_usage *on_node = &own->usage->nodes[node];
+	const struct partition_usage *ours = usage_find(own->usage, node, own->partition);
+	const struct partition_usage *theirs = usage_find(own->usage, node, its->partition);
+	const partcap_site *site = own->usage->site;
+
+	if (!theirs || side_on_node(on_node, ours, own->standing) ==
+			       side_on_node(on_node, theirs, its->standing))
+		return SAME_SIDE;
+	if (own->standing.side == its->standing.side ||
+	    !(side_has_turns(site, own->standing.side) || side_has_turns(site, its->standing.side)))
+		return WHOLE_NODE;
+	return is_wide(own, inquiry->job, ours) || is_wide(its, rival->job, theirs) ? WHOLE_NODE
+										    : OWN_TURN;
+}
+
+static uint64_t option(const struct inquiry *inquiry, const char *name, uint64_t fallback)
+{
+	return scheduler_option(inquiry->waiting.partition->settings->scheduler_parameters, name,
+				fallback);
 }
 
 /* Backfill starts a job on a planned node only if its time limit ends before the plan begins. */
-static bool is_in_the_way(const struct inquiry *inquiry, const json_t *other)
+static bool would_delay(const struct inquiry *inquiry, const json_t *other)
 {
-	const partcap_cluster *cluster = inquiry->waiting.usage->site->cluster;
 	uint64_t minutes = member_count(inquiry->job, "time_limit_minutes"), count;
 	uint64_t end = plus(plus(member_count(inquiry->activity, "time"), times(minutes, 60)),
-			    scheduler_parameter(cluster, "bf_resolution", BF_RESOLUTION));
+			    option(inquiry, "bf_resolution", BF_RESOLUTION));
 
 	return hostlist_size(member_text(other, "planned_nodes"), &count) && count &&
-	       ranks_before(inquiry, other) &&
 	       (!minutes || end >= member_count(other, "planned_start"));
 }
 
@@ -94,145 +129,201 @@ static struct word word_job(const json_t *job)
 	struct word word;
 	struct text text = text_open(word.text, sizeof(word.text));
 
-	text_add(&text, "%.20s of %.32s in partition %.60s", member_text(job, "id"),
+	text_add(&text, "%.30s of %.32s in partition %.50s", activity_job_name(job),
 		 member_text(job, "user"), member_text(job, "partition"));
 	return word;
 }
 
-/* Takes the nodes that the plan for `other` holds out of `numbers`. Returns how many are left. */
-static size_t drop_planned(struct inquiry *inquiry, const json_t *other, size_t count,
-			   bool *across_sides)
+/* The plans that keep a job off the nodes that have room for it. */
+struct plans {
+	bool of_any_side; /* it has been planned as a wide job */
+	const json_t *first;
+	size_t nodes_left; /* in `numbers` */
+	bool cross_sides, bar_loans;
+};
+
+static bool keeps_node(struct inquiry *inquiry, struct plans *plans, struct rival *rival,
+		       uint32_t node)
 {
-	const struct cluster_usage *usage = inquiry->waiting.usage;
-	size_t left = 0;
+	const char *name = inquiry->waiting.usage->site->cluster->nodes[node].name;
+	enum rivalry rivalry;
 
-	for (size_t i = 0; i < count; i++) {
-		uint32_t node = inquiry->numbers[i];
-		bool across = is_on_other_side(inquiry, other, node);
-
-		if (hostlist_has(member_text(other, "planned_nodes"),
-				 usage->site->cluster->nodes[node].name) &&
-		    !(across && is_planned_by_share(usage, other, node)))
-			*across_sides |= across;
-		else
-			inquiry->numbers[left++] = node;
+	if (!hostlist_has(member_text(rival->job, "planned_nodes"), name))
+		return false;
+	/* A loan may delay no plan, whatever its side or rank. */
+	if (inquiry->rooms[node].needs_loan) {
+		plans->bar_loans |= !plans->first;
+		return true;
 	}
-	return left;
+	if (!rival->ranks_above)
+		return false;
+	rivalry = rivalry_on(inquiry, rival, node);
+	if (rivalry == OWN_TURN && !plans->of_any_side)
+		return false;
+	plans->cross_sides |= rivalry != SAME_SIDE;
+	return true;
 }
 
-static const json_t *named_by_wrapper(const struct inquiry *inquiry)
+/* False if enough nodes in that state are left for the job. */
+static bool find_plans(struct inquiry *inquiry, enum node_state state, struct plans *plans)
 {
-	const char *comment = member_text(inquiry->job, "system_comment"), *id;
 	const json_t *other;
+	struct rival rival;
+	size_t index;
 
-	if (strncmp(comment, BEHIND_COMMENT, strlen(BEHIND_COMMENT)) != 0)
-		return NULL;
-	id = comment + strlen(BEHIND_COMMENT);
-	other = activity_find_job(inquiry->activity,
-				  word_safe((struct slice){id, strspn(id, "0123456789_+")}).text);
-	return activity_waits_for_resources(other) ? other : NULL;
+	for (uint32_t node = 0; node < inquiry->waiting.usage->node_count; node++)
+		if (inquiry->rooms[node].state == state)
+			inquiry->numbers[plans->nodes_left++] = node;
+	json_array_foreach(json_object_get(inquiry->activity, "jobs"), index, other) {
+		size_t before = plans->nodes_left;
+
+		if (!before || !would_delay(inquiry, other) || !rival_open(&rival, inquiry, other))
+			continue;
+		plans->nodes_left = 0;
+		for (size_t i = 0; i < before; i++)
+			if (!keeps_node(inquiry, plans, &rival, inquiry->numbers[i]))
+				inquiry->numbers[plans->nodes_left++] = inquiry->numbers[i];
+		if (plans->nodes_left == before)
+			continue;
+		add_ahead(inquiry, other);
+		plans->first = plans->first ? plans->first : other;
+	}
+	if (plans->first && plans->nodes_left < inquiry->waiting.resolved.min_nodes)
+		return true;
+	json_array_clear(inquiry->ahead);
+	return false;
+}
+
+static const char *why_whole_nodes(const struct inquiry *inquiry)
+{
+	const struct cluster_usage *usage = inquiry->waiting.usage;
+
+	for (uint32_t node = 0; node < usage->node_count; node++)
+		if (inquiry->rooms[node].state == HAS_ROOM && usage->nodes[node].ledger->is_split &&
+		    usage->site->policy->plans_by_share &&
+		    !wrapper_fault(usage->site->cluster->settings.wrapper))
+			return " One of the two may need more than its side of a node, so they are "
+			       "planned together.";
+	return " Backfill has reserved the whole of each node, although the two jobs would use "
+	       "different parts of it. `partcap doctor` says what helps.";
+}
+
+/* Backfill has then seen the job, and found something in its way. */
+static bool is_planned_for_later(const struct inquiry *inquiry)
+{
+	return *member_text(inquiry->job, "planned_nodes") &&
+	       member_count(inquiry->job, "planned_start") >
+		       plus(member_count(inquiry->activity, "time"),
+			    option(inquiry, "bf_resolution", BF_RESOLUTION));
 }
 
 bool answer_by_plans(struct inquiry *inquiry, enum node_state state, struct answer *answer)
 {
-	const json_t *first = named_by_wrapper(inquiry), *other;
-	bool across_sides = false;
-	size_t count = 0, index;
+	struct plans plans = {0};
+	struct word nodes;
 
-	if (first) {
-		add_ahead(inquiry, first);
-		for (uint32_t node = 0; node < inquiry->waiting.usage->node_count; node++)
-			across_sides |= inquiry->rooms[node].state == state &&
-					is_on_other_side(inquiry, first, node);
-		answer_set(answer, "nodes-planned", across_sides ? THE_SPLIT : CANNOT_TELL,
-			   "It has room, but job %s is ahead of it in the queue and is planned on "
-			   "its nodes. Only a job whose time limit ends before that one starts can "
-			   "go first.",
-			   word_job(first).text);
-		return true;
+	if (!find_plans(inquiry, state, &plans)) {
+		plans = (struct plans){.of_any_side = true};
+		if (!is_planned_for_later(inquiry) || !find_plans(inquiry, state, &plans))
+			return false;
 	}
-	for (uint32_t node = 0; node < inquiry->waiting.usage->node_count; node++)
-		if (inquiry->rooms[node].state == state)
-			inquiry->numbers[count++] = node;
-	json_array_foreach(json_object_get(inquiry->activity, "jobs"), index, other) {
-		size_t before = count;
-
-		if (count && is_in_the_way(inquiry, other))
-			count = drop_planned(inquiry, other, count, &across_sides);
-		if (count == before)
-			continue;
-		add_ahead(inquiry, other);
-		first = first ? first : other;
-	}
-	if (!first || count >= inquiry->waiting.resolved.min_nodes) {
-		json_array_clear(inquiry->ahead);
-		return false;
-	}
-	answer_set(answer, "nodes-planned", across_sides ? THE_SPLIT : CANNOT_TELL,
-		   "It has room, but job %s is ahead of it in the queue, and backfill has reserved "
-		   "%s for that job. Only a job whose time limit ends before that one starts can "
-		   "go first.%s",
-		   word_job(first).text,
-		   word_safe(slice_of(member_text(first, "planned_nodes"))).text,
-		   across_sides
-			   ? " Backfill has reserved the whole of each node, although the two jobs "
-			     "would use different parts of it. `partcap doctor` says what helps."
-			   : "");
+	nodes = word_safe(slice_of(member_text(plans.first, "planned_nodes")));
+	if (plans.bar_loans)
+		answer_set(answer, "nodes-planned", THE_SPLIT,
+			   "It needs a loan, and a loan may delay no plan. So it waits behind job "
+			   "%s, for which backfill has reserved %s.",
+			   word_job(plans.first).text, nodes.text);
+	else
+		answer_set(
+			answer, "nodes-planned", plans.cross_sides ? THE_SPLIT : CANNOT_TELL,
+			"It has room, but waits behind job %s, for which backfill has reserved %s. "
+			"Only a job whose time limit ends before that one starts can go first.%s",
+			word_job(plans.first).text, nodes.text,
+			plans.cross_sides ? why_whole_nodes(inquiry) : "");
 	return true;
 }
 
-/* A node with room that is also in the partition of `other`, or -1. */
-static int64_t common_node(const struct inquiry *inquiry, const json_t *other)
+/* A node with room that is also in the rival's partition, or -1. */
+static int64_t common_node(const struct inquiry *inquiry, const struct rival *rival)
 {
-	const struct partition *partition = partition_of(inquiry, other);
-
 	for (uint32_t node = 0; node < inquiry->waiting.usage->node_count; node++)
 		if (inquiry->rooms[node].state == HAS_ROOM &&
-		    usage_find(inquiry->waiting.usage, node, partition))
+		    usage_find(inquiry->waiting.usage, node, rival->queued.partition))
 			return node;
 	return -1;
+}
+
+/* The jobs ahead of the one asked about. */
+struct queue_ahead {
+	uint64_t tried, tried_in_partition; /* by backfill, in the same cycle */
+	const json_t *first;		    /* of those that stop the main scheduler */
+	enum rivalry rivalry;		    /* of `first` */
+};
+
+static struct queue_ahead look_ahead(struct inquiry *inquiry)
+{
+	bool goes_on = main_scheduler_goes_on(inquiry->waiting.usage->site->cluster);
+	struct queue_ahead ahead = {0};
+	struct rank best = {0}, rank;
+	struct rival rival;
+	const json_t *other;
+	size_t index;
+
+	json_array_foreach(json_object_get(inquiry->activity, "jobs"), index, other) {
+		enum rivalry rivalry;
+		int64_t node;
+
+		if (!rival_open(&rival, inquiry, other) || !rival.ranks_above)
+			continue;
+		node = common_node(inquiry, &rival);
+		rivalry = node < 0 ? SAME_SIDE : rivalry_on(inquiry, &rival, (uint32_t)node);
+		ahead.tried += rivalry != OWN_TURN;
+		ahead.tried_in_partition +=
+			rivalry != OWN_TURN && rival.queued.partition == inquiry->waiting.partition;
+		rank = rank_of(other, rival.queued.partition);
+		if (node < 0 || (rivalry == OWN_TURN && goes_on) ||
+		    (ahead.first && !rank_is_above(&rank, &best)))
+			continue;
+		ahead.first = other;
+		ahead.rivalry = rivalry;
+		best = rank;
+	}
+	return ahead;
 }
 
 void answer_by_queue(struct inquiry *inquiry, struct answer *answer)
 {
 	const partcap_cluster *cluster = inquiry->waiting.usage->site->cluster;
-	uint64_t depth = scheduler_parameter(cluster, "bf_max_job_test", BF_MAX_JOB_TEST);
-	uint64_t each = scheduler_parameter(cluster, "bf_max_job_part", 0), before = 0, own = 0;
+	uint64_t depth = option(inquiry, "bf_max_job_test", BF_MAX_JOB_TEST);
+	uint64_t each = option(inquiry, "bf_max_job_part", 0);
 	bool backfills = cluster->settings.backfills || !scheduler_is_known(cluster);
-	const json_t *first = NULL, *other;
-	enum blame blame = CANNOT_TELL;
-	int64_t node;
-	size_t index;
+	struct queue_ahead ahead = look_ahead(inquiry);
+	bool by_partition = each && ahead.tried_in_partition >= each;
+	enum blame blame = ahead.rivalry == SAME_SIDE ? CANNOT_TELL : THE_SPLIT;
 
-	json_array_foreach(json_object_get(inquiry->activity, "jobs"), index, other) {
-		if (!ranks_before(inquiry, other))
-			continue;
-		before++;
-		own += partition_of(inquiry, other) == inquiry->waiting.partition;
-		if (first || (node = common_node(inquiry, other)) < 0)
-			continue;
-		first = other;
-		add_ahead(inquiry, first);
-		blame = is_on_other_side(inquiry, first, (uint32_t)node) ? THE_SPLIT : CANNOT_TELL;
-	}
-	if (!first)
+	if (!ahead.first) {
 		answer_set(answer, "has-room", CANNOT_TELL,
 			   "Its share and the nodes have room, and partcap cannot tell what holds "
 			   "it. It does not see reservations, licenses, topology or which cores "
 			   "are free, and the scheduler may not have come to the job yet.");
-	else if (backfills && (each && each < depth ? own >= each : before >= depth))
+		return;
+	}
+	add_ahead(inquiry, ahead.first);
+	if (backfills && (by_partition || (ahead.tried >= depth && (!each || each >= depth))))
 		answer_set(answer, "queue-too-deep", blame,
 			   "It has room, but is queued behind %s, such as job %s. Backfill stops "
 			   "at %s=%" PRIu64 ", so it does not try this one.",
-			   word_count(before, "waiting job").text, word_job(first).text,
-			   each && each < depth ? "bf_max_job_part" : "bf_max_job_test",
-			   each && each < depth ? each : depth);
+			   word_count(ahead.tried, "waiting job").text, word_job(ahead.first).text,
+			   by_partition ? "bf_max_job_part" : "bf_max_job_test",
+			   by_partition ? each : depth);
 	else
 		answer_set(answer, "behind-other-job", blame,
-			   "It has room, but job %s is ahead of it in the queue, so the main "
-			   "scheduler starts no later job on that partition's nodes. %s",
-			   word_job(first).text,
-			   backfills ? "Only backfill can start it. If backfill has run since, "
-				       "partcap cannot tell why it did not."
-				     : "There is no backfill to start it.");
+			   "It has room, but waits behind job %s, since the main scheduler starts "
+			   "no later job on that partition's nodes. %s",
+			   word_job(ahead.first).text,
+			   !backfills ? "There is no backfill to start it."
+			   : ahead.rivalry == OWN_TURN
+				   ? "Backfill can start it in its side's next turn."
+				   : "Only backfill can start it. If backfill has run since, "
+				     "partcap cannot tell why it did not.");
 }

@@ -57,7 +57,7 @@ void answer_by_reason(const json_t *activity, const json_t *job, struct answer *
 			   "It waits for the limit %s, which may count running jobs that partcap "
 			   "made larger, such as job %s. partcap cannot tell whether the limit "
 			   "would be reached without that.",
-			   reason.text, word_safe(slice_of(member_text(other, "id"))).text);
+			   reason.text, word_safe(slice_of(activity_job_name(other))).text);
 		return;
 	}
 }

@@ -4,11 +4,14 @@
 
 #include <stdlib.h>
 
+#include "common/cli.h"
+#include "common/gres_list.h"
 #include "common/note.h"
 #include "footprint/partition_footprint.h"
 #include "footprint/target.h"
+#include "usage/qos.h"
 
-#define SHARE_COMMENT "partcap: waits for "
+#define HIDDEN "PrivateData hides other users' jobs"
 
 /* Returns how many nodes have room; `*cpus` is what the job could have of them. */
 static uint64_t judge_nodes(struct inquiry *inquiry, bool greedy, uint64_t *cpus)
@@ -38,6 +41,7 @@ static void add_nodes(const struct inquiry *inquiry, json_t *list, enum node_sta
 					    [OUT_OF_SERVICE] = "out-of-service",
 					    [NODE_FULL] = "node-full",
 					    [SHARE_FULL] = "share-full",
+					    [KEPT_CORES] = "cores-kept",
 					    [RESTRICTED_CORES] = "cores-restricted",
 					    [SOCKET_CAP_FULL] = "socket-cap-full",
 					    [SOCKET_FULL] = "socket-full",
@@ -52,7 +56,7 @@ static void add_nodes(const struct inquiry *inquiry, json_t *list, enum node_sta
 	for (uint32_t node = 0; node < usage->node_count; node++)
 		if (inquiry->rooms[node].state == state && inquiry->rooms[node].lacking == lacking)
 			inquiry->numbers[count++] = node;
-	if (!count)
+	if (!count || (state == HAS_ROOM && member_is_true(inquiry->activity, "jobs_hidden")))
 		return;
 	resources = json_array();
 	for (int r = 0; r < PARTCAP_RESOURCES; r++)
@@ -71,31 +75,40 @@ static const char *preemption_of(const struct inquiry *inquiry, const json_t *ho
 	const json_t *own = json_object_get(partitions, inquiry->waiting.partition->conf->name);
 	const json_t *other = json_object_get(partitions, member_text(holder, "partition"));
 	const char *mode = member_text(other, "preempt_mode");
+	const char *type = member_text(inquiry->activity, "preempt_type");
 
-	if (!strstr(member_text(inquiry->activity, "preempt_type"), "partition_prio") ||
-	    member_count(other, "tier") >= member_count(own, "tier") || !strcmp(mode, "OFF"))
+	if (strstr(type, "qos"))
+		mode = qos_preempt_mode(inquiry->activity,
+					slice_of(inquiry->waiting.resolved.request->qos).start,
+					member_text(holder, "qos"));
+	else if (!strstr(type, "partition_prio") ||
+		 member_count(other, "tier") >= member_count(own, "tier"))
 		return NULL;
-	return *mode ? mode : NULL;
+	return *mode && strcmp(mode, "OFF") != 0 ? mode : NULL;
 }
 
 /* Where a share or a cap is full, only the jobs that count in it are in the way. */
-static bool holds_back(const struct inquiry *inquiry, const struct partition *holder,
+static bool holds_back(const struct inquiry *inquiry, const json_t *job, const json_t *hold,
 		       const struct node_room *room)
 {
-	const struct partition *own = inquiry->waiting.partition;
+	const partcap_site *site = inquiry->waiting.usage->site;
+	struct standing standing;
+	struct gres_item item;
 
+	if (room->state <= OUT_OF_SERVICE || room->state == HAS_ROOM ||
+	    (room->lacking == 1U << PARTCAP_GPUS &&
+	     !gres_list_next(&(const char *){member_text(hold, "gres")}, &item)))
+		return false;
 	if (room->by_cap || room->state == SOCKET_CAP_FULL)
-		return holder == own;
-	if (room->state == SHARE_FULL)
-		return holder && holder->share_owner == own->share_owner;
-	return room->state > OUT_OF_SERVICE && room->state < HAS_ROOM;
+		return !strcmp(member_text(job, "partition"),
+			       inquiry->waiting.partition->conf->name);
+	standing = activity_standing(site, job);
+	return room->state != SHARE_FULL || standing_counts_in(&standing, room->side);
 }
 
 static void add_holder(const struct inquiry *inquiry, json_t *holders, const json_t *job)
 {
 	const partcap_site *site = inquiry->waiting.usage->site;
-	const struct partition *partition =
-		site_find(site, slice_of(member_text(job, "partition")));
 	uint64_t amounts[PARTCAP_RESOURCES], total[PARTCAP_RESOURCES] = {0};
 	size_t index, count = 0;
 	json_t *hold, *holder;
@@ -104,7 +117,7 @@ static void add_holder(const struct inquiry *inquiry, json_t *holders, const jso
 		int64_t node = activity_hold(site->cluster, hold, amounts);
 
 		if (node < 0 || count == site->cluster->node_count ||
-		    !holds_back(inquiry, partition, &inquiry->rooms[node]))
+		    !holds_back(inquiry, job, hold, &inquiry->rooms[node]))
 			continue;
 		inquiry->numbers[count++] = (uint32_t)node;
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
@@ -161,22 +174,61 @@ static json_t *partition_json(const struct inquiry *inquiry, enum node_state fou
 			 "ahead", inquiry->ahead);
 }
 
-static void answer_in_partition(struct inquiry *inquiry, enum node_state state,
-				struct answer *answer)
+static bool comment_starts(const json_t *job, const char *words)
 {
-	const char *comment = member_text(inquiry->job, "system_comment");
+	return !strncmp(member_text(job, "system_comment"), words, strlen(words));
+}
 
-	if (state != HAS_ROOM)
+/* The wrapper has seen the real allocation, of which the footprint is only a model. */
+static bool answer_by_comment(struct inquiry *inquiry, struct answer *answer)
+{
+	const struct standing *standing = &inquiry->waiting.standing;
+	bool too_large = comment_starts(inquiry->job, COMMENT_PREFIX COMMENT_TOO_LARGE);
+
+	if (!too_large && !comment_starts(inquiry->job, COMMENT_PREFIX COMMENT_WAITS))
+		return false;
+	for (struct node_room *room = inquiry->rooms;
+	     room < inquiry->rooms + inquiry->waiting.usage->node_count; room++)
+		if (room->state == HAS_ROOM)
+			*room = (struct node_room){.state = too_large ? OVER_SHARE : SHARE_FULL,
+						   .side = standing->cpu_job ? SIDE_CPU_JOBS
+									     : standing->share};
+	answer_set(answer, too_large ? "over-share" : "share-full", THE_SPLIT,
+		   "When Slurm last tried to start it, the wrapper found that it %s.",
+		   member_text(inquiry->job, "system_comment") + strlen(COMMENT_PREFIX));
+	return true;
+}
+
+static bool has_room_only_by_loans(const struct inquiry *inquiry)
+{
+	for (size_t node = 0; node < inquiry->waiting.usage->node_count; node++)
+		if (inquiry->rooms[node].state == HAS_ROOM && !inquiry->rooms[node].needs_loan)
+			return false;
+	return true;
+}
+
+/* Returns the state that the answer rests on. */
+static enum node_state answer_in_partition(struct inquiry *inquiry, struct answer *answer)
+{
+	enum node_state state = find_state(inquiry);
+	bool is_blind = member_is_true(inquiry->activity, "jobs_hidden") &&
+			state > OUT_OF_SERVICE && state != SHARE_FULL;
+
+	if (state == HAS_ROOM && !is_blind && has_room_only_by_loans(inquiry) &&
+	    answer_by_plans(inquiry, state, answer))
+		return state;
+	if ((state == HAS_ROOM || state == UNSUITED || is_blind) &&
+	    answer_by_comment(inquiry, answer))
+		return state == UNSUITED ? OVER_SHARE : SHARE_FULL;
+	if (is_blind)
+		answer_set(answer, "cannot-see", CANNOT_TELL,
+			   HIDDEN
+			   ", so partcap cannot see what holds its nodes, or what is ahead of it.");
+	else if (state != HAS_ROOM)
 		answer_by_nodes(inquiry, state, answer);
-	else if (answer_by_plans(inquiry, state, answer))
-		return;
-	else
+	else if (!answer_by_plans(inquiry, state, answer))
 		answer_by_queue(inquiry, answer);
-	/* The wrapper has seen the real allocation, of which the footprint is only a model. */
-	if (answer->blame != THE_SPLIT && !strncmp(comment, SHARE_COMMENT, strlen(SHARE_COMMENT)))
-		answer_set(answer, "share-full", THE_SPLIT,
-			   "When Slurm last tried to start it, it had to wait for %s.",
-			   word_safe(slice_of(comment + strlen(SHARE_COMMENT))).text);
+	return state;
 }
 
 /* The answer is that of the partition in which the job is nearest to a start. */
@@ -196,8 +248,9 @@ static void inquire(struct inquiry *inquiry, const struct cluster_usage *usage, 
 		if (!queued_job_open(&inquiry->waiting, usage, targets.partitions[i], &request))
 			continue;
 		inquiry->ahead = json_array();
-		state = find_state(inquiry);
-		answer_in_partition(inquiry, state, &here);
+		inquiry->waiting.is_released =
+			comment_starts(inquiry->job, COMMENT_PREFIX "is released from");
+		state = answer_in_partition(inquiry, &here);
 		json_array_append_new(partitions, partition_json(inquiry, state));
 		json_decref(inquiry->ahead);
 		if (state < nearest)
@@ -219,14 +272,15 @@ static void note_rewrite(const json_t *job, json_t *notes)
 						    is_kept ? asked : ""));
 }
 
-static json_t *answer_json(const json_t *job, const struct answer *answer)
+static json_t *answer_json(const json_t *job, const char *name, const struct answer *answer)
 {
 	bool clears = answer->blame == NOT_THE_SPLIT && strcmp(answer->cause, "not-pending") != 0;
 
 	return json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:o, s:o, s:O*}", "job",
-			 member_text(job, "id"), "name", member_text(job, "name"), "user",
-			 member_text(job, "user"), "state", member_text(job, "state"), "reason",
-			 member_text(job, "reason"), "cause", answer->cause, "split_is_cause",
+			 strchr(name, '_') ? name : activity_job_name(job), "name",
+			 member_text(job, "name"), "user", member_text(job, "user"), "state",
+			 member_text(job, "state"), "reason", member_text(job, "reason"), "cause",
+			 answer->cause, "split_is_cause",
 			 answer->blame == CANNOT_TELL ? json_null()
 						      : json_boolean(answer->blame == THE_SPLIT),
 			 "message",
@@ -235,7 +289,8 @@ static json_t *answer_json(const json_t *job, const struct answer *answer)
 			 "system_comment", json_object_get(job, "system_comment"));
 }
 
-json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const json_t *job)
+json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const json_t *job,
+		     const char *name)
 {
 	struct inquiry inquiry = {.activity = activity,
 				  .job = job,
@@ -245,20 +300,27 @@ json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const 
 	bool rewritten = *note_code(member_text(job, "admin_comment")).text;
 	struct answer answer = {"not-pending", NOT_THE_SPLIT, "It does not wait."};
 
-	if (inquiry.rooms && inquiry.numbers) {
+	if (notes && inquiry.rooms && inquiry.numbers) {
+		activity_count_supply(activity, usage);
 		if (activity_waits_for_resources(job))
 			inquire(&inquiry, usage, partitions, &answer);
 		else if (!strcmp(member_text(job, "state"), "PENDING"))
 			answer_by_reason(activity, job, &answer);
+		else if (!strcmp(member_text(job, "state"), "REVOKED"))
+			answer_set(&answer, "not-pending", NOT_THE_SPLIT,
+				   "Another cluster of the federation has taken it.");
 		/* As its owner wrote it, it might fit; and hidden jobs might fill its share. */
 		if (json_array_size(partitions) && answer.blame == NOT_THE_SPLIT &&
 		    (rewritten || member_is_true(activity, "jobs_hidden")))
 			answer.blame = CANNOT_TELL;
-		result = answer_json(job, &answer);
+		result = answer_json(job, name, &answer);
 	}
 	if (rewritten)
 		note_rewrite(job, notes);
-	if (json_array_size(partitions) && strstr(member_text(activity, "preempt_type"), "qos"))
+	if (json_array_size(partitions) && member_is_true(activity, "jobs_hidden"))
+		json_array_append_new(notes, json_string(HIDDEN "; to see them, " SEES_ALL "."));
+	if (json_array_size(partitions) && strstr(member_text(activity, "preempt_type"), "qos") &&
+	    !json_object_get(activity, "qos"))
 		json_array_append_new(notes,
 				      json_string("Preemption goes by QOS here, so partcap cannot "
 						  "tell which jobs could be preempted."));

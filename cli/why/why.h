@@ -32,6 +32,10 @@ PRINTF_LIKE(4)
 void answer_set(struct answer *answer, const char *cause, enum blame blame, const char *format,
 		...);
 
+/* What `why` prints about the job that was asked for as `name`. `usage` must be empty. */
+json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const json_t *job,
+		     const char *name);
+
 /* The job's id, name, user and partition. */
 json_t *job_summary_json(const json_t *job);
 
@@ -41,6 +45,11 @@ bool answer_by_plans(struct inquiry *inquiry, enum node_state state, struct answ
 void answer_by_queue(struct inquiry *inquiry, struct answer *answer);
 /* For a job that has too little room, most nearly on nodes in state `state`. */
 void answer_by_nodes(struct inquiry *inquiry, enum node_state state, struct answer *answer);
+/* For a job that the node itself is too full for. */
+void answer_node_full(const struct inquiry *inquiry, const struct partition_usage *held,
+		      struct answer *answer);
+/* Of several resources that are short, the one to name. */
+partcap_resource scarcest(unsigned lacking);
 /* For a job that Slurm does not even try to place. */
 void answer_by_reason(const json_t *activity, const json_t *job, struct answer *answer);
 

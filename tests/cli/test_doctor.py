@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """partcap doctor."""
+import json
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from examples import NODES, SHARE, activity, snapshot
 
+FOR_GPUS = {"require_gpu": True, "per_gpu": {"cpus": 10, "memory": "99G"}}
 CPU2 = {"name": "cpu2", "nodes": "n[1-2]", "max_cpus_per_node": 152}
 
 
@@ -54,7 +56,7 @@ def test_advice_alone_exits_0(site):
              snapshot(def_mem_per_cpu=None, gpu={"def_mem_per_cpu": 4096}))
     result = site.json("doctor", "--jobs", site.write("jobs", activity(submit_plugins="")), status=0)
     assert set(codes(result, False)) == {"memory-default-missing", "uncapped-partition", "not-enforced",
-                                         "plugin-not-loaded"}
+                                         "plugin-not-loaded", "gpu-job-strands-gpus"}
 
 
 def test_a_lost_gpu_and_nodes_drained_for_their_gres(site):
@@ -79,8 +81,8 @@ def test_a_job_of_the_mix_names_its_node_once(site):
     assert [job.count("--nodelist") for job in mix["jobs"]] == [1, 1]
 
 
-def examined(site, rules=None, gpu=None, parameters="bf_max_job_part=50", **settings):
-    site.set({"partitions": {"cpu": {"share": SHARE, **(rules or {})}, "gpu": {"require_gpu": True}}},
+def examined(site, rules=None, gpu=None, parameters="bf_max_job_part=50,bf_interval=15", **settings):
+    site.set({"partitions": {"cpu": {"share": SHARE, **(rules or {})}, "gpu": FOR_GPUS}},
              snapshot(cpu={"priority_tier": 1, **settings.pop("cpu", {})},
                       gpu={"priority_tier": 1, **(gpu or {})},
                       **{"backfills": True, "scheduler_parameters": parameters, **settings}))
@@ -113,6 +115,72 @@ def test_limits_that_exact_totals_no_longer_need_are_named(site):
 
 def test_a_socket_cap_below_the_share_is_named(site):
     assert "share-unreachable" in codes(examined(site, cpu={"max_cpus_per_socket": 40}), False)
+
+
+def test_turns_need_a_shorter_interval_and_no_bf_max_job_part(site):
+    exact = {"rules": {"totals": "exact"}, "cpu": {"max_cpus_per_node": None, "max_mem_per_cpu": None},
+             "wrapper": "works"}
+    result = examined(site, **{**exact, "cpu": dict(exact["cpu"])}, parameters=None)
+    assert [(one["code"], one["fix"]) for one in result["findings"]] == [
+        ("backfill-interval", "give SchedulerParameters bf_interval=15")]
+    assert result["promises"]["busy"]["answer"] == "holds"
+    result = examined(site, **exact, parameters="bf_interval=60", slurm_release=2205)
+    assert not result["findings"]
+    assert re.search("each every 120 s .* in its side's turn", result["promises"]["busy"]["message"])
+
+
+def test_one_gpu_job_can_strand_the_other_gpus_until_the_fix_is_made(site):
+    policy = {"partitions": {"cpu": {"share": {**SHARE, "gpus": 0}}, "gpu": {"require_gpu": True}}}
+    finding, = site.set(policy).json("doctor")["findings"]
+    assert finding["code"] == "gpu-job-strands-gpus"
+    policy["partitions"]["gpu"]["per_gpu"] = json.loads(finding["fix"].partition("such as ")[2])
+    assert policy["partitions"]["gpu"] == FOR_GPUS and not site.set(policy).json("doctor")["findings"]
+
+
+@pytest.mark.parametrize("plugins, fix, share", [
+    ("partcap,lua", "lua,partcap", "at-risk"),
+    ("job_submit/partcap,throttle,job_submit/partition", "throttle,job_submit/partition,partcap", "at-risk"),
+    ("lua,all_partitions", "all_partitions,lua", "at-risk"),
+    ("lua,partcap,require_timelimit", None, "holds")])
+def test_a_later_submit_plugin_can_undo_the_verdict(site, plugins, fix, share):
+    result = site.json("doctor", "--jobs", site.write("jobs", activity(submit_plugins=plugins)))
+    assert [one["fix"] for one in result["findings"] if one["code"] == "plugin-not-last"] == (
+        [f"in slurm.conf set JobSubmitPlugins={fix}"] if fix else [])
+    assert result["promises"]["share"]["answer"] == share
+
+
+@pytest.mark.parametrize("plugins", ["partcap", "lua", ""])
+def test_plugindir_is_advised_only_on_the_lua_route(site, plugins):
+    site.set({"partitions": {"cpu": {"share": SHARE, "totals": "exact"}}}, snapshot(wrapper="absent"))
+    said = site.run("doctor", "--jobs", site.write("jobs", activity(submit_plugins=plugins))).stdout
+    assert "[wrapper-missing]" in said and ("PluginDir" in said) == (plugins == "lua")
+
+
+def test_mode_off_is_no_trial(site):
+    result = site.set({"mode": "off", "partitions": {"cpu": {"share": SHARE}}}).json("doctor", status=0)
+    assert [promise["answer"] for promise in result["promises"].values()] == ["off"] * 3
+    assert not result["findings"] and "Not yet" not in site.run("doctor").stdout
+
+
+def test_a_trial_is_one_finding_and_a_partition_without_a_share_is_not_named(site):
+    site.set({"mode": "dry-run", "partitions": {"cpu": {"share": {**SHARE, "gpus": 0}}, "gpu": FOR_GPUS}})
+    said = site.run("doctor").stdout
+    assert said.startswith("Does the share hold?\n  Not yet") and said.count("[not-enforced]") == 1
+    assert not re.search(r"\bgpu\b", said)
+
+
+def test_reserved_cores_are_outside_a_share_without_the_wrapper(site):
+    site.write("jobs", activity(core_reservations=[{"name": "course", "nodes": "n2"}]))
+    found = {one["code"]: one for one in site.json("doctor", "--jobs", "jobs")["findings"]}
+    assert found["cores-reserved"]["nodes"] == "n2" and "course" in found["cores-reserved"]["cause"]
+
+
+@pytest.mark.parametrize("command, words", [("doctor", []), ("explain", []), ("status", ["--jobs", "jobs"])])
+def test_a_newer_slurm_gets_a_note(site, command, words):
+    site.write("jobs", activity())
+    for release, count in (2605, 0), (2711, 1):
+        notes = site.set(cluster=snapshot(slurm_release=release)).json(command, *words)["notes"]
+        assert sum("is newer than" in note for note in notes) == count
 
 
 def test_each_code_has_one_row_in_the_table_of_promises():

@@ -128,3 +128,8 @@ def test_expectations_pass_and_fail(site):
     ([{"request": "--cpus=1", "verdict": "reject"}], "tests[0].request: --cpus")])
 def test_faulty_expectations_are_no_pass(site, tests, cause):
     assert cause in site.refusal("test", site.write("tests.json", {"version": 1, "tests": tests}))
+
+
+def test_an_option_that_sbatch_lacks_is_named_in_a_test_too(site):
+    tests = {"version": 1, "tests": [{"request": "--mme=700G", "verdict": "accept"}]}
+    assert "Note: --mme is not an option" in site.run("test", site.write("tests.json", tests)).stdout

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """partcap status and partcap why, on saved jobs."""
+import json
 import os
 import pty
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -170,3 +172,156 @@ def test_why_names_a_queue_that_backfill_does_not_reach_the_end_of(site):
     result = why(site, "9", *(running(node, "cpu", f"n{node}", 152, 608) for node in (1, 2)), *jobs,
                  {**pending(9, "gpu", "Priority", tres_per_node="gres/gpu:1"), "priority": 1})
     assert (result["cause"], result["split_is_cause"]) == ("queue-too-deep", True)
+
+
+EXACT = {"partitions": {"cpu": {"totals": "exact", "share": {"cpus": 152, "memory": "608G", "gpus": 1}},
+                        "gpu": {"require_gpu": True}}}
+UNCAPPED = {"max_cpus_per_node": None, "max_mem_per_cpu": None}
+GPU = {"tres_per_node": "gres/gpu:1", "min_cpus": 1}
+
+
+def exact(site, node=(), policy=(), **settings):
+    return site.set({**EXACT, **dict(policy)},
+                    snapshot([{**NODES, "names": "n1", **dict(node)}], UNCAPPED,
+                             **{"wrapper": "works", "backfills": True, **settings}))
+
+
+@pytest.mark.parametrize("shards", ["shard:4(IDX:0)", "shard:4(0/4,4/4,0/4,0/4)"])
+def test_a_shard_job_takes_its_gpu_from_the_share(site, shards):
+    exact(site, {"gres": "gpu:4,shard:16"})
+    jobs = running(1, "cpu", "n1", 2, 1, shards), running(2, "cpu", "n1", 2, 1), pending(9, "cpu", **GPU)
+    assert status(site, *jobs)["nodes"][0]["partitions"][0]["in_share"]["gpus"] == 1
+    result = why(site, "9", *jobs)
+    assert result["cause"] == "share-full"
+    assert [holder["job"] for holder in result["partitions"][0]["holders"]] == ["1"]
+
+
+@pytest.mark.parametrize("cpu_gb, gpu_gb, asked_gb, by_split, words", [
+    (608, 380, 30, False, "other GPU jobs hold 380G"),
+    (608, 0, 500, True, "more than the 399.35G that the shares leave"),
+    (990, 0, 30, True, "jobs of partition cpu hold 990G, which is more than their share"),
+    (1, 1000, 30, False, "no share is in its way")])
+def test_why_blames_the_side_that_holds_too_much(site, cpu_gb, gpu_gb, asked_gb, by_split, words):
+    result = why(exact(site), "9", running(1, "cpu", "n1", 2, cpu_gb),
+                 running(2, "gpu", "n1", 2, gpu_gb, "gpu:1"),
+                 pending(9, "gpu", memory_per_node=asked_gb * 1024, **GPU))
+    assert (result["cause"], result["split_is_cause"]) == ("nodes-full", by_split)
+    assert words in result["message"]
+
+
+@pytest.mark.parametrize("policy", [{"mode": "dry-run"}, {"exemptions": [{"users": [1001], "reason": "r"}]}])
+def test_why_does_not_blame_a_share_that_the_job_is_not_held_to(site, policy):
+    jobs = running(1, "cpu", "n1", 152, 8), pending(9, "cpu", min_cpus=1, user=1001)
+    assert why(exact(site), "9", *jobs)["cause"] == "share-full"
+    assert why(exact(site, policy=policy), "9", *jobs)["cause"] == "has-room"
+
+
+def test_why_agrees_with_the_wrappers_comment(site):
+    job = {**pending(9, "cpu", min_cpus=1),
+           "system_comment": "partcap: waits for partition cpu's share of CPUs"}
+    result = why(exact(site), "9", job)
+    assert result["cause"] == "share-full"
+    assert [nodes["state"] for nodes in result["partitions"][0]["nodes"]] == ["share-full"]
+
+
+def test_array_tasks_go_by_slurms_names(site):
+    jobs = ({**running(41, "cpu", "n1", 152, 8), "label": "40_1"},
+            {**pending(40, "cpu", min_cpus=1), "label": "40_[3-9:2]"})
+    result = why(exact(site), "40_5", *jobs)
+    assert (result["job"], result["partitions"][0]["holders"][0]["job"]) == ("40_5", "40_1")
+    assert why(site, "41", *jobs)["job"] == "40_1"
+    assert "no job 40_4" in site.refusal("why", "--jobs", "jobs", "40_4")
+
+
+def planned(job, partition, **request):
+    return {**pending(job, partition, **request), "priority": 9, "planned_nodes": "n1",
+            "planned_start": 1800003600}
+
+
+@pytest.mark.parametrize("ahead, release, cause", [
+    (planned(5, "gpu", tres_per_node="gres/gpu:4", min_cpus=1), 2411, "nodes-planned"),
+    (planned(5, "cpu", min_cpus=8), 2411, "has-room"),
+    (planned(5, "cpu", min_cpus=8), 2205, "behind-other-job"),
+    ({**planned(5, "cpu", min_cpus=8), "label": "5+0"}, 2411, "nodes-planned")])
+def test_only_its_own_side_and_wide_jobs_are_ahead_of_a_job(site, ahead, release, cause):
+    result = why(exact(site, slurm_release=release), "9", running(1, "cpu", "n1", 152, 8),
+                 running(2, "gpu", "n1", 2, 8, "gpu:1"), ahead, {**pending(9, "gpu", **GPU), "priority": 1})
+    assert result["cause"] == cause and ("waits behind job 5" in result["message"]) == (cause != "has-room")
+
+
+def test_stranded_gpus_are_counted_and_not_their_nodes(site):
+    status(site, running(1, "cpu", "n1", 176, 600), running(2, "cpu", "n2", 192, 600))
+    assert "Stranded GPUs: 7, on 2 nodes" in site.run("status", "--jobs", "jobs").stdout
+
+
+@pytest.mark.parametrize("preempts, qos, stranded", [
+    ({"normal": ["low"], "low": []}, "low", 0), ({"normal": ["low"], "low": []}, "normal", 3),
+    ({"normal": [], "urgent": ["normal"]}, "normal", 3),
+    ({"normal": [], "urgent": ["low"], "low": []}, "low", 3)])
+def test_what_an_ordinary_gpu_job_preempts_by_qos_strands_nothing(site, preempts, qos, stranded):
+    known = {name: {"preempts": names, "preempt_mode": "REQUEUE"} for name, names in preempts.items()}
+    result = status(exact(site), {**running(1, "gpu", "n1", 192, 8, "gpu:1"), "qos": qos}, qos=known)
+    assert result["nodes"][0]["stranded_gpus"] == stranded
+
+
+def on_sockets(job, cores):
+    job["holds"][0]["cores_by_socket"] = cores
+    return job
+
+
+def test_specialised_cores_are_taken_from_their_own_socket(site):
+    exact(site, {"cpus": 184, "gres": "gpu:h100:4(S:0-1)"},
+          {"partitions": {"cpu": {"totals": "exact", "share": {"cpus": 152, "gpus": 0}}}})
+    job = on_sockets(running(1, "cpu", "n1", 152, 8), [36, 40])
+    assert flags(status(site, job, nodes=[{"name": "n1", "specialised_cpus": "0-7"}])) == []
+    assert flags(status(site, job)) == [("gpus-stranded", "n1")]
+
+
+def test_why_names_the_cores_that_are_kept_beside_the_gpus(site):
+    exact(site, {"gres": "gpu:h100:4(S:0-1)"})
+    result = why(site, "9", on_sockets(running(1, "cpu", "n1", 76, 8), [38, 0]),
+                 on_sockets(running(2, "gpu", "n1", 96, 8, "gpu:h100:1(IDX:2)"), [0, 48]),
+                 pending(9, "cpu", min_cpus=1))
+    assert result["cause"] == "cores-kept"
+
+
+def metrics(site, *words):
+    site.bare("status", "--cluster", "cluster.json", "--jobs", "jobs", *words, "--prometheus", "out.prom")
+    return dict(line.rsplit(" ", 1) for line in (site.folder / "out.prom").read_text().splitlines()
+                if not line.startswith("#"))
+
+
+def test_hidden_jobs_give_no_all_clear(site):
+    result = status(exact(site), pending(9, "cpu", min_cpus=1), jobs_hidden=True)
+    assert (flags(result), result["complete"], result["nodes"]) == ([("cannot-see", None)], False, [])
+    done = site.run("status", "--jobs", "jobs")
+    assert done.returncode == 1 and "PrivateData" in done.stdout and "within its share" not in done.stdout
+    said = metrics(site, "--policy", "policy.json")
+    assert said["partcap_status_complete"] == "0"
+    assert not [name for name in said if re.search("node=|flags", name)]
+    result = site.json("why", "--jobs", "jobs", "9")
+    assert (result["cause"], result["partitions"][0]["nodes"]) == ("cannot-see", [])
+    assert "PrivateData" in site.refusal("why", "--jobs", "jobs", "8")
+    assert "PrivateData" in site.run("doctor", "--jobs", "jobs").stdout
+
+
+def test_metrics_have_the_mode_the_wrapper_and_the_last_good_policy(site):
+    status(exact(site, wrapper="absent", state_dir=str(site.folder)))
+    site.write("partcap.json", {"version": 1, "mode": "warn", **EXACT})
+    facts = ["partcap_status_complete", "partcap_policy_uses_last_good", "partcap_wrapper_needed",
+             "partcap_wrapper_loaded", 'partcap_mode{partition="cpu",mode="warn"}',
+             'partcap_mode{partition="cpu",mode="enforce"}']
+    assert list(map(metrics(site).get, facts)) == ["1", "0", "1", "0", "1", "0"]
+    site.write("partcap.json", "{")
+    assert list(map(metrics(site).get, facts)) == ["0", "1", None, None, None, None]
+    site.write("partcap.last-good.json", {"version": 1, **EXACT})
+    assert list(map(metrics(site).get, facts)) == ["1", "1", "1", "0", "0", "1"]
+    said = site.bare("status", "--cluster", "cluster.json", "--jobs", "jobs", "--json")
+    assert flags(json.loads(said.stdout)) == [("policy-broken", None)]
+
+
+def test_each_gauge_of_the_example_alerts_is_written(site):
+    status(exact(site))
+    written = {name.partition("{")[0] for name in metrics(site, "--policy", "policy.json")}
+    alerts = set(re.findall(r"partcap_\w+", Path("docs/command.md").read_text().partition("```yaml")[2]))
+    assert alerts and alerts <= written

@@ -164,7 +164,8 @@ def test_init_and_doctor_on_the_lua_route(start):
         return [finding["code"] for finding in partcap(cluster, "doctor")["findings"]]
 
     cluster.write_policy(partcap(cluster, "init")["text"].replace('"dry-run"', '"enforce"'))
-    assert advice() == ["backfill-plans-whole-nodes", "backfill-depth", "lua-route-unverified"]
+    assert advice() == ["gpu-job-strands-gpus", "backfill-plans-whole-nodes", "backfill-depth",
+                        "lua-route-unverified"]
     assert cluster.run("scontrol update PartitionName=gpu MaxNodes=1", "root").ok
     assert "snapshot-not-current" in advice()
 
