@@ -127,13 +127,13 @@ static void print_commonest(const json_t *requests)
 static void print_starts(const json_t *starts)
 {
 	static const struct column columns[] = {{"partition", "partition"},
+						{"share of", "share_of"},
 						{"share", "share"},
 						{"starts", "starts"},
 						{"exempt", "exempt"},
 						{"worst", "held"},
 						{"on", "node"},
 						{"job", "job"},
-						{"totals", "totals"},
 						{"mode", "mode"},
 						{NULL, NULL}};
 	json_t *rows = excess_rows(starts);
@@ -143,6 +143,8 @@ static void print_starts(const json_t *starts)
 		print_line(BAD, "Starts that took a node past a share");
 	}
 	print_table(columns, rows, SIZE_MAX);
+	if (json_array_size(rows))
+		puts("  Under enforce, such a job waits or goes to another node, unless exempt.");
 	json_decref(rows);
 }
 

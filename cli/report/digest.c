@@ -35,15 +35,17 @@ static void note_request(struct digest *digest, const json_t *entry, const char 
 static void note_start(struct digest *digest, json_t *entry)
 {
 	static const char *const of_worst[] = {"held", "share", "node", "job", "totals", "mode"};
-	json_t *key = json_of_format("%s %s", member_text(entry, "resource"),
+	bool of_gpu_nodes = member_is_true(entry, "gpu_nodes");
+	json_t *key = json_of_format("%d %s %s", of_gpu_nodes, member_text(entry, "resource"),
 				     member_text(entry, "partition"));
 	const char *text = slice_of(json_string_value(key)).start;
 	json_t *row = json_object_get(digest->starts, text);
 
 	if (!row) {
 		json_object_set_new(digest->starts, text,
-				    json_pack("{s:s, s:s}", "partition",
-					      member_text(entry, "partition"), "resource",
+				    json_pack("{s:s, s:s, s:s}", "partition",
+					      member_text(entry, "partition"), "share_of",
+					      of_gpu_nodes ? "gpu_nodes" : "partition", "resource",
 					      member_text(entry, "resource")));
 		row = json_object_get(digest->starts, text);
 	}

@@ -78,3 +78,12 @@ def test_an_unreadable_file_is_one_line(site, words, option):
 
 def test_sbatch_options_before_the_dashes_get_a_hint(site):
     assert "-c: unknown option (sbatch's options go after --)" in site.refusal("explain", "-c4")
+
+
+def test_starts_past_the_share_of_gpu_nodes_are_apart_from_a_partitions(site):
+    start = {"event": "start", "node": "n1", "resource": "cpus", "share": 152, "exempt": False, "job": 7}
+    site.write("log", entry(held=160, **start) + entry(held=170, gpu_nodes=True, **start) * 2)
+    assert [(row["share_of"], row["partition"], row["starts"], row["held"])
+            for row in site.json("report", "log", status=1)["starts_past_share"]] == [
+                ("gpu_nodes", "cpu", 2, 170), ("partition", "cpu", 1, 160)]
+    assert re.search(r"cpu +gpu_nodes +152 CPUs +2 ", site.run("report", "log").stdout)
