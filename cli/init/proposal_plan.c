@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+#include "base/arith.h"
+#include "history/sizing.h"
+#include "init/entry.h"
+#include "init/gpu_nodes.h"
+
 static json_t *entry_json(const struct partition *partition, json_t *why, json_t *rules)
 {
 	return json_pack("{s:o, s:[o], s:o*}", "name", document_text(partition->conf->name), "why",
@@ -71,27 +76,65 @@ static json_t *plan_partition(const struct proposal_plan *plan, const struct par
 	}
 }
 
-json_t *proposal_plan(const partcap_cluster *cluster, const struct wishes *wishes,
-		      partcap_error *error)
+static json_t *plan_partitions(const struct proposal_plan *plan, partcap_error *error)
 {
-	static const partcap_policy no_rules;
-	partcap_site *site = partcap_site_create(&no_rules, cluster, error);
-	struct cluster_usage usage = {0};
-	struct proposal_plan plan = {&usage, wishes,
-				     calloc(cluster->partition_count + 1, sizeof(struct planned))};
-	json_t *partitions = json_array();
-	bool ok;
+	const partcap_site *site = plan->usage->site;
+	json_t *result = json_pack("{s:[], s:[]}", "why", "partitions");
 
-	error_set(error, "out of memory");
-	ok = site && plan.partitions && usage_open(&usage, site) && plan_roles(&plan, error);
-	for (size_t i = 0; ok && i < site->partition_count; i++)
-		ok = !json_array_append_new(partitions,
-					    plan_partition(&plan, &site->partitions[i], error));
-	usage_close(&usage);
-	partcap_site_destroy(site);
+	for (size_t i = 0; i < site->partition_count; i++)
+		if (json_array_append_new(json_object_get(result, "partitions"),
+					  plan_partition(plan, &site->partitions[i], error))) {
+			json_decref(result);
+			return NULL;
+		}
+	return result;
+}
+
+/* Past jobs stand in for --keep-cpus and --keep-memory. False if memory runs out. */
+static bool size_by_history(struct wishes *wishes, const struct history *history)
+{
+	struct gpu_use use;
+
+	if (!sizing_measure(history, slice_of(NULL), &use))
+		return false;
+	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
+		wishes->keep[r] = or_else(wishes->keep[r], sizing_keep(&use, r));
+	return true;
+}
+
+json_t *plan_by_partition(const struct cluster_usage *usage, const struct grounds *grounds,
+			  partcap_error *error)
+{
+	struct wishes wishes = grounds->wishes;
+	struct proposal_plan plan = {
+		usage, &wishes, !grounds->no_wrapper,
+		calloc(usage->site->partition_count + 1, sizeof(struct planned))};
+	bool ok = plan.partitions &&
+		  (!grounds->history || size_by_history(&wishes, grounds->history)) &&
+		  plan_roles(&plan, error);
+	json_t *result = NULL;
+
+	if (ok && wishes.totals == TOTALS_EXACT && plan_lacks_gpu_partition(&plan)) {
+		result = plan_gpu_nodes(usage, grounds, error);
+		entry_say(result,
+			  json_string("Some GPUs have no partition for GPU jobs alone. Under a "
+				      "partition's share their jobs would wait beside idle "
+				      "GPUs, so this is gpu_nodes, which has exact totals too."));
+	} else if (ok) {
+		result = plan_partitions(&plan, error);
+		if (grounds->no_wrapper && !wishes.has_totals)
+			entry_say(result,
+				  json_of_format(
+					  "These are shares by partition, since gpu_nodes needs "
+					  "partcap's wrapper: %s.",
+					  grounds->no_wrapper));
+		if (grounds->history)
+			entry_say(result,
+				  json_of_format("Past jobs give --keep-cpus %" PRIu64
+						 " --keep-memory %s.",
+						 wishes.keep[PARTCAP_CPUS],
+						 word_size(wishes.keep[PARTCAP_MEMORY]).text));
+	}
 	free(plan.partitions);
-	if (ok)
-		return partitions;
-	json_decref(partitions);
-	return NULL;
+	return result;
 }

@@ -2,8 +2,19 @@
 /* Tells partitions for CPU jobs from those for GPU jobs and those that borrow. */
 #include "base/arith.h"
 #include "init/proposal_plan.h"
+#include "init/limits.h"
 #include "usage/scheduler.h"
 #include "usage/sides.h"
+
+/* Many sites set MaxCPUsPerNode to all of a node's CPUs, which limits nothing. */
+static bool caps_gpu_nodes(const struct partition *partition)
+{
+	for (size_t i = 0; i < partition->group_count; i++)
+		if (partition->groups[i].shape->gpus &&
+		    limit_cpu_cap(partition, partition->groups[i].shape))
+			return true;
+	return false;
+}
 
 static enum role infer_role(const struct partition *partition, const char *chosen)
 {
@@ -18,7 +29,7 @@ static enum role infer_role(const struct partition *partition, const char *chose
 	if (partition_named_for_gpus(partition) || conf->defaults.cpus_per_gpu ||
 	    conf->defaults.memory_per_gpu)
 		return FOR_GPU_JOBS;
-	return !chosen && (conf->max_cpus_per_node || conf->is_default) ? FOR_CPU_JOBS : UNCLEAR;
+	return !chosen && (caps_gpu_nodes(partition) || conf->is_default) ? FOR_CPU_JOBS : UNCLEAR;
 }
 
 static bool overlap_on_gpus(const struct partition *a, const struct partition *b)
@@ -79,6 +90,16 @@ static bool join_owners(const struct proposal_plan *plan, const struct node_usag
 	return changed;
 }
 
+uint64_t plan_count_role(const struct proposal_plan *plan, const struct node_usage *on_node,
+			 enum role role)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < on_node->partition_count; i++)
+		count += planned_for(plan, on_node->partitions[i].partition)->role == role;
+	return count;
+}
+
 uint64_t plan_sum_of_caps(const struct proposal_plan *plan, const struct node_usage *on_node)
 {
 	uint64_t sum = 0;
@@ -101,7 +122,8 @@ static void choose_totals(const struct proposal_plan *plan)
 	const struct cluster_usage *usage = plan->usage;
 
 	for (const struct partition_usage *held = usage->partitions;
-	     !plan->wishes->has_totals && held < usage->partitions + usage->partition_count;
+	     plan->may_use_exact && !plan->wishes->has_totals &&
+	     held < usage->partitions + usage->partition_count;
 	     held++) {
 		const struct partition *owner = planned_for(plan, held->partition)->owner;
 
@@ -113,6 +135,39 @@ static void choose_totals(const struct proposal_plan *plan)
 		if (plan->partitions[i].owner)
 			plan->partitions[i].totals =
 				planned_for(plan, plan->partitions[i].owner)->totals;
+}
+
+bool plan_lacks_gpu_partition(const struct proposal_plan *plan)
+{
+	const struct cluster_usage *usage = plan->usage;
+
+	for (const struct node_usage *node = usage->nodes; node < usage->nodes + usage->node_count;
+	     node++)
+		if (node->shape->gpus && plan_count_role(plan, node, FOR_CPU_JOBS) &&
+		    !plan_count_role(plan, node, FOR_GPU_JOBS) &&
+		    !(plan->wishes->cpu_partitions && plan_count_role(plan, node, UNCLEAR)))
+			return true;
+	return false;
+}
+
+static bool refuse_without_cpu_partition(const struct proposal_plan *plan, partcap_error *error)
+{
+	const partcap_site *site = plan->usage->site;
+	char names[400];
+	struct text text = text_open(names, sizeof(names));
+
+	for (size_t i = 0; i < site->partition_count; i++)
+		if (plan->partitions[i].role != APART)
+			text_join(&text, ", ", "%s", site->partitions[i].conf->name);
+	if (!text.length)
+		return error_set(
+			error,
+			"no open partition has nodes with GPUs, so there is nothing to split");
+	return error_set(
+		error,
+		"partcap cannot tell which of the partitions with GPUs (%s) is for CPU jobs; "
+		"name it with --cpu-partitions%s",
+		names, plan->may_use_exact ? ", or leave out --totals to get gpu_nodes" : "");
 }
 
 bool plan_roles(const struct proposal_plan *plan, partcap_error *error)
@@ -146,7 +201,5 @@ bool plan_roles(const struct proposal_plan *plan, partcap_error *error)
 					 "--cpu-partitions: no open partition \"%s\" has nodes "
 					 "with GPUs",
 					 word_safe(name).text);
-	return any ||
-	       error_set(error, "no partition for CPU jobs has nodes with GPUs, so there is "
-				"nothing to split; if one is, name it with --cpu-partitions");
+	return any || refuse_without_cpu_partition(plan, error);
 }

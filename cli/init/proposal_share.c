@@ -4,7 +4,10 @@
 
 #include "base/arith.h"
 #include "doctor/doctor.h"
+#include "history/keep_choice.h"
+#include "init/entry.h"
 #include "init/proposal_plan.h"
+#include "usage/sides.h"
 #include "site/allowance.h"
 
 /* Of a node's CPUs and memory, where nothing else says how much its GPUs need. */
@@ -42,16 +45,6 @@ static bool counts_in_share(const struct sizing *sizing, const struct partition 
 	       (planned->totals == TOTALS_EXACT && planned->owner == sizing->partition);
 }
 
-static uint64_t count_role(const struct proposal_plan *plan, const struct node_usage *on_node,
-			   enum role role)
-{
-	uint64_t count = 0;
-
-	for (size_t i = 0; i < on_node->partition_count; i++)
-		count += planned_for(plan, on_node->partitions[i].partition)->role == role;
-	return count;
-}
-
 static struct fraction fraction_on(const struct sizing *sizing, const struct node_usage *on_node)
 {
 	uint64_t caps = plan_sum_of_caps(sizing->plan, on_node);
@@ -60,11 +53,11 @@ static struct fraction fraction_on(const struct sizing *sizing, const struct nod
 		return (struct fraction){1, 1};
 	if (caps)
 		return (struct fraction){sizing->partition->conf->max_cpus_per_node, caps};
-	return (struct fraction){1, count_role(sizing->plan, on_node, FOR_CPU_JOBS)};
+	return (struct fraction){1, plan_count_role(sizing->plan, on_node, FOR_CPU_JOBS)};
 }
 
 /* For all the node's CPU partitions together. */
-static struct source cpus_on(const struct sizing *sizing, const struct node_usage *on_node)
+static struct source cpus_by_settings(const struct sizing *sizing, const struct node_usage *on_node)
 {
 	uint64_t has = on_node->has[PARTCAP_CPUS], gpus = on_node->has[PARTCAP_GPUS];
 	uint64_t core = on_node->shape->first.threads, least = gpus * core;
@@ -82,6 +75,20 @@ static struct source cpus_on(const struct sizing *sizing, const struct node_usag
 		return (struct source){has - by_default, "all but DefCpuPerGPU for each GPU"};
 	return (struct source){minus(has, max_of(has / KEPT_PART, least)),
 			       "a quarter are left for GPU jobs; --keep-cpus changes that"};
+}
+
+/* Slurm gives no CPU job the cores of RestrictedCoresPerGPU, whatever the share says. */
+static struct source cpus_on(const struct sizing *sizing, const struct node_usage *on_node)
+{
+	const partcap_node *node = &on_node->shape->first;
+	uint64_t restricted = times(on_node->shape->gpus,
+				    (uint64_t)node->restricted_cores_per_gpu * node->threads);
+	struct source source = cpus_by_settings(sizing, on_node);
+
+	if (restricted && source.amount > minus(node->cpus, restricted))
+		return (struct source){minus(node->cpus, restricted),
+				       "all but RestrictedCoresPerGPU for each GPU"};
+	return source;
 }
 
 /* For this share alone, which has `cpus`. */
@@ -132,6 +139,8 @@ static void explain_share(const struct sizing *sizing, uint32_t node, const stru
 		left[r] = div_down(minus(on_node->has[r],
 					 div_down(times(sources[r].amount, own.of), own.part)),
 				   on_node->has[PARTCAP_GPUS]);
+	if (!sources[PARTCAP_MEMORY].amount)
+		left[PARTCAP_MEMORY] = PARTCAP_UNCAPPED;
 	json_array_append_new(
 		why, json_of_format("For CPU jobs. On %s (%s) this leaves each GPU %s.",
 				    sizing->plan->usage->site->cluster->nodes[node].name,
@@ -146,8 +155,45 @@ static void explain_share(const struct sizing *sizing, uint32_t node, const stru
 				"`partcap init --totals exact` counts them all in one share."));
 }
 
-/* The share that suits all of `sizing->nodes`, which have GPUs. */
-static json_t *size_share(const struct sizing *sizing, json_t *why, partcap_error *error)
+/* Whether the node leaves the share a core, and some memory for it. */
+static bool has_spare(const struct sizing *sizing, const struct node_usage *on_node)
+{
+	struct fraction own = fraction_on(sizing, on_node);
+	uint64_t cpus = div_down(times(cpus_on(sizing, on_node).amount, own.part), own.of);
+
+	return cpus >= on_node->shape->first.threads &&
+	       (!site_counts_memory(sizing->plan->usage->site) ||
+		memory_on(sizing, on_node, cpus).amount >= cpus);
+}
+
+/* Under ratio one share holds for all shapes, so the larger ones leave more than they need to. */
+static void warn_of_roomier_node(const struct sizing *sizing, uint64_t cpus, json_t *why)
+{
+	const struct cluster_usage *usage = sizing->plan->usage;
+	uint64_t most = 0;
+	uint32_t roomiest = 0;
+
+	for (size_t i = 0; i < sizing->count; i++) {
+		const struct node_usage *on_node = &usage->nodes[sizing->nodes[i]];
+		struct fraction own = fraction_on(sizing, on_node);
+		uint64_t here = div_down(times(cpus_on(sizing, on_node).amount, own.part), own.of);
+
+		if (here > most)
+			roomiest = sizing->nodes[i];
+		most = max_of(most, here);
+	}
+	if (most >= cpus + usage->nodes[roomiest].shape->first.threads)
+		json_array_append_new(
+			why,
+			json_of_format("WARNING: nodes like %s could spare %s, but ratio holds all "
+				       "nodes to the smallest share and refuses larger jobs. "
+				       "`partcap init --totals exact` gives each shape its own.",
+				       usage->site->cluster->nodes[roomiest].name,
+				       word_count(most, "CPU").text));
+}
+
+/* The share that suits all of `sizing->nodes`, which have GPUs and something to spare. */
+static json_t *size_share(const struct sizing *sizing, json_t *why)
 {
 	const struct node_usage *nodes = sizing->plan->usage->nodes;
 	struct source sources[] = {{UINT64_MAX, ""}, {UINT64_MAX, ""}};
@@ -174,24 +220,21 @@ static json_t *size_share(const struct sizing *sizing, json_t *why, partcap_erro
 		if (here.amount < *memory)
 			sources[PARTCAP_MEMORY] = here;
 	}
-	if (!*cpus || *memory < *cpus) {
-		error_set(error,
-			  "nothing is left for partition %s on %s; keep less with --keep-cpus and "
-			  "--keep-memory",
-			  sizing->partition->conf->name,
-			  sizing->plan->usage->site->cluster->nodes[tightest].name);
-		return NULL;
-	}
 	*memory = round_memory(sizing->partition, *memory, *cpus);
+	if (!site_counts_memory(sizing->plan->usage->site))
+		sources[PARTCAP_MEMORY] = (struct source){
+			0, "not capped, since Slurm does not allocate it or RealMemory is not set"};
 	explain_share(sizing, tightest, sources, why);
-	return json_pack("{s:o, s:s}", "cpus", json_of_count(*cpus), "memory",
-			 word_size(*memory).text);
+	warn_of_roomier_node(sizing, *cpus, why);
+	return amounts_as_rule((uint64_t[]){max_of(*cpus, core), *memory});
 }
 
 enum which_nodes {
 	WITH_GPUS,
 	WITHOUT_GPUS,
 	WITHOUT_GPU_PARTITION,
+	WITH_SPARE,
+	WITHOUT_SPARE,
 };
 
 /* Lists such nodes of the share, of one shape or with NULL of any. Returns how many they are. */
@@ -207,7 +250,8 @@ static size_t pick_nodes(struct sizing *sizing, enum which_nodes which, const st
 		if (is_in_share && (!shape || on_node->shape == shape) &&
 		    !on_node->has[PARTCAP_GPUS] == (which == WITHOUT_GPUS) &&
 		    (which != WITHOUT_GPU_PARTITION ||
-		     !count_role(sizing->plan, on_node, FOR_GPU_JOBS)))
+		     !plan_count_role(sizing->plan, on_node, FOR_GPU_JOBS)) &&
+		    (which < WITH_SPARE || has_spare(sizing, on_node) == (which == WITH_SPARE)))
 			sizing->nodes[sizing->count++] = node;
 	}
 	return sizing->count;
@@ -223,28 +267,55 @@ static bool add_share(json_t *rules, const struct sizing *sizing, json_t *share)
 {
 	if (!json_object_get(rules, "share"))
 		return !json_object_set_new(rules, "share", share);
-	if (!json_object_get(rules, "overrides"))
-		json_object_set_new(rules, "overrides", json_array());
-	return !json_array_append_new(
-		json_object_get(rules, "overrides"),
-		json_pack("{s:o, s:o}", "nodes", picked_names(sizing), "share", share));
+	rules_add_override(rules,
+			   json_pack("{s:o, s:o}", "nodes", picked_names(sizing), "share", share));
+	return share;
+}
+
+static void skip_full_nodes(struct sizing *sizing, json_t *rules, json_t *why)
+{
+	uint64_t all = 0;
+	json_t *names;
+
+	if (!pick_nodes(sizing, WITHOUT_SPARE, NULL))
+		return;
+	/* A share cannot be written as 0 CPUs, but it can keep all that the largest node has. */
+	for (size_t i = 0; i < sizing->count; i++)
+		all = max_of(all, sizing->plan->usage->nodes[sizing->nodes[i]].has[PARTCAP_CPUS]);
+	add_share(rules, sizing,
+		  json_pack("{s:{s:o}}", "keep_per_gpu", "cpus", json_of_count(all)));
+	names = picked_names(sizing);
+	json_array_append_new(
+		why, json_of_format(
+			     "The GPUs of %s leave nothing to spare, so its jobs do not run there.",
+			     word_safe(slice_of(json_string_value(names))).text));
+	json_decref(names);
 }
 
 static void spare_plain_nodes(struct sizing *sizing, json_t *rules, json_t *why)
 {
 	uint64_t cap = member_count(json_object_get(rules, "share"), "cpus"), largest = 0;
+	uint64_t present = sizing->partition->conf->max_cpus_per_node;
+	bool is_ratio = planned_for(sizing->plan, sizing->partition)->totals == TOTALS_RATIO,
+	     keeps_cap;
 	json_t *names;
 
 	if (!pick_nodes(sizing, WITHOUT_GPUS, NULL))
 		return;
-	add_share(rules, sizing, json_pack("{s:s, s:s}", "cpus", "100%", "memory", "100%"));
 	for (size_t i = 0; i < sizing->count; i++)
 		largest = max_of(largest,
 				 sizing->plan->usage->nodes[sizing->nodes[i]].has[PARTCAP_CPUS]);
-	if (planned_for(sizing->plan, sizing->partition)->totals != TOTALS_RATIO ||
-	    largest <= cap) {
+	/* Under the other methods MaxCPUsPerNode goes, so the share must say the same. */
+	keeps_cap = !is_ratio && present && present < largest;
+	add_share(rules, sizing,
+		  json_pack("{s:o, s:s}", "cpus",
+			    keeps_cap ? json_of_count(present) : json_string("100%"), "memory",
+			    "100%"));
+	if (!is_ratio || largest <= cap) {
 		json_array_append_new(
-			why, json_string("Its nodes without GPUs keep all their CPUs and memory."));
+			why, json_of_format("Its nodes without GPUs keep all their memory, and %s.",
+					    keeps_cap ? "the present MaxCPUsPerNode"
+						      : "all their CPUs"));
 		return;
 	}
 	names = picked_names(sizing);
@@ -260,17 +331,43 @@ static void spare_plain_nodes(struct sizing *sizing, json_t *rules, json_t *why)
 	json_decref(names);
 }
 
-/* The share has no GPUs, except where that would shut the only way to them. */
+/* Whether the admin, or the names of all its partitions, say that the share is for CPU jobs alone.
+ */
+static bool is_declared_for_cpu_jobs(const struct sizing *sizing)
+{
+	const partcap_site *site = sizing->plan->usage->site;
+
+	for (size_t i = 0; !sizing->plan->wishes->cpu_partitions && i < site->partition_count; i++)
+		if (counts_in_share(sizing, &site->partitions[i]) &&
+		    !partition_named_for_cpus(&site->partitions[i]))
+			return false;
+	return true;
+}
+
+/* The share has no GPUs, except where its users might have no other way to them. */
 static void shut_gpus(struct sizing *sizing, json_t *rules, json_t *why)
 {
 	size_t all = pick_nodes(sizing, WITH_GPUS, NULL);
 	json_t *line;
+	bool shuts = pick_nodes(sizing, WITHOUT_GPU_PARTITION, NULL) < all &&
+		     is_declared_for_cpu_jobs(sizing);
 
-	if (pick_nodes(sizing, WITHOUT_GPU_PARTITION, NULL) < all)
+	if (shuts) {
 		json_object_set_new(json_object_get(rules, "share"), "gpus", json_integer(0));
+		json_array_append_new(
+			why,
+			json_string("Its jobs get no GPU, so check that AllowGroups and "
+				    "AllowAccounts let its users into a partition for GPU jobs."));
+	} else if (sizing->count < all) {
+		json_array_append_new(
+			why,
+			json_string(
+				"It keeps its GPUs, and its GPU jobs count in the share. If all "
+				"its users can use a partition for GPU jobs, add \"gpus\": 0."));
+	}
 	if (!sizing->count)
 		return;
-	if (sizing->count < all)
+	if (shuts)
 		add_share(rules, sizing, json_pack("{s:s}", "gpus", "100%"));
 	line = gpu_partition_line(sizing->plan->usage->site, sizing->nodes, sizing->count);
 	json_array_append_new(
@@ -297,9 +394,16 @@ json_t *plan_share(const struct proposal_plan *plan, const struct partition *par
 
 	/* Under ratio a partition has one MaxCPUsPerNode, and so one share for all shapes. */
 	for (size_t i = 0; ok && i < (totals ? cluster->shape_count : 1); i++)
-		if (pick_nodes(&sizing, WITH_GPUS, totals ? &cluster->shapes[i] : NULL))
-			ok = add_share(rules, &sizing, size_share(&sizing, why, error));
+		if (pick_nodes(&sizing, WITH_SPARE, totals ? &cluster->shapes[i] : NULL))
+			ok = add_share(rules, &sizing, size_share(&sizing, why));
+	if (ok && !json_object_get(rules, "share"))
+		ok = error_set(
+			error,
+			"nothing is left for partition %s on any node with GPUs; keep less with "
+			"--keep-cpus and --keep-memory",
+			partition->conf->name);
 	if (ok) {
+		skip_full_nodes(&sizing, rules, why);
 		spare_plain_nodes(&sizing, rules, why);
 		shut_gpus(&sizing, rules, why);
 	}

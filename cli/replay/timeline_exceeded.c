@@ -5,7 +5,7 @@
 #include "replay/timeline.h"
 
 /* Of one share and one resource. */
-struct share_excess {
+struct breach_sum {
 	uint64_t times, peak, share, peak_time, nodes;
 	uint32_t peak_node;
 	double node_seconds;
@@ -24,7 +24,7 @@ struct sweep {
 	uint32_t now;
 	struct breach *breaches;
 	/* For each partition of the policy, and then for gpu_nodes. */
-	struct share_excess (*excesses)[PARTCAP_RESOURCES];
+	struct breach_sum (*excesses)[PARTCAP_RESOURCES];
 };
 
 static void watch_share(struct sweep *sweep, uint32_t number, const struct node_side *side)
@@ -36,7 +36,7 @@ static void watch_share(struct sweep *sweep, uint32_t number, const struct node_
 
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		struct breach *breach = &sweep->breaches[place * PARTCAP_RESOURCES + r];
-		struct share_excess *excess = &sweep->excesses[row][r];
+		struct breach_sum *excess = &sweep->excesses[row][r];
 		uint64_t share = ledger_limit(node, side->side, r);
 		bool over = ledger_caps(node, side->side, r) && held.of[r] > share;
 
@@ -124,7 +124,7 @@ static bool run_sweep(struct sweep *sweep)
 }
 
 static json_t *excess_json(const partcap_site *site, size_t row, partcap_resource resource,
-			   const struct share_excess *excess, uint64_t sure_times)
+			   const struct breach_sum *excess, uint64_t sure_times)
 {
 	const partcap_policy *policy = site->policy;
 	const struct partition_policy *owner =

@@ -63,9 +63,10 @@ def test_under_ratio(start, page):
 def test_the_rollout(start):
     Path("/var/log/slurm/partcap.jsonl").unlink(missing_ok=True)
     with Accounting() as database:
-        cluster = start(database.settings + SITE, "plugin")
-        for options in "-c2", "--mem=100G", "--mem=700G":
-            assert cluster.run(f"srun -n1 {options} true").ok
+        cluster = start(database.settings + "AccountingStorageTRES=gres/gpu\n" + SITE, "plugin")
+        for options in "-c2", "--gres=gpu:1 -c10 --mem=100G", "--mem=700G":
+            assert cluster.run(f"srun -n1 {options} sleep 2").ok
+        assert wait_until(lambda: cluster.run("sacct -aXnP -o State").text.count("COMPLETED") == 3, 30)
         follow(cluster, "docs/rollout.md")
 
 

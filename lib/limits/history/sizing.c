@@ -80,8 +80,8 @@ bool sizing_measure(const struct history *history, struct slice type, struct gpu
 
 			if (gpus <= 0)
 				continue;
-			samples[use->jobs++] =
-				(struct sample){(double)job->total[r] / gpus, gpus * job->seconds};
+			samples[use->jobs++] = (struct sample){clamp_u32(job->total[r]) / gpus,
+							       gpus * job->seconds};
 			use->gpu_seconds += gpus * job->seconds;
 		}
 		use->of[r] = distribution_of(samples, use->jobs);
@@ -97,9 +97,9 @@ bool sizing_measure(const struct history *history, struct slice type, struct gpu
 uint64_t sizing_keep(const struct gpu_use *use, partcap_resource resource)
 {
 	const struct distribution *held = &use->of[resource];
-	double keep = held->at[KEPT_QUANTILE] > held->mean ? held->at[KEPT_QUANTILE] : held->mean;
 
-	return keep < UINT32_MAX ? (uint64_t)(keep + 1 - ROUNDING) : UINT32_MAX;
+	return max_of((uint64_t)(held->at[KEPT_QUANTILE] + 1 - ROUNDING),
+		      (uint64_t)(held->mean + .5));
 }
 
 bool sizing_is_past_even_part(const struct history *history, const struct history_job *job)
