@@ -92,6 +92,8 @@ def test_gpu_nodes_that_cannot_work_on_the_cluster_is_not_valid(site, keys, clus
 
 @pytest.mark.parametrize("policy, cluster, note", [
     ({"gpu_nodes": KEEP}, snapshot([NODES, SMALL]), "more than some nodes can keep: s1 has 32 CPUs"),
+    ({"gpu_nodes": {**KEEP, "overrides": [{"nodes": "n2", "keep_per_gpu": {"memory": "1T"}}]}}, snapshot(),
+     "gpu_nodes.overrides[0].keep_per_gpu.memory is more than some nodes can keep: n2 has"),
     ({"gpu_nodes": {"keep_per_gpu": {"cpus": 48}}}, snapshot(), "leaves CPU jobs no share of nodes like n1"),
     ({"gpu_nodes": {**KEEP, "overrides": [override(gpu_type="H100")]}}, snapshot(),
      "gpu_nodes.overrides[0] picks no node with a GPU"),

@@ -14,43 +14,62 @@ static bool exceeds_node(const struct keep *keep, partcap_resource resource)
 	return keep->total[resource] > shape_has(keep->group->shape).of[resource];
 }
 
+/* The key of the policy from which these nodes take their keep. */
+static struct word key_of(const partcap_site *site, const struct keep *keep,
+			  partcap_resource resource)
+{
+	const struct partition_policy *rules = site->all_nodes->rules;
+	const char *place = rules->name;
+	struct word key;
+	struct text text = text_open(key.text, sizeof(key.text));
+
+	for (size_t i = 0; i < rules->override_count; i++)
+		if (keep->group->overrides >> i & 1 && rules->overrides[i].terms.keep.of[resource])
+			place = rules->overrides[i].path.text;
+	text_add(&text, "%s.keep_per_gpu.%s", place, share_keys[resource]);
+	return key;
+}
+
+static void report_too_large(struct audit *audit, const struct keep *keep,
+			     partcap_resource resource, bool fits_elsewhere)
+{
+	const struct shape *shape = keep->group->shape;
+
+	audit_fix(audit, "lower it%s", fits_elsewhere ? " for such nodes" : "");
+	audit_found(audit, fits_elsewhere ? ADVICE : BREAKS, "keep-exceeds-node",
+		    "%s is more than %s can keep: %s has %s, but would keep %s for its %s, "
+		    "so CPU jobs get no share of it",
+		    key_of(audit->site, keep, resource).text,
+		    fits_elsewhere ? "some nodes" : "any node", node_of(audit->site, keep),
+		    word_amount(resource, shape_has(shape).of[resource]).text,
+		    word_amount(resource, keep->total[resource]).text,
+		    word_count(shape->gpus, "GPU").text);
+}
+
 static void audit_keep(struct audit *audit, partcap_resource resource)
 {
 	const partcap_site *site = audit->site;
 	const struct keep *too_large = NULL, *takes_all = NULL;
 	bool fits_somewhere = false;
 
-	for (size_t i = site->all_nodes->group_count; i--;) {
+	for (size_t i = 0; i < site->all_nodes->group_count; i++) {
 		const struct keep *keep = &site->keeps[i];
 
 		if (!keep->group->shape->gpus)
 			continue;
 		fits_somewhere |= !exceeds_node(keep, resource);
-		if (exceeds_node(keep, resource))
+		if (!too_large && exceeds_node(keep, resource))
 			too_large = keep;
-		else if (!keep->group->share[resource])
+		if (!takes_all && !keep->group->share[resource])
 			takes_all = keep;
 	}
 	if (too_large) {
-		audit_fix(audit, "lower keep_per_gpu.%s%s", share_keys[resource],
-			  fits_somewhere ? " for such nodes with an override" : "");
-		audit_found(
-			audit, fits_somewhere ? ADVICE : BREAKS, "keep-exceeds-node",
-			"gpu_nodes.keep_per_gpu.%s is more than %s: %s has %s, but would keep %s "
-			"for its %s, "
-			"so CPU jobs get no share of it",
-			share_keys[resource],
-			fits_somewhere ? "some nodes can keep" : "any node can keep",
-			node_of(site, too_large),
-			word_amount(resource, shape_has(too_large->group->shape).of[resource]).text,
-			word_amount(resource, too_large->total[resource]).text,
-			word_count(too_large->group->shape->gpus, "GPU").text);
+		report_too_large(audit, too_large, resource, fits_somewhere);
 	} else if (takes_all) {
-		audit_fix(audit, "if CPU jobs should have a share there, lower keep_per_gpu.%s",
-			  share_keys[resource]);
+		audit_fix(audit, "lower it, if CPU jobs should have a share there");
 		audit_found(audit, ADVICE, "keep-leaves-nothing",
-			    "gpu_nodes.keep_per_gpu.%s leaves CPU jobs no share of nodes like %s",
-			    share_keys[resource], node_of(site, takes_all));
+			    "%s leaves CPU jobs no share of nodes like %s",
+			    key_of(site, takes_all, resource).text, node_of(site, takes_all));
 	}
 }
 
@@ -67,7 +86,7 @@ static void audit_memory(struct audit *audit)
 {
 	const struct partition *untracked = NULL, *no_default = NULL;
 
-	for (size_t i = audit->site->partition_count; i--;) {
+	for (size_t i = 0; i < audit->site->partition_count; i++) {
 		const struct partition *partition = &audit->site->cpu_job_partitions[i];
 
 		if (!caps_any(partition, PARTCAP_MEMORY))
