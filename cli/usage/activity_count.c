@@ -92,20 +92,23 @@ static bool count_hold(struct cluster_usage *usage, struct entry *entry, const j
 {
 	struct partition_usage *held = usage_find(usage, node, entry->partition);
 	struct node_usage *on_node = &usage->nodes[node];
-	bool by_partition = held && held->preemptible;
-	bool by_qos =
-		qos_yields_to_gpu_jobs(entry->activity, on_node, member_text(entry->job, "qos")) ||
-		(entry->hold.standing.borrows &&
-		 usage->site->cluster->settings.preempt_type == PARTCAP_PREEMPT_BY_QOS);
+	bool by_qos = usage->site->cluster->settings.preempt_type == PARTCAP_PREEMPT_BY_QOS;
+	bool yields =
+		(held && held->preemptible) || (by_qos && entry->hold.standing.borrows) ||
+		qos_yields_to_gpu_jobs(entry->activity, on_node, member_text(entry->job, "qos"));
 	struct hold hold = entry->hold;
 
-	usage_add(usage, node, entry->partition, hold.amounts);
-	for (int r = 0; by_qos && !by_partition && r < PARTCAP_RESOURCES; r++)
-		on_node->preemptible[r] = plus(on_node->preemptible[r], hold.amounts[r]);
+	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
+		on_node->used[r] = plus(on_node->used[r], hold.amounts[r]);
+		on_node->preemptible[r] =
+			plus(on_node->preemptible[r], yields ? hold.amounts[r] : 0);
+		if (held)
+			held->used[r] = plus(held->used[r], hold.amounts[r]);
+	}
 	entry->lacks_tokens |= !count_tokens(held, entry->job, hold.amounts);
 	count_gpus(on_node, member_text(given, "gres"), &hold);
 	hold.cores = sockets_add(on_node, held, given, usage->site->cluster->nodes[node].gres);
-	if (!by_partition && !by_qos)
+	if (!yields)
 		cores_add_all(&on_node->kept_busy, &hold.cores);
 	hold.standing.side = side_on_node(on_node, held, hold.standing);
 	/* The wrapper keeps a suspended job's CPUs in the share, since it will resume. */

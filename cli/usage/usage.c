@@ -128,35 +128,6 @@ void usage_close(struct cluster_usage *usage)
 	*usage = (struct cluster_usage){0};
 }
 
-static void count_amounts(struct cluster_usage *usage, uint32_t node,
-			  const struct partition *partition, const uint64_t *amounts,
-			  uint64_t (*change)(uint64_t, uint64_t))
-{
-	struct partition_usage *held = usage_find(usage, node, partition);
-	struct node_usage *on_node = &usage->nodes[node];
-
-	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
-		on_node->used[r] = change(on_node->used[r], amounts[r]);
-		if (!held)
-			continue;
-		held->used[r] = change(held->used[r], amounts[r]);
-		if (held->preemptible)
-			on_node->preemptible[r] = change(on_node->preemptible[r], amounts[r]);
-	}
-}
-
-void usage_add(struct cluster_usage *usage, uint32_t node, const struct partition *partition,
-	       const uint64_t *amounts)
-{
-	count_amounts(usage, node, partition, amounts, plus);
-}
-
-void usage_remove(struct cluster_usage *usage, uint32_t node, const struct partition *partition,
-		  const uint64_t *amounts)
-{
-	count_amounts(usage, node, partition, amounts, minus);
-}
-
 json_t *usage_group_nodes(const struct cluster_usage *usage, const struct node_group *group)
 {
 	uint32_t *numbers = calloc((size_t)group->node_count + 1, sizeof(*numbers));
@@ -182,7 +153,6 @@ struct gpu_count node_gpus_count(const struct node_usage *on_node)
 {
 	const struct keep *given = on_node->ledger->keep;
 	struct ledger_node view = *on_node->ledger;
-	struct hold past = {0};
 	struct keep keep = {0};
 
 	view.keep = &keep;
@@ -195,10 +165,7 @@ struct gpu_count node_gpus_count(const struct node_usage *on_node)
 						     ? given->of_kind[i][r]
 						     : (double)on_node->gpu_needs[r];
 	}
-	/* `replay` enters amounts alone, since accounting does not say which GPUs a job had. */
-	if (!view.hold_count)
-		hold_add_gpus(&past, &view, GPU_WHOLE, slice_of(NULL), on_node->used[PARTCAP_GPUS]);
-	return gpus_count(&view, &past);
+	return gpus_count(&view, NULL);
 }
 
 uint64_t node_stranded_gpus(const struct node_usage *on_node)

@@ -66,11 +66,6 @@ static inline struct partition_usage *usage_find(const struct cluster_usage *usa
 	return NULL;
 }
 
-/* `partition` may be NULL, or not have the node: the amounts then count for the node alone. */
-void usage_add(struct cluster_usage *usage, uint32_t node, const struct partition *partition,
-	       const uint64_t *amounts);
-void usage_remove(struct cluster_usage *usage, uint32_t node, const struct partition *partition,
-		  const uint64_t *amounts);
 /* The nodes of a group, as a host list. */
 json_t *usage_group_nodes(const struct cluster_usage *usage, const struct node_group *group);
 
