@@ -88,6 +88,11 @@ bool cli_open_in_force(struct setting *setting, const struct options *options)
 		setting->cluster = cli_load_cluster(options, LIVE_ONLY);
 		return apply_policy(setting, setting->cluster);
 	}
+	/* That this host or user cannot read the file says nothing about slurmctld. */
+	if (fault.unreadable && (cli_is_configless() || !access(cli_policy_file(options), F_OK))) {
+		tell_policy_fault(&fault, options->policy);
+		return false;
+	}
 	if (!options->policy) {
 		setting->cluster = options->cluster ? partcap_cluster_load(options->cluster, NULL)
 						    : live_read_cluster(&(partcap_error){0});

@@ -44,9 +44,9 @@ static enum status present(const struct options *options, json_t *result)
 /* A file that kept its old figures would go on saying that all is well. */
 static void export_failure(const struct options *options, const struct setting *setting)
 {
-	json_t *result =
-		json_pack("{s:I, s:b, s:b}", "time", (json_int_t)time(NULL), "complete", false,
-			  "policy_uses_last_good", *setting->policy_fault.text != '\0');
+	json_t *result = json_pack("{s:I, s:b, s:o*}", "time", (json_int_t)time(NULL), "complete",
+				   false, "policy_uses_last_good",
+				   *setting->policy_fault.text ? json_true() : NULL);
 
 	export_metrics(result, options->argc ? options->argv[0] : NULL);
 	json_decref(result);

@@ -160,7 +160,9 @@ static void print_lent(const json_t *status)
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
 			total[r] = plus(total[r], lent[r]);
 	}
-	if (total[PARTCAP_CPUS] || total[PARTCAP_MEMORY])
+	for (int r = 0; r < PARTCAP_RESOURCES; r++)
+		total[r] = or_else(total[r], PARTCAP_UNCAPPED);
+	if (total[PARTCAP_CPUS] != PARTCAP_UNCAPPED || total[PARTCAP_MEMORY] != PARTCAP_UNCAPPED)
 		printf("Lent: %s.\n", word_amounts(total).text);
 }
 

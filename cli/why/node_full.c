@@ -15,6 +15,7 @@ struct shortage {
 	uint64_t rest;			/* what the other sides' shares leave of the node */
 	int largest;			/* of the other sides, the one that holds most */
 	uint64_t of_largest;
+	uint64_t gpus, node_gpus; /* the job's, and all of the node's */
 	bool asks_for_gpus, wants_all;
 };
 
@@ -59,6 +60,8 @@ static struct shortage shortage_on(const struct inquiry *inquiry,
 				    .free = queued_job_finds(job, on_node, r),
 				    .borrowed = held_by(on_node->ledger, SIDE_BORROWERS, r),
 				    .rest = on_node->has[r],
+				    .gpus = room->needs.of[PARTCAP_GPUS],
+				    .node_gpus = on_node->has[PARTCAP_GPUS],
 				    .asks_for_gpus = job->resolved.gpus.count,
 				    .wants_all = r == PARTCAP_MEMORY &&
 						 resolved_wants_all_memory(&job->resolved)};
@@ -115,6 +118,13 @@ static void answer_beside_shares(const struct shortage *shortage, const char *su
 			   "%s. That request is more than the %s that the shares leave, so it "
 			   "waits for %s to end.",
 			   sum, word_amount(r, shortage->rest).text, holders.text);
+	else if (shortage->gpus && times(shortage->needs, shortage->node_gpus) >
+					   times(shortage->rest, shortage->gpus))
+		answer_set(answer, "nodes-full", THE_SPLIT,
+			   "%s. The shares leave each GPU %s, which is less than it asks for, and "
+			   "other GPU jobs hold %s.",
+			   sum, word_amount(r, shortage->rest / shortage->node_gpus).text,
+			   word_amount(r, shortage->own).text);
 	else
 		answer_set(answer, "nodes-full", NOT_THE_SPLIT,
 			   "%s: other GPU jobs hold %s, and the shares leave %s for all of them.%s",

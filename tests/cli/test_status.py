@@ -198,6 +198,7 @@ def test_a_shard_job_takes_its_gpu_from_the_share(site, shards):
 
 @pytest.mark.parametrize("cpu_gb, gpu_gb, asked_gb, by_split, words", [
     (608, 380, 30, False, "other GPU jobs hold 380G"),
+    (608, 300, 110, True, "The shares leave each GPU 99.83G"),
     (608, 0, 500, True, "more than the 399.35G that the shares leave"),
     (990, 0, 30, True, "jobs of partition cpu hold 990G, which is more than their share"),
     (1, 1000, 30, False, "no share is in its way")])
