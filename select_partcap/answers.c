@@ -2,14 +2,16 @@
 #include "answers.h"
 
 #include "estimates.h"
+#include "waiting.h"
 
 #define BF_WINDOW 1440
 
-/* The job that backfill was last answered for. */
+/* The job that backfill was last answered for, in one of its partitions. */
 static struct latest {
 	uint32_t job_id;
-	struct queue *queue; /* NULL while it was only refused */
-	char *sched_nodes;   /* the record's, at the last call */
+	const part_record_t *partition; /* only to compare */
+	struct queue *queue;		/* NULL while it was only refused */
+	char *sched_nodes;		/* the record's, at the last call */
 	/* The last answer, until the next call shows what has become of it: */
 	struct answer answer;
 	bitstr_t *nodes;
@@ -40,6 +42,18 @@ static void note_starts(time_t **starts, time_t start)
 			(*starts)[i] = start;
 }
 
+static time_t start_told(const struct answer *answer)
+{
+	return MAX(answer->start, answer->adopted);
+}
+
+static void note_as_first(void)
+{
+	latest.first = latest.answer;
+	FREE_NULL_BITMAP(latest.first_nodes);
+	latest.first_nodes = latest.nodes ? bit_copy(latest.nodes) : NULL;
+}
+
 static void note_reservation(time_t start)
 {
 	struct queue *queue = latest.queue;
@@ -57,19 +71,23 @@ static void note_reservation(time_t start)
 	bit_or(queue->reserved, latest.nodes);
 }
 
-/* Any answer may have become a plan, so all count in the starts by which other jobs are barred. */
-static void settle_answer(const job_record_t *job, bool is_cleared)
+/*
+ * Any answer may have become a plan, so each counts in the starts that loans must respect. Where
+ * the record does not show it, backfill has kept the last answer if that is within its window.
+ */
+static void settle_answer(const job_record_t *job, bool record_shows_it)
 {
-	time_t start = MAX(latest.answer.start, latest.answer.adopted);
+	time_t start = start_told(&latest.answer);
 	time_t window =
 		60 * (time_t)scheduler_option(slurm_conf.sched_params, "bf_window", BF_WINDOW);
 
 	note_starts(&first_starts, start);
 	if (!latest.queue->turn.is_aside)
 		note_starts(&latest.queue->starts, start);
-	if (is_cleared ? start <= time(NULL) + window
-		       : xstrcmp(job->sched_nodes, latest.sched_nodes) != 0)
-		note_reservation(is_cleared ? start : MAX(start, job->start_time));
+	if (!record_shows_it && start <= time(NULL) + window)
+		note_reservation(start);
+	else if (record_shows_it && xstrcmp(job->sched_nodes, latest.sched_nodes))
+		note_reservation(MAX(start, job->start_time));
 	FREE_NULL_BITMAP(latest.nodes);
 }
 
@@ -80,8 +98,9 @@ static void remember_width(struct waiting *waiting, const struct turn_plan *plan
 
 	if (latest.first.crosses || latest.plan_crosses) {
 		waiting->crossed_in = cycle;
-		waiting->was_overtaken |= is_own_turn && waiting->own_start &&
-					  plan->start > MAX(waiting->own_start, time(NULL)) + PLAN_SLACK;
+		waiting->was_overtaken |=
+			is_own_turn && waiting->own_start &&
+			plan->start > MAX(waiting->own_start, time(NULL)) + PLAN_SLACK;
 	} else if (!is_own_turn) {
 		return;
 	}
@@ -92,29 +111,27 @@ static void remember_width(struct waiting *waiting, const struct turn_plan *plan
 		waiting->own_start = plan->start;
 }
 
-static void remember_plan(job_record_t *job, uint64_t cycle, bool is_cleared)
+static void remember_plan(job_record_t *job, uint64_t cycle, bool record_shows_it)
 {
-	const struct turn_plan *restored = job->part_ptr_list ? estimate_find(job, cycle) : NULL;
-	bool record_shows_it =
-		!is_cleared && !(restored && job->start_time == restored->shown_start);
-	struct waiting *waiting = waiting_open(job->job_id);
+	struct waiting *waiting = waiting_open(job->job_id, latest.queue->turn.side);
 	struct turn_plan *plan = waiting_open_plan(waiting, cycle);
 	const struct answer *answer = &latest.first;
+	time_t shown = record_shows_it ? job->start_time : start_told(answer);
 
-	xfree(plan->sched_nodes);
-	plan->shown_start = record_shows_it ? job->start_time : MAX(answer->start, answer->adopted);
-	if (record_shows_it)
-		plan->sched_nodes = xstrdup(job->sched_nodes);
-	else if (latest.first_nodes && (latest.has_plan || !is_cleared))
-		plan->sched_nodes = bitmap2node_name(latest.first_nodes);
-	plan->start = answer->adopted && plan->shown_start <= answer->adopted ? answer->start
-									      : plan->shown_start;
-	if (!latest.first_nodes)
-		return;
-	remember_width(waiting, plan, cycle);
-	FREE_NULL_BITMAP(plan->nodes);
-	plan->nodes = latest.first_nodes;
-	latest.first_nodes = NULL;
+	/* Of two partitions of one side, the earlier plan counts. */
+	if (!plan->shown_start || (shown && shown < plan->shown_start)) {
+		plan->shown_start = shown;
+		plan->start = answer->adopted && shown <= answer->adopted ? answer->start : shown;
+		xfree(plan->sched_nodes);
+		if (record_shows_it)
+			plan->sched_nodes = xstrdup(job->sched_nodes);
+		else if (latest.has_plan)
+			plan->sched_nodes = bitmap2node_name(latest.first_nodes);
+		FREE_NULL_BITMAP(plan->nodes);
+		plan->nodes = latest.first_nodes ? bit_copy(latest.first_nodes) : NULL;
+	}
+	if (latest.first_nodes)
+		remember_width(waiting, plan, cycle);
 }
 
 void answers_follow(const job_record_t *next, uint64_t cycle, bool is_cleared)
@@ -122,15 +139,19 @@ void answers_follow(const job_record_t *next, uint64_t cycle, bool is_cleared)
 	job_record_t *job = latest.job_id ? find_job_record(latest.job_id) : NULL;
 
 	if (job && IS_JOB_PENDING(job) && job->details) {
+		bool goes_on = job == next && job->part_ptr == latest.partition && !is_cleared;
+		/* The record of a job with several partitions shows the earliest of their plans. */
+		bool record_shows_it = goes_on || (!is_cleared && !job->part_ptr_list);
+
 		if (latest.nodes)
-			settle_answer(job, is_cleared);
-		if (job == next && !is_cleared)
+			settle_answer(job, record_shows_it);
+		if (goes_on)
 			return;
 		if (latest.queue)
-			remember_plan(job, cycle, is_cleared);
+			remember_plan(job, cycle, record_shows_it);
 		/* Backfill blanks the estimate of a job that it is refused. */
-		if (!is_cleared && (!latest.queue || job->part_ptr_list))
-			estimate_restore(job, cycle);
+		if (!is_cleared && job != next && (!latest.queue || job->part_ptr_list))
+			estimate_restore(job);
 	}
 	forget_latest();
 }
@@ -181,11 +202,13 @@ time_t *answers_copy_starts(void)
 void answers_note_refusal(const job_record_t *job)
 {
 	latest.job_id = job->job_id;
+	latest.partition = job->part_ptr;
 }
 
 void answers_note(const struct call *call, struct queue *queue, const struct answer *answer)
 {
 	latest.job_id = call->job->job_id;
+	latest.partition = call->job->part_ptr;
 	latest.queue = queue;
 	latest.length = length_of(call->job);
 	latest.answer = answer ? *answer : (struct answer){0};
@@ -193,11 +216,8 @@ void answers_note(const struct call *call, struct queue *queue, const struct ans
 	latest.sched_nodes = xstrdup(call->job->sched_nodes);
 	FREE_NULL_BITMAP(latest.nodes);
 	latest.nodes = answer ? bit_copy(call->nodes) : NULL;
-	if (latest.has_plan)
-		return;
-	latest.first = latest.answer;
-	FREE_NULL_BITMAP(latest.first_nodes);
-	latest.first_nodes = answer ? bit_copy(call->nodes) : NULL;
+	if (!latest.has_plan)
+		note_as_first();
 }
 
 void answers_note_start(void)
@@ -211,7 +231,7 @@ void answers_note_barred(const job_record_t *job, time_t adopted)
 		return;
 	latest.answer = (struct answer){.start = time(NULL), .adopted = adopted, .crosses = true};
 	if (!latest.has_plan)
-		latest.first = latest.answer;
+		note_as_first();
 }
 
 void answers_close(void)

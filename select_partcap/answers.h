@@ -21,7 +21,7 @@ void answers_begin_cycle(void);
 
 /* Whether backfill has asked about this job in this queue just before. */
 bool answers_are_about(const job_record_t *job, const struct queue *queue);
-/* Whether backfill has kept a plan of this job, and goes on with its next task or partition. */
+/* Whether backfill has kept a plan of this job, and goes on with its next task. */
 bool answers_have_plan(void);
 /* The start that backfill will take for this answer, at least. */
 time_t answers_lift(const struct call *call, time_t start);

@@ -2,6 +2,7 @@
 #include "estimates.h"
 
 #include "queues.h"
+#include "waiting.h"
 
 #define BF_INTERVAL 30
 
@@ -9,39 +10,29 @@
 static bitstr_t *marked;
 static time_t marks_expire;
 
-static bool is_aside(job_record_t *job, const part_record_t *record, struct queue *queue)
+static bool restore_from(job_record_t *job, const part_record_t *record, struct queue *queue)
 {
-	(void)job;
+	const struct turn_plan *plan = waiting_find_plan(
+		waiting_find(job->job_id, queue->turn.side), queue->turn.last_cycle);
+
 	(void)record;
-	return queue->turn.is_aside;
-}
-
-const struct turn_plan *estimate_find(job_record_t *job, uint64_t cycle)
-{
-	const struct waiting *waiting = waiting_find(job->job_id);
-	const struct turn_plan *last = NULL;
-
-	for (size_t i = 0; waiting && i < waiting->plan_count; i++)
-		if (waiting->plans[i].cycle < cycle &&
-		    (!last || waiting->plans[i].cycle > last->cycle))
-			last = &waiting->plans[i];
-	return last && last->shown_start && job->priority && job_has_queue(job, is_aside) ? last
-											  : NULL;
+	if (!queue->turn.is_aside || !plan || !plan->shown_start ||
+	    (job->start_time && job->start_time <= plan->shown_start))
+		return false;
+	job->start_time = MAX(plan->shown_start, slurmctld_diag_stats.bf_when_last_cycle);
+	xfree(job->sched_nodes);
+	job->sched_nodes = xstrdup(plan->sched_nodes);
+	return false;
 }
 
 /*
  * Where another of the job's partitions has its turn, backfill takes the estimate for one that it
  * has just made, and shows the earlier of the two. But bf_one_resv_per_job would reserve nothing.
  */
-void estimate_restore(job_record_t *job, uint64_t cycle)
+void estimate_restore(job_record_t *job)
 {
-	const struct turn_plan *plan = job->start_time ? NULL : estimate_find(job, cycle);
-
-	if (!plan || (job->part_ptr_list && scheduler_has("bf_one_resv_per_job")))
-		return;
-	job->start_time = MAX(plan->shown_start, slurmctld_diag_stats.bf_when_last_cycle);
-	if (!job->sched_nodes)
-		job->sched_nodes = xstrdup(plan->sched_nodes);
+	if (job->priority && !(job->part_ptr_list && scheduler_has("bf_one_resv_per_job")))
+		job_has_queue(job, restore_from);
 }
 
 /* As _handle_planned() has it. */

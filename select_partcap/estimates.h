@@ -6,11 +6,10 @@
 #ifndef PARTCAP_ESTIMATES_H
 #define PARTCAP_ESTIMATES_H
 
-#include "waiting.h"
+#include "compat.h"
 
-/* The plan that the job shows while its queue is set aside in that cycle, or NULL. */
-const struct turn_plan *estimate_find(job_record_t *job, uint64_t cycle);
-void estimate_restore(job_record_t *job, uint64_t cycle);
+/* Shows the job's plan from a queue that is set aside, unless its record has an earlier one. */
+void estimate_restore(job_record_t *job);
 
 /* When a cycle has begun: marks the nodes that the queues set aside have reserved, and no others.
  */

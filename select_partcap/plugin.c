@@ -293,6 +293,7 @@ int select_p_job_fini(job_record_t *job)
 	if (tracking_can_read(job)) {
 		state_lock();
 		tracking_remove(job);
+		tracking.jobs_ended++;
 		state_release();
 	}
 	return cons_tres.job_fini(job);

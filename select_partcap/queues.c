@@ -140,7 +140,7 @@ static bool may_exceed_side(const struct width *width, struct queue *queue)
 
 bool job_is_wide(job_record_t *job, const part_record_t *record, struct queue *queue)
 {
-	const struct waiting *waiting = waiting_find(job->job_id);
+	const struct waiting *waiting = waiting_find(job->job_id, queue->turn.side);
 	struct width width;
 
 	if (queue->turn.side == SIDE_BORROWERS)
@@ -173,14 +173,8 @@ static bool note_request(job_record_t *job, const part_record_t *record, struct 
 
 static bool note_width(job_record_t *job, const part_record_t *record, struct queue *queue)
 {
-	bool is_new = MAX(job->details->submit_time, job->details->begin_time) >= queue->turn_began;
-	bool is_known = is_new ? queue->has_new_jobs : queue->turn.has_narrow_jobs;
-
-	if (!is_known && is_open(record) && job_gets_plan(job) &&
-	    !job_is_wide(job, record, queue)) {
-		queue->turn.has_narrow_jobs = true;
-		queue->has_new_jobs |= is_new;
-	}
+	if (!queue->turn.has_narrow_jobs && is_open(record) && job_gets_plan(job))
+		queue->turn.has_narrow_jobs = !job_is_wide(job, record, queue);
 	return false;
 }
 
@@ -199,7 +193,7 @@ void queues_survey(void)
 		struct queue *queue = queues.all[i];
 
 		queue->gres = 0;
-		queue->has_jobs = queue->has_new_jobs = queue->turn.has_narrow_jobs = false;
+		queue->has_jobs = queue->turn.has_narrow_jobs = false;
 	}
 	/* Twice, since a job's width depends on what the other sides ask for. */
 	list_for_each_ro(job_list, survey_job, &(queue_test_fn *){note_request});
@@ -214,7 +208,6 @@ static void forget_nodes(struct queue *queue)
 	xfree(queue->starts);
 	xfree(queue->starts_before);
 	queue->is_blocked = false;
-	queue->turn_began = 0;
 }
 
 static void remove_queue(size_t index)
@@ -253,7 +246,6 @@ void queues_begin_cycle(uint64_t cycle)
 
 		if (queue->turn.is_aside)
 			continue;
-		queue->turn_began = slurmctld_diag_stats.bf_when_last_cycle;
 		xfree(queue->starts_before);
 		queue->starts_before = queue->starts;
 		queue->starts = NULL;

@@ -15,12 +15,10 @@ struct queue {
 	bitstr_t *nodes; /* NULL where they are not known */
 	uint64_t gres;	 /* what its jobs ask for, as translate_gres() has it */
 	bool has_jobs;
-	bool has_new_jobs; /* narrow ones, which its last turn has not seen */
 	/* One node of each kind, by its number in the ledger. None until they are needed. */
 	uint32_t *samples;
 	size_t sample_count;
 	/* From its last turn. The arrays have each node's first planned start, or 0. */
-	time_t turn_began;
 	time_t *starts, *starts_before;
 	bitstr_t *reserved;
 	/* In a pass of the main scheduler, once its first job must wait: the nodes kept for it. */

@@ -35,8 +35,8 @@ static void count_short_nodes(struct call *call, bitstr_t *planned)
 
 	memcpy(hold.amounts, need.of, sizeof(hold.amounts));
 	for (int i = 0; (record = next_node_in(planned, &i)); i++)
-		if (!admit_hold(call, record, &hold) && call->limited_as_cpu_job && lending_is_on() &&
-		    tracking_node(record))
+		if (!admit_hold(call, record, &hold) && call->limited_as_cpu_job &&
+		    lending_is_on() && tracking_node(record))
 			call->refused_loan = lending_judge(tracking_node(record), &hold);
 }
 

@@ -12,6 +12,7 @@ extern struct tracking {
 	int *indexes;		/* and the other way */
 	int index_count;
 	uint64_t changes; /* it grows with each change to the ledger */
+	uint64_t jobs_ended;
 } tracking;
 
 #define NO_NODE UINT32_MAX

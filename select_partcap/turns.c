@@ -27,6 +27,7 @@
 #include "pass.h"
 #include "release.h"
 #include "share.h"
+#include "waiting.h"
 #include "wide.h"
 
 /* _will_run_test() ends jobs in batches. The first is of this many seconds, and each next doubles.
@@ -68,7 +69,7 @@ static int set_aside(void *item, void *tested)
 	if (!job_has_queue(job, takes_part))
 		job->preempt_in_progress = true;
 	if (job != tested && (job->preempt_in_progress || job->part_ptr_list))
-		estimate_restore(job, cycle.number);
+		estimate_restore(job);
 	return 0;
 }
 

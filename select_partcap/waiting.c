@@ -5,22 +5,23 @@
 
 static struct waiting *buckets[BUCKETS];
 
-struct waiting *waiting_find(uint32_t job_id)
+struct waiting *waiting_find(uint32_t job_id, int side)
 {
 	struct waiting *waiting = buckets[job_id % BUCKETS];
 
-	while (waiting && waiting->job_id != job_id)
+	while (waiting && (waiting->job_id != job_id || waiting->side != side))
 		waiting = waiting->next;
 	return waiting;
 }
 
-struct waiting *waiting_open(uint32_t job_id)
+struct waiting *waiting_open(uint32_t job_id, int side)
 {
-	struct waiting *waiting = waiting_find(job_id);
+	struct waiting *waiting = waiting_find(job_id, side);
 
 	if (!waiting) {
 		waiting = xmalloc(sizeof(*waiting));
-		*waiting = (struct waiting){.next = buckets[job_id % BUCKETS], .job_id = job_id};
+		*waiting = (struct waiting){
+			.next = buckets[job_id % BUCKETS], .job_id = job_id, .side = side};
 		buckets[job_id % BUCKETS] = waiting;
 	}
 	return waiting;

@@ -18,12 +18,15 @@ struct turn_plan {
 	/* Only for a job that may take from another side: */
 	bitstr_t *nodes;
 	bitstr_t *clear;      /* the nodes on which backfill would have started it */
+	uint64_t jobs_ended;  /* the ledger's count, when it would have */
 	time_t *starts_ahead; /* with --time-min: each node's first start among the jobs ahead */
 };
 
+/* A job that names partitions of several sides has one of these for each side. */
 struct waiting {
 	struct waiting *next;
 	uint32_t job_id;
+	int side;
 	bool was_planned, crosses;	 /* by its last plan */
 	bool was_overtaken;		 /* by another side, so it stays wide */
 	uint64_t crossed_in, wide_since; /* cycles; 0 for none */
@@ -32,8 +35,8 @@ struct waiting {
 	size_t plan_count;
 };
 
-struct waiting *waiting_find(uint32_t job_id);
-struct waiting *waiting_open(uint32_t job_id);
+struct waiting *waiting_find(uint32_t job_id, int side);
+struct waiting *waiting_open(uint32_t job_id, int side);
 /* `waiting` may be NULL. A plan is valid until the next one of that job is opened. */
 struct turn_plan *waiting_find_plan(const struct waiting *waiting, uint64_t cycle);
 struct turn_plan *waiting_open_plan(struct waiting *waiting, uint64_t cycle);

@@ -5,15 +5,13 @@
 #include "guard.h"
 #include "waiting.h"
 
-/* The nodes on which a job of the queue may be planned. The caller frees them. */
+/* Any job's end can move the queue's plans to other nodes, so it wants them all. To be freed. */
 static bitstr_t *wanted_by(const struct queue *queue)
 {
-	bitstr_t *wanted = bit_alloc(node_record_count);
+	bitstr_t *wanted = queue->nodes ? bit_copy(queue->nodes) : bit_alloc(node_record_count);
 
-	for (int i = 0; i < node_record_count; i++)
-		if (!queue->nodes || (queue->has_new_jobs && bit_test(queue->nodes, i)) ||
-		    (queue->starts && queue->starts[i]))
-			bit_set(wanted, i);
+	if (!queue->nodes)
+		bit_not(wanted);
 	return wanted;
 }
 
@@ -24,9 +22,14 @@ static bool stands_in_way(const struct queue *queue, const struct call *call)
 	       (!queue->nodes || bit_overlap_any(queue->nodes, call->nodes));
 }
 
-static const struct turn_plan *plan_in_turn_of(const struct queue *queue, const job_record_t *job)
+static const struct waiting *waiting_of(const struct call *call)
 {
-	return waiting_find_plan(waiting_find(job->job_id), queue->turn.last_cycle);
+	return waiting_find(call->job->job_id, call->standing.side);
+}
+
+static const struct turn_plan *plan_in_turn_of(const struct queue *queue, const struct call *call)
+{
+	return waiting_find_plan(waiting_of(call), queue->turn.last_cycle);
 }
 
 /*
@@ -35,7 +38,7 @@ static const struct turn_plan *plan_in_turn_of(const struct queue *queue, const 
  */
 void wide_drop_unreached(struct call *call)
 {
-	const struct waiting *waiting = waiting_find(call->job->job_id);
+	const struct waiting *waiting = waiting_of(call);
 
 	for (size_t q = 0; waiting && waiting->wide_since && q < queues.count; q++) {
 		const struct queue *queue = queues.all[q];
@@ -44,7 +47,7 @@ void wide_drop_unreached(struct call *call)
 		bitstr_t *wanted;
 
 		if (!stands_in_way(queue, call) || waiting->wide_since >= queue->turn.last_cycle ||
-		    plan_in_turn_of(queue, call->job))
+		    plan_in_turn_of(queue, call))
 			continue;
 		width = call_width(call, call->min_nodes);
 		wanted = wanted_by(queue);
@@ -63,7 +66,7 @@ static const struct turn_plan *later_plan(const struct call *call, time_t start)
 
 	for (size_t q = 0; q < queues.count; q++) {
 		const struct turn_plan *plan = stands_in_way(queues.all[q], call)
-						       ? plan_in_turn_of(queues.all[q], call->job)
+						       ? plan_in_turn_of(queues.all[q], call)
 						       : NULL;
 
 		if (plan && plan->start > (later ? later->start : start))
@@ -78,7 +81,7 @@ static const struct turn_plan *later_plan(const struct call *call, time_t start)
  */
 static const struct turn_plan *confirmed_later_plan(const struct call *call, time_t start)
 {
-	const struct waiting *waiting = waiting_find(call->job->job_id);
+	const struct waiting *waiting = waiting_of(call);
 	const struct turn_plan *later = later_plan(call, start);
 
 	for (size_t i = 0; later && i < waiting->plan_count; i++) {
@@ -92,20 +95,14 @@ static const struct turn_plan *confirmed_later_plan(const struct call *call, tim
 
 static bool all_turns_start_it(const struct call *call)
 {
-	bool agree = true;
+	for (size_t q = 0; q < queues.count; q++) {
+		const struct turn_plan *plan = plan_in_turn_of(queues.all[q], call);
 
-	for (size_t q = 0; agree && q < queues.count; q++) {
-		const struct turn_plan *plan = plan_in_turn_of(queues.all[q], call->job);
-		bitstr_t *wanted;
-
-		if (!stands_in_way(queues.all[q], call) ||
-		    (plan && plan->start && plan->start <= time(NULL)))
-			continue;
-		wanted = wanted_by(queues.all[q]);
-		agree = !bit_overlap_any(wanted, call->nodes);
-		FREE_NULL_BITMAP(wanted);
+		if (stands_in_way(queues.all[q], call) &&
+		    !(plan && plan->start && plan->start <= time(NULL)))
+			return false;
 	}
-	return agree;
+	return true;
 }
 
 /* A job that only the jobs beside it make wide may fit its side sooner, and keeps its place there.
@@ -143,17 +140,32 @@ time_t wide_adopt(struct call *call, bitstr_t *offered, time_t start)
 	return call->job->start_time = later ? later->start : now + 2;
 }
 
-/*
- * Backfill lengthens a job with --time-min up to the next plan of this turn. So the job starts in
- * the turn whose plan on the node comes first.
- */
-static void clear_by_turn(bitstr_t *wanted, const struct turn_plan *own,
-			  const struct turn_plan *other)
+static bool was_clear_before(const struct waiting *waiting, const struct turn_plan *later, int node)
+{
+	for (size_t i = 0; i < waiting->plan_count; i++) {
+		const struct turn_plan *plan = &waiting->plans[i];
+
+		if (plan->cycle < later->cycle && plan->clear && bit_test(plan->clear, node))
+			return true;
+	}
+	return false;
+}
+
+/* Takes out of `wanted` the nodes on which the other turn would have started the job too. */
+static void clear_by_turn(bitstr_t *wanted, const struct waiting *waiting,
+			  const struct turn_plan *own, const struct turn_plan *other)
 {
 	for (int i = 0; other && other->clear && next_node_in(other->clear, &i); i++) {
 		time_t here = own->starts_ahead ? own->starts_ahead[i] : 0;
 		time_t there = other->starts_ahead ? other->starts_ahead[i] : 0;
 
+		/* After a job's end that turn gets another say, but only one: jobs end all the
+		 * time. */
+		if (other->jobs_ended != tracking.jobs_ended &&
+		    !was_clear_before(waiting, other, i))
+			continue;
+		/* Backfill lengthens a job with --time-min up to the next plan that this turn has.
+		 */
 		if (!there || (here && here <= there))
 			bit_clear(wanted, i);
 	}
@@ -161,11 +173,13 @@ static void clear_by_turn(bitstr_t *wanted, const struct turn_plan *own,
 
 static void guard_other_turns(struct guard *guard, const struct call *call, uint64_t cycle)
 {
-	struct turn_plan *own = waiting_open_plan(waiting_open(call->job->job_id), cycle);
+	struct waiting *waiting = waiting_open(call->job->job_id, call->standing.side);
+	struct turn_plan *own = waiting_open_plan(waiting, cycle);
 
 	if (!own->clear)
 		own->clear = bit_alloc(node_record_count);
 	bit_or(own->clear, call->nodes);
+	own->jobs_ended = tracking.jobs_ended;
 	if (call->job->time_min && !own->starts_ahead)
 		own->starts_ahead = answers_copy_starts();
 	for (size_t q = 0; q < queues.count; q++) {
@@ -174,7 +188,7 @@ static void guard_other_turns(struct guard *guard, const struct call *call, uint
 		if (!stands_in_way(queues.all[q], call))
 			continue;
 		wanted = wanted_by(queues.all[q]);
-		clear_by_turn(wanted, own, plan_in_turn_of(queues.all[q], call->job));
+		clear_by_turn(wanted, waiting, own, plan_in_turn_of(queues.all[q], call));
 		guard_add(guard, call, queues.all[q], wanted);
 		FREE_NULL_BITMAP(wanted);
 	}

@@ -8,6 +8,7 @@ from throwaway import wait_until
 pytestmark = needs_plugin
 # The share is 16 CPUs of each node. The floor is all 8 GPUs, so only busy GPUs' CPUs are lent.
 CONF = """DefMemPerCPU=100
+PriorityType=priority/basic
 NodeName=n[1-2] Sockets=1 CoresPerSocket=32 RealMemory=64000 Gres=gpu:4
 PartitionName=all Default=YES Nodes=ALL
 """

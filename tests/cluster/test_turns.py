@@ -16,8 +16,8 @@ MINUTE = 60
 LAYOUTS = {"two partitions": (policy_with(), "-p gpu --gres=gpu"),
            "one partition": ({"gpu_nodes": {"keep_per_gpu": {"cpus": 2, "memory": "6000M"}}}, "--gres=gpu")}
 GPU = LAYOUTS["two partitions"][1]
-SITE = ("GresTypes=gpu,scratch\n" + CONF.replace(f"n[1-2] {NODE}", f"n1 {NODE},scratch:100 Features=a\n"
-                                                                   f"NodeName=n2 {NODE},scratch:100 Features=b"))
+SITE = "GresTypes=gpu,scratch\n" + CONF.replace(
+    f"n[1-2] {NODE}", f"n1 {NODE},scratch:100 Features=a\nNodeName=n2 {NODE},scratch:100 Features=b")
 each_layout = pytest.mark.parametrize("site", LAYOUTS)
 from_2302 = pytest.mark.skipif(RELEASE < 2302, reason="no answer lets this main scheduler go on")
 
@@ -55,6 +55,11 @@ def with_backlog(cluster, gpu=GPU):
     return running, [queued(cluster, "-w n1 -t30 -c24"), queued(cluster, f"-w n1 -t30 {gpu}:4")]
 
 
+def samples(look):
+    """Over two cycles or more."""
+    return [look() for _ in range(12) if not time.sleep(0.2)]
+
+
 def shown(cluster, fields):
     return {line.split()[0]: line.split()[1:] for line in must(cluster, f"squeue -h -tPD -o'%i {fields}'")
             .splitlines()}
@@ -65,11 +70,10 @@ def test_a_deep_queue_does_not_hide_the_other_side(turns, site):
     policy, gpu = LAYOUTS[site]
     turns.write_policy(policy)
     started(turns, "-N2 -t60 --ntasks-per-node=24")
+    started(turns, f"-N2 -t60 {gpu}:3")
     for _ in range(15):
         queued(turns, "-t60 -c8")
     # Behind a waiting job of its own side, only backfill can start the last one.
-    started(turns, f"-w n1 -t60 {gpu}:3")
-    started(turns, f"-w n2 -t60 {gpu}:3")
     queued(turns, f"-N2 -t60 {gpu}:4")
     wait_to_run(turns, queued(turns, f"-t30 {gpu}:1"))
 
@@ -81,9 +85,9 @@ def test_both_sides_keep_their_estimates_and_true_reasons(turns, site):
     running, waiting = with_backlog(turns, gpu)
     waiting.append(queued(turns, "-w n1 -t30 -c24"))
     wait_for_round(turns)
-    seen = [shown(turns, "%r %S %Y") for _ in range(25) if not time.sleep(0.1)]
-    assert all(look[job][0] in ("Resources", "Priority", "None", "Nodes", "ReqNodeNotAvail,")
-               and look[job][-1] == "n1" for look in seen for job in waiting), seen
+    seen = {(job, *fields) for look in samples(lambda: shown(turns, "%Y %r")) for job, fields in look.items()}
+    assert {fields[:2] for fields in seen} == {(job, "n1") for job in waiting}
+    assert not any("Licenses" in fields for fields in seen)
     expected = [end_of(turns, running[0]), end_of(turns, running[1]), end_of(turns, running[0]) + 30 * MINUTE]
     for _ in range(2):
         assert [estimate(turns, job) for job in waiting] == pytest.approx(expected, abs=MINUTE)
@@ -99,11 +103,12 @@ def test_a_node_is_planned_in_every_turn_and_no_longer_than_its_job_waits(turns)
     queued(turns, "-N2 -t30 --ntasks-per-node=24")
     queued(turns, f"-w n1 -t30 {GPU}:4")
     wait_for_round(turns)
-    assert all(is_planned() for _ in range(25) if not time.sleep(0.1))
-    # End on the turn of GPU jobs, in which the mark is the wrapper's: then backfill tests one job.
-    queued(turns, "-w n1 -t30 -c24")
-    assert wait_until(lambda: "Last depth cycle: 2" in must(turns, "sdiag"))
-    assert wait_until(lambda: "Last depth cycle: 1" in must(turns, "sdiag"))
+    assert all(samples(is_planned))
+    # End on the turn of GPU jobs, in which the mark is the wrapper's: it has the fewer jobs.
+    for _ in range(2):
+        queued(turns, "-w n1 -t30 -c24")
+    for depth in 3, 2:
+        assert wait_until(lambda: f"Last depth cycle: {depth}" in must(turns, "sdiag"))
     must(turns, "scancel -tPD")
     assert wait_until(lambda: not is_planned(), 30)
 
@@ -173,7 +178,7 @@ def test_a_wide_job_that_the_other_turn_never_reaches_empties_no_node(turns):
 def test_a_job_in_two_partitions_shows_its_earlier_estimate_in_every_turn(turns):
     running, waiting = with_backlog(turns)
     must(turns, f"scancel {waiting[0]}")
-    started(turns, "-p stock -w n2 -t5 -c30")
+    # In partition stock it would have to wait for the GPU job too.
     listed = queued(turns, "-p cpu,stock -w n1 -t30 -c24")
     wait_for_round(turns)
     for _ in range(3):

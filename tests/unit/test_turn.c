@@ -22,7 +22,7 @@ static bool meet(const struct turn *one, const struct turn *other)
 /* A bit for each of the first `count` queues that the cycle sets aside. */
 static unsigned choose(size_t count, uint64_t cycle)
 {
-	struct turn *turns[QUEUES];
+	struct turn *turns[QUEUES] = {0};
 	unsigned aside = 0;
 	bool sets_aside;
 
@@ -66,8 +66,10 @@ END_TEST
 START_TEST(competitors_never_share_a_cycle_and_none_waits_for_ever)
 {
 	random_start(_i);
-	for (size_t i = 0; i < QUEUES; i++)
-		made[i] = queue((int)pick(4), 1U << pick(8) | 1U << pick(8));
+	for (size_t i = 0; i < QUEUES; i++) {
+		made[i] = queue((int)pick(4), 1U << pick(8));
+		made[i].nodes |= 1U << pick(8);
+	}
 	for (uint64_t cycle = 1; cycle < 100; cycle++) {
 		made[pick(QUEUES)].turn.has_narrow_jobs ^= true;
 		choose(QUEUES, cycle);
@@ -90,8 +92,8 @@ END_TEST
 
 /* From the first in Slurm's queue to the last. */
 static const struct rank ranks[] = {
-	{true, 1, 1, 9, 9},  {false, 2, 1, 9, 9}, {false, 1, 2, 9, 9},
-	{false, 1, 1, 8, 9}, {false, 1, 1, 9, 8}, {false, 1, 1, 9, 9},
+	{9, 1, 1, 9, true},  {9, 2, 1, 9, false}, {9, 1, 2, 9, false},
+	{8, 1, 1, 9, false}, {9, 1, 1, 8, false}, {9, 1, 1, 9, false},
 };
 
 START_TEST(jobs_rank_as_in_slurms_queue)

@@ -6,12 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What sort_job_queue2() goes by, in its order. An array's tasks have the array's id. */
+/* What sort_job_queue2() goes by. An array's tasks have the array's id. */
 struct rank {
-	bool in_reservation;
-	uint32_t tier, priority;
 	int64_t submitted;
-	uint32_t job_id;
+	uint32_t tier, priority, job_id;
+	bool in_reservation;
 };
 
 bool rank_is_above(const struct rank *one, const struct rank *other);
