@@ -3,11 +3,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "live/setting.h"
 #include "live/live.h"
 #include "site/snapshot.h"
+
+/* Under root's umask the file may be closed to slurmctld, and the Lua route then refuses jobs. */
+static void warn_if_private(const char *file)
+{
+	struct stat status;
+
+	if (!strcmp(basename(file), PARTCAP_SNAPSHOT_FILE) && !stat(file, &status) &&
+	    !status.st_uid && !(status.st_mode & S_IROTH))
+		cli_fail("not everybody can read %s; make sure that SlurmUser can: chmod a+r %s",
+			 file, file);
+}
 
 /* Leaves a file that is up to date alone, so that slurmctld does not read it again. */
 static enum status save(const char *file, char *text)
@@ -21,6 +33,8 @@ static enum status save(const char *file, char *text)
 	saved = (old && old_length == length && !memcmp(old, text, length)) ||
 		file_replace(file, text, length, &error);
 	free(old);
+	if (saved)
+		warn_if_private(file);
 	return saved ? STATUS_WELL : cli_fail("%s", error.text);
 }
 

@@ -150,7 +150,7 @@ static void put_holds(json_t *object, const slurm_job_info_t *job, const partcap
 
 /*
  * gres_select_util_job_set_defs() writes DefCpuPerGPU and DefMemPerGPU into the job as gpu:N, even
- * where the job has a --mem that replaces them. What a user gave starts with "gres".
+ * where the job has a -c or --mem that replaces them. What a user gave starts with "gres".
  */
 static const char *given_per_gpu(const char *list)
 {
@@ -232,6 +232,10 @@ static partcap_request request_of(const slurm_job_info_t *job)
 		request.memory = job->mem_per_tres ? memory_of_total(&request, &asked)
 						   : value_memory(job->pn_min_memory);
 	infer_from_listing(&request, job->bitflags & JOB_NTASKS_SET);
+	/* Slurm shows 1 for a job with no -c, and such a job gets DefCpuPerGPU. */
+	if (!(job->bitflags & JOB_CPUS_SET) && request.cpus_per_task == 1 &&
+	    request_asks_for_gpus(&request))
+		request.cpus_per_task = 0;
 	return request;
 }
 

@@ -8,12 +8,12 @@
 
 #define BF_RESOLUTION 60
 
-/* Another waiting job. It points into itself. */
+/* Another waiting job. */
 struct rival {
 	const json_t *job;
 	partcap_request request;
-	struct queued_job queued;
-	bool ranks_above; /* the one asked about */
+	struct queued_job *queued; /* points into `request` */
+	bool ranks_above;	   /* the one asked about */
 };
 
 /* How a rival stands to that job on one node. */
@@ -59,7 +59,7 @@ static bool rival_open(struct rival *rival, const struct inquiry *inquiry, const
 	rival->ranks_above = rank_is_above(&its, &own);
 	rival->job = job;
 	rival->request = activity_request(job);
-	return queued_job_open(&rival->queued, inquiry->waiting.usage, partition, &rival->request);
+	return queued_job_open(rival->queued, inquiry->waiting.usage, partition, &rival->request);
 }
 
 /* The wrapper sees more of a job than Slurm shows, and can find it wide where this does not. */
@@ -82,7 +82,7 @@ static bool is_wide(struct queued_job *queued, const json_t *job,
 
 static enum rivalry rivalry_on(struct inquiry *inquiry, struct rival *rival, uint32_t node)
 {
-	struct queued_job *own = &inquiry->waiting, *its = &rival->queued;
+	struct queued_job *own = &inquiry->waiting, *its = rival->queued;
 	const struct node_usage *on_node = &own->usage->nodes[node];
 	const struct partition_usage *ours = usage_find(own->usage, node, own->partition);
 	const struct partition_usage *theirs = usage_find(own->usage, node, its->partition);
@@ -168,7 +168,8 @@ static bool keeps_node(struct inquiry *inquiry, struct plans *plans, struct riva
 static bool find_plans(struct inquiry *inquiry, enum node_state state, struct plans *plans)
 {
 	const json_t *other;
-	struct rival rival;
+	struct queued_job queued;
+	struct rival rival = {.queued = &queued};
 	size_t index;
 
 	for (uint32_t node = 0; node < inquiry->waiting.usage->node_count; node++)
@@ -248,7 +249,7 @@ static int64_t common_node(const struct inquiry *inquiry, const struct rival *ri
 {
 	for (uint32_t node = 0; node < inquiry->waiting.usage->node_count; node++)
 		if (inquiry->rooms[node].state == HAS_ROOM &&
-		    usage_find(inquiry->waiting.usage, node, rival->queued.partition))
+		    usage_find(inquiry->waiting.usage, node, rival->queued->partition))
 			return node;
 	return -1;
 }
@@ -265,7 +266,8 @@ static struct queue_ahead look_ahead(struct inquiry *inquiry)
 	bool goes_on = main_scheduler_goes_on(inquiry->waiting.usage->site->cluster);
 	struct queue_ahead ahead = {0};
 	struct rank best = {0}, rank;
-	struct rival rival;
+	struct queued_job queued;
+	struct rival rival = {.queued = &queued};
 	const json_t *other;
 	size_t index;
 
@@ -279,8 +281,8 @@ static struct queue_ahead look_ahead(struct inquiry *inquiry)
 		rivalry = node < 0 ? SAME_SIDE : rivalry_on(inquiry, &rival, (uint32_t)node);
 		ahead.tried += rivalry != OWN_TURN;
 		ahead.tried_in_partition +=
-			rivalry != OWN_TURN && rival.queued.partition == inquiry->waiting.partition;
-		rank = rank_of(other, rival.queued.partition);
+			rivalry != OWN_TURN && queued.partition == inquiry->waiting.partition;
+		rank = rank_of(other, queued.partition);
 		if (node < 0 || (rivalry == OWN_TURN && goes_on) ||
 		    (ahead.first && !rank_is_above(&rank, &best)))
 			continue;

@@ -199,12 +199,22 @@ static bool answer_by_comment(struct inquiry *inquiry, struct answer *answer)
 	return true;
 }
 
-static bool has_room_only_by_loans(const struct inquiry *inquiry)
+/*
+ * The wrapper's comment is about the share on the nodes where the job is planned. So it does not
+ * say why the job gets no loan, or no other node.
+ */
+static bool comment_covers_room(const struct inquiry *inquiry)
 {
-	for (size_t node = 0; node < inquiry->waiting.usage->node_count; node++)
-		if (inquiry->rooms[node].state == HAS_ROOM && !inquiry->rooms[node].needs_loan)
-			return false;
-	return true;
+	const partcap_cluster *cluster = inquiry->waiting.usage->site->cluster;
+	const char *planned = member_text(inquiry->job, "planned_nodes");
+	uint64_t count;
+	bool is_planned = hostlist_size(planned, &count) && count;
+
+	for (size_t node = 0; node < cluster->node_count; node++)
+		if (inquiry->rooms[node].state == HAS_ROOM && !inquiry->rooms[node].needs_loan &&
+		    (!is_planned || hostlist_has(planned, cluster->nodes[node].name)))
+			return true;
+	return false;
 }
 
 /* Returns the state that the answer rests on. */
@@ -214,7 +224,7 @@ static enum node_state answer_in_partition(struct inquiry *inquiry, struct answe
 	bool is_blind = member_is_true(inquiry->activity, "jobs_hidden") &&
 			state > OUT_OF_SERVICE && state != SHARE_FULL;
 
-	if (state == HAS_ROOM && !is_blind && has_room_only_by_loans(inquiry) &&
+	if (state == HAS_ROOM && !is_blind && !comment_covers_room(inquiry) &&
 	    answer_by_plans(inquiry, state, answer))
 		return state;
 	if ((state == HAS_ROOM || state == UNSUITED || is_blind) &&

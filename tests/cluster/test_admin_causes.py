@@ -52,6 +52,14 @@ def test_hidden_nodes_or_partitions_are_named(start, hidden):
     assert "partcap_status_complete 0" in done.text
 
 
+def test_a_snapshot_that_slurmctld_may_not_read_gets_a_note(split, tmp_path):
+    for umask, noted in ("022", False), ("027", True):
+        file = tmp_path / "partcap.cluster.json"
+        file.unlink(missing_ok=True)
+        said = must(split, f"sh -c 'umask {umask}; {BUILD}/partcap snapshot {file}'")
+        assert ("chmod a+r" in said) == noted
+
+
 def settled_queue(cluster):
     """The jobs that wait once no job has started in a turn of each side."""
     seen = []
