@@ -73,4 +73,5 @@ def test_slurms_commands_need_the_folder_but_not_the_wrapper():
 def test_the_manual_is_installed():
     pages = run("man", "--where", "partcap", "partcap.json", "job_submit_partcap").split()
     assert [Path(page).parent.name for page in pages] == ["man1", "man5", "man8"]
-    assert Path("/usr/share/doc/partcap/install.md").read_text() == Path("docs/install.md").read_text()
+    for page in [Path("CONTRIBUTING.md"), *Path("docs").glob("*.md")]:
+        assert Path("/usr/share/doc/partcap", page.name).read_text() == page.read_text()
