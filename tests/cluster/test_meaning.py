@@ -72,7 +72,7 @@ def task_count(options):
 
 
 def suggestions(text):
-    return [found for line in text.splitlines() if re.search("Ask for|pread the job", line)
+    return [found for line in text.splitlines() if re.search("Ask for|pread the job|Or stay", line)
             for found in re.findall(r"--[\w=:.-]*\w(?: --[\w=:.-]*\w)*", line)]
 
 

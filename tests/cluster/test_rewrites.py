@@ -78,13 +78,81 @@ def test_a_script_that_repeats_one_thread_a_core_runs_or_is_told_what_to_change(
     assert output.splitlines().count("task") == 2, f"{told}\n{output}"
 
 
-@pytest.mark.parametrize("options, step, least", [("-n1 -c2", "-n1 -c2", 16), ("-n4", "--exact -n1", 8)])
-def test_a_step_gets_its_memory_once_it_does_as_told(start, route, options, step, least):
+def write_script(cluster, text):
+    (cluster.out / "inner").write_text(f"#!/bin/sh\n{text}\n")
+    (cluster.out / "inner").chmod(0o755)
+    return "./inner"
+
+
+def test_a_step_gets_its_memory(start, route):
     cluster = start(SPLIT, route, POLICY)
-    told, output = batch(cluster, f"{options} --mem-per-cpu=8G",
-                         f"srun {step} --mem-per-cpu=8G {STEP_MEMORY}")
-    assert "Add --mem-per-cpu=8G to each srun" in told
-    assert int(re.search(r"mem=(\d+)G", output)[1]) >= least, output
+    for options, step, least in ("-n1 -c2", "-n1 -c2", 16), ("-n4", "--exact -n1", 8), ("-n4", "", 32):
+        script = f"srun {step} {STEP_MEMORY}"
+        for script in script, write_script(cluster, script):
+            told, output = batch(cluster, f"{options} --mem-per-cpu=8G", script)
+            assert int(re.search(r"mem=(\d+)G", output)[1]) >= least, f"{script}: {told}\n{output}"
+
+
+def test_steps_run_side_by_side_once_they_do_as_told(start, route):
+    cluster = start(SPLIT, route, POLICY)
+    # Each step ends only once all four have started.
+    script = ("for i in 1 2 3 4; do srun --exact -n1 {} sh -c "
+              "'touch up.$0; until [ $(ls up.* | wc -l) = 4 ]; do sleep .1; done; echo task' $i & done; wait")
+    told, output = batch(cluster, "-N1 -n4 --mem-per-cpu=8G", script.format(""))
+    assert output is None and "Add --mem-per-cpu=8G to each srun" in told
+    told, output = batch(cluster, "-N1 -n4 --mem-per-cpu=8G", script.format("--mem-per-cpu=8G"))
+    assert output.splitlines().count("task") == 4, f"{told}\n{output}"
+
+
+def test_one_thread_a_core_in_a_second_file_or_in_srun_runs_as_advised(start, route):
+    cluster = start(SPLIT, route, POLICY)
+    inner = write_script(cluster, "srun --hint=nomultithread echo task")
+    assert batch(cluster, "-n2 --hint=nomultithread", inner)[1].splitlines().count("task") == 2
+    told, output = batch(cluster, "-n2 -c2 --hint=nomultithread", inner)
+    assert output is None and "off each srun" in told
+    output = batch(cluster, suggestions(told)[0], write_script(cluster, "srun echo task"))[1]
+    assert output.splitlines().count("task") == 2
+    told = cluster.run("srun --hint=nomultithread --mem=20G echo task").text
+    assert "[steps-would-break]" in told
+    assert "task" in cluster.run(f"srun {suggestions(told)[0]} echo task").text.splitlines()
+
+
+def test_advice_names_no_partition_that_is_closed_to_the_user(start, route):
+    closed = {"owners": "AllowGroups=daemon", "admins": "RootOnly=YES", "broken": "State=DOWN"}
+    lines = "".join(f"PartitionName={name} Nodes=n1 {setting}\n" for name, setting in closed.items())
+    conf = SPLIT.replace("PartitionName=gpu", f"{lines}PartitionName=gpu")
+    rules = {name: {"require_gpu": True} for name in closed}
+    cluster = start(conf, route, {"partitions": {**POLICY["partitions"], **rules}})
+    told = cluster.sbatch("--gres=gpu:1").text
+    assert "partition gpu takes the job" in told and held_by(cluster, suggestions(told)[0])[1]
+
+
+def test_each_gpu_brings_its_default_whatever_the_tasks(start, route):
+    cluster = start(SPLIT, route, {"partitions": {"gpu": {"per_gpu": {"cpus": 8, "default": {"cpus": 8}}}}})
+    for options in "--gres=gpu:2 --ntasks-per-node=2", "-n2 --gpus-per-task=1", "-N1 -n4 --gpus=2":
+        job = queued(cluster, f"-p gpu {options}")
+        wait_to_run(cluster, job)
+        assert sum(cpus for cpus, _, _ in amounts(cluster, job)) == 16, options
+        cluster.cancel()
+
+
+def test_a_job_cannot_keep_other_users_off_a_split_node(start, route):
+    cluster = start(SPLIT, route, POLICY)
+    for kind in ["user", "mcs"] + ["topo"] * (RELEASE >= 2405):
+        assert f"Leave out --exclusive={kind}." in cluster.sbatch(f"--exclusive={kind}").text
+    job = queued(cluster, "-H -p main --exclusive=user")
+    assert not cluster.run(f"scontrol update JobId={job} Partition=cpu").ok
+
+
+@needs_plugin
+def test_a_rewritten_job_still_starts_after_an_update_of_its_tasks(start):
+    cluster = start(SPLIT, "plugin", POLICY)
+    job = queued(cluster, "-H --mem=20G")
+    assert not cluster.run(f"scontrol update JobId={job} NumTasks=2").ok
+    offer = re.search("It passes with (.*) added", cluster.decisions()[-1]["message"])[1]
+    must(cluster, f"scontrol update JobId={job} NumTasks=2 {offer}", "alice")
+    must(cluster, f"scontrol release {job}", "alice")
+    wait_to_run(cluster, job)
 
 
 def test_srun_without_a_task_count_starts_one_task_or_is_told_to_add_it(start, route):

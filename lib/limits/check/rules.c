@@ -58,15 +58,28 @@ static bool names_cpus(const struct resolved_request *resolved)
 	       resolved->whole_node;
 }
 
-/* Whether its tasks alone take all the CPUs that `each` for a GPU would bring. */
-static bool tasks_fill(const struct resolved_request *resolved, uint64_t each)
+uint64_t gpu_default_for_task(const struct resolved_request *resolved, uint64_t each)
 {
-	uint64_t gpus = 0;
+	const struct gpu_request *gpus = &resolved->gpus;
+	uint64_t tasks = all_tasks(resolved), cpus = 0, core = resolved->partition->widest_core;
+	uint64_t on_node = or_else(resolved->tasks_per_node, div_up(tasks, resolved->min_nodes));
 
-	for (size_t i = 0; i < resolved->gpus.count; i++)
-		gpus = plus(gpus, resolved_gpus_total(resolved, &resolved->gpus.asks[i]));
-	return all_tasks(resolved) > resolved->min_nodes &&
-	       all_tasks(resolved) >= times(gpus, each);
+	if (tasks <= resolved->min_nodes && (tasks == 1 || !gpus_are_per(gpus, PER_TASK)) &&
+	    !resolved->request->tasks_per_core && !resolved->request->threads_per_core)
+		return 0;
+	for (const struct gpu_ask *ask = gpus->asks; ask < gpus->asks + gpus->count; ask++) {
+		if (ask->count[PER_TASK])
+			cpus = plus(cpus, times(each, ask->count[PER_TASK]));
+		else if (ask->count[PER_JOB])
+			cpus = plus(cpus, div_down(times(each, ask->count[PER_JOB]), tasks));
+		else
+			cpus = plus(cpus, div_down(times(each, resolved_gpus_each(resolved, ask)),
+						   on_node));
+	}
+	/* Slurm would round each task up to whole cores. */
+	if (resolved->tasks_per_core || resolved->request->threads_per_core)
+		cpus = resolved->request->threads_per_core == 1 ? cpus / core : cpus / core * core;
+	return resolved_asks_overcommit(resolved) ? 1 : min_of(max_of(cpus, 1), UINT16_MAX - 2);
 }
 
 uint64_t gpu_default_due(const struct resolved_request *resolved, const struct node_group *group,
@@ -88,7 +101,7 @@ uint64_t gpu_default_due(const struct resolved_request *resolved, const struct n
 	if (resource == PARTCAP_CPUS && allowed != UINT64_MAX)
 		allowed = allowed / core * core;
 	allowed = min_of(allowed, or_else(group->gpu_default.of[resource], UINT64_MAX));
-	if (resource == PARTCAP_CPUS && tasks_fill(resolved, allowed))
+	if (resource == PARTCAP_CPUS && gpu_default_for_task(resolved, allowed) == 1)
 		return 0;
 	return gpus->count && allowed != UINT64_MAX ? allowed : 0;
 }
@@ -179,7 +192,7 @@ bool footprint_is_safe(const struct node_footprint *footprint, struct fault *fau
 	    resolved->partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)
 		return set_fault(fault, footprint, FAULT_SHARES_CPUS, PARTCAP_CPUS);
 	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
-		if (group->gpu_default.of[r] && resolved->origin == SUBMITTED &&
+		if (group->gpu_default.of[r] && footprint->lands && resolved->origin == SUBMITTED &&
 		    gpu_default_due(resolved, group, r))
 			return set_fault(fault, footprint, FAULT_NEEDS_DEFAULT, r);
 	if (exact && group->capped[PARTCAP_MEMORY] && resolved->origin == SUBMITTED &&

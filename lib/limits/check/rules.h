@@ -66,6 +66,11 @@ uint64_t unraised_memory_per_cpu(const struct partition *partition);
 /* The share's memory over its CPUs, under any method. */
 uint64_t fair_memory_per_cpu(const struct partition *partition);
 
+/*
+ * The --cpus-per-task that gives a job `each` CPUs a GPU; 1 where its tasks take them already. 0
+ * for a job with one task a node and no option for cores, for which --cpus-per-gpu does that.
+ */
+uint64_t gpu_default_for_task(const struct resolved_request *resolved, uint64_t each);
 /* The per_gpu default that a request is due on a group, or 0. */
 uint64_t gpu_default_due(const struct resolved_request *resolved, const struct node_group *group,
 			 partcap_resource resource);

@@ -49,10 +49,10 @@ static bool say_suggestions(struct submission *submission, const struct partitio
 
 /* `other` takes the job with these options. */
 static void offer_partition(struct submission *submission, const struct partition *other,
-			    const char *options)
+			    const struct move *move)
 {
 	message_other_partition(submission->verdict, &submission->lead_attempt->found,
-				other->conf->name, options);
+				other->conf->name, move);
 	submission->verdict->offers_partition = true;
 }
 
@@ -76,7 +76,7 @@ static void advise(struct submission *submission, enum code code)
 	bool misplaced = is_in_wrong_partition(found);
 	bool keeps_gpus = misplaced && found->unraised.gpus.count;
 	struct suggestions here;
-	char options[OPTIONS_SIZE];
+	struct move move;
 	const struct partition *other;
 
 	/* No other options would spare the script its change, which the refusal has named. */
@@ -88,15 +88,15 @@ static void advise(struct submission *submission, enum code code)
 	    say_suggestions(submission, attempt->partition, found))
 		return;
 	other = suggest_partition(submission->site, found->partition, submission->request,
-				  &submission->budget, options);
-	if (other && *options)
-		offer_partition(submission, other, options);
+				  &submission->budget, &move);
+	if (other && *move.options)
+		offer_partition(submission, other, &move);
 	else if (other && keeps_gpus)
 		offer_less_in(submission, other);
 	if ((other && keeps_gpus) || (!misplaced && code != CODE_GPUS_OVER_SHARE))
 		return;
 	suggest_requests(attempt->partition, found, &submission->budget, &here);
-	if (*options)
+	if (*move.options)
 		message_staying(submission->verdict, found, &here);
 	else
 		message_suggestions(submission->verdict, found, &here);

@@ -9,6 +9,7 @@
 #include "decide/update_apply.h"
 #include "decide/update_check.h"
 #include "decide/update_edits.h"
+#include "decide/update_start.h"
 #include "decide/update_tokens.h"
 
 /* Offers the CPUs that would make the update safe, in the fields that an owner may set. */
@@ -16,6 +17,7 @@ static void suggest_update(partcap_verdict *verdict, const struct update *update
 			   const struct unsafe_update *unsafe)
 {
 	partcap_request fuller = *update->change;
+	const struct update mended = {update->site, update->job, &fuller};
 	struct budget budget = budget_for(unsafe->partition->group_count);
 	struct draft draft;
 	struct repair repair;
@@ -46,8 +48,8 @@ static void suggest_update(partcap_verdict *verdict, const struct update *update
 			text_add(&text, " MinMemoryCPU=%" PRIu64, to->memory.mb);
 		}
 	}
-	if (text.length && !update_find_unsafe(&(struct update){update->site, update->job, &fuller},
-					       verdict->mode, &other))
+	if (text.length && !update_find_unsafe(&mended, verdict->mode, &other) &&
+	    !update_leaves_stuck(&mended, unsafe->partition))
 		verdict_say(verdict, "An update is never rewritten. It passes with %s added.",
 			    fields);
 	else
@@ -189,6 +191,9 @@ static void decide_update(const partcap_site *site, const partcap_request *job,
 	}
 	if (!decision->count)
 		verdict_start(&verdict[decision->count++], job, PARTCAP_MODE_OFF);
+	if (!partcap_decision_status(decision) && modes & 1U << PARTCAP_MODE_ENFORCE &&
+	    update_refuse_stuck(&update, &targets, verdict))
+		decision->count = 1;
 	if (changed.partition)
 		decision_require_wrapper(site, changed.partition, job, decision);
 	if (partcap_decision_status(decision))

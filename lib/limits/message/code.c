@@ -32,6 +32,7 @@ const char *code_name(enum code code)
 		[CODE_REWRITE_NEEDED] = "rewrite-needed",
 		[CODE_UPDATE_UNSAFE] = "update-unsafe",
 		[CODE_UPDATE_UNSEEN] = "update-unseen",
+		[CODE_UPDATE_NEVER_STARTS] = "update-never-starts",
 		[CODE_EDIT_WOULD_FOLLOW] = "edit-would-follow",
 	};
 

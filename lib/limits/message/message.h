@@ -22,7 +22,7 @@ void message_broken_steps(partcap_verdict *verdict, const struct check *found,
 bool message_suggestions(partcap_verdict *verdict, const struct check *found,
 			 const struct suggestions *offers);
 void message_other_partition(partcap_verdict *verdict, const struct check *found, const char *name,
-			     const char *options);
+			     const struct move *move);
 /* After that, what would pass in the job's own partition. */
 void message_staying(partcap_verdict *verdict, const struct check *found,
 		     const struct suggestions *offers);

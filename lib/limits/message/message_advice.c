@@ -10,20 +10,35 @@ static bool has_amounts(const char *options)
 	return *options && (strchr(options, ' ') || !strstr(options, "--partition="));
 }
 
+struct given_option {
+	bool given;
+	const char *name;
+};
+
+/* Names those that the job has and `offered` has not. */
+static void say_options(partcap_verdict *verdict, const struct given_option *options, size_t count,
+			const char *offered)
+{
+	char names[OPTIONS_SIZE];
+	struct text list = text_open(names, sizeof(names));
+
+	for (size_t i = 0; i < count; i++)
+		if (options[i].given && !strstr(offered, options[i].name))
+			text_join(&list, ", ", "%s", options[i].name);
+	if (list.length)
+		verdict_say(verdict, "Leave out %s.", names);
+}
+
 /*
  * A suggestion has only nodes, tasks, CPUs, memory and GPUs. Whoever adds those to a script, or has
  * a tool write it, must hear which other options still stand in the way.
  */
-static void say_left_out(partcap_verdict *verdict, const struct check *found, const char *offered,
-			 bool drops_choice)
+static void say_left_out(partcap_verdict *verdict, const struct check *found, const char *offered)
 {
 	const struct resolved_request *resolved = &found->unraised;
 	const partcap_request *request = found->request;
 	const char *exclusive = exclusive_cause(resolved);
-	const struct {
-		bool given;
-		const char *name;
-	} options[] = {
+	const struct given_option options[] = {
 		{exclusive && *exclusive == '-', exclusive},
 		{request->flags & PARTCAP_OVERCOMMIT, "--overcommit"},
 		{request->flags & PARTCAP_OVERSUBSCRIBE, "--oversubscribe"},
@@ -41,18 +56,19 @@ static void say_left_out(partcap_verdict *verdict, const struct check *found, co
 		{request->segment, "--segment"},
 		{resolved->gpus.cpus_each, "--cpus-per-gpu"},
 		{gpus_are_per(&resolved->gpus, PER_SOCKET), "--gpus-per-socket"},
-		{drops_choice && request->nodes, "--nodelist"},
-		{drops_choice && request->exclude, "--exclude"},
-		{drops_choice && request->constraint, "--constraint"},
 	};
-	char names[OPTIONS_SIZE];
-	struct text list = text_open(names, sizeof(names));
 
-	for (size_t i = 0; i < COUNT_OF(options); i++)
-		if (options[i].given && !strstr(offered, options[i].name))
-			text_join(&list, ", ", "%s", options[i].name);
-	if (list.length)
-		verdict_say(verdict, "Leave out %s.", names);
+	say_options(verdict, options, COUNT_OF(options), offered);
+}
+
+static void say_choice_left_out(partcap_verdict *verdict, const partcap_request *request,
+				const char *offered)
+{
+	const struct given_option options[] = {{request->nodes, "--nodelist"},
+					       {request->exclude, "--exclude"},
+					       {request->constraint, "--constraint"}};
+
+	say_options(verdict, options, COUNT_OF(options), offered);
 }
 
 /* `opening` is such as "Ask for". */
@@ -101,7 +117,9 @@ bool message_suggestions(partcap_verdict *verdict, const struct check *found,
 	if (offers->tasks_to_add)
 		verdict_say(verdict, "Add -n%" PRIu32 ".", offers->tasks_to_add);
 	else
-		say_left_out(verdict, found, first_offer(offers), offers->drops_choice);
+		say_left_out(verdict, found, first_offer(offers));
+	if (offers->drops_choice)
+		say_choice_left_out(verdict, request, first_offer(offers));
 	/* A suggestion spells whole cores as CPUs. */
 	if (request->threads_per_core &&
 	    request->flags & (PARTCAP_STEP_INHERITS_CPUS | PARTCAP_STEP_NAMES_CPUS | STEPS_UNSEEN))
@@ -113,10 +131,13 @@ bool message_suggestions(partcap_verdict *verdict, const struct check *found,
 }
 
 void message_other_partition(partcap_verdict *verdict, const struct check *found, const char *name,
-			     const char *options)
+			     const struct move *move)
 {
-	say_left_out(verdict, found, options, true);
-	verdict_say(verdict, "Ask for %s instead: partition %s takes the job.", options, name);
+	if (!move->as_it_is)
+		say_left_out(verdict, found, move->options);
+	say_choice_left_out(verdict, found->request, move->options);
+	verdict_say(verdict, "Ask for %s instead: partition %s takes the job.", move->options,
+		    name);
 }
 
 void message_staying(partcap_verdict *verdict, const struct check *found,

@@ -132,6 +132,13 @@ static enum code say_options(partcap_verdict *verdict, const struct partition *p
 			    name, word_count(gpus.cpus_each, "CPU").text);
 		code = first_code(code, CODE_CPUS_DEFAULTED);
 	}
+	if (defaulted->cpus_per_task != before->cpus_per_task) {
+		verdict_say(
+			verdict,
+			"The job names no CPUs, so partition %s gives it %s a task for its GPUs.",
+			name, word_count(defaulted->cpus_per_task, "CPU").text);
+		code = first_code(code, CODE_CPUS_DEFAULTED);
+	}
 	if (defaulted->flags != before->flags) {
 		verdict_say(verdict,
 			    "partition %s cannot count CPUs that jobs share, so --oversubscribe is "

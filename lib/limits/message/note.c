@@ -99,5 +99,8 @@ struct note note_read(const char *comment)
 		}
 	}
 	note.excludes = find_value(text, EXCLUDE_KEY) != NULL;
+	for (partcap_field field = PARTCAP_FIELD_MIN_NODES; field <= PARTCAP_FIELD_MIN_CPUS;
+	     field++)
+		note.lays_out |= find_value(text, partcap_field_name(field)) != NULL;
 	return note;
 }

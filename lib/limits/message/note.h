@@ -10,6 +10,7 @@ struct note {
 	partcap_resource padded_for;	/* PARTCAP_RESOURCES if it got no CPUs for another */
 	uint64_t padded_cpus;		/* the pn_min_cpus that it got */
 	bool excludes;
+	bool lays_out; /* it set the job's nodes, tasks or CPUs */
 };
 
 /* `comment` may be NULL. */

@@ -35,10 +35,9 @@ static uint64_t gpu_default(const struct resolved_request *resolved, partcap_res
 	return needed ? each : 0;
 }
 
-static bool set_gpu_default(const struct resolved_request *resolved, partcap_resource resource,
-			    char *buffer, const char **field)
+static bool set_gpu_default(const struct resolved_request *resolved, uint64_t each, char *buffer,
+			    const char **field)
 {
-	uint64_t each = gpu_default(resolved, resource);
 	struct text text;
 
 	if (!each)
@@ -47,6 +46,25 @@ static bool set_gpu_default(const struct resolved_request *resolved, partcap_res
 	text_add(&text, "%sgpu:%" PRIu64, gres_prefix(resolved->partition->settings->release),
 		 each);
 	*field = buffer;
+	return true;
+}
+
+/* Under --cpus-per-gpu Slurm may deal the CPUs of several tasks to a node that lacks their GPUs. */
+static bool set_cpus_default(const struct resolved_request *resolved, struct draft *draft)
+{
+	partcap_request *request = &draft->request;
+	uint64_t each = gpu_default(resolved, PARTCAP_CPUS);
+	uint64_t per_task = each ? gpu_default_for_task(resolved, each) : 0;
+	uint64_t on_node = or_else(resolved->tasks_per_node, 1);
+
+	if (!per_task)
+		return set_gpu_default(resolved, each, draft->cpus_per_tres,
+				       &request->cpus_per_tres);
+	request->cpus_per_task = clamp_u32(per_task);
+	request->cpus_per_node =
+		clamp_u32(times(per_task, min_of(on_node, or_else(resolved->tasks, on_node))));
+	request->min_cpus = clamp_u32(
+		times(per_task, or_else(resolved->tasks, times(resolved->min_nodes, on_node))));
 	return true;
 }
 
@@ -101,7 +119,7 @@ static bool set_memory_default(const struct resolved_request *resolved, struct d
 		request->memory = (partcap_memory){PARTCAP_MEMORY_PER_CPU, per_cpu};
 		return true;
 	}
-	if (set_gpu_default(resolved, PARTCAP_MEMORY, draft->memory_per_tres,
+	if (set_gpu_default(resolved, gpu_default(resolved, PARTCAP_MEMORY), draft->memory_per_tres,
 			    &request->memory_per_tres))
 		return true;
 	if (request->memory.kind || request->memory_per_tres == draft->memory_per_tres)
@@ -142,8 +160,7 @@ bool defaults_fill(const struct draft *in, const struct check *found, struct dra
 		return false;
 	draft_copy(out, in);
 	edited = clear_sharing(&out->request, partition);
-	if (set_gpu_default(resolved, PARTCAP_CPUS, out->cpus_per_tres,
-			    &out->request.cpus_per_tres)) {
+	if (set_cpus_default(resolved, out)) {
 		edited = true;
 		if (!request_resolve(&out->request, partition, SUBMITTED, RAISE_NONE, &with_cpus,
 				     &bad))

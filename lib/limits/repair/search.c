@@ -150,8 +150,15 @@ static bool has_short_lists(const partcap_request *request)
 		      slice_of(request->tres_per_task).length) <= TRES_SIZE - 200;
 }
 
-enum repair_result search_layouts(const struct draft *in, const struct partition *partition,
-				  struct defaulted *defaulted, struct draft *out)
+static bool take_as_it_is(const struct defaulted *defaulted, struct draft *out)
+{
+	draft_copy(out, &defaulted->draft);
+	out->footprint = defaulted->check.overall.range;
+	return true;
+}
+
+static bool find_layout(const struct draft *in, const struct partition *partition,
+			struct defaulted *defaulted, struct draft *out)
 {
 	const struct fault *fault = &defaulted->check.fault;
 	struct layout_search search;
@@ -162,25 +169,49 @@ enum repair_result search_layouts(const struct draft *in, const struct partition
 	fill_defaults(in, partition, defaulted);
 	if (!has_short_lists(&in->request) || fault->kind == FAULT_UNREADABLE ||
 	    fault->kind == FAULT_NO_GPU || fault->kind == FAULT_NEVER_FITS)
-		return NO_LAYOUT_FITS;
+		return false;
 	/* The wrapper places the job, so nothing is gained by a pin. */
-	if (partition->totals == TOTALS_EXACT && fault->kind == FAULT_NONE) {
-		draft_copy(out, &defaulted->draft);
-		out->footprint = defaulted->check.overall.range;
-		return REPAIRED;
-	}
+	if (partition->totals == TOTALS_EXACT && fault->kind == FAULT_NONE)
+		return take_as_it_is(defaulted, out);
 	search_start(&search, &defaulted->draft, &defaulted->check, &defaulted->exceeded);
 	/* Our own --exclude must not leave the job with no node at all. */
 	if (!search.can_fit || (!search.lands && in->request.exclude == in->exclude))
-		return NO_LAYOUT_FITS;
+		return false;
 	open_fits = layout_fit(&search, 0, BY_EITHER, out);
 	pinned_fits = pin_fewest_nodes(&search, BY_EITHER, &pinned);
 	if (pinned_fits && (!open_fits || pin_is_cheaper(&pinned, out)))
 		draft_copy(out, &pinned);
-	else if (!open_fits)
+	return open_fits || pinned_fits;
+}
+
+static bool got_cpus_by_default(const partcap_request *given, const struct defaulted *defaulted)
+{
+	const partcap_request *filled = &defaulted->draft.request;
+
+	return filled->cpus_per_task != given->cpus_per_task ||
+	       !slice_is(slice_of(filled->cpus_per_tres), given->cpus_per_tres);
+}
+
+enum repair_result search_layouts(const struct draft *in, const struct partition *partition,
+				  struct defaulted *defaulted, struct draft *out)
+{
+	bool fits = find_layout(in, partition, defaulted, out);
+	struct draft least;
+
+	/* A job is not refused for CPUs that it did not ask for. */
+	if (!fits && got_cpus_by_default(&in->request, defaulted)) {
+		draft_copy(&least, in);
+		least.request.cpus_per_task = 1;
+		fits = find_layout(&least, partition, defaulted, out);
+		defaulted->edited = true;
+	}
+	/* It is safe with its defaults, and Slurm says whether it has room. */
+	if (!fits && defaulted->edited && defaulted->check.fault.kind == FAULT_NONE &&
+	    in->request.exclude != in->exclude)
+		fits = take_as_it_is(defaulted, out);
+	if (!fits)
 		return NO_LAYOUT_FITS;
-	return steps_harm(&in->request, &out->request, search.partition) ? STEPS_WOULD_BREAK
-									 : REPAIRED;
+	return steps_harm(&in->request, &out->request, partition) ? STEPS_WOULD_BREAK : REPAIRED;
 }
 
 static bool is_offered_too_few(const struct resolved_request *resolved)

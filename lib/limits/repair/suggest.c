@@ -154,31 +154,39 @@ static int rank_as_other(const struct partition *partition, const struct partiti
 }
 
 static bool passes_in(const struct partition *other, const partcap_request *request,
-		      struct budget *budget, char *options)
+		      struct budget *budget, struct move *move)
 {
 	const struct partition partition = partition_with_budget(other, budget);
 	partcap_request moved = request_moved(request, other);
 	struct resolved_request resolved;
 	struct candidate candidate;
+	struct draft draft;
 	struct slice bad;
 
-	if (!request_resolve(&moved, &partition, SUBMITTED, RAISE_NONE, &resolved, &bad) ||
-	    resolved.whole_node)
+	if (!request_resolve(&moved, &partition, SUBMITTED, RAISE_NONE, &resolved, &bad))
 		return false;
+	/* A candidate has one kind of GPU and never a whole node, so it would be another job. */
+	move->as_it_is = resolved.whole_node || resolved.gpus.count > 1;
+	if (move->as_it_is) {
+		draft_start(&draft, &moved);
+		/* sbatch derives -c from --cpus-per-gpu, and refuses a user who types both. */
+		return !(resolved.gpus.cpus_each && moved.cpus_per_task) &&
+		       draft_passes(&draft, &partition, move->options);
+	}
 	candidate_start(&candidate, &partition, &resolved, resolved.min_nodes);
-	return candidate_passes(&candidate, options);
+	return candidate_passes(&candidate, move->options);
 }
 
 const struct partition *suggest_partition(const partcap_site *site, const struct partition *from,
 					  const partcap_request *request, struct budget *budget,
-					  char *options)
+					  struct move *move)
 {
 	const struct partition *first = NULL;
 	struct gpu_request gpus;
 	struct slice bad;
 	int tried = 0;
 
-	*options = '\0';
+	*move->options = '\0';
 	if (!tres_parse_request(request, &gpus, &bad))
 		return NULL;
 	for (int rank = 3; rank; rank--) {
@@ -194,7 +202,7 @@ const struct partition *suggest_partition(const partcap_site *site, const struct
 				continue;
 			tried++;
 			first = first ? first : &site->partitions[i];
-			if (passes_in(other, request, budget, options))
+			if (passes_in(other, request, budget, move))
 				return &site->partitions[i];
 		}
 	}

@@ -29,13 +29,16 @@ static inline partcap_request request_moved(const partcap_request *request,
 	return moved;
 }
 
-/*
- * Another partition for a job that `from` refuses; NULL if
- * there is none. `options` spells the job for it, or is empty where the job is too large there.
- */
+/* A job as another partition takes it. */
+struct move {
+	char options[OPTIONS_SIZE]; /* empty where the job is too large there */
+	bool as_it_is;		    /* only its partition and its lists of nodes change */
+};
+
+/* Another partition for a job that `from` refuses; NULL if there is none. */
 const struct partition *suggest_partition(const partcap_site *site, const struct partition *from,
 					  const partcap_request *request, struct budget *budget,
-					  char *options);
+					  struct move *move);
 
 /* Where the budget runs out, it leaves the best that it has found. */
 void suggest_requests(const struct partition *whole, const struct check *found,
