@@ -15,6 +15,17 @@ size_t call_sides(const struct call *call, int sides[2])
 	return count;
 }
 
+uint64_t call_all_memory(const struct call *call, const struct ledger_node *node)
+{
+	uint64_t memory = node->shape->first.memory;
+
+	if (call->limited_by_partition)
+		memory = min_of(memory, ledger_limit(node, call->standing.share, PARTCAP_MEMORY));
+	if (call->limited_as_cpu_job && !call->takes_loans)
+		memory = min_of(memory, ledger_limit(node, SIDE_CPU_JOBS, PARTCAP_MEMORY));
+	return memory;
+}
+
 static bool refuse(struct call *call, int side, partcap_resource resource)
 {
 	call->short_nodes[resource]++;
@@ -109,9 +120,6 @@ static struct hold least_hold(const struct call *call)
 	struct hold least = {.standing = call->standing};
 
 	memcpy(least.amounts, asked.of, sizeof(least.amounts));
-	/* So that --mem=0 gets no share of no memory, which Slurm would read as no limit. */
-	if (job_takes_all_memory(call->job))
-		least.amounts[PARTCAP_MEMORY] = 1;
 	return least;
 }
 
@@ -122,6 +130,9 @@ static bool admit_least(struct call *call, const node_record_t *record,
 	if (call->limited_by_partition && !ledger_limit(seen, call->standing.share, PARTCAP_GPUS) &&
 	    job_wants_gpus(call->job))
 		return refuse(call, call->standing.share, PARTCAP_GPUS);
+	/* It must get no share of no memory, which Slurm would read as no limit. */
+	if (call->takes_all_memory)
+		least->amounts[PARTCAP_MEMORY] = or_else(call_all_memory(call, seen), 1);
 	if (call->is_exclusive)
 		tracking_widen(least, call->job, seen);
 	return admit(call, record, seen, least, NULL);

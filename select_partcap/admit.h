@@ -7,6 +7,8 @@
 
 /* The sides whose shares the call enforces. Returns how many there are. */
 size_t call_sides(const struct call *call, int sides[2]);
+/* What --mem=0 comes to on a node: the least of its memory and of those shares. */
+uint64_t call_all_memory(const struct call *call, const struct ledger_node *node);
 
 /* Each of these notes in the call what was short. */
 

@@ -65,7 +65,8 @@ void masks_close(void)
 struct masking {
 	const struct call *call;
 	enum horizon horizon;
-	bool wants_gpus, takes_all_memory;
+	bool wants_gpus;
+	uint64_t stated_memory; /* what the job asks for in place of --mem=0, or 0 */
 	struct victim_turn *candidates;
 	size_t candidate_count;
 };
@@ -179,19 +180,19 @@ static void set_freed_memory(const struct hold *hold, uint64_t memory, void *unu
 		set_number(&given->memory_allocated[hold->host], memory);
 }
 
-/* `already` is what an earlier mask has hidden. */
-static void hide_memory(const struct masking *masking, const struct mask *mask,
-			node_record_t *record, uint64_t already)
+static void hide_more_memory(node_record_t *record, uint64_t memory)
 {
-	/* cons_tres starts a job that wants all memory only on a node with no other job. */
-	struct mask seen = {mask->node, mask->side,
-			    masking->takes_all_memory ? 0 : mask->hold_count};
-	uint64_t hidden = min_of(minus(mask_amount(&seen, PARTCAP_MEMORY), already),
-				 minus(record->real_memory, record->mem_spec_limit));
+	uint64_t hidden = min_of(memory, minus(record->real_memory, record->mem_spec_limit));
 
 	if (hidden)
 		set_number(&record->mem_spec_limit, record->mem_spec_limit + hidden);
-	mask_freed_memory(&seen, set_freed_memory, NULL);
+}
+
+/* `already` is what an earlier mask has hidden. */
+static void hide_memory(const struct mask *mask, node_record_t *record, uint64_t already)
+{
+	hide_more_memory(record, minus(mask_amount(mask, PARTCAP_MEMORY), already));
+	mask_freed_memory(mask, set_freed_memory, NULL);
 }
 
 struct gpu_masking {
@@ -284,10 +285,13 @@ static void hide_node(const struct masking *masking, node_record_t *record)
 		hide_cores(masking, masks, count, record);
 	for (const struct mask *mask = masks; mask < masks + count; mask++) {
 		if (ledger_caps(node, mask->side->side, PARTCAP_MEMORY))
-			hide_memory(masking, mask, record, record->mem_spec_limit - specialised);
+			hide_memory(mask, record, record->mem_spec_limit - specialised);
 		if (ledger_caps(node, mask->side->side, PARTCAP_GPUS) && masking->wants_gpus)
 			hide_gpus(masking, mask, record);
 	}
+	if (node && masking->stated_memory)
+		hide_more_memory(record, minus(call_all_memory(masking->call, node),
+					       masking->stated_memory));
 }
 
 /* cons_tres wants room on each node for all of --ntasks-per-node, even where there are fewer tasks.
@@ -309,11 +313,43 @@ static int call_without_spare_slots(const struct call *call, bitstr_t *nodes, ui
 	return status;
 }
 
+/*
+ * _verify_node_state() gives --mem=0 only a node on which no job has memory. So where a share caps
+ * memory, the job asks for the smallest share among the nodes, and each node hides as much more as
+ * its own is larger. 0 if the job can ask as it is.
+ */
+static uint64_t state_memory(const struct call *call, bitstr_t *nodes)
+{
+	uint64_t least = UINT64_MAX;
+	node_record_t *record;
+	bool is_capped = false;
+
+	for (int i = 0; call->takes_all_memory && (record = next_node_in(nodes, &i)); i++) {
+		const struct ledger_node *node = tracking_node(record);
+		uint64_t memory = node ? call_all_memory(call, node) : UINT64_MAX;
+
+		least = min_of(least, or_else(memory, 1));
+		is_capped |= node && memory < node->shape->first.memory;
+	}
+	return is_capped ? least : 0;
+}
+
+/* The masks have made sure that each of the job's nodes has that much free. */
+static void give_all_memory(const struct call *call)
+{
+	struct allocation allocation = allocation_open(call->job, false);
+	const struct ledger_node *node;
+
+	while ((node = tracking_next_hold(&allocation, call->standing)))
+		call->job->job_resrcs->memory_allocated[allocation.hold.host] =
+			or_else(call_all_memory(call, node), 1);
+}
+
 int call_with_masks(const struct call *call, bitstr_t *nodes, uint16_t mode, job_list_t candidates,
 		    enum horizon horizon)
 {
 	struct masking masking = {
-		call, horizon, job_wants_gpus(call->job), job_takes_all_memory(call->job), NULL, 0};
+		call, horizon, job_wants_gpus(call->job), state_memory(call, nodes), NULL, 0};
 	node_record_t *record;
 	int status;
 
@@ -330,8 +366,12 @@ int call_with_masks(const struct call *call, bitstr_t *nodes, uint16_t mode, job
 	for (int i = 0; (record = next_node_in(nodes, &i)); i++)
 		hide_node(&masking, record);
 	xfree(masking.candidates);
+	if (masking.stated_memory)
+		set_number(&call->job->details->pn_min_memory, masking.stated_memory);
 	status = call->hides_task_slots ? call_without_spare_slots(call, nodes, mode, candidates)
 					: call_cons_tres(call, nodes, mode, candidates);
 	undo_changes();
+	if (!status && masking.stated_memory && mode == SELECT_MODE_RUN_NOW)
+		give_all_memory(call);
 	return status;
 }

@@ -17,7 +17,7 @@ struct call {
 	/* Only once the ledger is there: */
 	const struct partition *partition;
 	struct standing standing;
-	bool is_exempt, is_exclusive;
+	bool is_exempt, is_exclusive, takes_all_memory;
 	bool is_new; /* Slurm has not accepted the job yet */
 	/* The shares that this call enforces: its partition's, and that of all CPU jobs. */
 	bool limited_by_partition, limited_as_cpu_job;

@@ -29,12 +29,13 @@
  *   a node           node_spec_bitmap, mem_spec_limit
  *   a node's GRES    gres_cnt_avail, topo_gres_cnt_avail, topo_gres_bitmap
  *   a running job    job_resrcs->memory_allocated
- *   the job          details->ntasks_per_node, details->pn_min_cpus
+ *   the job          details->ntasks_per_node, details->pn_min_cpus, details->pn_min_memory
  *
  * And these of the job that is asked about:
  *
  *   details->pn_min_memory   cons_tres writes it; the wrapper restores it before each further try.
  *   job_resrcs               start_discard() frees an allocation that the job will not start on.
+ *                            For --mem=0, call_with_masks() sets its memory to the share's.
  *   start_time, total_cpus   are the answer to WILL_RUN, which confirm_now() corrects.
  *   system_comment           says why it waits, until job_begin takes that out (report.c).
  *
@@ -128,6 +129,7 @@ static bool call_open(struct call *call)
 		return false;
 	call->standing = tracking_standing(call->job, call->job->part_ptr);
 	call->is_exclusive = job_is_exclusive(call->job);
+	call->takes_all_memory = job_takes_all_memory(call->job);
 	call->is_exempt = exemption_find(tracking.view.policy, call->partition->settings, &owner,
 					 call->partition->conf->name) != NULL;
 	call->limited_by_partition =

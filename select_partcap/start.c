@@ -47,8 +47,8 @@ int start_within_shares(struct call *call, bitstr_t *offered)
 		status = start_masked(call, chosen, NULL);
 		if (status)
 			status = start_masked(call, nodes, NULL);
-	} else if (status && call->hides_task_slots) {
-		/* Its estimate was made without those slots, so it must start without them too. */
+	} else if (status && (call->hides_task_slots || call->takes_all_memory)) {
+		/* Masks make such a job smaller, so it can start where cons_tres alone says no. */
 		status = start_masked(call, nodes, NULL);
 	}
 	FREE_NULL_BITMAP(chosen);

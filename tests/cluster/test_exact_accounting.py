@@ -20,8 +20,7 @@ PriorityWeightFairshare=100000
 @pytest.fixture(scope="module")
 def accounting():
     """A cluster on which bob has the larger fair share."""
-    with Accounting() as database, Cluster(database.settings + SETTINGS + CONF, policy_with(),
-                                           wrapper=True) as cluster:
+    with Accounting() as database, Cluster(database.settings + SETTINGS + CONF, policy_with()) as cluster:
         for command in ("add qos low", "add qos rush Preempt=low", "add qos few MaxTRESPerUser=cpu=24",
                         "add account poor cluster=lab fairshare=1",
                         "add account rich cluster=lab fairshare=99",

@@ -39,6 +39,29 @@ def test_all_memory_means_the_share(split):
     started(split, "-p gpu -w n1 --gres=gpu:4 -c8 --mem=24000")
 
 
+def test_a_job_that_wants_all_memory_waits_only_for_its_share(split):
+    started(split, "-p gpu -w n1 -t90 --gres=gpu:1 --mem=24000")
+    blocker = started(split, "-w n1 -t10 --mem=1")
+    job = queued(split, "-w n1 -t10 --mem=0")
+    assert estimate(split, job) == end_of(split, blocker)
+    split.cancel(blocker)
+    wait_to_run(split, job)
+    assert amounts(split, job) == [(2, 40000, 0)]
+
+
+def test_all_memory_is_each_nodes_own_share(split):
+    rules = policy_with()["partitions"]["cpu"]
+    rules["overrides"] = [{"nodes": "n2", "share": {"memory": "50000M"}}]
+    split.write_policy(policy_with(partitions={"cpu": rules}))
+    first = started(split, "-p gpu -w n2 --gres=gpu:1 --mem=14001")
+    assert is_busy(split, "-N2 --mem=0")
+    split.cancel(first)
+    started(split, "-p gpu -w n2 --gres=gpu:1 --mem=14000")
+    assert amounts(split, started(split, "-N2 --mem=0")) == [(2, 50000, 0), (2, 40000, 0)]
+    split.cancel()
+    assert launch(split, "srun", "-N2 -n2 --mem=0").splitlines().count("task") == 2
+
+
 @pytest.mark.parametrize("client", ["srun", "salloc", "sbatch"])
 def test_steps_start_the_tasks_that_were_asked_for(split, client):
     for options, tasks in {"-n1 -c2 --mem=39000": 1, "-n7 -c4": 7, "-n3 -c2 --mem-per-cpu=8000": 3}.items():

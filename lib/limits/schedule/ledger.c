@@ -115,6 +115,8 @@ static void use_add(struct node_use *use, const struct hold *hold, size_t kind_c
 
 static void count_hold(struct ledger_node *node, const struct hold *hold)
 {
+	for (int r = 0; hold->standing.cpu_job && r < PARTCAP_RESOURCES; r++)
+		node->by_cpu_jobs.of[r] = plus(node->by_cpu_jobs.of[r], hold->amounts[r]);
 	use_add(&node->by_all, hold, node->shape->kind_count);
 	if (!hold->standing.borrows)
 		use_add(&node->by_owners, hold, node->shape->kind_count);
@@ -139,6 +141,7 @@ void partcap_ledger_remove(partcap_ledger *ledger, uint32_t job_id, uint32_t num
 	if (!node)
 		return;
 	node->by_all = node->by_owners = (struct node_use){0};
+	node->by_cpu_jobs = (struct amounts){{0}};
 	for (size_t i = 0; i < node->hold_count;) {
 		if (node->holds[i].job_id == job_id)
 			node->holds[i] = node->holds[--node->hold_count];
@@ -149,10 +152,13 @@ void partcap_ledger_remove(partcap_ledger *ledger, uint32_t job_id, uint32_t num
 
 struct amounts ledger_sum(const struct ledger_node *node, int side, const struct hold *with)
 {
-	struct amounts sum = {{0}};
+	/* Every start asks this of every node, so the CPU jobs' sum is kept up to date. */
+	bool is_summed = side == SIDE_CPU_JOBS && node->hold_count;
+	struct amounts sum = is_summed ? node->by_cpu_jobs : (struct amounts){{0}};
 	uint64_t shared = 0;
 
-	for (size_t i = 0; i < node->hold_count + (with != NULL); i++) {
+	for (size_t i = is_summed ? node->hold_count : 0; i < node->hold_count + (with != NULL);
+	     i++) {
 		const struct hold *hold = i < node->hold_count ? &node->holds[i] : with;
 
 		if (!hold_counts_in(hold, side))

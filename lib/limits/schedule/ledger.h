@@ -44,7 +44,8 @@ struct ledger_node {
 	size_t side_count, hold_count;
 	const struct keep *keep;	   /* NULL unless gpu_nodes gives it a share */
 	struct node_use by_all, by_owners; /* the second without the borrowers */
-	bool is_split;			   /* it has an exact side */
+	struct amounts by_cpu_jobs;
+	bool is_split; /* it has an exact side */
 	/* Only after sockets_describe(): */
 	bool knows_cores;
 	struct cores usable;	    /* all but the specialised ones */
@@ -79,7 +80,8 @@ bool ledger_caps(const struct ledger_node *node, int side, partcap_resource reso
 /* False if memory ran out. */
 bool ledger_add(struct ledger_node *node, const struct hold *hold);
 
-/* What a side's jobs hold. A GPU that several have shards of counts once. `with` may be NULL. */
+/* What a side's jobs hold: nothing on a copy of the node whose `hold_count` is 0.
+ * A GPU that several have shards of counts once. `with` may be NULL. */
 struct amounts ledger_sum(const struct ledger_node *node, int side, const struct hold *with);
 /* The resource in which `hold` would take the side past the share, or PARTCAP_RESOURCES.
  * An exclusive job needs all CPUs and GPUs, whatever it holds. */
