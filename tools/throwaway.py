@@ -240,6 +240,10 @@ class Cluster:
             log.write("[throwaway] to be started on its saved state\n")
         self.start_controller()
         self.wait_for_nodes()
+        # A node with jobs shows as mixed at once, but gets no new one until it has registered again.
+        show = f"scontrol show node {','.join(self.nodes)}"
+        if not wait_until(lambda: "SlurmdStartTime=None" not in self.run(show, "root").text, 40):
+            raise RuntimeError(f"the nodes did not register:\n{self.log[-2000:]}")
 
     def wait_for_nodes(self) -> None:
         def ready() -> bool:
