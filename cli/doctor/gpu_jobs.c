@@ -3,6 +3,7 @@
 #include "doctor/doctor.h"
 #include "footprint/node_footprint.h"
 #include "explain/explain.h"
+#include "site/allowance.h"
 #include "usage/scheduler.h"
 #include "usage/sides.h"
 
@@ -19,6 +20,7 @@ struct gpu_side {
 	struct resolved_request job;
 	uint64_t fits[PARTCAP_GPUS]; /* for each GPU, on the tightest node */
 	bool lacks[PARTCAP_GPUS];
+	bool breaks; /* not where only MIG slices lack, for which gpu_nodes keeps a fraction */
 	/* The first node where the jobs do not fit: */
 	const struct partition_usage *example;
 	uint64_t needs[PARTCAP_RESOURCES];
@@ -119,6 +121,8 @@ static void try_node(struct checkup *checkup, struct gpu_side *side,
 	}
 	if (fails)
 		checkup_mark(checkup, held->node);
+	side->breaks |= fails && !(rest.by_keep &&
+				   shape_kept(held->group->shape, 1) < held->group->shape->gpus);
 }
 
 /* The defaults under which the jobs fit, as settings of the partition. */
@@ -185,7 +189,7 @@ static void report_defaults(struct checkup *checkup, const struct gpu_side *side
 			fix_defaults(side, &rest));
 	else
 		checkup_add(
-			checkup, true, "gpu-default-over-rest", name,
+			checkup, side->breaks, "gpu-default-over-rest", name,
 			json_of_format(
 				"by default a job with one GPU holds %s, so %s need %s. On %s, the "
 				"%s %s",

@@ -2,6 +2,7 @@
 /* Findings about how jobs can take what a GPU needs while the share holds. */
 #include "base/arith.h"
 #include "doctor/doctor.h"
+#include "site/allowance.h"
 #include "usage/scheduler.h"
 #include "usage/sides.h"
 #include "usage/sockets.h"
@@ -152,17 +153,21 @@ static bool admits_greedy_jobs(const struct node_usage *on_node, const struct pa
 /* Under gpu_nodes a GPU job may use what is idle, so its part is the node's and not the keep. */
 static uint64_t part_of_one_gpu(const struct node_usage *on_node, partcap_resource resource)
 {
-	uint64_t even = on_node->has[resource] / on_node->has[PARTCAP_GPUS];
+	uint64_t cards = max_of(shape_kept(on_node->shape, 1), 1),
+		 part = on_node->has[resource] / cards;
 
-	return on_node->ledger->keep || on_node->gpu_needs[resource] <= 1
-		       ? even
-		       : min_of(on_node->gpu_needs[resource], even);
+	if (!on_node->ledger->keep && on_node->gpu_needs[resource] > 1)
+		part = min_of(part,
+			      times(on_node->gpu_needs[resource], on_node->has[PARTCAP_GPUS]) /
+				      cards);
+	return resource == PARTCAP_MEMORY && part > 1024 ? part / 1024 * 1024 : max_of(part, 1);
 }
 
 void checkup_greedy_jobs(struct checkup *checkup)
 {
 	const struct cluster_usage *usage = checkup->usage;
 	uint64_t part[PARTCAP_GPUS] = {UINT64_MAX, UINT64_MAX};
+	bool differs = false;
 	char names[300];
 	struct text text = text_open(names, sizeof(names));
 
@@ -175,18 +180,20 @@ void checkup_greedy_jobs(struct checkup *checkup)
 		checkup_mark(checkup, held->node);
 		if (!list_has(names, slice_of(held->partition->conf->name)))
 			text_join(&text, ",", "%s", held->partition->conf->name);
-		for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
-			part[r] = min_of(part[r], max_of(part_of_one_gpu(on_node, r), 1));
+		for (partcap_resource r = 0; r < PARTCAP_GPUS; r++) {
+			uint64_t here = part_of_one_gpu(on_node, r);
+
+			differs |= part[r] != UINT64_MAX && part[r] != here;
+			part[r] = min_of(part[r], here);
+		}
 	}
 	if (checkup->node_count)
 		checkup_add(checkup, false, "gpu-job-strands-gpus", NULL,
 			    json_string("a job with one GPU can take the CPUs or memory that the "
 					"node's other GPUs need"),
-			    json_of_format("in the policy give partition %s a \"per_gpu\", such as "
-					   "{\"cpus\": %" PRIu64 ", \"memory\": \"%s\"}",
-					   names, part[PARTCAP_CPUS],
-					   word_size(part[PARTCAP_MEMORY] > 1024
-							     ? part[PARTCAP_MEMORY] / 1024 * 1024
-							     : part[PARTCAP_MEMORY])
-						   .text));
+			    json_of_format(
+				    "in the policy give partition %s a \"per_gpu\", such as "
+				    "{\"cpus\": %" PRIu64 ", \"memory\": \"%s\"}%s",
+				    names, part[PARTCAP_CPUS], word_size(part[PARTCAP_MEMORY]).text,
+				    differs ? ", with \"overrides\" for the larger nodes" : ""));
 }

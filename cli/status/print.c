@@ -204,6 +204,19 @@ static void print_table_of_bars(struct bars bars, const json_t *status, const js
 	json_decref(rows);
 }
 
+static void print_floor(const json_t *type)
+{
+	const char *name = member_text(type, "type");
+
+	print_part(PLAIN, "%g of %.0f %s%sGPUs are ready. Loans must leave %g",
+		   (double)(uint64_t)(member_number(type, "ready") * 10 + 0.5) / 10,
+		   member_number(type, "all"), name, *name ? " " : "",
+		   member_number(type, "floor"));
+	if (member_number(type, "wanted") > 0)
+		printf(", and %g more for waiting jobs", member_number(type, "wanted"));
+	puts(".");
+}
+
 static void print_gpu_nodes(const json_t *status, const json_t *gpu_nodes, bool all)
 {
 	bool lends = member_is_true(gpu_nodes, "lends");
@@ -216,13 +229,7 @@ static void print_gpu_nodes(const json_t *status, const json_t *gpu_nodes, bool 
 	print_table_of_bars((struct bars){.lends = lends}, status, gpu_nodes, all);
 	json_array_foreach(json_object_get(gpu_nodes, "gpu_types"), index, type)
 		if (lends)
-			print_line(PLAIN,
-				   "%g of %.0f %s%sGPUs are ready. Loans must leave %g, and %g "
-				   "more for waiting jobs.",
-				   (double)(uint64_t)(member_number(type, "ready") * 10 + 0.5) / 10,
-				   member_number(type, "all"), member_text(type, "type"),
-				   *member_text(type, "type") ? " " : "",
-				   member_number(type, "floor"), member_number(type, "wanted"));
+			print_floor(type);
 }
 
 static uint64_t count_stranded(const json_t *status)

@@ -2,7 +2,8 @@
 /* What every answer of `why` is made of. */
 #include "why/why.h"
 
-void answer_set(struct answer *answer, const char *cause, enum blame blame, const char *format, ...)
+void answer_set(struct why_answer *answer, const char *cause, enum blame blame, const char *format,
+		...)
 {
 	struct text text = text_open(answer->message, sizeof(answer->message));
 	va_list arguments;

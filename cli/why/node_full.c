@@ -100,7 +100,7 @@ static void add_arithmetic(const struct shortage *shortage, struct text *text)
 
 /* For a job that belongs in what the shares leave, and would fit if their jobs were gone. */
 static void answer_beside_shares(const struct shortage *shortage, const char *sum,
-				 struct answer *answer)
+				 struct why_answer *answer)
 {
 	partcap_resource r = shortage->resource;
 	struct word holders = word_side(shortage->site, shortage->largest);
@@ -135,7 +135,7 @@ static void answer_beside_shares(const struct shortage *shortage, const char *su
 }
 
 void answer_node_full(const struct inquiry *inquiry, const struct partition_usage *held,
-		      struct answer *answer)
+		      struct why_answer *answer)
 {
 	struct shortage shortage = shortage_on(inquiry, held);
 	partcap_resource r = shortage.resource;
@@ -165,7 +165,7 @@ void answer_node_full(const struct inquiry *inquiry, const struct partition_usag
 		answer_beside_shares(&shortage, sum, answer);
 	else
 		answer_set(answer, "nodes-full", THE_SPLIT,
-			   "%s. Its share has room, but %s hold %s.", sum,
+			   "%s. Its share does not hold it back, but %s hold %s.", sum,
 			   word_side(shortage.site, shortage.largest).text,
 			   word_amount(r, shortage.of_largest).text);
 }

@@ -48,7 +48,7 @@ static const char *splitting_setting(const struct partition *partition)
 	return NULL;
 }
 
-static void answer_unsuited(const struct inquiry *inquiry, struct answer *answer)
+static void answer_unsuited(const struct inquiry *inquiry, struct why_answer *answer)
 {
 	const char *setting = splitting_setting(inquiry->waiting.partition);
 
@@ -76,7 +76,7 @@ static const char *why_no_loan(const struct node_room *room)
 }
 
 static void answer_share_full(const struct inquiry *inquiry, const struct partition_usage *held,
-			      struct answer *answer)
+			      struct why_answer *answer)
 {
 	const struct partition *partition = held->partition;
 	const struct node_room *room = &inquiry->rooms[held->node];
@@ -100,7 +100,7 @@ static void answer_share_full(const struct inquiry *inquiry, const struct partit
 }
 
 static void answer_socket_full(const struct inquiry *inquiry, const struct partition_usage *held,
-			       struct answer *answer)
+			       struct why_answer *answer)
 {
 	const struct node_usage *on_node = &inquiry->waiting.usage->nodes[held->node];
 	const struct ledger_node *ledger = on_node->ledger;
@@ -127,10 +127,10 @@ static void answer_socket_full(const struct inquiry *inquiry, const struct parti
 
 /* Slurm does not show whether the partition has run a job, so a plan may be the cause instead. */
 static void answer_cap(struct inquiry *inquiry, const struct partition_usage *held,
-		       struct answer *answer)
+		       struct why_answer *answer)
 {
 	const partcap_partition *conf = held->partition->conf;
-	struct answer other;
+	struct why_answer other;
 	enum node_state state = inquiry->rooms[held->node].state;
 	bool is_planned = answer_by_plans(inquiry, state, &other),
 	     by_node = state == CAP_COUNTS_OTHERS;
@@ -150,7 +150,7 @@ static void answer_cap(struct inquiry *inquiry, const struct partition_usage *he
 }
 
 static void answer_over_share(const struct inquiry *inquiry, const struct partition_usage *held,
-			      struct answer *answer)
+			      struct why_answer *answer)
 {
 	const struct node_room *room = &inquiry->rooms[held->node];
 	const struct cluster_usage *usage = inquiry->waiting.usage;
@@ -173,7 +173,7 @@ static void answer_over_share(const struct inquiry *inquiry, const struct partit
 				 : "It starts once it asks for less, or the share is raised.");
 }
 
-void answer_by_nodes(struct inquiry *inquiry, enum node_state state, struct answer *answer)
+void answer_by_nodes(struct inquiry *inquiry, enum node_state state, struct why_answer *answer)
 {
 	const struct partition_usage *held = example_of(inquiry, state);
 

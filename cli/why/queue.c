@@ -218,7 +218,7 @@ static bool is_planned_for_later(const struct inquiry *inquiry)
 			    option(inquiry, "bf_resolution", BF_RESOLUTION));
 }
 
-bool answer_by_plans(struct inquiry *inquiry, enum node_state state, struct answer *answer)
+bool answer_by_plans(struct inquiry *inquiry, enum node_state state, struct why_answer *answer)
 {
 	struct plans plans = {0};
 	struct word nodes;
@@ -293,7 +293,7 @@ static struct queue_ahead look_ahead(struct inquiry *inquiry)
 	return ahead;
 }
 
-void answer_by_queue(struct inquiry *inquiry, struct answer *answer)
+void answer_by_queue(struct inquiry *inquiry, struct why_answer *answer)
 {
 	const partcap_cluster *cluster = inquiry->waiting.usage->site->cluster;
 	uint64_t depth = option(inquiry, "bf_max_job_test", BF_MAX_JOB_TEST);

@@ -26,7 +26,7 @@ static bool was_enlarged(const json_t *job)
 	return *code.text && strncmp(code.text, "charged", strlen("charged")) != 0;
 }
 
-void answer_by_reason(const json_t *activity, const json_t *job, struct answer *answer)
+void answer_by_reason(const json_t *activity, const json_t *job, struct why_answer *answer)
 {
 	struct word reason = word_safe(slice_of(member_text(job, "reason")));
 	const json_t *other;

@@ -180,7 +180,7 @@ static bool comment_starts(const json_t *job, const char *words)
 }
 
 /* The wrapper has seen the real allocation, of which the footprint is only a model. */
-static bool answer_by_comment(struct inquiry *inquiry, struct answer *answer)
+static bool answer_by_comment(struct inquiry *inquiry, struct why_answer *answer)
 {
 	const struct standing *standing = &inquiry->waiting.standing;
 	bool too_large = comment_starts(inquiry->job, COMMENT_PREFIX COMMENT_TOO_LARGE);
@@ -218,7 +218,7 @@ static bool comment_covers_room(const struct inquiry *inquiry)
 }
 
 /* Returns the state that the answer rests on. */
-static enum node_state answer_in_partition(struct inquiry *inquiry, struct answer *answer)
+static enum node_state answer_in_partition(struct inquiry *inquiry, struct why_answer *answer)
 {
 	enum node_state state = find_state(inquiry);
 	bool is_blind = member_is_true(inquiry->activity, "jobs_hidden") &&
@@ -243,12 +243,12 @@ static enum node_state answer_in_partition(struct inquiry *inquiry, struct answe
 
 /* The answer is that of the partition in which the job is nearest to a start. */
 static void inquire(struct inquiry *inquiry, const struct cluster_usage *usage, json_t *partitions,
-		    struct answer *answer)
+		    struct why_answer *answer)
 {
 	partcap_request request = activity_request(inquiry->job);
 	enum node_state nearest = UNSUITED, state;
 	struct targets targets;
-	struct answer here;
+	struct why_answer here;
 
 	answer_set(answer, "no-node-suits", CANNOT_TELL,
 		   "partcap cannot tell: it does not know the job's partition, or cannot read its "
@@ -282,7 +282,7 @@ static void note_rewrite(const json_t *job, json_t *notes)
 						    is_kept ? asked : ""));
 }
 
-static json_t *answer_json(const json_t *job, const char *name, const struct answer *answer)
+static json_t *answer_json(const json_t *job, const char *name, const struct why_answer *answer)
 {
 	bool clears = answer->blame == NOT_THE_SPLIT && strcmp(answer->cause, "not-pending") != 0;
 
@@ -308,7 +308,7 @@ json_t *activity_why(const json_t *activity, struct cluster_usage *usage, const 
 				  .numbers = calloc(usage->node_count + 1, sizeof(uint32_t))};
 	json_t *notes = activity_count(activity, usage), *partitions = json_array(), *result = NULL;
 	bool rewritten = *note_code(member_text(job, "admin_comment")).text;
-	struct answer answer = {"not-pending", NOT_THE_SPLIT, "It does not wait."};
+	struct why_answer answer = {"not-pending", NOT_THE_SPLIT, "It does not wait."};
 
 	if (notes && inquiry.rooms && inquiry.numbers) {
 		activity_count_supply(activity, usage);

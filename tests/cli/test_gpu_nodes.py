@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """explain, status, why and doctor under gpu_nodes, on a site with one partition."""
+import json
 import re
 
 import pytest
@@ -127,3 +128,10 @@ def test_doctor_fails_where_a_borrowing_qos_is_not_preempted(site):
     for preempts, codes in (["low"], []), ([], ["borrower-not-preempted"]):
         qos = {"normal": {"preempts": preempts}, "low": {"preempts": [], "preempt_mode": "REQUEUE"}}
         assert [one["code"] for one in ask(site, "doctor", [], qos=qos)["findings"]] == codes
+
+
+def test_mig_slices_whose_keep_is_below_a_default_job_are_advice(site):
+    cluster = json.loads((one_partition(site).folder / "cluster.json").read_text())
+    cluster["nodes"][0]["gres"] = "gpu:1g.10gb:7"
+    result = site.set(cluster=cluster).json("doctor", status=0)
+    assert "gpu-default-over-rest" in [one["code"] for one in result["findings"]]
