@@ -39,9 +39,10 @@ static bool read_as(const char *text, const char *format, struct tm *date)
 static bool read_date(const char *text, struct tm *date)
 {
 	static const char *const formats[] = {
-		"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M",
-		"%Y-%m-%dT%H",	     "%Y-%m-%d %H",	  "%Y-%m-%d",	    "%Y/%m/%dT%H:%M:%S",
-		"%Y/%m/%d %H:%M:%S", "%Y/%m/%d-%H:%M:%S", "%Y/%m/%d %H:%M", "%Y/%m/%d"};
+		"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M",   "%Y-%m-%d %H:%M",
+		"%Y-%m-%dT%H",	     "%Y-%m-%d %H",	  "%Y-%m-%d",	      "%Y/%m/%dT%H:%M:%S",
+		"%Y/%m/%d %H:%M:%S", "%Y/%m/%d-%H:%M:%S", "%Y/%m/%d %H:%M",   "%Y/%m/%d",
+		"%d.%m.%Y %H:%M:%S", "%d.%m.%Y %H:%M",	  "%d %b %Y %H:%M:%S"};
 	const char *own = getenv("SLURM_TIME_FORMAT");
 
 	if (own && read_as(text, own, date))

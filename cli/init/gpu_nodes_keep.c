@@ -109,8 +109,8 @@ static void add_override(const struct keep_plan *plan, const char *selector, jso
 	char which[200];
 
 	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
-		differs |= choice.amount[r] !=
-			   div_up(times(plan->usual.amount[r], slices), MIG_SLICES);
+		differs |= choice.source[r] != KEEP_GIVEN &&
+			   choice.amount[r] * MIG_SLICES != plan->usual.amount[r] * slices;
 	if (!differs || json_array_size(json_object_get(rules, "overrides")) == MAX_OVERRIDES) {
 		json_decref(value);
 		return;

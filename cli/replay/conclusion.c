@@ -65,6 +65,12 @@ static const char *why_unknown(const struct past *past)
 	       "lost. Check that the jobs and the nodes are of the same cluster.";
 }
 
+static double sum_of(const json_t *loss, const char *key)
+{
+	return member_number(json_object_get(loss, "to_cpu_jobs"), key) +
+	       member_number(json_object_get(loss, "to_gpu_jobs"), key);
+}
+
 static void add_advice(struct text *text, const json_t *loss)
 {
 	bool cpu_jobs = !member_is_true(json_object_get(loss, "to_cpu_jobs"), "is_small");
@@ -77,6 +83,9 @@ static void add_advice(struct text *text, const json_t *loss)
 			 cpu_jobs ? "gpu_nodes" : "per_gpu");
 	else
 		text_add(text, "partcap would gain you little");
+	if ((cpu_jobs || gpu_jobs) &&
+	    sum_of(loss, "gpu_hours_for_sure") < sum_of(loss, "gpu_hours") / 2)
+		text_add(text, ", though most of these jobs may have waited for something else");
 }
 
 json_t *conclusion_json(const struct past *past, const json_t *result)

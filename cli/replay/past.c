@@ -84,7 +84,7 @@ static void add_job(const struct past_job *job, void *context)
 	past->history.latest = (uint32_t)max_of(past->history.latest, clamp_u32(job->submit));
 	if (added.gpus_asked && past_waited_for_limit(job))
 		past->limited_gpu_jobs++;
-	else if (added.gpus_asked && entry.partition)
+	else if (added.gpus_asked)
 		past->failed |= !past_set_wait(&past->node_sets, past->site, &entry, &added);
 	past->failed |= !history_add(&past->history, &added, job->nodes);
 	if (past->take && !past->failed)

@@ -4,7 +4,7 @@
 #include "base/arith.h"
 #include "footprint/choice.h"
 
-/* The host lists and the constraint are "" where they do not narrow the job's choice. */
+/* Each is "" where it does not narrow the job's choice. */
 struct node_choice {
 	const char *partitions, *only, *exclude, *constraint;
 };
@@ -30,9 +30,17 @@ static const char *host_list(const char *list)
 	return list && hostlist_is_small(list) ? list : "";
 }
 
+/* Nothing lists the nodes of a past reservation or partition, but the job's were among them. */
+static bool knows_only_its_nodes(const struct past_entry *entry)
+{
+	return *entry->job->reservation || !entry->partition;
+}
+
 static struct node_choice choice_of(const struct past_entry *entry, uint32_t nodes)
 {
-	const partcap_request *request = &entry->inferred->job.request;
+	static const partcap_request unknown;
+	const partcap_request *request =
+		entry->partition ? &entry->inferred->job.request : &unknown;
 	const struct past_job *job = entry->job;
 	struct node_choice choice = {job->partition, host_list(request->nodes),
 				     host_list(request->exclude), job->constraint};
@@ -41,9 +49,8 @@ static struct node_choice choice_of(const struct past_entry *entry, uint32_t nod
 	/* --nodelist may name only some of a job's nodes. */
 	if (!hostlist_size(choice.only, &named) || named < nodes)
 		choice.only = "";
-	/* sacct does not list a reservation's nodes, but those of the job were among them. */
-	if (*job->reservation)
-		choice.only = job->nodes;
+	if (knows_only_its_nodes(entry))
+		return (struct node_choice){"", job->nodes, "", ""};
 	if (!*choice.constraint)
 		choice.constraint = slice_of(request->constraint).start;
 	return choice;
@@ -57,6 +64,8 @@ static void mark_nodes(const partcap_site *site, const struct node_choice *choic
 	struct chosen chosen;
 	struct slice name;
 
+	for (size_t i = 0; !*names && i < cluster->node_count; i++)
+		set[i] = hostlist_has(choice->only, cluster->nodes[i].name);
 	while (slice_next(&names, &name)) {
 		const struct partition *partition = site_find(site, name);
 		const struct cluster_partition *listed;
@@ -106,7 +115,7 @@ bool past_set_wait(struct node_sets *sets, const partcap_site *site, const struc
 	const json_t *place;
 	json_t *key;
 
-	if (!from || (until && until <= from) || (*job->reservation && !*job->nodes))
+	if (!from || (until && until <= from) || (knows_only_its_nodes(entry) && !*job->nodes))
 		return true;
 	key = json_of_format("%s\n%s\n%s\n%s", choice.partitions, choice.only, choice.exclude,
 			     choice.constraint);

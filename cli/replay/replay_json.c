@@ -21,7 +21,8 @@ static void add_unknown(json_t *caveats, json_t *unknown)
 	const char *name;
 	json_t *count;
 
-	text_add(&text, "not judged, since the cluster has no such partition:");
+	text_add(&text, "not judged, and taken to wait only for the nodes that they got, since the "
+			"cluster has no such partition:");
 	json_object_foreach(unknown, name, count) {
 		text_add(&text, " %s", word_safe(slice_of(name)).text);
 		jobs += member_count(unknown, name);

@@ -115,7 +115,7 @@ json_t *cost_rows(const json_t *cost)
 {
 	static const char *const kinds[][2] = {
 		{"fit", "would have started as they did"},
-		{"lent", "would have started on a loan"},
+		{"lent", "would have started, past the share"},
 		{"held_back", "would have waited, or gone elsewhere"},
 		{"rejected", "would have been refused"}};
 	json_t *rows = json_array();

@@ -22,6 +22,7 @@ struct cost {
 	const struct timeline *timeline;
 	partcap_ledger *ledger;
 	bool lends;
+	uint64_t released_until; /* the end of the job that is released from the share */
 	struct gpu_supply supply;
 	uint64_t next_recount, recount_step;
 	struct gpu_supply came, went; /* their `wanted` sums up the waits that began, and ended */
@@ -56,6 +57,21 @@ static bool gets_loan(struct cost *cost, const struct ledger_node *node, const s
 	return true;
 }
 
+/* Under "ready", jobs that are larger than the share run one at a time. */
+static bool is_released(struct cost *cost, const struct ledger_node *node, const struct hold *hold,
+			const struct history_event *event)
+{
+	const struct history *history = cost->timeline->history;
+	bool is_larger = false;
+
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
+		is_larger |= hold->amounts[r] > ledger_limit(node, SIDE_CPU_JOBS, r);
+	if (!cost->lends || !is_larger || event->time < cost->released_until)
+		return false;
+	cost->released_until = or_else(history->jobs[event->job].end, history->latest);
+	return true;
+}
+
 static enum start judge_start(struct cost *cost, const struct history_event *event)
 {
 	const struct timeline *timeline = cost->timeline;
@@ -76,7 +92,7 @@ static enum start judge_start(struct cost *cost, const struct history_event *eve
 		    ledger_excess(node, SIDE_CPU_JOBS, &hold) == PARTCAP_RESOURCES)
 			continue;
 		if (!gets_loan(cost, node, &hold, event->time))
-			return START_HELD_BACK;
+			return is_released(cost, node, &hold, event) ? START_LENT : START_HELD_BACK;
 		start = START_LENT;
 	}
 	return start;

@@ -91,6 +91,7 @@ FORMS = {
     "zone": re.sub(DAY + r"(\d\d):00:00", lambda found: f"{DAY}{int(found[1]) + 1:02}:00:00+0100", TEXT),
     "zone with a colon": re.sub(DAY + r"\d\d:00:00", r"\g<0>.000+00:00", TEXT),
     "slashes": TEXT.replace(DAY, "2026/03/01 "),
+    "dots": TEXT.replace(DAY, "01.03.2026 "),
     "typed gpu alone": TEXT.replace("gres/gpu=1", "gres/gpu:h100=1"),
     "typed gpu twice": TEXT.replace("gres/gpu=1", "gres/gpu:h100=1,gres/gpu=1"),
 }

@@ -49,6 +49,11 @@ def test_a_small_loss_is_called_small(site):
     assert "partcap would gain you little." in " ".join(text.split())
 
 
+def test_a_loss_beside_room_on_another_node_is_not_sure(site):
+    text = without_policy(site, sacct(FULL[0], job("n2", (0, 10), 2, 8), *[waiting()] * 3))
+    assert "8.0 GPU-hours" in text and "may have waited for something else" in " ".join(text.split())
+
+
 def test_what_other_gpu_jobs_held_is_apart(site):
     greedy = [job(node, (0, 10), 190, 8, 1, "gpu") for node in ("n1", "n2")]
     assert lost(site, *greedy, waiting()) == (0, 8)
@@ -75,7 +80,8 @@ def test_a_job_that_never_started_waited_too(site, end, hours):
 
 
 @pytest.mark.parametrize("more, hours", [
-    ({}, 0), ({"gpu_type": "h100"}, 8), ({"Reservation": "mine"}, 8), ({"Partition": "own"}, 8),
+    ({}, 0), ({"gpu_type": "h100"}, 8), ({"Reservation": "mine"}, 8),
+    ({"Partition": "own"}, 8), ({"Partition": "gone"}, 8),
     *(({"SubmitLine": f"sbatch -c8 --mem=32G {options} x.sh"}, 8)
       for options in ("--gres=gpu:h100:2", "-G2 -N1 -w n1", "--gres=gpu:2 -x t1", "--gres=gpu:2 -C fast"))])
 def test_room_elsewhere_counts_only_if_the_job_could_use_it(site, more, hours):
@@ -130,4 +136,10 @@ def test_exempt_jobs_and_borrowers_are_not_held_back(site):
 def test_a_loan_depends_on_the_gpus_that_stay_ready(site, waiting_jobs, kind):
     site.set({"gpu_nodes": {**KEEP, "ready": "10%"}}, snapshot([{**NODES, "names": "n[1-4]"}]))
     queue = [job(None, (0, 2, 2), 8, 8, 2, "gpu")] * waiting_jobs
-    assert cost(site, job("n1", (1, 2), 190, 8), *queue)[0] == {kind: (1, 190)}
+    assert cost(site, job("n1", (0, 2), 100, 8), job("n1", (1, 2), 90, 8), *queue)[0][kind] == (1, 90)
+
+
+def test_with_ready_jobs_larger_than_the_share_run_one_at_a_time(site):
+    site.set({"gpu_nodes": {**KEEP, "ready": "10%"}})
+    jobs = [job("n1", (0, 2), 190, 8), job("n2", (1, 2), 190, 8), job("n2", (2, 3), 190, 8)]
+    assert cost(site, *jobs)[0] == {"lent": (2, 570), "held_back": (1, 190)}

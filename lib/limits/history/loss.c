@@ -3,10 +3,10 @@
 
 #include "base/arith.h"
 
-/* A long history is looked at in steps: so many nodes in all, within these bounds. */
-#define NODE_LOOKS 10000000
-#define LEAST_LOOKS 5000
-#define MOST_LOOKS 50000
+/* A long history is looked at in steps, so that requests are tried on nodes about so often: */
+#define TRIES 200000000
+#define LEAST_LOOKS 1000
+#define LEAST_TRIES_A_LOOK 4000
 #define MANY_JOBS 100
 /* Its multiples spread evenly over all 64-bit numbers. */
 #define GOLDEN_RATIO_64 0x9e3779b97f4a7c15
@@ -170,13 +170,15 @@ static uint32_t first_complete_time(const struct history *history,
 	return events[0].time;
 }
 
-static bool set_period(const struct history *history, const struct history_event *events,
-		       size_t count, struct loss *loss)
+static bool set_period(const struct loss_sweep *sweep, const struct history_event *events,
+		       size_t count)
 {
-	uint64_t looks = max_of(div_down(NODE_LOOKS, history->cluster->node_count), LEAST_LOOKS);
+	uint64_t tries_a_look = times(sweep->history->cluster->node_count, sweep->like_count + 1);
+	uint64_t looks =
+		max_of(div_down(TRIES, max_of(tries_a_look, LEAST_TRIES_A_LOOK)), LEAST_LOOKS);
+	struct loss *loss = sweep->loss;
 
-	looks = min_of(looks, MOST_LOOKS);
-	loss->from = first_complete_time(history, events, count);
+	loss->from = first_complete_time(sweep->history, events, count);
 	loss->until = events[count - 1].time;
 	if (count > looks)
 		loss->step = (uint32_t)max_of(div_up(loss->until - loss->from, looks), 1);
@@ -197,7 +199,6 @@ static void run_sweep(struct loss_sweep *sweep, const struct history_event *even
 	}
 	for (size_t i = 0; i < history->node_count; i++)
 		sweep->nodes[history->nodes[i]].ran_no_job = false;
-	group_like_jobs(sweep);
 	for (size_t i = 0; i + 1 < count; i++) {
 		apply(sweep, &events[i]);
 		pass_time(sweep, events[i].time, events[i + 1].time);
@@ -219,8 +220,10 @@ bool loss_measure(const struct history *history, struct loss *loss)
 		  sweep.like_of;
 
 	*loss = (struct loss){.step = 1};
-	if (ok && count)
-		ok = set_period(history, events, count, loss);
+	if (ok && count) {
+		group_like_jobs(&sweep);
+		ok = set_period(&sweep, events, count);
+	}
 	if (ok && count)
 		run_sweep(&sweep, events, count);
 	free(sweep.nodes);

@@ -6,9 +6,12 @@
 
 struct trial {
 	struct node_load *nodes, *end;
-	partcap_resource resources; /* those below this one count */
 	enum obstacle without; /* the jobs of this obstacle, and of those before it, are gone */
-	bool trusts_every_node;
+	bool counts_memory, trusts_every_node;
+	/* The job that is being tried, with what it needs of each node: */
+	const struct history_job *job;
+	double need[PARTCAP_RESOURCES];
+	bool preempts;
 };
 
 static void add_gpus(struct node_load *node, struct slice type, double gpus)
@@ -62,52 +65,57 @@ static bool has_gpus_for(const struct node_load *node, const struct history_job 
 	return wanted <= of_type;
 }
 
-static bool fits(const struct trial *trial, const struct node_load *node,
-		 const struct history_job *job)
+static void take_job(struct trial *trial, const struct history_job *job)
 {
-	if (!job->may_use[node->number] || (node->ran_no_job && !trial->trusts_every_node))
-		return false;
-	for (partcap_resource r = 0; r < trial->resources; r++) {
-		double held = node->held[OBSTACLE_NONE][r];
+	trial->job = job;
+	trial->need[PARTCAP_CPUS] = per_node(job, PARTCAP_CPUS);
+	trial->need[PARTCAP_MEMORY] = per_node(job, PARTCAP_MEMORY);
+	trial->need[PARTCAP_GPUS] =
+		job->unit == GPU_WHOLE ? (double)job->gpus_asked / job->nodes : 0;
+	trial->preempts = job->preempts && trial->without == OBSTACLE_NONE;
+}
 
-		for (enum obstacle stays = trial->without + 1; stays < OBSTACLES; stays++)
-			held += node->held[stays][r];
-		if (trial->without == OBSTACLE_NONE && job->preempts)
-			held -= node->preemptible[r];
-		if (held + per_node(job, r) > (double)shape_has(node->shape).of[r] + ROUNDING)
+/* This runs for each waiting request on each node, so the cheap tests come first. */
+static bool fits(const struct trial *trial, const struct node_load *node)
+{
+	if (node->gpus + trial->need[PARTCAP_GPUS] > (double)node->shape->gpus + ROUNDING)
+		return false;
+	for (partcap_resource r = 0; r < (trial->counts_memory ? PARTCAP_GPUS : PARTCAP_MEMORY);
+	     r++)
+		if (trial->need[r] >
+		    node->room[r] + (trial->preempts ? node->preemptible[r] : 0) + ROUNDING)
 			return false;
-	}
-	return has_gpus_for(node, job);
+	return trial->job->may_use[node->number] &&
+	       (!node->ran_no_job || trial->trusts_every_node) && has_gpus_for(node, trial->job);
 }
 
 /* The first of enough nodes for the job, from `node` on; or NULL. */
-static struct node_load *find_nodes(const struct trial *trial, struct node_load *node,
-				    const struct history_job *job)
+static struct node_load *find_nodes(const struct trial *trial, struct node_load *node)
 {
 	struct node_load *first = NULL;
 
 	for (uint32_t found = 0; node < trial->end; node++) {
-		if (!fits(trial, node, job))
+		if (!fits(trial, node))
 			continue;
 		if (!first)
 			first = node;
-		if (++found == job->nodes)
+		if (++found == trial->job->nodes)
 			return first;
 	}
 	return NULL;
 }
 
 /* Gives the job its nodes, from `node` on. Returns the GPUs that it gets. */
-static double place(const struct trial *trial, struct node_load *node,
-		    const struct history_job *job)
+static double place(const struct trial *trial, struct node_load *node)
 {
+	const struct history_job *job = trial->job;
 	double gpus = 0;
 
 	for (uint32_t placed = 0; placed < job->nodes; node++) {
-		if (!fits(trial, node, job))
+		if (!fits(trial, node))
 			continue;
 		for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
-			node->held[OBSTACLE_NONE][r] += per_node(job, r);
+			node->room[r] -= trial->need[r];
 		add_gpus(node, job->type_asked, gpus_wanted(job, node));
 		gpus += gpus_wanted(job, node);
 		placed++;
@@ -115,30 +123,46 @@ static double place(const struct trial *trial, struct node_load *node,
 	return gpus;
 }
 
-static double place_all(const struct trial *trial, struct like_jobs *like)
+static double place_all(struct trial *trial, struct like_jobs *like)
 {
 	struct node_load *node = trial->nodes;
 	double gpus = 0;
 
-	for (; like->unplaced && (node = find_nodes(trial, node, like->job)); like->unplaced--)
-		gpus += place(trial, node, like->job);
+	take_job(trial, like->job);
+	for (; like->unplaced && (node = find_nodes(trial, node)); like->unplaced--)
+		gpus += place(trial, node);
 	return gpus;
+}
+
+static void find_room(struct node_load *node)
+{
+	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
+		node->room[r] = (double)shape_has(node->shape).of[r] -
+				node->held[OBSTACLE_CPU_JOBS][r] - node->held[OBSTACLE_GPU_JOBS][r];
 }
 
 struct idle_gpus obstacles_find(struct node_load *nodes, size_t node_count,
 				struct like_jobs *const *queue, size_t queue_count,
 				bool counts_memory)
 {
-	struct trial trial = {nodes, nodes + node_count,
-			      counts_memory ? PARTCAP_GPUS : PARTCAP_MEMORY, OBSTACLE_NONE, true};
+	struct trial trial = {.nodes = nodes,
+			      .end = nodes + node_count,
+			      .counts_memory = counts_memory,
+			      .trusts_every_node = true};
 	struct idle_gpus idle = {0};
 
+	for (size_t i = 0; i < node_count; i++)
+		find_room(&nodes[i]);
 	for (size_t i = 0; i < queue_count; i++) {
+		take_job(&trial, queue[i]->job);
 		queue[i]->unplaced = queue[i]->waiting;
-		queue[i]->has_room = find_nodes(&trial, nodes, queue[i]->job);
+		queue[i]->has_room = find_nodes(&trial, nodes);
 	}
 	trial.trusts_every_node = false;
-	for (; trial.without < OBSTACLES; trial.without++)
+	for (; trial.without < OBSTACLES; trial.without++) {
+		for (size_t i = 0; i < node_count; i++)
+			for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
+				nodes[i].room[r] += nodes[i].held[trial.without][r];
 		for (size_t i = 0; i < queue_count; i++) {
 			double gpus = place_all(&trial, queue[i]);
 
@@ -146,5 +170,6 @@ struct idle_gpus obstacles_find(struct node_load *nodes, size_t node_count,
 			if (!queue[i]->has_room)
 				idle.surely_by[trial.without] += gpus;
 		}
+	}
 	return idle;
 }

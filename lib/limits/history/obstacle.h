@@ -21,9 +21,10 @@ struct node_load {
 	const struct shape *shape;
 	uint32_t number;
 	bool ran_no_job; /* in the whole history, so it was probably down or not yet there */
-	double held[OBSTACLES][PARTCAP_GPUS]; /* under OBSTACLE_NONE, by jobs that are only tried */
-	double preemptible[PARTCAP_GPUS];     /* of what CPU jobs hold */
+	double held[OBSTACLES][PARTCAP_GPUS];
+	double preemptible[PARTCAP_GPUS]; /* of what CPU jobs hold */
 	double gpus, gpus_of_kind[MAX_GPU_KINDS];
+	double room[PARTCAP_GPUS]; /* for obstacles_find() */
 };
 
 /* Adds a running job to one of its nodes, or with a `sign` of -1 takes it away. */
