@@ -179,12 +179,12 @@ def test_a_queued_job_keeps_an_exemption_that_expires(split):
     wait_to_run(split, job)
 
 
-def test_an_estimate_of_now_is_checked_where_no_core_is_hidden(split):
-    """Such a job must see all cores of a socket, so only the check knows that its share is short."""
-    blocker = started(split, "-w n1 -t30 -c22")
-    options = "-w n1 -t10 -n4 --sockets-per-node=2 --cores-per-socket=8"
-    told = must(split, f"sbatch --test-only {options} --wrap true", "alice")
-    assert seconds(re.search(r"to start at (\S+)", told)[1]) == end_of(split, blocker)
+def test_an_estimate_of_now_is_checked_against_the_share(start_exact):
+    """Under OverSubscribe a job can run on busy cores, so no mask shows that its share is full."""
+    cluster = start_exact(CONF.replace("Default=YES", "Default=YES OverSubscribe=FORCE:2"))
+    blocker = started(cluster, "-w n1 -t30 -c22")
+    told = must(cluster, "sbatch --test-only -w n1 -t10 -c4 --wrap true", "alice")
+    assert seconds(re.search(r"to start at (\S+)", told)[1]) == end_of(cluster, blocker)
 
 
 def test_a_job_that_is_updated_or_moved_starts_only_within_the_share(split):
