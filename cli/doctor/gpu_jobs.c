@@ -126,7 +126,7 @@ static void try_node(struct checkup *checkup, struct gpu_side *side,
 }
 
 /* The defaults under which the jobs fit, as settings of the partition. */
-static void add_settings(const struct gpu_side *side, struct text *text)
+static void add_settings(const struct gpu_side *side, bool has_cpu_jobs, struct text *text)
 {
 	const partcap_defaults *defaults = &side->partition.defaults;
 	const partcap_memory *now = &defaults->default_memory;
@@ -138,8 +138,12 @@ static void add_settings(const struct gpu_side *side, struct text *text)
 
 	if (defaults->cpus_per_gpu > fits)
 		text_add(text, " DefCpuPerGPU=%" PRIu64, fits);
-	if (defaults->memory_per_gpu > side->fits[PARTCAP_MEMORY])
+	if (defaults->memory_per_gpu > side->fits[PARTCAP_MEMORY] ||
+	    (has_cpu_jobs && !defaults->memory_per_gpu && side->lacks[PARTCAP_MEMORY]))
 		text_add(text, " DefMemPerGPU=%" PRIu64, memory);
+	/* The other defaults would take memory from the partition's CPU jobs too. */
+	if (has_cpu_jobs)
+		return;
 	if (!now->mb && (!defaults->memory_per_gpu || limit != UINT64_MAX))
 		text_add(text, " DefMemPerCPU=%" PRIu64, max_of(memory / max_of(fits, cpus), 1));
 	else if (now->kind == PARTCAP_MEMORY_PER_NODE && now->mb > memory &&
@@ -161,7 +165,7 @@ static json_t *fix_defaults(const struct gpu_side *side, const struct rest *rest
 
 	if (!fits[PARTCAP_CPUS] || !fits[PARTCAP_MEMORY])
 		return json_of_format("%s, so that each GPU is left a core and some memory", way);
-	add_settings(side, &text);
+	add_settings(side, rest->by_keep && !side->partition.requires_gpu, &text);
 	if (text.length && !by_policy->of[side->resource])
 		return json_of_format(FIX_SETS "PartitionName=%s%s", side->partition.conf->name,
 				      settings);

@@ -116,6 +116,7 @@ void checkup_gpu_nodes(struct checkup *checkup)
 			check_partition(checkup, partition->for_cpu_jobs);
 	check_keep(checkup, PARTCAP_CPUS);
 	check_keep(checkup, PARTCAP_MEMORY);
-	check_caps(checkup);
+	if (!checkup_has(checkup, "gpu-cap-counts-other-jobs", NULL))
+		check_caps(checkup);
 	check_borrowing_qos(checkup);
 }

@@ -135,3 +135,13 @@ def test_mig_slices_whose_keep_is_below_a_default_job_are_advice(site):
     cluster["nodes"][0]["gres"] = "gpu:1g.10gb:7"
     result = site.set(cluster=cluster).json("doctor", status=0)
     assert "gpu-default-over-rest" in [one["code"] for one in result["findings"]]
+
+
+@pytest.mark.parametrize("default", [None, 64 * 1024])
+def test_the_fix_for_gpu_jobs_leaves_the_defaults_of_cpu_jobs_alone(site, default):
+    def failing(**main):
+        one_partition(site, main=main, settings={"def_mem_per_cpu": default or 0})
+        return [one["fix"] for one in site.json("doctor")["findings"] if one["breaks"]]
+
+    assert failing() == ["in slurm.conf set PartitionName=main DefMemPerGPU=32768"]
+    assert failing(def_mem_per_gpu=32768) == []
