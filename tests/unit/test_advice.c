@@ -38,6 +38,8 @@ static const struct {
 	 "With the partition's OverSubscribe=EXCLUSIVE"},
 	{POLICY("ratio"), "--gres=gpu:4 --exclusive", "gpus-over-share",
 	 "Ask for --partition=lab --gres=gpu:4 --exclusive instead"},
+	{POLICY("ratio"), "-N2 -n11 -c15 --mem=1G", "cpus-over-share",
+	 "--nodes=2 --ntasks=11 --ntasks-per-node=6 --cpus-per-task=5"},
 	{POLICY("ratio"), "--mincpus=40", "cpus-over-share", "Leave out --mincpus."},
 	{POLICY("ratio"), "--exclusive=mcs", "exclusive-over-share", "Leave out --exclusive=mcs."},
 	{POLICY("exact"), "--exclusive=topo", "exclusive-over-share",
@@ -104,6 +106,32 @@ START_TEST(a_partition_that_is_closed_to_the_job_is_not_offered)
 	partcap_decide(fixture->site, &request, &fixture->decision);
 	assert_has(verdict->message, "partition gpu takes the job");
 	ck_assert(!fixture_decide("--mem=200G")->offers_partition);
+}
+END_TEST
+
+/* clang-format off */
+static const char uneven_cluster[] = "{'version': 1, 'cluster': {'slurm_release': 2411, 'def_mem_per_cpu': 1000}, 'nodes': ["
+	"{'names': 'one', 'sockets': 1, 'cores': 32, 'threads': 2, 'cpus': 64, 'memory_mb': 524288, 'gres': 'gpu:2'},"
+	"{'names': 'two', 'sockets': 2, 'cores': 16, 'threads': 2, 'cpus': 64, 'memory_mb': 131072, 'gres': 'gpu:2'},"
+	"{'names': 'kept', 'sockets': 4, 'cores': 8, 'threads': 2, 'cpus': 64, 'memory_mb': 524288, 'gres': 'gpu:8(S:0-3)', 'restricted_cores_per_gpu': 1}"
+	"], 'partitions': [{'name': 'cpu', 'nodes': 'one,two', 'default': true, 'max_cpus_per_node': 32},"
+	"{'name': 'kept', 'nodes': 'kept', 'max_cpus_per_node': 56}]}";
+/* clang-format on */
+
+/* A request that is rewritten, and one like it for which Slurm would then find no node. */
+static const char *const near_misses[][2] = {
+	{"--mem=100G --sockets-per-node=1", "--mem=100G --sockets-per-node=2"},
+	{"-p kept --gres=gpu:1 --mem=200G", "-p kept --gres=gpu:1 --mem=208G"},
+};
+
+START_TEST(no_rewrite_leaves_a_job_without_a_node)
+{
+	fixture_open(uneven_cluster,
+		     "{'cpu': {'share': {'cpus': 32, 'memory': '50%'}},"
+		     " 'kept': {'share': {'cpus': 56, 'memory': '224G', 'gpus': 7}}}",
+		     2411);
+	ck_assert_int_eq(fixture_decide(near_misses[_i][0])->outcome, PARTCAP_REWRITE);
+	ck_assert_int_eq(fixture_decide(near_misses[_i][1])->outcome, PARTCAP_REJECT);
 }
 END_TEST
 
@@ -176,6 +204,8 @@ TEST_SUITE(advice)
 {
 	tcase_add_loop_test(tests, a_request_gets_its_verdict, 0, COUNT_OF(requests));
 	tcase_add_test(tests, no_job_is_refused_for_its_default);
+	tcase_add_loop_test(tests, no_rewrite_leaves_a_job_without_a_node, 0,
+			    COUNT_OF(near_misses));
 	tcase_add_test(tests, a_partition_that_is_closed_to_the_job_is_not_offered);
 	tcase_add_loop_test(tests, an_accepted_update_leaves_a_job_that_can_start, 0,
 			    COUNT_OF(updates));

@@ -22,13 +22,14 @@ static bool is_raised_unevenly(const struct resolved_request *resolved)
 	       raise_of_release(resolved->partition) == RAISE_PER_TASK;
 }
 
-/* The cores that RestrictedCoresPerGPU keeps for the GPUs that the job does not have. */
+/* The cores that RestrictedCoresPerGPU keeps for the GPUs that the job may not have. */
 static uint64_t cores_of_other_gpus(const struct node_footprint *footprint)
 {
 	const struct shape *shape = footprint->group->shape;
+	uint64_t sure =
+		max_of(footprint->range.least[PARTCAP_GPUS], footprint->resolved->gpus.count > 0);
 
-	return times(shape->first.restricted_cores_per_gpu,
-		     minus(shape->gpus, footprint->range.most[PARTCAP_GPUS]));
+	return times(shape->first.restricted_cores_per_gpu, minus(shape->gpus, sure));
 }
 
 /* The threads that _allocate_sc() finds for the job on an idle node, before MaxCPUsPerNode. */
@@ -91,8 +92,8 @@ static uint64_t room_for_tasks(const struct node_footprint *footprint)
 	uint64_t free = threads_free(footprint), threads = min_of(free, cap_left(footprint));
 	uint64_t room = div_down(threads, resolved->cpus_per_task), gpu_cpus = 0;
 
-	if (resolved->cpus_checked > threads || resolved->cpus_per_node > free ||
-	    overcommits_gpu_tasks(resolved, free))
+	if (request->sockets_per_node > shape->first.sockets || resolved->cpus_checked > threads ||
+	    resolved->cpus_per_node > free || overcommits_gpu_tasks(resolved, free))
 		return 0;
 	if (resolved->memory.kind == PARTCAP_MEMORY_PER_CPU && !resolved->memory_per_gpu &&
 	    !resolved->partition->defaults.memory_untracked)

@@ -67,7 +67,11 @@ static void candidate_request(const struct candidate *candidate, struct candidat
 		request->flags |= PARTCAP_MAY_OVERCOMMIT;
 	/* The clients refuse a wider one. */
 	request->plane_size = spread_widest_plane(tasks, amount[AMOUNT_NODES]);
-	if (given->tasks_per_node)
+	/* Else eval_nodes() can set aside a part of a task on one node, and too little on the next.
+	 */
+	if (given->tasks_per_node ||
+	    (amount[AMOUNT_NODES] > 1 && tasks > amount[AMOUNT_NODES] && amount[AMOUNT_CPUS] > 1 &&
+	     candidate->memory_kind != PARTCAP_MEMORY_PER_CPU))
 		request->tasks_per_node = clamp_u32(div_up(tasks, amount[AMOUNT_NODES]));
 	if (amount[AMOUNT_GPUS]) {
 		text_add(&gpus, "gres/");

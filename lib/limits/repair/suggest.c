@@ -153,6 +153,8 @@ static int rank_as_other(const struct partition *partition, const struct partiti
 	return partition->rules && !partition_is_for_cpu_jobs(partition) ? 3 : 2;
 }
 
+/* A candidate has one kind of GPU and never a whole node, so for some jobs it would be another job.
+ */
 static bool passes_in(const struct partition *other, const partcap_request *request,
 		      struct budget *budget, struct move *move)
 {
@@ -163,10 +165,10 @@ static bool passes_in(const struct partition *other, const partcap_request *requ
 	struct draft draft;
 	struct slice bad;
 
-	if (!request_resolve(&moved, &partition, SUBMITTED, RAISE_NONE, &resolved, &bad))
+	if (!request_resolve(&moved, &partition, SUBMITTED, RAISE_NONE, &resolved, &bad) ||
+	    resolved.gpus.count > 1)
 		return false;
-	/* A candidate has one kind of GPU and never a whole node, so it would be another job. */
-	move->as_it_is = resolved.whole_node || resolved.gpus.count > 1;
+	move->as_it_is = resolved.whole_node;
 	if (move->as_it_is) {
 		draft_start(&draft, &moved);
 		/* sbatch derives -c from --cpus-per-gpu, and refuses a user who types both. */
