@@ -12,16 +12,16 @@ static time_t marks_expire;
 
 static bool restore_from(job_record_t *job, const part_record_t *record, struct queue *queue)
 {
-	const struct turn_plan *plan = waiting_find_plan(
+	const struct finding *last = waiting_find_finding(
 		waiting_find(job->job_id, queue->turn.side), queue->turn.last_cycle);
 
 	(void)record;
-	if (!queue->turn.is_aside || !plan || !plan->shown_start ||
-	    (job->start_time && job->start_time <= plan->shown_start))
+	if (!queue->turn.is_aside || !last || !last->start ||
+	    (job->start_time && job->start_time <= last->start))
 		return false;
-	job->start_time = MAX(plan->shown_start, slurmctld_diag_stats.bf_when_last_cycle);
+	job->start_time = MAX(last->start, slurmctld_diag_stats.bf_when_last_cycle);
 	xfree(job->sched_nodes);
-	job->sched_nodes = xstrdup(plan->sched_nodes);
+	job->sched_nodes = xstrdup(last->sched_nodes);
 	return false;
 }
 
@@ -57,23 +57,31 @@ static void unmark(bitstr_t *nodes)
 	FREE_NULL_BITMAP(marked);
 }
 
+static void mark(int index)
+{
+	node_record_t *record = node_record_table_ptr[index];
+
+	if (!record || IS_NODE_PLANNED(record) || !can_be_planned(record))
+		return;
+	if (!marked)
+		marked = bit_alloc(node_record_count);
+	bit_set(marked, index);
+	record->node_state |= NODE_STATE_PLANNED;
+	last_node_update = time(NULL);
+}
+
+/* The queues whose turn it is have no plans yet. */
 void estimates_mark_nodes(void)
 {
 	if (marked)
 		unmark(marked);
 	for (size_t q = 0; q < queues.count; q++) {
-		bitstr_t *reserved = queues.all[q]->turn.is_aside ? queues.all[q]->reserved : NULL;
-		node_record_t *record;
+		const struct plans *plans = &queues.all[q]->plans;
 
-		for (int i = 0; reserved && (record = next_node_in(reserved, &i)); i++) {
-			if (!can_be_planned(record))
-				continue;
-			if (!marked)
-				marked = bit_alloc(node_record_count);
-			bit_set(marked, i);
-			record->node_state |= NODE_STATE_PLANNED;
-			last_node_update = time(NULL);
-		}
+		for (size_t p = 0; p < plans->count; p++)
+			for (size_t i = 0; plans->all[p].is_kept && i < plans->all[p].node_count;
+			     i++)
+				mark(plans->all[p].nodes[i]);
 	}
 	marks_expire =
 		time(NULL) + 2 +

@@ -7,12 +7,21 @@
 
 /* Each try drops the nodes where the one before took more than its estimate said. */
 #define MAX_TRIES 8
-/* Backfill rounds the start of a plan down to this, in seconds, unless bf_resolution says else. */
-#define RESOLUTION 60
 
 struct guard guard_open(void)
 {
 	return (struct guard){bit_alloc(node_record_count), bit_alloc(node_record_count), false};
+}
+
+void guard_close(struct guard *guard)
+{
+	FREE_NULL_BITMAP(guard->closed);
+	FREE_NULL_BITMAP(guard->wanted);
+}
+
+bool guard_is_empty(const struct guard *guard)
+{
+	return bit_ffs(guard->closed) < 0 && bit_ffs(guard->wanted) < 0;
 }
 
 void guard_add(struct guard *guard, const struct call *call, const struct queue *queue,
@@ -88,51 +97,40 @@ int guard_test(struct guard *guard, struct call *call)
 	bitstr_t *offered = bit_copy(call->nodes);
 	int status;
 
-	if (bit_ffs(guard->closed) < 0 && bit_ffs(guard->wanted) < 0)
+	if (guard_is_empty(guard))
 		status = share_test(call, SELECT_MODE_RUN_NOW);
 	else
 		status = test_guarded(guard, call, offered);
 	FREE_NULL_BITMAP(offered);
-	FREE_NULL_BITMAP(guard->closed);
-	FREE_NULL_BITMAP(guard->wanted);
+	guard_close(guard);
 	FREE_NULL_BITMAP(call->lendable);
 	return status;
-}
-
-/* Backfill tests a job with --time-min by that, and lengthens it once it has started. */
-static time_t latest_end(const job_record_t *job)
-{
-	uint32_t minutes = MIN(job->time_min ? INFINITE : job->time_limit, job->part_ptr->max_time);
-
-	return time(NULL) + 60 * (time_t)MIN(minutes, YEAR_MINUTES) +
-	       (time_t)scheduler_option(slurm_conf.sched_params, "bf_resolution", RESOLUTION);
-}
-
-static void clear_planned(bitstr_t *nodes, const time_t *starts, time_t end)
-{
-	for (int i = 0; starts && next_node_in(nodes, &i); i++)
-		if (starts[i] && starts[i] < end)
-			bit_clear(nodes, i);
 }
 
 /* Each scheduler keeps the order within the job's own side by itself. */
 void guard_find_lendable(struct call *call)
 {
-	time_t end = latest_end(call->job);
+	int64_t *firsts, end;
 
 	if (!call->limited_as_cpu_job || !lending_is_on())
 		return;
-	call->lendable = bit_copy(call->nodes);
+	firsts = times_for_nodes(INT64_MAX);
+	/* Backfill tests a job with --time-min by that, and lengthens it once it has started. */
+	end = call->job->time_min ? INT64_MAX : time(NULL) + translate_claim(call->job);
 	for (size_t i = 0; i < queues.count; i++) {
 		const struct queue *queue = queues.all[i];
 
 		if (!queue->has_jobs || queue->turn.side == call->standing.side ||
 		    queue->turn.side == SIDE_BORROWERS)
 			continue;
-		clear_planned(call->lendable, queue->starts, end);
-		/* Its turn is going on, so its later jobs have only the plans of the turn before.
-		 */
-		if (!queue->turn.is_aside && slurmctld_diag_stats.bf_active)
-			clear_planned(call->lendable, queue->starts_before, end);
+		plans_find_firsts(&queue->plans, NULL, firsts);
+		/* While its turn goes on, its later jobs have only the plans of the turn before. */
+		if (slurmctld_diag_stats.bf_active)
+			plans_find_firsts(&queue->plans_before, NULL, firsts);
 	}
+	call->lendable = bit_copy(call->nodes);
+	for (int i = 0; next_node_in(call->lendable, &i); i++)
+		if (firsts[i] < end)
+			bit_clear(call->lendable, i);
+	xfree(firsts);
 }

@@ -12,6 +12,8 @@ struct guard {
 };
 
 struct guard guard_open(void);
+void guard_close(struct guard *guard);
+bool guard_is_empty(const struct guard *guard);
 /* Keeps the job under test from delaying, on those nodes, the jobs of that queue. */
 void guard_add(struct guard *guard, const struct call *call, const struct queue *queue,
 	       bitstr_t *nodes);

@@ -51,7 +51,7 @@ static struct demand demand_of(const struct call *call)
 }
 
 /* False where no node is split, since all must then be as on stock Slurm, or one is unknown. */
-static bool list_nodes(const struct call *call, struct demand *demand)
+static bool list_nodes(const struct call *call, const struct detour *detour, struct demand *demand)
 {
 	bitstr_t *required = call->job->details->req_node_bitmap;
 	bool has_split_node = false;
@@ -65,9 +65,10 @@ static bool list_nodes(const struct call *call, struct demand *demand)
 			return false;
 		has_split_node |= node->is_split;
 		demand->nodes[demand->node_count++] =
-			(struct offered_node){node, i, required && bit_test(required, i), false};
+			(struct offered_node){node, detour ? detour->crosses_from[i] : 0, i,
+					      required && bit_test(required, i), false};
 	}
-	return has_split_node;
+	return has_split_node || detour;
 }
 
 /* Offers the nodes that had room at the last look. Returns how many they are. */
@@ -98,12 +99,12 @@ static int ask(struct call *call, int64_t opening, int64_t from)
 	call->window = given ? &window : NULL;
 	status = share_test(call, SELECT_MODE_WILL_RUN);
 	call->window = given;
-	if (!status && skips)
+	if (!status && opening > from)
 		call->job->start_time = MAX(call->job->start_time, opening);
 	return status;
 }
 
-static int search(struct call *call, const struct demand *demand, time_t *found)
+static int search(struct call *call, const struct demand *demand, time_t earliest, time_t *found)
 {
 	const job_record_t *job = call->job;
 	int64_t from = MAX(time(NULL), call->window ? call->window->start : 0);
@@ -118,7 +119,8 @@ static int search(struct call *call, const struct demand *demand, time_t *found)
 		until = from;
 	else if (call->window && call->window->end)
 		until = MAX(call->window->end, from);
-	opening = opening_find(demand, from, until);
+	opening =
+		earliest > until ? OPENING_NEVER : opening_find(demand, MAX(from, earliest), until);
 	if (opening == OPENING_NEVER)
 		return SLURM_ERROR;
 	*found = opening;
@@ -138,14 +140,18 @@ static int search(struct call *call, const struct demand *demand, time_t *found)
 	return status;
 }
 
-int opening_test(struct call *call, time_t *opening)
+int opening_test(struct call *call, const struct detour *detour, time_t *opening)
 {
-	struct demand demand = demand_of(call);
+	bool counts = sums_hold(call);
+	struct demand demand = {.shares = {SIDE_REST, SIDE_REST}, .min_nodes = call->min_nodes};
 	int status;
 
+	if (counts)
+		demand = demand_of(call);
+	demand.width = detour ? &detour->width : NULL;
 	*opening = 0;
-	status = sums_hold(call) && list_nodes(call, &demand)
-			 ? search(call, &demand, opening)
+	status = (counts || detour) && list_nodes(call, detour, &demand)
+			 ? search(call, &demand, detour ? detour->earliest : 0, opening)
 			 : share_test(call, SELECT_MODE_WILL_RUN);
 	xfree(demand.nodes);
 	return status;

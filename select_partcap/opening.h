@@ -4,11 +4,20 @@
 #define PARTCAP_SELECT_OPENING_H
 
 #include "call.h"
+#include "schedule/width.h"
+
+/* For a job that must stay on its side of some nodes for a time. */
+struct detour {
+	struct width width;
+	time_t earliest;       /* its start if it need not */
+	int64_t *crosses_from; /* by node */
+};
 
 /*
  * As share_test() with WILL_RUN, but the ledger says which nodes and times to try. `opening` gets
  * the first time at which its sums have room for the job, or 0 where sums say nothing.
+ * `detour` may be NULL.
  */
-int opening_test(struct call *call, time_t *opening);
+int opening_test(struct call *call, const struct detour *detour, time_t *opening);
 
 #endif

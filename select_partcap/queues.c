@@ -46,6 +46,15 @@ bool queues_meet(const struct queue *one, const struct queue *other)
 	return false;
 }
 
+int64_t *times_for_nodes(int64_t time)
+{
+	int64_t *times = xcalloc((size_t)node_record_count + 1, sizeof(*times));
+
+	for (int i = 0; i < node_record_count; i++)
+		times[i] = time;
+	return times;
+}
+
 struct queue_walk {
 	job_record_t *job;
 	queue_test_fn *test;
@@ -203,10 +212,9 @@ void queues_survey(void)
 static void forget_nodes(struct queue *queue)
 {
 	FREE_NULL_BITMAP(queue->nodes);
-	FREE_NULL_BITMAP(queue->reserved);
 	FREE_NULL_BITMAP(queue->kept);
-	xfree(queue->starts);
-	xfree(queue->starts_before);
+	plans_clear(&queue->plans);
+	plans_clear(&queue->plans_before);
 	queue->is_blocked = false;
 }
 
@@ -224,6 +232,13 @@ static void remove_queue(size_t index)
 static bool turns_meet(const struct turn *one, const struct turn *other)
 {
 	return queues_meet((const struct queue *)one, (const struct queue *)other);
+}
+
+static bool still_waits(uint32_t job_id)
+{
+	job_record_t *job = find_job_record(job_id);
+
+	return job && job_gets_plan(job);
 }
 
 void queues_begin_cycle(uint64_t cycle)
@@ -244,12 +259,12 @@ void queues_begin_cycle(uint64_t cycle)
 	for (size_t i = 0; i < queues.count; i++) {
 		struct queue *queue = queues.all[i];
 
+		plans_settle(&queue->plans, still_waits);
+		plans_clear(&queue->plans_before);
 		if (queue->turn.is_aside)
 			continue;
-		xfree(queue->starts_before);
-		queue->starts_before = queue->starts;
-		queue->starts = NULL;
-		FREE_NULL_BITMAP(queue->reserved);
+		queue->plans_before = queue->plans;
+		queue->plans = (struct plans){0};
 	}
 }
 

@@ -4,6 +4,7 @@
 #define PARTCAP_QUEUES_H
 
 #include "call.h"
+#include "schedule/plans.h"
 #include "schedule/turn.h"
 #include "translate_width.h"
 
@@ -18,9 +19,7 @@ struct queue {
 	/* One node of each kind, by its number in the ledger. None until they are needed. */
 	uint32_t *samples;
 	size_t sample_count;
-	/* From its last turn. The arrays have each node's first planned start, or 0. */
-	time_t *starts, *starts_before;
-	bitstr_t *reserved;
+	struct plans plans, plans_before; /* from its last turn, and from the one before */
 	/* In a pass of the main scheduler, once its first job must wait: the nodes kept for it. */
 	bool is_blocked;
 	bitstr_t *kept;
@@ -35,6 +34,9 @@ extern struct queues {
 struct queue *queue_of(const part_record_t *record, int side);
 /* Whether they have a node in common on which it matters. */
 bool queues_meet(const struct queue *one, const struct queue *other);
+
+/* An array with that time for each of Slurm's nodes, to be freed. */
+int64_t *times_for_nodes(int64_t time);
 
 typedef bool queue_test_fn(job_record_t *job, const part_record_t *record, struct queue *queue);
 

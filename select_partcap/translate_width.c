@@ -3,6 +3,8 @@
 
 #include "tracking.h"
 
+#define BF_RESOLUTION 60
+
 bool job_gets_plan(job_record_t *job)
 {
 	if (job->state_reason == WAIT_LICENSES && !scheduler_has("bf_licenses"))
@@ -19,6 +21,17 @@ struct rank translate_rank(const job_record_t *job)
 			     .priority = job->priority,
 			     .submitted = job->details->submit_time,
 			     .job_id = job->array_job_id ? job->array_job_id : job->job_id};
+}
+
+int64_t translate_length(const job_record_t *job)
+{
+	return 60 * (int64_t)MIN(MIN(job->time_limit, job->part_ptr->max_time), YEAR_MINUTES);
+}
+
+int64_t translate_claim(const job_record_t *job)
+{
+	return translate_length(job) +
+	       (int64_t)scheduler_option(slurm_conf.sched_params, "bf_resolution", BF_RESOLUTION);
 }
 
 static int add_gres(void *item, void *argument)

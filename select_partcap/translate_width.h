@@ -15,6 +15,10 @@ static inline bool scheduler_has(const char *option)
 /* Whether backfill would plan the job. After a wrong "no" it is planned as on stock Slurm. */
 bool job_gets_plan(job_record_t *job);
 struct rank translate_rank(const job_record_t *job);
+/* In seconds: its time limit, and that with the time by which backfill rounds a plan's start down.
+ */
+int64_t translate_length(const job_record_t *job);
+int64_t translate_claim(const job_record_t *job);
 
 /* A bit for each GRES that a job asks for. GPUs, shards and MPS have one together. */
 struct gres_bits {

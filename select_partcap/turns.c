@@ -49,7 +49,7 @@ void turns_expire(void)
 
 void turns_close(void)
 {
-	answers_close();
+	answers_forget();
 	waiting_close();
 	queues_close();
 	release_close();
@@ -79,7 +79,6 @@ static void begin_cycle(job_record_t *tested)
 
 	cycle.began = slurmctld_diag_stats.bf_when_last_cycle;
 	cycle.thread = pthread_self();
-	answers_begin_cycle();
 	queues_begin_cycle(cycle.number);
 	for (size_t i = 0; i < queues.count; i++)
 		oldest = min_of(oldest, queues.all[i]->turn.last_cycle);
@@ -94,8 +93,9 @@ static void begin_cycle(job_record_t *tested)
  * The sums had room at `opening`, so the job waits for something that they do not count. If only
  * jobs of other sides end in the batch that lets it start, those jobs have that.
  */
-static bool waits_for_other_side(const struct call *call, const struct width *width, time_t opening)
+static bool waits_for_other_side(const struct call *call, time_t opening)
 {
+	const struct width width = {.standing = call->standing};
 	time_t start = call->job->start_time, searched_from = call->window ? opening : time(NULL);
 	time_t batch = searched_from + (start - searched_from) / 2 - FIRST_BATCH;
 	node_record_t *record;
@@ -103,13 +103,14 @@ static bool waits_for_other_side(const struct call *call, const struct width *wi
 
 	for (int i = 0; opening && batch > opening && (record = next_node_in(call->nodes, &i)); i++)
 		if (tracking_node(record))
-			endings |= width_endings(width, tracking_node(record), batch, start);
-	return endings == ENDS_OTHER_SIDE;
+			endings |= width_endings(&width, tracking_node(record), batch, start);
+	return endings == ENDS_OTHER_SIDE && call->standing.side != SIDE_BORROWERS;
 }
 
-static bool plan_crosses(const struct call *call, time_t start, time_t opening)
+static bool plan_crosses(const struct call *call)
 {
 	const struct width width = call_width(call, (uint32_t)bit_set_count(call->nodes));
+	time_t start = answers_start(call);
 	node_record_t *record;
 
 	for (int i = 0; (record = next_node_in(call->nodes, &i)); i++)
@@ -117,7 +118,7 @@ static bool plan_crosses(const struct call *call, time_t start, time_t opening)
 		    width_crosses(&width, tracking_node(record), start,
 				  translate_reserved_cpus(call->excluded, record)))
 			return true;
-	return call->standing.side != SIDE_BORROWERS && waits_for_other_side(call, &width, opening);
+	return false;
 }
 
 /* Nobody knows what can be lent later, so a loan is never planned. */
@@ -140,28 +141,21 @@ static int plan(struct call *call)
 {
 	job_record_t *job = call->job;
 	struct queue *queue = queue_of(job->part_ptr, call->standing.side);
-	struct answer answer = {0};
 	time_t opening = 0;
+	bool crosses;
 	bitstr_t *offered;
 	int status;
 
 	/* Only one task of an array is released. */
 	if (job->array_recs && release_is_with(job) && answers_have_plan())
 		return SLURM_ERROR;
-	wide_drop_unreached(call);
 	offered = bit_copy(call->nodes);
-	if (!call_has_nodes(call, offered))
-		status = SLURM_ERROR;
-	else
-		status = starts_by_loan(call, queue) ? SLURM_SUCCESS : opening_test(call, &opening);
-	if (!status) {
-		answer.start = answers_lift(call, job->start_time);
-		answer.crosses = plan_crosses(call, answer.start, opening);
-		if (queues.sets_aside && (answer.crosses || queue->turn.is_aside) &&
-		    !answers_have_plan())
-			answer.adopted = wide_adopt(call, offered, answer.start);
-	}
-	answers_note(call, queue, status ? NULL : &answer);
+	status = starts_by_loan(call, queue) ? SLURM_SUCCESS : opening_test(call, NULL, &opening);
+	crosses = !status && waits_for_other_side(call, opening);
+	if (!status && queues.sets_aside && (crosses || queue->turn.is_aside || plan_crosses(call)))
+		status = wide_plan(call, offered, cycle.number);
+	answers_note(call, queue, status ? 0 : answers_start(call),
+		     !status && (crosses || plan_crosses(call)));
 	FREE_NULL_BITMAP(offered);
 	return status;
 }
@@ -206,7 +200,7 @@ static void follow_nodes(void)
 	for (int i = 0; (record = next_node(&i)); i++)
 		digest = hash_text(hash_number(digest, (uint64_t)i), slice_of(record->name));
 	if (digest != known) {
-		answers_close();
+		answers_forget();
 		waiting_close();
 		queues_forget_nodes();
 		estimates_forget_marks();

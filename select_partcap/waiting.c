@@ -27,35 +27,33 @@ struct waiting *waiting_open(uint32_t job_id, int side)
 	return waiting;
 }
 
-struct turn_plan *waiting_find_plan(const struct waiting *waiting, uint64_t cycle)
+struct finding *waiting_find_finding(const struct waiting *waiting, uint64_t cycle)
 {
-	for (size_t i = 0; waiting && i < waiting->plan_count; i++)
-		if (waiting->plans[i].cycle == cycle)
-			return &waiting->plans[i];
+	for (size_t i = 0; waiting && i < waiting->finding_count; i++)
+		if (waiting->findings[i].cycle == cycle)
+			return &waiting->findings[i];
 	return NULL;
 }
 
-struct turn_plan *waiting_open_plan(struct waiting *waiting, uint64_t cycle)
+struct finding *waiting_open_finding(struct waiting *waiting, uint64_t cycle)
 {
-	struct turn_plan *plan = waiting_find_plan(waiting, cycle);
+	struct finding *finding = waiting_find_finding(waiting, cycle);
 
-	if (plan)
-		return plan;
-	xrecalloc(waiting->plans, waiting->plan_count + 1, sizeof(*plan));
-	plan = &waiting->plans[waiting->plan_count++];
-	*plan = (struct turn_plan){.cycle = cycle};
-	return plan;
+	if (finding)
+		return finding;
+	xrecalloc(waiting->findings, waiting->finding_count + 1, sizeof(*finding));
+	finding = &waiting->findings[waiting->finding_count++];
+	*finding = (struct finding){.cycle = cycle};
+	return finding;
 }
 
-static void remove_plan(struct waiting *waiting, size_t index)
+static void remove_finding(struct waiting *waiting, size_t index)
 {
-	struct turn_plan *plan = &waiting->plans[index];
+	struct finding *finding = &waiting->findings[index];
 
-	xfree(plan->sched_nodes);
-	xfree(plan->starts_ahead);
-	FREE_NULL_BITMAP(plan->nodes);
-	FREE_NULL_BITMAP(plan->clear);
-	*plan = waiting->plans[--waiting->plan_count];
+	xfree(finding->sched_nodes);
+	FREE_NULL_BITMAP(finding->clear);
+	*finding = waiting->findings[--waiting->finding_count];
 }
 
 static void sweep(bool all, uint64_t oldest_cycle)
@@ -65,15 +63,15 @@ static void sweep(bool all, uint64_t oldest_cycle)
 			const job_record_t *job = all ? NULL : find_job_record(waiting->job_id);
 			bool waits = job && IS_JOB_PENDING(job) && job->priority;
 
-			for (size_t k = waiting->plan_count; k--;)
-				if (!waits || waiting->plans[k].cycle < oldest_cycle)
-					remove_plan(waiting, k);
+			for (size_t k = waiting->finding_count; k--;)
+				if (!waits || waiting->findings[k].cycle < oldest_cycle)
+					remove_finding(waiting, k);
 			if (waits) {
 				link = &waiting->next;
 				continue;
 			}
 			*link = waiting->next;
-			xfree(waiting->plans);
+			xfree(waiting->findings);
 			xfree(waiting);
 		}
 	}

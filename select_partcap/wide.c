@@ -3,217 +3,154 @@
 
 #include "answers.h"
 #include "guard.h"
+#include "opening.h"
 #include "waiting.h"
-
-/* Any job's end can move the queue's plans to other nodes, so it wants them all. To be freed. */
-static bitstr_t *wanted_by(const struct queue *queue)
-{
-	bitstr_t *wanted = queue->nodes ? bit_copy(queue->nodes) : bit_alloc(node_record_count);
-
-	if (!queue->nodes)
-		bit_not(wanted);
-	return wanted;
-}
 
 static bool stands_in_way(const struct queue *queue, const struct call *call)
 {
 	return queue->turn.is_aside &&
-	       (queue->turn.side != SIDE_BORROWERS || call->standing.side == SIDE_BORROWERS) &&
-	       (!queue->nodes || bit_overlap_any(queue->nodes, call->nodes));
+	       (queue->turn.side != SIDE_BORROWERS || call->standing.side == SIDE_BORROWERS);
 }
 
-static const struct waiting *waiting_of(const struct call *call)
+/* Notes that backfill would start the job on the call's nodes in this turn. */
+static const struct waiting *note_clear(const struct call *call, uint64_t cycle)
 {
-	return waiting_find(call->job->job_id, call->standing.side);
+	struct waiting *waiting = waiting_open(call->job->job_id, call->standing.side);
+	struct finding *finding = waiting_open_finding(waiting, cycle);
+
+	if (!finding->clear)
+		finding->clear = bit_alloc(node_record_count);
+	bit_or(finding->clear, call->nodes);
+	finding->jobs_ended = tracking.jobs_ended;
+	return waiting;
 }
 
-static const struct turn_plan *plan_in_turn_of(const struct queue *queue, const struct call *call)
+static bool was_clear_before(const struct waiting *waiting, uint64_t cycle, int node)
 {
-	return waiting_find_plan(waiting_of(call), queue->turn.last_cycle);
-}
+	for (size_t i = 0; i < waiting->finding_count; i++) {
+		const struct finding *finding = &waiting->findings[i];
 
-/*
- * Behind more jobs than backfill tests, stock Slurm would give the job no plan. A plan in this turn
- * would empty a node for it, on which it then may not start.
- */
-void wide_drop_unreached(struct call *call)
-{
-	const struct waiting *waiting = waiting_of(call);
-
-	for (size_t q = 0; waiting && waiting->wide_since && q < queues.count; q++) {
-		const struct queue *queue = queues.all[q];
-		struct width width;
-		node_record_t *record;
-		bitstr_t *wanted;
-
-		if (!stands_in_way(queue, call) || waiting->wide_since >= queue->turn.last_cycle ||
-		    plan_in_turn_of(queue, call))
-			continue;
-		width = call_width(call, call->min_nodes);
-		wanted = wanted_by(queue);
-		for (int i = 0; (record = next_node_in(wanted, &i)); i++)
-			if (queue->turn.side == call->standing.side || !tracking_node(record) ||
-			    width_exceeds_side(&width, tracking_node(record)))
-				bit_clear(call->nodes, i);
-		FREE_NULL_BITMAP(wanted);
-	}
-}
-
-/* The job's latest plan from the last turns of the queues that are set aside, if after `start`. */
-static const struct turn_plan *later_plan(const struct call *call, time_t start)
-{
-	const struct turn_plan *later = NULL;
-
-	for (size_t q = 0; q < queues.count; q++) {
-		const struct turn_plan *plan = stands_in_way(queues.all[q], call)
-						       ? plan_in_turn_of(queues.all[q], call)
-						       : NULL;
-
-		if (plan && plan->start > (later ? later->start : start))
-			later = plan;
-	}
-	return later;
-}
-
-/*
- * A job may have ended since that plan was made, and then later jobs would take the nodes that this
- * one can have sooner. So the plan counts only if a turn before it had found `start` already.
- */
-static const struct turn_plan *confirmed_later_plan(const struct call *call, time_t start)
-{
-	const struct waiting *waiting = waiting_of(call);
-	const struct turn_plan *later = later_plan(call, start);
-
-	for (size_t i = 0; later && i < waiting->plan_count; i++) {
-		const struct turn_plan *plan = &waiting->plans[i];
-
-		if (plan->cycle < later->cycle && plan->start && plan->start <= start + PLAN_SLACK)
-			return later;
-	}
-	return NULL;
-}
-
-static bool all_turns_start_it(const struct call *call)
-{
-	for (size_t q = 0; q < queues.count; q++) {
-		const struct turn_plan *plan = plan_in_turn_of(queues.all[q], call);
-
-		if (stands_in_way(queues.all[q], call) &&
-		    !(plan && plan->start && plan->start <= time(NULL)))
-			return false;
-	}
-	return true;
-}
-
-/* A job that only the jobs beside it make wide may fit its side sooner, and keeps its place there.
- */
-static bool follows_other_turns(const struct call *call)
-{
-	const struct width width = call_width(call, call->min_nodes);
-	node_record_t *record;
-
-	if (queue_of(call->job->part_ptr, call->standing.side)->turn.is_aside)
-		return true;
-	for (int i = 0; (record = next_node_in(call->nodes, &i)); i++) {
-		const struct ledger_node *node = tracking_node(record);
-
-		if (node && width_fits_node(&width, node) && !width_exceeds_side(&width, node))
-			return false;
-	}
-	return true;
-}
-
-time_t wide_adopt(struct call *call, bitstr_t *offered, time_t start)
-{
-	time_t now = time(NULL);
-	const struct turn_plan *later = start > now ? confirmed_later_plan(call, start) : NULL;
-
-	if (later && later->nodes && bit_super_set(later->nodes, offered) &&
-	    follows_other_turns(call)) {
-		bit_copybits(call->nodes, later->nodes);
-		return call->job->start_time = later->start;
-	}
-	/* _het_job_start_test() requeues a het job that starts in part, so it must not be tried. */
-	if (start > now || !call->job->het_job_id || all_turns_start_it(call))
-		return 0;
-	later = confirmed_later_plan(call, now);
-	return call->job->start_time = later ? later->start : now + 2;
-}
-
-static bool was_clear_before(const struct waiting *waiting, const struct turn_plan *later, int node)
-{
-	for (size_t i = 0; i < waiting->plan_count; i++) {
-		const struct turn_plan *plan = &waiting->plans[i];
-
-		if (plan->cycle < later->cycle && plan->clear && bit_test(plan->clear, node))
+		if (finding->cycle < cycle && finding->clear && bit_test(finding->clear, node))
 			return true;
 	}
 	return false;
 }
 
-/* Takes out of `wanted` the nodes on which the other turn would have started the job too. */
-static void clear_by_turn(bitstr_t *wanted, const struct waiting *waiting,
-			  const struct turn_plan *own, const struct turn_plan *other)
+/* Backfill lengthens a job with --time-min up to the next plan, but knows only this turn's. */
+static void keep_if_lengthened(const struct call *call, const struct queue *queue, bitstr_t *wanted)
 {
-	for (int i = 0; other && other->clear && next_node_in(other->clear, &i); i++) {
-		time_t here = own->starts_ahead ? own->starts_ahead[i] : 0;
-		time_t there = other->starts_ahead ? other->starts_ahead[i] : 0;
+	const struct rank rank = translate_rank(call->job);
+	int64_t *here = times_for_nodes(INT64_MAX), *there = times_for_nodes(INT64_MAX);
 
-		/* After a job's end that turn gets another say, but only one: jobs end all the
-		 * time. */
-		if (other->jobs_ended != tracking.jobs_ended &&
-		    !was_clear_before(waiting, other, i))
-			continue;
-		/* Backfill lengthens a job with --time-min up to the next plan that this turn has.
-		 */
-		if (!there || (here && here <= there))
-			bit_clear(wanted, i);
-	}
+	for (size_t q = 0; q < queues.count; q++)
+		if (!queues.all[q]->turn.is_aside)
+			plans_find_firsts(&queues.all[q]->plans, &rank, here);
+	plans_find_firsts(&queue->plans, &rank, there);
+	for (int i = 0; next_node_in(call->nodes, &i); i++)
+		if (there[i] < here[i])
+			bit_set(wanted, i);
+	xfree(here);
+	xfree(there);
 }
 
-static void guard_other_turns(struct guard *guard, const struct call *call, uint64_t cycle)
+/*
+ * The call's nodes on which the job could delay a job of a queue that is set aside. A node is safe
+ * if backfill would have started the job there in that queue's last turn. Since a job's end can
+ * move that turn's plans, the turn gets another say after one; but only one, since jobs end all the
+ * time. Behind more jobs than backfill tests, a node is safe if that turn has no plan in the way.
+ */
+static bitstr_t *wanted_by(const struct queue *queue, const struct call *call,
+			   const struct waiting *waiting)
 {
-	struct waiting *waiting = waiting_open(call->job->job_id, call->standing.side);
-	struct turn_plan *own = waiting_open_plan(waiting, cycle);
+	const struct finding *other = waiting_find_finding(waiting, queue->turn.last_cycle);
+	int64_t *firsts = times_for_nodes(INT64_MAX), end = time(NULL) + translate_claim(call->job);
+	bitstr_t *wanted = bit_copy(call->nodes);
 
-	if (!own->clear)
-		own->clear = bit_alloc(node_record_count);
-	bit_or(own->clear, call->nodes);
-	own->jobs_ended = tracking.jobs_ended;
-	if (call->job->time_min && !own->starts_ahead)
-		own->starts_ahead = answers_copy_starts();
-	for (size_t q = 0; q < queues.count; q++) {
+	if (queue->nodes)
+		bit_and(wanted, queue->nodes);
+	plans_find_firsts(&queue->plans, NULL, firsts);
+	for (int i = 0; queue->nodes && next_node_in(wanted, &i); i++) {
+		bool has_had_say = was_clear_before(waiting, queue->turn.last_cycle, i);
+
+		if (other && other->clear && bit_test(other->clear, i)
+			    ? has_had_say || other->jobs_ended == tracking.jobs_ended
+			    : has_had_say && firsts[i] >= end)
+			bit_clear(wanted, i);
+	}
+	if (call->job->time_min)
+		keep_if_lengthened(call, queue, wanted);
+	xfree(firsts);
+	return wanted;
+}
+
+static struct guard guard_other_turns(const struct call *call, uint64_t cycle)
+{
+	const struct waiting *waiting = queues.sets_aside ? note_clear(call, cycle) : NULL;
+	struct guard guard = guard_open();
+
+	for (size_t q = 0; waiting && q < queues.count; q++) {
 		bitstr_t *wanted;
 
 		if (!stands_in_way(queues.all[q], call))
 			continue;
-		wanted = wanted_by(queues.all[q]);
-		clear_by_turn(wanted, waiting, own, plan_in_turn_of(queues.all[q], call));
-		guard_add(guard, call, queues.all[q], wanted);
+		wanted = wanted_by(queues.all[q], call, waiting);
+		guard_add(&guard, call, queues.all[q], wanted);
 		FREE_NULL_BITMAP(wanted);
 	}
+	return guard;
 }
 
-/* Where a start fails, _attempt_backfill() reserves the nodes from the job's start_time on. */
+/* _het_job_start_test() requeues a het job that starts in part. So it is stopped in its plan. */
+static void hold_back_het_job(struct call *call, uint64_t cycle)
+{
+	struct guard guard = guard_other_turns(call, cycle);
+
+	if (!guard_is_empty(&guard))
+		call->job->start_time = time(NULL) + 2;
+	guard_close(&guard);
+}
+
+int wide_plan(struct call *call, bitstr_t *offered, uint64_t cycle)
+{
+	const time_t start = answers_start(call);
+	const struct rank rank = translate_rank(call->job);
+	struct detour detour = {call_width(call, (uint32_t)bit_set_count(call->nodes)), start,
+				times_for_nodes(start)};
+	bool is_delayed = false;
+	int status = SLURM_SUCCESS;
+
+	for (size_t q = 0; q < queues.count; q++) {
+		const struct queue *queue = queues.all[q];
+
+		if (stands_in_way(queue, call))
+			plans_delay(&queue->plans, &rank, translate_claim(call->job),
+				    detour.crosses_from);
+	}
+	/* In another side's turn the plans of its own side are in its way, wherever it runs. */
+	detour.width.is_wide |= queue_of(call->job->part_ptr, call->standing.side)->turn.is_aside;
+	for (int i = 0; next_node_in(call->nodes, &i); i++)
+		is_delayed |= detour.crosses_from[i] > start;
+	if (is_delayed) {
+		bit_copybits(call->nodes, offered);
+		status = opening_test(call, &detour, &(time_t){0});
+	}
+	if (!status && call->job->het_job_id && answers_start(call) <= time(NULL))
+		hold_back_het_job(call, cycle);
+	xfree(detour.crosses_from);
+	return status;
+}
+
+/* Where a start fails, _attempt_backfill() reserves the nodes, so the job keeps its place. */
 int wide_start(struct call *call, uint64_t cycle)
 {
-	struct guard guard = guard_open();
-	time_t later = 0;
+	struct guard guard = call->job->het_job_id ? guard_open() : guard_other_turns(call, cycle);
 	int status;
 
-	if (queues.sets_aside && !call->job->het_job_id) {
-		const struct turn_plan *plan = confirmed_later_plan(call, time(NULL));
-
-		later = plan && follows_other_turns(call) ? plan->start : 0;
-		guard_other_turns(&guard, call, cycle);
-	}
 	guard_find_lendable(call);
 	status = guard_test(&guard, call);
-	if (!status) {
-		answers_note_start();
-	} else if (guard.has_barred) {
-		answers_note_barred(call->job, later);
-		call->job->start_time = MAX(call->job->start_time, later);
-	}
+	if (!status)
+		answers_forget();
+	else if (guard.has_barred)
+		answers_note_barred(call->job);
 	return status;
 }

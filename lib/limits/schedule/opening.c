@@ -1,6 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "schedule/opening.h"
 
+static bool has_ended(int64_t end, int64_t time, struct look *look)
+{
+	if (end <= time && end > look->last_end)
+		look->last_end = end;
+	if (end > time && end < look->next_end)
+		look->next_end = end;
+	return end <= time;
+}
+
 /* What the job could have of the node at `time`. False if that is less than it needs. */
 static bool room_at(const struct demand *demand, const struct ledger_node *node, int64_t time,
 		    struct amounts *room, struct look *look)
@@ -12,11 +21,8 @@ static bool room_at(const struct demand *demand, const struct ledger_node *node,
 	for (size_t i = 0; i < node->hold_count; i++) {
 		const struct hold *hold = &node->holds[i];
 
-		if (hold->ends <= time) {
-			look->last_end = hold->ends > look->last_end ? hold->ends : look->last_end;
+		if (has_ended(hold->ends, time, look))
 			continue;
-		}
-		look->next_end = hold->ends < look->next_end ? hold->ends : look->next_end;
 		/* cons_tres gives a suspended job's cores to others, but it stays in its share. */
 		for (int r = 0; !hold->is_suspended && r < PARTCAP_RESOURCES; r++)
 			room->of[r] = minus(room->of[r], hold->amounts[r]);
@@ -49,6 +55,9 @@ struct look opening_look(const struct demand *demand, int64_t time)
 		struct amounts room;
 
 		offered->has_room = room_at(demand, offered->node, time, &room, &look);
+		if (demand->width && !has_ended(offered->crosses_from, time, &look) &&
+		    offered->has_room)
+			offered->has_room = !width_crosses(demand->width, offered->node, time, 0);
 		look.may_fit &= offered->has_room || !offered->is_required;
 		count += offered->has_room;
 		for (int r = 0; offered->has_room && r < PARTCAP_RESOURCES; r++) {

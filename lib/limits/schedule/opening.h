@@ -7,20 +7,22 @@
 #ifndef PARTCAP_OPENING_H
 #define PARTCAP_OPENING_H
 
-#include "schedule/ledger.h"
+#include "schedule/width.h"
 
 #define OPENING_NEVER INT64_MAX
 
 struct offered_node {
 	const struct ledger_node *node;
-	int index; /* the caller's */
+	int64_t crosses_from; /* before that, a job with a width must stay on its side here */
+	int index;	      /* the caller's */
 	bool is_required;
 	bool has_room; /* set by opening_look() */
 };
 
 /* The least that a job needs, and the nodes that it may have. */
 struct demand {
-	int shares[2]; /* those that limit it; SIDE_REST for none */
+	int shares[2];		   /* those that limit it; SIDE_REST for none */
+	const struct width *width; /* or NULL */
 	bool takes_whole_nodes;
 	struct amounts each; /* of each of its nodes */
 	uint64_t cpus, gpus; /* of all together */
@@ -31,7 +33,8 @@ struct demand {
 
 struct look {
 	bool may_fit;
-	int64_t last_end, next_end; /* of jobs on those nodes; 0 and OPENING_NEVER for none */
+	int64_t last_end,
+		next_end; /* of jobs and of such times there; 0 and OPENING_NEVER for none */
 };
 
 /* Marks the nodes that have room at `time`, when the jobs that end by then are gone. */
