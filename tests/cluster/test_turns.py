@@ -175,6 +175,17 @@ def test_a_wide_job_that_the_other_turn_never_reaches_empties_no_node(turns):
     wait_to_run(turns, queued(turns, f"-w n1 -t600 {GPU}:1"))
 
 
+def test_a_job_that_is_wide_only_beside_others_is_planned_within_its_side(turns):
+    started(turns, "-w n1 -t10 -c8")
+    beside = started(turns, f"-w n1 -t60 {GPU}:1 -c6")
+    queued(turns, "-w n1 -t600 -c24")
+    wait_for_round(turns)
+    crossing = queued(turns, f"-w n1 -t60 {GPU}:1 -c4")
+    wait_to_run(turns, queued(turns, f"-w n1 -t30 {GPU}:1 -c2"))
+    wait_for_round(turns)
+    assert estimate(turns, crossing) == end_of(turns, beside)
+
+
 def test_a_job_in_two_partitions_shows_its_earlier_estimate_in_every_turn(turns):
     running, waiting = with_backlog(turns)
     must(turns, f"scancel {waiting[0]}")

@@ -66,6 +66,22 @@ START_TEST(a_job_waits_for_its_share_and_for_the_node)
 }
 END_TEST
 
+START_TEST(a_job_stays_on_its_side_until_it_may_cross)
+{
+	struct demand wanted = demand("gpu", 1, 12, 1);
+	const struct width width = {hold_make("gpu", 0, 0, 0, 1).standing, wanted.each, false, false};
+
+	run(0, "gpu", 15, 1, NOW + 30);
+	run(1, "gpu", 15, 1, NOW + 40);
+	ck_assert_int_eq(opening(wanted), NOW);
+	wanted.width = &width;
+	offered[0].crosses_from = offered[1].crosses_from = END;
+	ck_assert_int_eq(opening(wanted), NOW + 30);
+	offered[1].crosses_from = NOW + 25;
+	ck_assert_int_eq(opening(wanted), NOW + 25);
+}
+END_TEST
+
 START_TEST(a_suspended_job_counts_only_in_its_share)
 {
 	for (int node = 0; node < SPLIT_NODES; node++) {
@@ -99,6 +115,7 @@ TEST_SUITE(opening)
 {
 	tcase_add_checked_fixture(tests, open_nodes, ledger_close);
 	tcase_add_test(tests, a_job_waits_for_its_share_and_for_the_node);
+	tcase_add_test(tests, a_job_stays_on_its_side_until_it_may_cross);
 	tcase_add_test(tests, a_suspended_job_counts_only_in_its_share);
 	tcase_add_loop_test(tests, the_search_finds_what_a_look_at_each_second_finds, 0, 10);
 }
