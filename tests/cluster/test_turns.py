@@ -164,15 +164,16 @@ def test_a_wide_job_starts_only_if_it_ends_before_the_other_side_s_plan(turns):
         turns.cancel(elastic)
 
 
-def test_a_wide_job_that_the_other_turn_never_reaches_empties_no_node(turns):
+def test_a_wide_job_that_the_other_turn_never_reaches_is_planned_after_that_turn_s_jobs(turns):
     started(turns, "-N2 -t60 --ntasks-per-node=24")
     started(turns, f"-N2 -t30 {GPU}:1")
     for _ in range(15):
         queued(turns, "-t60 -c24")
-    queued(turns, f"-w n1 -t600 {GPU}:4 --exclusive")
+    wide = queued(turns, f"-w n1 -t600 {GPU}:4 --exclusive")
     queued(turns, f"-w n2 -t600 {GPU}:4")
     wait_for_round(turns)
-    wait_to_run(turns, queued(turns, f"-w n1 -t600 {GPU}:1"))
+    wait_to_run(turns, queued(turns, f"-w n1 -t300 {GPU}:1"))
+    assert estimate(turns, wide) > time.time() + 300 * MINUTE
 
 
 def test_a_job_that_is_wide_only_beside_others_is_planned_within_its_side(turns):
