@@ -19,8 +19,8 @@ static void add(uint32_t job_id, int node, int64_t start, int64_t end, bool is_k
 
 	ck_assert_ptr_nonnull(nodes);
 	*nodes = node;
-	ck_assert(plans_add(&plans, &(struct plan){
-					    {.job_id = job_id}, job_id, is_kept, start, end, nodes, 1}));
+	ck_assert(plans_add(
+		&plans, &(struct plan){{.job_id = job_id}, job_id, is_kept, start, end, nodes, 1}));
 }
 
 static bool waits(uint32_t job_id)
