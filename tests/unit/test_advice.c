@@ -38,7 +38,7 @@ static const struct {
 	 "With the partition's OverSubscribe=EXCLUSIVE"},
 	{POLICY("ratio"), "--gres=gpu:4 --exclusive", "gpus-over-share",
 	 "Ask for --partition=lab --gres=gpu:4 --exclusive instead"},
-	{POLICY("ratio"), "-N2 -n11 -c15 --mem=1G", "cpus-over-share",
+	{POLICY("exact"), "-N2 -n11 -c15 --mem=1G", "cpus-over-share",
 	 "--nodes=2 --ntasks=11 --ntasks-per-node=6 --cpus-per-task=5"},
 	{POLICY("ratio"), "--mincpus=40", "cpus-over-share", "Leave out --mincpus."},
 	{POLICY("ratio"), "--exclusive=mcs", "exclusive-over-share", "Leave out --exclusive=mcs."},
