@@ -19,6 +19,8 @@ static struct latest {
 	struct plan answer;
 	bitstr_t *nodes;
 	bool crosses;
+	time_t told_start; /* what the job's start_time was set to */
+	bool may_repeat;
 	/* The first answer that backfill kept, and whether any that it kept crosses. */
 	time_t kept_start;
 	bitstr_t *kept_nodes;
@@ -103,6 +105,33 @@ static void remember_plan(job_record_t *job, uint64_t cycle, bool record_shows_i
 		remember_width(waiting, told, cycle);
 }
 
+/*
+ * _try_sched() asks twice about a job that must wait: without, and then with, leave to share its
+ * cores. That leave counts only in a partition that oversubscribes, and for --ntasks-per-node.
+ */
+static bool may_repeat(const job_record_t *job)
+{
+	return !job->details->share_res && !job->details->feature_list_use &&
+	       !job->details->ntasks_per_node && (job->part_ptr->max_share & ~SHARED_FORCE) <= 1;
+}
+
+bool answers_repeat(struct call *call, int *status)
+{
+	job_record_t *job = call->job;
+
+	if (!latest.may_repeat || latest.job_id != job->job_id ||
+	    latest.partition != job->part_ptr || !job->details->share_res)
+		return false;
+	latest.may_repeat = false;
+	call->is_untested = true;
+	*status = latest.nodes ? SLURM_SUCCESS : SLURM_ERROR;
+	if (latest.nodes) {
+		bit_copybits(call->nodes, latest.nodes);
+		job->start_time = latest.told_start;
+	}
+	return true;
+}
+
 void answers_follow(const job_record_t *next, uint64_t cycle, bool is_cleared)
 {
 	job_record_t *job = latest.job_id ? find_job_record(latest.job_id) : NULL;
@@ -172,6 +201,8 @@ void answers_note(const struct call *call, struct queue *queue, time_t start, bo
 				      .start = start,
 				      .end = start + translate_length(job)};
 	latest.crosses = crosses;
+	latest.told_start = job->start_time;
+	latest.may_repeat = may_repeat(job);
 	xfree(latest.sched_nodes);
 	latest.sched_nodes = xstrdup(job->sched_nodes);
 	FREE_NULL_BITMAP(latest.nodes);

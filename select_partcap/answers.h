@@ -9,7 +9,9 @@
 
 #include "queues.h"
 
-/* Call before each test by backfill, with its job; or with NULL once the cycle is over. */
+/* If backfill only repeats its last question, gives the last answer and its status again. */
+bool answers_repeat(struct call *call, int *status);
+/* Call before each other test by backfill, with its job; or with NULL once the cycle is over. */
 void answers_follow(const job_record_t *job, uint64_t cycle, bool is_cleared);
 
 /* Whether backfill has asked about this job in this queue just before. */

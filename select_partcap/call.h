@@ -31,7 +31,7 @@ struct call {
 	int short_side;
 	enum loan refused_loan;
 	bool is_too_large;   /* for its share of idle nodes */
-	bool is_untested;    /* other waiting jobs left it too few nodes to try */
+	bool is_untested;    /* this call has learnt nothing of that */
 	const char *comment; /* a SystemComment that says more than those, or NULL */
 };
 

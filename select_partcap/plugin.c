@@ -207,7 +207,8 @@ static int test(struct call *call, uint16_t mode)
 	if (call->is_too_large ||
 	    (status && (call->comment || (mode == SELECT_MODE_RUN_NOW && !call->is_untested))))
 		report_waiting(call, NULL);
-	else if (job->bit_flags & BACKFILL_TEST && !status && job->start_time > time(NULL))
+	else if (job->bit_flags & BACKFILL_TEST && !status && !call->is_untested &&
+		 job->start_time > time(NULL))
 		report_waiting(call, call->nodes);
 	reserved_remove(reserved);
 	return status;

@@ -165,7 +165,10 @@ static int test_in_backfill(struct call *call)
 	job_record_t *job = call->job;
 	bool is_first = cycle.began != slurmctld_diag_stats.bf_when_last_cycle;
 	struct queue *queue;
+	int status;
 
+	if (!is_first && answers_repeat(call, &status))
+		return status;
 	answers_follow(job, cycle.number, is_first);
 	if (is_first)
 		begin_cycle(job);
