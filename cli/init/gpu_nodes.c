@@ -11,8 +11,16 @@
 #include "usage/sides.h"
 
 #define PROPOSED_READY "10%"
-/* MaxMemPerCPU is no cap worth the name where it leaves a GPU less. */
-#define LEAST_MB_A_GPU 1024
+/* MaxMemPerCPU is not meant to keep memory if what it leaves is so many times less than of CPUs. */
+#define TOO_LITTLE_MEMORY 4
+
+static bool seems_for_gpu_jobs(const struct partition *partition)
+{
+	const partcap_defaults *own = &partition->conf->defaults;
+
+	return partition_named_for_gpus(partition) ||
+	       (!partition_named_for_cpus(partition) && (own->cpus_per_gpu || own->memory_per_gpu));
+}
 
 /*
  * What Slurm's own caps let CPU jobs hold of the node. A cap says nothing of them where it is on a
@@ -21,6 +29,7 @@
 static struct amounts cap_on_cpu_jobs(const struct node_usage *on_node)
 {
 	struct amounts sum = {{0}}, largest = {{0}};
+	const uint64_t *has = on_node->has;
 
 	for (size_t i = 0; i < on_node->partition_count; i++) {
 		const struct partition *partition = on_node->partitions[i].partition;
@@ -28,8 +37,7 @@ static struct amounts cap_on_cpu_jobs(const struct node_usage *on_node)
 		uint64_t cap = limit_cpu_cap(partition, on_node->shape);
 		uint64_t memory = or_else(times(cap, partition_max_per_cpu(partition)), UINT64_MAX);
 
-		if (conf->closed || partition_named_for_gpus(partition) ||
-		    conf->defaults.cpus_per_gpu || conf->defaults.memory_per_gpu)
+		if (conf->closed || seems_for_gpu_jobs(partition))
 			continue;
 		if (!cap && (conf->is_default || partition_named_for_cpus(partition)))
 			return (struct amounts){{0}};
@@ -39,10 +47,11 @@ static struct amounts cap_on_cpu_jobs(const struct node_usage *on_node)
 		if (cap > largest.of[PARTCAP_CPUS])
 			largest = (struct amounts){{cap, memory}};
 	}
-	if (sum.of[PARTCAP_CPUS] + on_node->has[PARTCAP_GPUS] > on_node->has[PARTCAP_CPUS])
+	if (sum.of[PARTCAP_CPUS] + has[PARTCAP_GPUS] > has[PARTCAP_CPUS])
 		sum = largest;
-	if (plus(sum.of[PARTCAP_MEMORY], on_node->has[PARTCAP_GPUS] * LEAST_MB_A_GPU) >
-	    on_node->has[PARTCAP_MEMORY])
+	if (minus(has[PARTCAP_MEMORY], sum.of[PARTCAP_MEMORY]) * has[PARTCAP_CPUS] *
+		    TOO_LITTLE_MEMORY <
+	    minus(has[PARTCAP_CPUS], sum.of[PARTCAP_CPUS]) * has[PARTCAP_MEMORY])
 		sum.of[PARTCAP_MEMORY] = 0;
 	return sum;
 }

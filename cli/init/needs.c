@@ -47,6 +47,11 @@ static void add_fix(json_t *needs, const partcap_site *site, const json_t *findi
 	/* The tokens' own lines cover these. */
 	if (!strncmp(code, "tokens-", 7) || !strcmp(code, "prep-missing"))
 		return;
+	/* To lower what jobs get by default is the admin's choice, unless a promise rests on it. */
+	if (!strcmp(code, "gpu-default-over-rest") && !member_is_true(finding, "breaks")) {
+		add_once(json_object_get(needs, "advice"), slice_of(fix));
+		return;
+	}
 	/* A fix that names no value is no line to paste. */
 	if (strchr(fix, '=') &&
 	    (add_settings(needs, site, "slurm_conf", fix, FIX_SETS) ||
@@ -54,8 +59,11 @@ static void add_fix(json_t *needs, const partcap_site *site, const json_t *findi
 	     add_settings(needs, site, "slurm_conf_once_enforced", fix, FIX_SETS_LATER)))
 		return;
 	if (member_is_true(finding, "breaks") || strstr(code, "-unverified") ||
-	    strstr(code, "-leftover") || !strcmp(code, "memory-default-missing"))
+	    strstr(code, "-leftover"))
 		add_once(json_object_get(needs, "other_changes"), slice_of(fix));
+	else if (!strcmp(code, "memory-default-missing"))
+		json_array_append_new(json_object_get(needs, "other_changes"),
+				      json_of_format("%s; %s", member_text(finding, "cause"), fix));
 	else if (!strncmp(code, "backfill-", 9) ||
 		 list_has("tiers-unequal,gpus-bound-to-sockets", slice_of(code)))
 		add_once(json_object_get(needs, "advice"), slice_of(fix));

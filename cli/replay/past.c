@@ -175,6 +175,7 @@ bool past_read(struct past *past, const partcap_cluster *cluster, const struct p
 	for (int i = 0; i < source->file_count; i++)
 		if (!read_file(source->files[i], &past->reader, error))
 			return false;
+	sacct_finish(&past->reader);
 	return past->failed ? error_set(error, "out of memory")
 			    : has_usable_rows(&past->reader, error);
 }

@@ -59,6 +59,7 @@ def test_a_history_needs_neither_nodes_nor_times(site):
     ({}, {"def_cpu_per_gpu": 6, "def_mem_per_gpu": 51200}, [], (6, "50G"), "DefCpuPerGPU"),
     ({"restricted_cores_per_gpu": 10}, {}, [], (20, "104G"), "RestrictedCoresPerGPU"),
     ({}, {"max_cpus_per_node": 152, "max_mem_per_cpu": 4096}, [], (10, "102234M"), "present limit"),
+    ({}, {"max_cpus_per_node": 152, "max_mem_per_cpu": 6700}, [], (10, "52G"), "the same part of the node"),
     ({}, {"max_cpus_per_node": 152}, ["--keep-cpus", "3", "--keep-memory", "1G"], (3, "1G"), "--keep-cpus")])
 def test_without_a_history_it_says_where_the_numbers_come_from(site, node, main, words, keep, source):
     result = propose(site.set(cluster=one_partition([{**NODES, **node}], main)), words=words)
@@ -75,7 +76,8 @@ def test_the_keep_suits_slurms_settings_and_the_nodes(site, node, main, held, cp
 
 
 @pytest.mark.parametrize("cluster, lends", [
-    (snapshot(), False), (snapshot(cpu={"max_cpus_per_node": 192}), True),
+    (snapshot(), False), (snapshot(cpu={"def_cpu_per_gpu": 4}), False),
+    (snapshot(cpu={"max_cpus_per_node": 192}), True),
     (snapshot(cpu=MAIN, gpu={"max_cpus_per_node": 40}, slurm_release=2205), True),
     (snapshot(cpu=MAIN, more=[{"name": "test", "nodes": "n1", "max_cpus_per_node": 10}]), True),
     (one_partition([{**NODES, "restricted_cores_per_gpu": 4}]), False)])
@@ -107,6 +109,12 @@ def test_a_partition_that_is_preempted_borrows_and_keeps_its_gpus(site, tier, bo
                                                     preempt_type="partition_prio", backfills=True)))
     assert result["policy"]["partitions"]["spare"].get("borrows", False) == borrows
     assert site.set(result["text"]).json("explain", "--", "-pspare", "--gres=gpu:4")["verdict"] == "accept"
+
+
+def test_without_a_default_a_gpu_job_gets_the_memory_limit(site):
+    site.set(cluster=one_partition(main={"max_mem_per_cpu": 3000}, def_mem_per_cpu=None))
+    result = propose(site, gpu_job("n1", (0, 1), 2, 1))
+    assert result["policy"]["gpu_nodes"]["keep_per_gpu"]["memory"] == "6000M"
 
 
 def test_no_memory_is_kept_where_slurm_knows_none(site):

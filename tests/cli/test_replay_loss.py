@@ -90,6 +90,14 @@ def test_room_elsewhere_counts_only_if_the_job_could_use_it(site, more, hours):
     assert lost(site, *FULL, job("t1", (0, 10), 2, 8), waiting(**more)) == (hours, 0)
 
 
+def test_of_joined_exports_the_one_with_a_jobs_end_counts(site):
+    earlier = sacct(*({**one, "End": "Unknown"} for one in (*FULL, job(None, (6, 7, 7), 8, 32, 2, "gpu"))))
+    later = sacct(*FULL, waiting(), job("n2", (20, 21), 2, 8))
+    for joined in earlier + later, later + earlier:
+        assert (json.loads(without_policy(site, joined, "--json"))["loss"]
+                == json.loads(without_policy(site, later, "--json"))["loss"])
+
+
 def test_a_job_is_a_cpu_job_by_what_it_asked_for(site):
     exclusive = job("n1", (0, 10), 2, 8, AllocTRES="cpu=192,gres/gpu=4,mem=8G,node=1")
     untyped = job("n2", (0, 10), 2, 8, AllocTRES="cpu=2,gres/gpu:h100=4,mem=8G,node=1")

@@ -114,3 +114,17 @@ def test_a_resized_job_is_counted_once(history):
     end_all(history)
     assert len(history.run(f"sacct -XDnP -j {job} -o JobID").text.split()) > 1
     assert partcap(history, "replay", "--policy", "plain.json")["exceeded"] == []
+
+
+def test_init_lets_a_qos_borrow_if_the_others_preempt_it(history, start):
+    cluster = start(SITE + Accounting.settings + "PreemptType=preempt/qos\nPreemptMode=REQUEUE\n", None,
+                    name="preempting")
+
+    def borrowers(*changes):
+        for change in changes:
+            assert cluster.run(f"sacctmgr -i {change}", "root").ok
+        time.sleep(1)
+        return partcap(cluster, "init")["policy"]["gpu_nodes"].get("borrowing_qos")
+
+    assert borrowers("add qos spare", "add qos urgent Preempt=spare") is None
+    assert borrowers("modify qos normal set Preempt=spare") == ["spare"]

@@ -25,6 +25,7 @@ void fuzz(char *text, size_t size)
 	while (ok && text)
 		ok = sacct_feed(&reader, strsep(&text, "\n"), &error);
 	assert((ok && sacct_end(&reader, &error)) || error.text[0]);
+	sacct_finish(&reader);
 	assert(reader.counts[LINE_JOB] == jobs);
 	sacct_clear(&reader);
 }

@@ -73,6 +73,34 @@ static uint64_t identity_of(const char *const *fields)
 	return hash_text(hash, slice_of(fields[*fields[F_SUBMIT] ? F_SUBMIT : F_START])) | 1;
 }
 
+static void take_job(struct sacct_reader *reader, const char *const *fields, struct past_job *job)
+{
+	if (is_repeat(reader, identity_of(fields))) {
+		reader->counts[LINE_REPEAT]++;
+		return;
+	}
+	reader->counts[LINE_JOB]++;
+	job->shows_gpus |= reader->layout.names[F_REQ_GRES] ||
+			   (reader->layout.names[F_ALLOC_GRES] && job->start);
+	reader->take(job, reader->context);
+}
+
+/* A job that had not ended waits for sacct_finish(), since a later export may have its end. */
+static bool put_off(struct sacct_reader *reader, const char *const *fields)
+{
+	json_t *row = json_array();
+
+	for (int field = 0; field < SACCT_FIELDS; field++)
+		json_array_append_new(row, json_string_nocheck(fields[field]));
+	if (json_array_size(row) < SACCT_FIELDS) {
+		json_decref(row);
+		return false;
+	}
+	if (!reader->not_ended)
+		reader->not_ended = json_array();
+	return !json_array_append_new(reader->not_ended, row);
+}
+
 static void take_row(struct sacct_reader *reader, uint64_t number, const char *const *fields)
 {
 	const char *cluster = reader->site->cluster->settings.name;
@@ -93,13 +121,8 @@ static void take_row(struct sacct_reader *reader, uint64_t number, const char *c
 		      word_safe(slice_of(fields[F_ID])).text);
 	} else if (*fields[F_CLUSTER] && *cluster && strcasecmp(fields[F_CLUSTER], cluster) != 0) {
 		reader->counts[LINE_OTHER_CLUSTER]++;
-	} else if (is_repeat(reader, identity_of(fields))) {
-		reader->counts[LINE_REPEAT]++;
-	} else {
-		reader->counts[LINE_JOB]++;
-		job.shows_gpus |= reader->layout.names[F_REQ_GRES] ||
-				  (reader->layout.names[F_ALLOC_GRES] && job.start);
-		reader->take(&job, reader->context);
+	} else if (job.end || !*fields[F_END] || !put_off(reader, fields)) {
+		take_job(reader, fields, &job);
 	}
 }
 
@@ -243,6 +266,22 @@ bool sacct_end(struct sacct_reader *reader, partcap_error *error)
 	return reader->layout.count || fail_headless(reader, error);
 }
 
+void sacct_finish(struct sacct_reader *reader)
+{
+	/* Backwards, so that of two rows for one job the later counts. */
+	for (size_t i = json_array_size(reader->not_ended); i--;) {
+		const char *fields[SACCT_FIELDS];
+		struct past_job job = {0};
+
+		for (size_t field = 0; field < SACCT_FIELDS; field++)
+			fields[field] = json_string_value(
+				json_array_get(json_array_get(reader->not_ended, i), field));
+		sacct_read_job(fields, &job);
+		take_job(reader, fields, &job);
+	}
+	json_array_clear(reader->not_ended);
+}
+
 json_t *sacct_counts_json(const struct sacct_reader *reader)
 {
 	static const char *const keys[] = {"jobs",	"steps",  "repeats",   "other_clusters",
@@ -259,6 +298,7 @@ json_t *sacct_counts_json(const struct sacct_reader *reader)
 void sacct_clear(struct sacct_reader *reader)
 {
 	json_decref(reader->faults);
+	json_decref(reader->not_ended);
 	free(reader->partial);
 	free(reader->seen);
 }

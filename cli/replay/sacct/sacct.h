@@ -126,6 +126,7 @@ struct sacct_reader {
 	const char *other_format; /* "json" or "yaml", if the file opens like that */
 	bool lacks[SACCT_FIELDS]; /* in some file */
 	json_t *faults;		  /* the first few */
+	json_t *not_ended;	  /* rows, each a list of its fields */
 	char *partial;		  /* a row that goes on in the next line */
 	uint64_t partial_number;
 	enum split partial_split;
@@ -137,6 +138,8 @@ struct sacct_reader {
 void sacct_begin(struct sacct_reader *reader, const char *source);
 bool sacct_feed(struct sacct_reader *reader, char *line, partcap_error *error);
 bool sacct_end(struct sacct_reader *reader, partcap_error *error);
+/* After the last file, takes the jobs whose end none of them had. */
+void sacct_finish(struct sacct_reader *reader);
 json_t *sacct_counts_json(const struct sacct_reader *reader);
 void sacct_clear(struct sacct_reader *reader);
 

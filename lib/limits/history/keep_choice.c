@@ -44,7 +44,9 @@ static uint64_t default_job(const partcap_defaults *defaults, const struct shape
 			    partcap_resource resource)
 {
 	uint64_t cpus = round_up(or_else(defaults->cpus_per_gpu, 1), shape->first.threads);
-	const partcap_memory *memory = &defaults->default_memory;
+	/* Without a default, Slurm gives a job its limit. */
+	const partcap_memory *memory =
+		defaults->default_memory.mb ? &defaults->default_memory : &defaults->max_memory;
 
 	if (resource == PARTCAP_CPUS)
 		return cpus;
