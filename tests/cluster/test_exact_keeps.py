@@ -4,7 +4,7 @@ import collections
 
 import pytest
 
-from keeps import EPSILON, Keeps, usable
+from keeps import EPSILON, Keeps, of_cpu_jobs, usable
 from requests_at_random import SCALE, random_options, seeded
 from sites import needs_plugin
 from sites_at_random import add_layout, random_settings, random_shape
@@ -47,6 +47,12 @@ def tried(cluster, options, user):
     return holdings
 
 
+def may_yield_cores(conf, running, stock):
+    """Where GPUs are bound to sockets, a CPU job must also leave each socket's kept cores."""
+    busy = {held.node for held in running}
+    return "GPUs by socket" in conf and any(held.node in busy for held in of_cpu_jobs(stock))
+
+
 @pytest.mark.parametrize("number", range(SCALE))
 def test_the_share_holds_and_no_job_that_fits_is_changed_or_refused(start_exact, number):
     rng, faults, seen = seeded("keep", number), [], collections.Counter()
@@ -62,7 +68,7 @@ def test_the_share_holds_and_no_job_that_fits_is_changed_or_refused(start_exact,
             seen.update(fitting=bool(fits), held_back=bool(stock and not fits))
             if keeps.past_share(running + got):
                 faults.append(f"{options}: {got} beside {running}")
-            elif fits and sizes(got) != sizes(stock):
+            elif fits and sizes(got) != sizes(stock) and not may_yield_cores(conf, running, stock):
                 faults.append(f"{options}: {stock} became {got} beside {running}")
             if job and rng.random() < .4:
                 cluster.cancel(job)
