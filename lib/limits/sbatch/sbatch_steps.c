@@ -194,8 +194,10 @@ static void read_command(struct script_reader *reader, struct script_findings *f
 		prints |= slice_is(word, "echo") || slice_is(word, "printf");
 		if (prints)
 			continue;
-		found->runs_file |= !named && !precedes_command(word) && may_be_script(word);
-		named |= !precedes_command(word);
+		if (!named && !precedes_command(word)) {
+			named = true;
+			found->runs_file |= may_be_script(word);
+		}
 		/* These start their tasks through one step that takes all of each node. */
 		found->has_step |= ends_with(word, "mpirun") || ends_with(word, "mpiexec");
 		if (slice_is(word, "parallel") || slice_is(word, "xargs"))
@@ -234,6 +236,10 @@ void partcap_infer_steps(partcap_request *request, const char *script, const cha
 			request->flags |= STEPS_UNSEEN;
 		return;
 	}
+	/* No rewrite changes what the steps of such a job get. */
+	if (request->memory.kind == PARTCAP_MEMORY_PER_NODE && !request->cpus_per_task &&
+	    !request->threads_per_core)
+		return;
 	reader.end += strnlen(script, MOST_BYTES);
 	for (; reader.at < reader.end; reader.at++) {
 		read_command(&reader, &found, request);
