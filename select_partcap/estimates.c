@@ -61,7 +61,7 @@ static void mark(int index)
 {
 	node_record_t *record = node_record_table_ptr[index];
 
-	if (!record || IS_NODE_PLANNED(record) || !can_be_planned(record))
+	if (!record || record->node_state & NODE_STATE_PLANNED || !can_be_planned(record))
 		return;
 	if (!marked)
 		marked = bit_alloc(node_record_count);

@@ -52,6 +52,7 @@
 #include "controller/state.h"
 #include "apply_mask.h"
 #include "estimates.h"
+#include "pass.h"
 #include "release.h"
 #include "report.h"
 #include "reserved.h"
@@ -195,6 +196,10 @@ static int test(struct call *call, uint16_t mode)
 	bitstr_t *reserved;
 	int status;
 
+	/* _pick_best_nodes() asks this only to choose among answers that the one of pass.c
+	 * overrides. */
+	if (mode == SELECT_MODE_TEST_ONLY && pass_steps_aside(job))
+		return SLURM_SUCCESS;
 	if (atomic_exchange(&cluster_may_differ, false))
 		state_recheck_cluster();
 	if (turns_cycle_begins(job))

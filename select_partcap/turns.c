@@ -240,9 +240,6 @@ bool turns_cycle_begins(const job_record_t *job)
 
 int turns_test(struct call *call, uint16_t mode)
 {
-	/* Slurm asks this only to choose among answers that rank below the one that it has. */
-	if (mode == SELECT_MODE_TEST_ONLY && pass_steps_aside(call->job))
-		return SLURM_SUCCESS;
 	if (mode == SELECT_MODE_TEST_ONLY ||
 	    (mode == SELECT_MODE_WILL_RUN && !(call->job->bit_flags & BACKFILL_TEST)) ||
 	    !follow_site())
