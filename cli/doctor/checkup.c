@@ -42,3 +42,15 @@ bool checkup_has(const struct checkup *checkup, const char *code, const char *pa
 			return true;
 	return false;
 }
+
+bool checkup_fails(const struct checkup *checkup, const char *code)
+{
+	const json_t *finding;
+	size_t index;
+
+	json_array_foreach(checkup->findings, index, finding)
+		if (!strcmp(member_text(finding, "code"), code) &&
+		    member_is_true(finding, "breaks"))
+			return true;
+	return false;
+}

@@ -151,6 +151,23 @@ static partcap_resource describe_sum(const struct node_usage *on_node, char *buf
 	return PARTCAP_RESOURCES;
 }
 
+/* A share for GPU jobs only limits them, so it is never worse than none, which does not fail. */
+static bool fits_without_gpu_shares(const struct node_usage *on_node)
+{
+	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
+		uint64_t sum = 0;
+
+		for (const struct partition_usage *held = on_node->partitions;
+		     held < on_node->partitions + on_node->partition_count; held++)
+			if (usage_stands_for_share(held) && usage_is_capped(held, r) &&
+			    !held->partition->requires_gpu)
+				sum = plus(sum, held->group->share[r]);
+		if (sum && sum >= on_node->has[r])
+			return false;
+	}
+	return true;
+}
+
 static void check_sums(struct checkup *checkup, bool *told)
 {
 	const struct cluster_usage *usage = checkup->usage;
@@ -169,7 +186,8 @@ static void check_sums(struct checkup *checkup, bool *told)
 				checkup_mark(checkup, like);
 			}
 		}
-		finding = checkup_add(checkup, true, "shares-exceed-node", NULL,
+		finding = checkup_add(checkup, !fits_without_gpu_shares(&usage->nodes[node]),
+				      "shares-exceed-node", NULL,
 				      json_of_format("the shares of %s", first),
 				      json_string("count them in one share with \"totals\": "
 						  "\"exact\" and \"shares_with\"; or lower the "

@@ -27,6 +27,7 @@ json_t *checkup_add(struct checkup *checkup, bool breaks, const char *code, cons
 /* Names a node in the next finding. */
 void checkup_mark(struct checkup *checkup, uint32_t node);
 bool checkup_has(const struct checkup *checkup, const char *code, const char *partition);
+bool checkup_fails(const struct checkup *checkup, const char *code);
 
 void checkup_nodes(struct checkup *checkup);
 /* What slurmctld has loaded, and in which order. */

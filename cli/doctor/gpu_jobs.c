@@ -224,8 +224,7 @@ static void check_defaults(struct checkup *checkup, const struct partition *part
 	verdict = decision_gravest(&decision);
 	side.partition.defaults.memory_untracked = false;
 	/* Other findings cover a refused job, and shares or allowances that are too large. */
-	if (verdict->outcome == PARTCAP_REJECT ||
-	    checkup_has(checkup, "shares-exceed-node", NULL) ||
+	if (verdict->outcome == PARTCAP_REJECT || checkup_fails(checkup, "shares-exceed-node") ||
 	    checkup_has(checkup, "allowances-exceed-node", partition->conf->name) ||
 	    !request_resolve(verdict->outcome == PARTCAP_REWRITE ? &verdict->request : &request,
 			     &side.partition, SUBMITTED, raise_of_release(partition), &side.job,

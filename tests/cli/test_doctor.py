@@ -44,6 +44,12 @@ def test_shares_that_add_up_past_a_node(site):
     assert finding["nodes"] == "n[1-2]" and len(finding["mix"]["jobs"]) == 2
 
 
+def test_a_share_that_only_limits_gpu_jobs_is_no_worse_than_none(site):
+    site.set({"partitions": {"cpu": {"share": SHARE},
+                             "gpu": {"require_gpu": True, "totals": "exact", "share": {"cpus": 96}}}})
+    assert "shares-exceed-node" in codes(site.json("doctor", status=0), False)
+
+
 def test_only_the_shape_that_leaks_fails(site):
     small = {**NODES, "names": "s1", "cores": 16, "cpus": 64}
     site.set(cluster=snapshot([NODES, small], cpu={"max_cpus_per_node": 160}))
