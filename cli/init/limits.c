@@ -92,9 +92,33 @@ struct word limit_name(const struct lifted_limit *limit)
 	return name;
 }
 
-bool limit_move_to_plan(json_t *plan, const partcap_site *site, const char *fix)
+/* The partition's cap, or less where that and the other shares would add up to more than a node. */
+static uint64_t cap_beside_shares(const struct cluster_usage *usage,
+				  const struct partition *partition)
 {
-	uint64_t cap[PARTCAP_GPUS] = {UINT64_MAX};
+	uint64_t cap = UINT64_MAX;
+
+	for (uint32_t i = 0; i < usage->node_count; i++) {
+		const struct node_usage *node = &usage->nodes[i];
+		uint64_t rest = node->has[PARTCAP_CPUS];
+
+		if (!usage_find(usage, i, partition))
+			continue;
+		for (const struct partition_usage *held = node->partitions;
+		     held < node->partitions + node->partition_count; held++)
+			if (usage_stands_for_share(held) && usage_is_capped(held, PARTCAP_CPUS))
+				rest = minus(rest, held->group->share[PARTCAP_CPUS]);
+		cap = min_of(cap, or_else(limit_cpu_cap(partition, node->shape), UINT64_MAX));
+		if (rest && rest < node->has[PARTCAP_CPUS])
+			cap = min_of(cap, rest);
+	}
+	return cap;
+}
+
+bool limit_move_to_plan(json_t *plan, const struct cluster_usage *usage, const char *fix)
+{
+	const partcap_site *site = usage->site;
+	uint64_t cap[PARTCAP_GPUS] = {0};
 	const struct partition *partition;
 	struct lifted_limit limit;
 	json_t *entry, *rules;
@@ -105,10 +129,7 @@ bool limit_move_to_plan(json_t *plan, const partcap_site *site, const char *fix)
 	    partition_has_share(limit.partition))
 		return false;
 	partition = limit.partition;
-	for (size_t i = 0; i < partition->group_count; i++)
-		cap[PARTCAP_CPUS] = min_of(
-			cap[PARTCAP_CPUS],
-			or_else(limit_cpu_cap(partition, partition->groups[i].shape), UINT64_MAX));
+	cap[PARTCAP_CPUS] = cap_beside_shares(usage, partition);
 	if (!policy_has_exact(site->policy) && !partition->requires_gpu)
 		return false;
 	entry = entry_find(plan, partition->conf->name, true);

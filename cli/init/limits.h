@@ -3,8 +3,7 @@
 #ifndef PARTCAP_INIT_LIMITS_H
 #define PARTCAP_INIT_LIMITS_H
 
-#include "common/json_util.h"
-#include "site/site.h"
+#include "usage/usage.h"
 
 struct lifted_limit {
 	enum limit_setting {
@@ -22,8 +21,9 @@ bool limit_read_lifted(const partcap_site *site, struct slice line, struct lifte
 bool limit_has_equal(const partcap_site *site, const struct lifted_limit *limit);
 /* "MaxCPUsPerNode of partition test" */
 struct word limit_name(const struct lifted_limit *limit);
-/* Where a finding's `fix` lifts a cap on CPUs, gives the plan an equal one. False if it did not. */
-bool limit_move_to_plan(json_t *plan, const partcap_site *site, const char *fix);
+/* Where a finding's `fix` lifts a cap on CPUs, gives the plan one no looser. False if it did not.
+ */
+bool limit_move_to_plan(json_t *plan, const struct cluster_usage *usage, const char *fix);
 
 /* Whether MaxCPUsPerNode or MaxCPUsPerSocket leaves less than the shape has; if so that, else 0. */
 uint64_t limit_cpu_cap(const struct partition *partition, const struct shape *shape);

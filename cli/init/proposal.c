@@ -50,7 +50,7 @@ static bool amend_plan(json_t *plan, const struct tried_plan *tried, const struc
 
 	json_array_foreach(findings, index, finding)
 		if (member_is_true(finding, "breaks"))
-			changed |= limit_move_to_plan(plan, tried->site,
+			changed |= limit_move_to_plan(plan, &tried->usage,
 						      member_text(finding, "fix")) ||
 				   gpu_nodes_yield(plan, finding);
 	json_decref(findings);

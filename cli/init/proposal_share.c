@@ -6,6 +6,7 @@
 #include "doctor/doctor.h"
 #include "history/keep_choice.h"
 #include "init/entry.h"
+#include "init/limits.h"
 #include "init/proposal_plan.h"
 #include "usage/sides.h"
 #include "site/allowance.h"
@@ -56,6 +57,22 @@ static struct fraction fraction_on(const struct sizing *sizing, const struct nod
 	return (struct fraction){1, plan_count_role(sizing->plan, on_node, FOR_CPU_JOBS)};
 }
 
+/* The largest that leaves CPU jobs a core, or 0. */
+static uint64_t cap_on_gpu_jobs(const struct proposal_plan *plan, const struct node_usage *on_node)
+{
+	uint64_t most = 0;
+
+	for (size_t i = 0; i < on_node->partition_count; i++) {
+		const struct partition *partition = on_node->partitions[i].partition;
+		uint64_t cap = limit_cpu_cap(partition, on_node->shape);
+
+		if (planned_for(plan, partition)->role == FOR_GPU_JOBS &&
+		    cap + on_node->shape->first.threads <= on_node->has[PARTCAP_CPUS])
+			most = max_of(most, cap);
+	}
+	return most;
+}
+
 /* For all the node's CPU partitions together. */
 static struct source cpus_by_settings(const struct sizing *sizing, const struct node_usage *on_node)
 {
@@ -64,6 +81,7 @@ static struct source cpus_by_settings(const struct sizing *sizing, const struct 
 	uint64_t keep = round_up(sizing->plan->wishes->keep[PARTCAP_CPUS], core);
 	uint64_t cap = or_else(plan_sum_of_caps(sizing->plan, on_node),
 			       sizing->partition->conf->max_cpus_per_node);
+	uint64_t gpu_cap = cap_on_gpu_jobs(sizing->plan, on_node);
 	uint64_t by_default = times(round_up(node_gpu_default(on_node, PARTCAP_CPUS), core), gpus);
 
 	if (keep)
@@ -73,6 +91,9 @@ static struct source cpus_by_settings(const struct sizing *sizing, const struct 
 		return (struct source){cap, "the present MaxCPUsPerNode"};
 	if (by_default && by_default < has)
 		return (struct source){has - by_default, "all but DefCpuPerGPU for each GPU"};
+	if (gpu_cap > has / KEPT_PART)
+		return (struct source){has - gpu_cap,
+				       "all but the limit of the partition for GPU jobs"};
 	return (struct source){minus(has, max_of(has / KEPT_PART, least)),
 			       "a quarter are left for GPU jobs; --keep-cpus changes that"};
 }

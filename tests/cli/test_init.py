@@ -137,7 +137,7 @@ def test_a_guess_takes_no_gpu_from_a_partition(site, words, gpus):
 
 def test_a_limit_is_lifted_only_for_an_equal_one(site):
     test = {"name": "test", "nodes": "n[1-2]", "max_cpus_per_node": 10}
-    site.set(cluster=snapshot([NODES, PLAIN], cpu={"max_cpus_per_node": 184}, gpu={"max_cpus_per_node": 40},
+    site.set(cluster=snapshot([NODES, PLAIN], cpu={"max_cpus_per_node": 152}, gpu={"max_cpus_per_node": 40},
                               more=[test], max_mem_per_cpu=8000))
     result = site.json("init", "--totals", "exact")
     assert sorted(result["slurm_conf_once_enforced"]) == [
@@ -146,13 +146,19 @@ def test_a_limit_is_lifted_only_for_an_equal_one(site):
     assert "UNLIMITED" not in str(result["slurm_conf"]) and "MaxMemPerCPU=0" not in result["text"]
     site.set(result["text"], snapshot([NODES, PLAIN], cpu=UNCAPPED))
     assert [verdict(site, f"{job} -N1 --mem=8G") for job in (
-        "-pgpu -G1 -c40", "-pgpu -G1 -c42", "-w big1 -c184", "-w big1 -c186")] == ["accept", "reject"] * 2
+        "-pgpu -G1 -c40", "-pgpu -G1 -c42", "-w big1 -c152", "-w big1 -c154")] == ["accept", "reject"] * 2
 
 
 def test_under_ratio_per_gpu_takes_the_place_of_a_gpu_partitions_cap(site):
     result = site.set(cluster=snapshot(gpu={"max_cpus_per_node": 40})).json("init", *RATIO)
     assert result["policy"]["partitions"]["gpu"] == {"require_gpu": True, "per_gpu": {"cpus": 10}}
     assert result["slurm_conf_once_enforced"] == ["PartitionName=gpu MaxCPUsPerNode=UNLIMITED"]
+
+
+@pytest.mark.parametrize("cpu, shares", [(UNCAPPED, [96, 96]), ({}, [152, 40])])
+def test_a_moved_cap_and_the_cpu_share_fit_the_node(site, cpu, shares):
+    rules = rules_of(site.set(cluster=snapshot(cpu=cpu, gpu={"max_cpus_per_node": 96})), "--totals", "exact")
+    assert [rules[name]["share"]["cpus"] for name in ("cpu", "gpu")] == shares
 
 
 def test_restricted_cores_are_not_in_the_share(site):
