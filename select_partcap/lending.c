@@ -18,8 +18,13 @@ bool lending_is_on(void)
 /* Not by avail_node_bitmap: _schedule() takes a blocked partition's nodes out of it for a pass. */
 static bool is_up(const node_record_t *node)
 {
+	/* A node that saves power does not respond until a job has had it powered up. */
+	bool saves_power = IS_NODE_POWERING_UP(node) || IS_NODE_POWERED_DOWN(node) ||
+			   IS_NODE_POWERING_DOWN(node);
+
 	return !IS_NODE_DOWN(node) && !IS_NODE_DRAIN(node) && !IS_NODE_FAIL(node) &&
-	       !IS_NODE_FUTURE(node) && !IS_NODE_MAINT(node) && !IS_NODE_NO_RESPOND(node);
+	       !IS_NODE_FUTURE(node) && !IS_NODE_MAINT(node) &&
+	       (saves_power || !IS_NODE_NO_RESPOND(node));
 }
 
 /* An array's waiting tasks are one record. Those past its limit of running tasks cannot start. */

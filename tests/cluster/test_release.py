@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Under "ready": loans keep clear of plans, and one oversized job at a time is released from the share."""
-from exact import jobs_in, must, queued, started, wait_to_run
+from controller import NEVER_BOOT, Controller
+from exact import is_busy, jobs_in, must, queued, started, wait_to_run
 from sites import needs_plugin
 from test_turns import wait_for_good
 from throwaway import wait_until
+from trace_run import power_up
 
 pytestmark = needs_plugin
 # The share is 16 CPUs of each node. The floor is all 8 GPUs, so only busy GPUs' CPUs are lent.
@@ -57,3 +59,15 @@ def test_a_released_job_keeps_its_place_against_gpu_jobs(start_exact):
     assert wait_for_good(cluster, large, *later)
     must(cluster, f"scancel {' '.join(first)}")
     wait_to_run(cluster, large)
+
+
+def test_the_gpus_of_nodes_that_power_up_are_ready():
+    conf = CONF.replace("n[1-2]", "n[0-2] State=CLOUD")
+    cluster = Controller(f"{NEVER_BOOT}SlurmctldParameters=power_save_interval=1\n{conf}", POLICY)
+    cluster.nodes = []
+    with cluster:
+        power_up(cluster, 3)
+        # Of 12 GPUs, the two loans strand 2 each, and the floor is 8.
+        wait_to_run(cluster, *(queued(cluster, f"-w n{node} -t60 -c{cpus}")
+                               for node in (0, 1) for cpus in (16, 8)))
+        assert is_busy(cluster, "-w n0 -t60 -c4")
