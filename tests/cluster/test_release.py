@@ -68,6 +68,6 @@ def test_the_gpus_of_nodes_that_power_up_are_ready():
     with cluster:
         power_up(cluster, 3)
         # Of 12 GPUs, the two loans strand 2 each, and the floor is 8.
-        wait_to_run(cluster, *(queued(cluster, f"-w n{node} -t60 -c{cpus}")
-                               for node in (0, 1) for cpus in (16, 8)))
+        jobs = {queued(cluster, f"-w n{node} -t60 -c{cpus}") for node in (0, 1) for cpus in (16, 8)}
+        assert wait_until(lambda: jobs_in(cluster, "CF") == jobs)
         assert is_busy(cluster, "-w n0 -t60 -c4")
