@@ -44,6 +44,9 @@ def test_requests_that_fit_on_stock_slurm_still_run_with_no_less(start, route, s
         share, options = shares.get(case.get("partition")), " ".join(case["args"])
         if case["outcome"] != "ran" or share is None or case.get("overasks"):
             continue
+        # It keeps other users off the whole node, so it fits a share no more than --exclusive does.
+        if "--exclusive=" in options:
+            continue
         before = [{**node, "memory_mb": node["mem_mb"]} for node in case["nodes"]]
         if (any(node[key] > limit for node in before for key, limit in share.items())
                 or (case["partition"] == "gpu" and not summed(before, "gpus"))):
