@@ -92,55 +92,70 @@ struct word limit_name(const struct lifted_limit *limit)
 	return name;
 }
 
-/* The partition's cap, or less where that and the other shares would add up to more than a node. */
+/* The partition's cap on such nodes, or less where the other shares leave less of them. */
 static uint64_t cap_beside_shares(const struct cluster_usage *usage,
-				  const struct partition *partition)
+				  const struct partition *partition, const struct shape *shape)
 {
-	uint64_t cap = UINT64_MAX;
+	uint64_t cap = or_else(limit_cpu_cap(partition, shape), shape->first.cpus);
 
 	for (uint32_t i = 0; i < usage->node_count; i++) {
 		const struct node_usage *node = &usage->nodes[i];
 		uint64_t rest = node->has[PARTCAP_CPUS];
 
-		if (!usage_find(usage, i, partition))
+		if (node->shape != shape || !usage_find(usage, i, partition))
 			continue;
 		for (const struct partition_usage *held = node->partitions;
 		     held < node->partitions + node->partition_count; held++)
 			if (usage_stands_for_share(held) && usage_is_capped(held, PARTCAP_CPUS))
 				rest = minus(rest, held->group->share[PARTCAP_CPUS]);
-		cap = min_of(cap, or_else(limit_cpu_cap(partition, node->shape), UINT64_MAX));
-		if (rest && rest < node->has[PARTCAP_CPUS])
-			cap = min_of(cap, rest);
+		cap = min_of(cap, or_else(rest, cap));
 	}
 	return cap;
+}
+
+/* As a "share" where there is the wrapper to keep it, and else as "per_gpu". */
+static void add_equal_rule(json_t *rules, const struct cluster_usage *usage,
+			   const struct partition *partition, bool as_share)
+{
+	const char *key = as_share ? "share" : "per_gpu";
+	uint64_t usual = 0;
+
+	if (as_share)
+		json_object_set_new(rules, "totals", json_string(totals_names[TOTALS_EXACT]));
+	for (size_t i = 0; i < partition->group_count; i++) {
+		const struct shape *shape = partition->groups[i].shape;
+		uint64_t cpus = cap_beside_shares(usage, partition, shape);
+		uint64_t amounts[PARTCAP_GPUS] = {
+			as_share ? cpus : max_of(div_down(cpus, shape->gpus), 1)};
+
+		if (!usual)
+			json_object_set_new(rules, key, amounts_as_rule(amounts));
+		else if (amounts[PARTCAP_CPUS] != usual)
+			rules_add_override(rules, json_pack("{s:o, s:o}", "nodes",
+							    nodes_of_shape(partition->cluster,
+									   shape, partition),
+							    key, amounts_as_rule(amounts)));
+		usual = or_else(usual, amounts[PARTCAP_CPUS]);
+	}
 }
 
 bool limit_move_to_plan(json_t *plan, const struct cluster_usage *usage, const char *fix)
 {
 	const partcap_site *site = usage->site;
-	uint64_t cap[PARTCAP_GPUS] = {0};
-	const struct partition *partition;
+	bool has_wrapper = policy_has_exact(site->policy);
 	struct lifted_limit limit;
-	json_t *entry, *rules;
+	json_t *entry;
 
 	if (strncmp(fix, FIX_SETS, strlen(FIX_SETS)) != 0 ||
 	    !limit_read_lifted(site, slice_of(fix + strlen(FIX_SETS)), &limit) ||
 	    !limit.partition || limit.setting == MAX_MEM_PER_CPU || limit_has_equal(site, &limit) ||
-	    partition_has_share(limit.partition))
+	    partition_has_share(limit.partition) ||
+	    (!has_wrapper && (!limit.partition->requires_gpu || limit.partition->knows_gpu_jobs)))
 		return false;
-	partition = limit.partition;
-	cap[PARTCAP_CPUS] = cap_beside_shares(usage, partition);
-	if (!policy_has_exact(site->policy) && !partition->requires_gpu)
+	entry = entry_find(plan, limit.partition->conf->name, true);
+	if (json_object_get(entry_rules(entry), "share"))
 		return false;
-	entry = entry_find(plan, partition->conf->name, true);
-	rules = entry_rules(entry);
-	if (policy_has_exact(site->policy)) {
-		json_object_set_new(rules, "totals", json_string(totals_names[TOTALS_EXACT]));
-		json_object_set_new(rules, "share", amounts_as_rule(cap));
-	} else {
-		cap[PARTCAP_CPUS] = max_of(div_down(cap[PARTCAP_CPUS], partition->largest_gpus), 1);
-		json_object_set_new(rules, "per_gpu", amounts_as_rule(cap));
-	}
+	add_equal_rule(entry_rules(entry), usage, limit.partition, has_wrapper);
 	entry_say(entry, json_of_format("This takes the place of %s, against which this Slurm also "
 					"counts other partitions' jobs.",
 					limit_name(&limit).text));

@@ -136,7 +136,7 @@ def test_a_guess_takes_no_gpu_from_a_partition(site, words, gpus):
 
 
 def test_a_limit_is_lifted_only_for_an_equal_one(site):
-    test = {"name": "test", "nodes": "n[1-2]", "max_cpus_per_node": 10}
+    test = {"name": "test", "nodes": "n[1-2]", "max_cpus_per_node": 100}
     site.set(cluster=snapshot([NODES, PLAIN], cpu={"max_cpus_per_node": 152}, gpu={"max_cpus_per_node": 40},
                               more=[test], max_mem_per_cpu=8000))
     result = site.json("init", "--totals", "exact")
