@@ -63,6 +63,10 @@ class CpuJobsShare(PartitionShare):
     def policy(self, rng):
         return {**self.keeps.policy(steer=rng.random() < .8), "plan_by_share": rng.random() < .8}
 
+    def options(self, rng, partition):
+        """Plain jobs on one node fill its share to the last CPU."""
+        return rng.choice([super().options(rng, partition), f"-w n1 -c{rng.choice([4, 8, 12])}"])
+
     def is_at_limit(self, holdings):
         assert not self.keeps.past_share(holdings), holdings
         return any(held["cpus"] == SHARE["cpus"] for held in by_node(of_cpu_jobs(holdings)).values())
