@@ -47,7 +47,8 @@ $(foreach version,$4,\
 	$(call $1,$(BUILD)/lua/$(version)/partcap/core.so,$(LIBDIR)/lua/$(version)/partcap/core.so)$(newline)\
 	$(call $1,lua/partcap.lua,$(DATADIR)/lua/$(version)/partcap.lua)$(newline))
 $(foreach file,$(wildcard systemd/*),$(call $2,$(file),$(UNITDIR)/$(notdir $(file)))$(newline))
-$(foreach file,$(wildcard docs/*.md docs/*.svg) CONTRIBUTING.md,$(call $1,$(file),$(DOCDIR)/$(notdir $(file)))$(newline))
+$(foreach file,$(wildcard docs/*.md docs/*.svg) CHANGELOG.md CONTRIBUTING.md,\
+	$(call $1,$(file),$(DOCDIR)/$(notdir $(file)))$(newline))
 $(foreach file,$5,\
 	$(call $2,$(file),$(MANDIR)/man$(subst .,,$(suffix $(file)))/$(notdir $(file)))$(newline))
 endef

@@ -5,9 +5,9 @@ CONVERTED_PAGES := $(BUILD)/man/partcap.1 $(BUILD)/man/partcap.json.5
 MAN_PAGES := docs/man/job_submit_partcap.8
 
 $(BUILD)/man/partcap.1: docs/command.md docs/history.md
-$(BUILD)/man/partcap.1: SUMMARY := write, check and watch a policy of per-node shares for Slurm partitions
+$(BUILD)/man/partcap.1: SUMMARY := write, check and watch a policy of per-node shares for Slurm
 $(BUILD)/man/partcap.json.5: docs/policy.md
-$(BUILD)/man/partcap.json.5: SUMMARY := what each Slurm partition may hold of one node
+$(BUILD)/man/partcap.json.5: SUMMARY := what the jobs without a GPU, or a Slurm partition, may hold of one node
 $(CONVERTED_PAGES): packaging/man-page
 	@mkdir -p $(@D)
 	LOWDOWN=$(LOWDOWN) packaging/man-page $(@F) "$(SUMMARY)" $(filter %.md,$^) >$@

@@ -1,75 +1,65 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Runs the console examples of the manual on a real cluster. In a page, "..." stands for any lines."""
+"""Runs the commands of the manual on a real cluster. tests/packages runs those that build packages."""
 import json
+import os
 import re
-import time
 from pathlib import Path
 
 import pytest
 
-from accounting import Accounting
+from manual import (SITE, blocks, examples, follow, follow_the_readme_and_go_back, readme_install_lines,
+                    section, shell, site_with_a_history, type_in)
 from sites import needs_plugin
-from throwaway import BUILD, wait_until
+from throwaway import BUILD
 
 pytestmark = needs_plugin
-SITE = """DefMemPerCPU=4096
-NodeName=n[1-2] Sockets=2 CoresPerSocket=48 ThreadsPerCore=2 RealMemory=1031530 Gres=gpu:4
-PartitionName=cpu Default=YES Nodes=ALL
-PartitionName=gpu Nodes=ALL
-"""
-README_POLICY = re.search(r"(?s)```json\n(.*?)```", Path("README.md").read_text())[1]
-# These only read, so they can be asked again until Slurm has caught up.
-QUERIES = ("partcap why", "partcap replay", "scontrol show")
+PAGES = [Path("README.md"), Path("CONTRIBUTING.md"), *sorted(Path("docs").glob("*.md"))]
 
 
-def examples(page):
-    blocks = re.findall(r"(?s)```console\n(.*?)```", Path(page).read_text())
-    return [example for block in blocks for example in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", block)]
+def policy_of(page):
+    return blocks(section(page), "json")[0]
 
 
-def agrees(shown, printed):
-    pattern = "".join(r"(?:.*\n)*" if line == "..." else rf"{re.escape(line.strip())}\n"
-                      for line in shown.splitlines())
-    return re.fullmatch(pattern, "".join(f"{line.strip()}\n" for line in printed.splitlines()))
-
-
-def follow(cluster, page):
-    (cluster.out / "job.sh").write_text("#!/bin/sh\nexec sleep 300\n")
-    assert examples(page)
-    for command, shown in examples(page):
-        script = f"PATH={BUILD}:$PATH; {command}".replace("/etc/slurm", str(cluster.dir))
-        printed = []
-
-        def run():
-            printed.append(cluster.run(["sh", "-c", script], "root").text)
-            return agrees(shown, printed[-1])
-
-        assert wait_until(run, 15 * command.startswith(QUERIES)), f"{page}: $ {command}\n{printed[-1]}"
-        time.sleep(0.25 * ("/etc/slurm" in command))
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/exact.md"])
-def test_under_exact_totals(start_exact, page):
-    follow(start_exact(SITE, README_POLICY), page)
+@pytest.mark.parametrize("page, title", [("README.md", "What it does"), ("docs/exact.md", None)])
+def test_under_the_pages_own_policy(start_exact, page, title):
+    follow(start_exact(SITE, policy_of(page)), examples(section(page, title)))
 
 
 @pytest.mark.parametrize("page", ["docs/ratio.md", "docs/users.md", "docs/command.md"])
 def test_under_ratio(start, page):
-    policy = json.loads(README_POLICY)
+    policy = json.loads(policy_of("docs/exact.md"))
     del policy["partitions"]["cpu"]["totals"]
-    follow(start(SITE.replace("YES", "YES MaxCPUsPerNode=152"), "plugin", policy), page)
+    follow(start(SITE.replace("YES", "YES MaxCPUsPerNode=152"), "plugin", policy), examples(section(page)))
 
 
-def test_the_rollout(start):
-    Path("/var/log/slurm/partcap.jsonl").unlink(missing_ok=True)
-    with Accounting() as database:
-        cluster = start(database.settings + "AccountingStorageTRES=gres/gpu\n" + SITE, "plugin")
-        for options in "-c2", "--gres=gpu:1 -c10 --mem=100G", "--mem=700G":
-            assert cluster.run(f"srun -n1 {options} sleep 2").ok
-        assert wait_until(lambda: cluster.run("sacct -aXnP -o State").text.count("COMPLETED") == 3, 30)
-        follow(cluster, "docs/rollout.md")
+def test_the_rollout_and_the_commands_that_show_no_output():
+    with site_with_a_history() as cluster:
+        follow(cluster, examples(section("docs/rollout.md")))
+        type_in(cluster, "cp partcap.json new.json")
+        job = cluster.sbatch("--hold").job
+        scripts = "".join(block for page in PAGES for block in blocks(section(page), "sh"))
+        commands = re.findall(r"(?m)^(?:sudo )?(?:partcap|sacct) [^#\n]*", scripts)
+        assert len(commands) > 5
+        for command in commands:
+            command = command.replace("JOBID", job).replace("FILE", "partcap.json")
+            assert "error" not in type_in(cluster, command), command
+        assert "GPUs that were free" in type_in(cluster, "partcap replay jobs.txt")
+
+
+def test_the_readmes_path_from_make_install_and_back(tmp_path):
+    """Other tests share this tree, so it installs under a PREFIX, and from the build that is there."""
+    plugins = tmp_path / "lib/slurm"
+    plugins.mkdir(parents=True)
+    for path in (tmp_path, *tmp_path.parents[:2]):
+        path.chmod(0o755)
+    env = {**os.environ, "BUILD": str(BUILD), "PREFIX": str(tmp_path)}
+    with site_with_a_history(route=None, plugins=plugins) as cluster:
+        shell(readme_install_lines(), env=env)
+        follow_the_readme_and_go_back(cluster, tmp_path / "bin", lambda: shell("make uninstall", env=env))
 
 
 def test_no_page_has_an_example_that_is_not_run():
-    pages = {str(page) for page in [Path("README.md"), *Path("docs").glob("*.md")] if examples(page)}
-    assert pages == set(re.findall(r'"((?:docs/\w+|README)\.md)"', Path(__file__).read_text()))
+    run = set(re.findall(r'"((?:docs/[\w-]+|README)\.md)"', Path(__file__).read_text()))
+    assert {str(page) for page in PAGES if examples(section(page))} == run
+    assert examples(section("README.md")) == examples(
+        section("README.md", "Use it") + section("README.md", "What it does"))

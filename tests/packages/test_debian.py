@@ -7,6 +7,7 @@ import pytest
 import throwaway
 from installed import (CONF, POLICY, STOCK, WRAPPERDIR, binds_now, check_by_plugin_dir, check_exact,
                        check_ratio, plugin_dir, run)
+from manual import follow_the_readme_and_go_back, site_with_a_history
 
 PACKAGES = ["partcap", "partcap-slurm-plugin", "partcap-slurm-wrapper", "partcap-slurm-wrapper-dir",
             "partcap-slurm-prep", "lua-partcap", "libpartcap0", "libpartcap-dev"]
@@ -54,6 +55,16 @@ def test_the_plugins_package_and_one_line_keep_a_share_through_a_restart():
         install("partcap-slurm-wrapper", "partcap-slurm-wrapper-dir")
 
 
+def test_the_readmes_path_and_back():
+    run("dpkg", "--purge", *PACKAGES)
+    try:
+        with site_with_a_history(route=None, plugins=STOCK) as cluster:
+            install("partcap", "partcap-slurm-plugin")
+            follow_the_readme_and_go_back(cluster, "/usr/bin", lambda: run("dpkg", "--purge", *PACKAGES))
+    finally:
+        install(*PACKAGES)
+
+
 def test_the_wrapper_in_plugin_dir_keeps_a_share():
     check_by_plugin_dir(WRAPPERDIR)
 
@@ -73,5 +84,5 @@ def test_slurms_commands_need_the_folder_but_not_the_wrapper():
 def test_the_manual_is_installed():
     pages = run("man", "--where", "partcap", "partcap.json", "job_submit_partcap").split()
     assert [Path(page).parent.name for page in pages] == ["man1", "man5", "man8"]
-    for page in [Path("CONTRIBUTING.md"), *Path("docs").glob("*.md")]:
+    for page in [Path("CHANGELOG.md"), Path("CONTRIBUTING.md"), *Path("docs").glob("*.md")]:
         assert Path("/usr/share/doc/partcap", page.name).read_text() == page.read_text()
