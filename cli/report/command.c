@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* partcap report: sums up the decision log. */
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "common/calendar.h"
 #include "base/size.h"
@@ -69,6 +71,11 @@ static bool read_rotated(struct log_reading *reading, const char *log, partcap_e
 		free(entries[i]);
 	}
 	free(entries);
+	if (!json_array_size(reading->files) && access(log, F_OK) && errno == ENOENT)
+		return error_set(error,
+				 "%s does not exist. slurmctld makes it on the controller at the "
+				 "first job, if its folder exists and SlurmUser can write there",
+				 log);
 	return ok && (json_array_size(reading->files) || read_log(reading, log, error));
 }
 

@@ -45,6 +45,11 @@ def test_a_torn_line_loses_only_itself(site):
     assert result["faults"][0] == "log: line 2: not a whole line of JSON"
 
 
+def test_says_what_slurmctld_needs_to_make_a_log_that_is_missing(site):
+    site.set({**POLICY, "decision_log": str(site.folder / "gone/log")})
+    assert re.search("gone/log does not exist.* SlurmUser can write", site.refusal("report"))
+
+
 def test_says_why_there_is_nothing_to_read(site):
     assert '"decision_log"' in site.refusal("report")
     assert "newer partcap" in site.refusal("report", site.write("log", entry(version=2)))
