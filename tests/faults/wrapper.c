@@ -7,7 +7,8 @@
 
 #include "select_partcap/call.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): ld --wrap sets the names. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): ld --wrap sets the names.
+ */
 int __real_share_test(struct call *call, uint16_t mode);
 int __wrap_share_test(struct call *call, uint16_t mode);
 void __real_tracking_remove(const job_record_t *job);

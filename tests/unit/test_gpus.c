@@ -355,7 +355,8 @@ START_TEST(a_loan_is_granted_exactly_where_the_rule_allows_it)
 		loan = loan_judge(&supply, node, &hold);
 		hold.job_id = job_id;
 		run(node, hold);
-		assert_count(gpus_count(node, NULL), plain_count(node).free, plain_count(node).ready);
+		assert_count(gpus_count(node, NULL), plain_count(node).free,
+			     plain_count(node).ready);
 		for (size_t i = 0; i < A100_NODES; i++)
 			spare += plain_count(&nodes[i]).ready;
 		if (!hold.standing.cpu_job)
@@ -364,7 +365,8 @@ START_TEST(a_loan_is_granted_exactly_where_the_rule_allows_it)
 						     spare - wanted > -GPUS_EPSILON));
 		seen[loan]++;
 	}
-	ck_assert(seen[LOAN_GRANTED] > 100 && seen[LOAN_BELOW_FLOOR] > 100 && seen[LOAN_WANTED] > 50);
+	ck_assert(seen[LOAN_GRANTED] > 100 && seen[LOAN_BELOW_FLOOR] > 100 &&
+		  seen[LOAN_WANTED] > 50);
 }
 END_TEST
 
