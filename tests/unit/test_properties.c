@@ -16,6 +16,13 @@ static struct fixture *start(int index)
 	return fixture_open(sites[index / 3], NULL, releases[index % 3]);
 }
 
+/* Larger tasks can spread a job, so its memory and GPUs compare as totals. */
+static uint64_t fewest_nodes(const partcap_request *request, const partcap_placement *placement)
+{
+	return max_of(or_else(request->min_nodes, 1),
+		      div_up(request->min_cpus, placement->footprint.most[PARTCAP_CPUS]));
+}
+
 static void check_rewrite(struct fixture *fixture, const char *options,
 			  const partcap_request *given)
 {
@@ -42,7 +49,7 @@ static void check_rewrite(struct fixture *fixture, const char *options,
 		for (int r = PARTCAP_MEMORY; after.lands && before.lands && r < PARTCAP_RESOURCES;
 		     r++)
 			ck_assert_msg(
-				after.footprint.most[r] * or_else(verdict->request.min_nodes, 1) >=
+				after.footprint.most[r] * fewest_nodes(&verdict->request, &after) >=
 						before.footprint.least[r] *
 							or_else(given->min_nodes, 1) ||
 					strstr(verdict->message, "names no memory"),
