@@ -34,9 +34,13 @@ check-unit: $(BUILD)/unit-tests
 check-cli: all
 	PARTCAP_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 $(PYTEST) -q tests/cli
 
+# The commit's time picks the unit tests' requests. `SEED=N make check-unit` repeats a run.
+UNIT_SEEDS = 4
+UNIT_SEED = $(or $(SEED),$(shell echo $$((1 + $$(git log -1 --format=%ct 2>/dev/null || echo 0) % $(UNIT_SEEDS)))))
+
 test:
 	@tools/need $(CHECK_PACKAGES) debootstrap
-	$(MAKE) -j2 check BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZE)" WERROR=1
+	SEED=$(UNIT_SEED) $(MAKE) -j2 check BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZE)" WERROR=1
 	$(MAKE) faults fuzz
 	$(MAKE) test-cluster
 
