@@ -235,7 +235,8 @@ int pass_test(struct call *call, uint64_t cycle)
 	queue = queue_of(call->job->part_ptr, call->standing.side);
 	offered = bit_copy(call->nodes);
 	status = release_test(call, start_behind_blocked, cycle, !queue->is_blocked);
-	if (MAIN_SCHEDULER_GOES_ON && status && status != LACKS_LICENSES && can_step_aside(call, queue, offered))
+	if (MAIN_SCHEDULER_GOES_ON && status && status != LACKS_LICENSES &&
+	    can_step_aside(call, queue, offered))
 		status = step_aside(call, queue);
 	FREE_NULL_BITMAP(offered);
 	return status;

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from exact import CONF, NODE, faults_logged, policy_with
+from exact import CONF, NODE, SCHEDULER, faults_logged, policy_with
 from keeps import EPSILON, Keeps, by_node, of_cpu_jobs
 from requests_at_random import SCALE, random_options, seeded
 from sites import RELEASE, RESOURCES
@@ -18,7 +18,9 @@ SECONDS = 90 * SCALE
 SHARE = {"cpus": 24, "memory_mb": 40000, "gpus": 2}
 NODE_HAS = {"cpus": 32, "memory_mb": 64000, "gpus": 4}
 FLOOR = 8
-SITE = ("PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\nMessageTimeout=60\nMinJobAge=5\n"
+# Backfill yields its locks after each job, so that clients and the main scheduler come in between.
+SITE = (f"{SCHEDULER},bf_continue,bf_yield_interval=1,bf_yield_sleep=5000\n"
+        "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\nMessageTimeout=60\nMinJobAge=5\n"
         + CONF.replace(f"n[1-2] {NODE}", f"n[1-4] {NODE} # GPUs by socket")
         .replace("Default=YES", "Default=YES PriorityTier=2").replace("=debug", "=debug PriorityTier=3")
         .replace("=gpu Nodes", "=gpu PriorityTier=2 Nodes"))
@@ -131,6 +133,8 @@ def look(cluster, rules, _, counts):
         holdings = cluster.holdings()
     except AssertionError:  # Slurm 22.05 drops connections while it reconfigures.
         return
+    shown = cluster.run("sh -c 'squeue -h -o%r; scontrol show node'", "root", 90).text
+    assert not re.search("Licenses|MemSpecLimit|CPUSpecList", shown), shown
     counts["looks"] += 1
     counts["looks at the limit"] += rules.is_at_limit(holdings)
     time.sleep(0.1)
