@@ -22,7 +22,7 @@ def test_both_routes_give_the_same_verdicts(start, site):
     table += [random_options(rng, shares_of(site)["cpu"]) for _ in range(60 * SCALE)]
     differences, compared = [], 0
     for options in table:
-        # docs/lua.md lists these: Lua cannot rule out --overcommit beside them.
+        # docs/limits.md lists these: Lua cannot rule out --overcommit beside them.
         if re.search("--cpus-per-gpu|--ntasks-per-gpu|(core|hint).* -O|-N1-. --ntasks-per-node"
                      r"|--mincpus.*( -O|$)(?<! --mincpus=80)|^(?!.*-n\d).*tasks-per-node.* -O", options):
             continue

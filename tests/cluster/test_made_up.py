@@ -103,7 +103,7 @@ def test_random_requests_keep_the_promise(route, method):
 @pytest.mark.parametrize("site", [name for name, first in RARER_SETTINGS.items() if RELEASE >= first])
 def test_rarer_settings_keep_the_promise(start, route, site, number):
     if (site, route) == ("segment", "lua") and RELEASE < 2511:
-        pytest.skip("Lua cannot see --segment, as docs/lua.md says")
+        pytest.skip("Lua cannot see --segment, as docs/limits.md says")
     rng = seeded(site, number)
     drawn = random_site(rng, "ratio")
     extras = add_rarer_setting(drawn, site, rng)
