@@ -56,6 +56,8 @@ static void read_partition(const part_record_t *record, partcap_partition *parti
 	partition->alternate = record->alternate;
 	partition->is_default = record == default_part_loc;
 	partition->closed = !(record->state_up & PARTITION_SUBMIT);
+	partition->exclusive_user = record->flags & VALUE_EXCLUSIVE_USER;
+	partition->exclusive_topo = record->flags & VALUE_EXCLUSIVE_TOPO;
 	partition->max_cpus_per_node = value_count32(record->max_cpus_per_node, 0);
 	partition->min_nodes = value_count32(record->min_nodes, 0);
 	partition->max_nodes = value_count32(record->max_nodes, 0);
@@ -124,8 +126,9 @@ static int mix_partition(void *item, void *hash)
 	    (const uint64_t[]){partition.is_default, partition.closed, partition.max_cpus_per_node,
 			       partition.min_nodes, partition.max_nodes, partition.oversubscribe,
 			       partition.max_cpus_per_socket, partition.priority_tier,
-			       partition.preempt_mode, record->total_nodes, record->total_cpus},
-	    11);
+			       partition.preempt_mode, record->total_nodes, record->total_cpus,
+			       partition.exclusive_user, partition.exclusive_topo},
+	    13);
 	mix_defaults(hash, &partition.defaults);
 	mix_text(hash, record->name);
 	mix_text(hash, record->alternate);

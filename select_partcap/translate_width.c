@@ -75,7 +75,7 @@ static bool wants_sockets(const job_record_t *job, const struct partition *parti
 static bool is_exclusive(const job_record_t *job, const part_record_t *record)
 {
 	return job->details->whole_node || job_is_exclusive(job) || !record->max_share ||
-	       record->flags & EXCLUSIVE_PARTITION_FLAGS;
+	       record->flags & (VALUE_EXCLUSIVE_USER | VALUE_EXCLUSIVE_TOPO);
 }
 
 static bool is_exempt(const job_record_t *job, const struct partition *partition)

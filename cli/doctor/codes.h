@@ -69,6 +69,7 @@ static const struct {
 	{"gpu-default-over-rest", BOTH_BUSY},
 	{"gpu-job-strands-gpus", BOTH_BUSY},
 	{"gpu-jobs-take-whole-nodes", BOTH_BUSY},
+	{"exclusive-partition", BOTH_BUSY},
 	{"gpu-partition-missing", BOTH_BUSY},
 	{"gpus-bound-to-sockets", BOTH_BUSY},
 	{"gres-mismatch", BOTH_BUSY},

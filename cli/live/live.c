@@ -244,6 +244,8 @@ static bool add_partition(partcap_cluster *cluster, const partition_info_t *info
 		.alternate = info->alternate,
 		.is_default = info->flags & PART_FLAG_DEFAULT,
 		.closed = !(info->state_up & PARTITION_SUBMIT),
+		.exclusive_user = info->flags & VALUE_EXCLUSIVE_USER,
+		.exclusive_topo = info->flags & VALUE_EXCLUSIVE_TOPO,
 		.max_cpus_per_node = value_count32(info->max_cpus_per_node, 0),
 		.min_nodes = value_count32(info->min_nodes, 0),
 		.max_nodes = value_count32(info->max_nodes, 0),

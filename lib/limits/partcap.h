@@ -179,7 +179,8 @@ typedef struct {
 	uint32_t max_cpus_per_socket, priority_tier;
 	partcap_preempt_mode preempt_mode; /* of its own jobs, with the cluster's filled in */
 	uint32_t grace_time;		   /* in seconds */
-	uint64_t reserved[6];
+	bool exclusive_user, exclusive_topo;
+	uint64_t reserved[5];
 } partcap_partition;
 
 typedef struct partcap_cluster partcap_cluster;

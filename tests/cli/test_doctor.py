@@ -198,3 +198,14 @@ def test_each_code_has_one_row_in_the_table_of_promises():
     used |= set(re.findall(r'"(tokens-[a-z-]+)"', source))
     rows = re.findall(r'\{"([a-z-]+)", [A-Z_]+\}', Path("cli/doctor/codes.h").read_text())
     assert sorted(rows) == sorted(used)
+
+
+@pytest.mark.parametrize("setting, key", [("ExclusiveUser", "exclusive_user"),
+                                          ("ExclusiveTopo", "exclusive_topo")])
+def test_an_exclusive_partition_is_named(site, setting, key):
+    result = examined(site, cpu={key: True})
+    assert "exclusive-partition" in codes(result, False) and not codes(result, True)
+    result = examined(site, rules={"totals": "exact"}, wrapper="works", cpu={key: True})
+    assert codes(result, True) == ["whole-nodes"]
+    verdict = site.json("explain", "--", "-c2", status=1)
+    assert f"the partition's {setting}=YES" in json.dumps(verdict)

@@ -190,3 +190,14 @@ def test_loans_leave_the_gpus_that_waiting_jobs_ask_for(site):
     comes_to_say(site, refused, "; waiting GPU jobs need what it could borrow")
     site.cancel(refused)
     wait_to_run(site, queued(site, "-p other -w n1 -c4"))
+
+
+def test_an_exclusive_partition_is_named_in_the_refusal_and_by_doctor(start_exact):
+    cluster = start_exact(f"DefMemPerCPU=100\nNodeName=n1 {NODE} Gres=gpu:4\n"
+                          "PartitionName=all Default=YES Nodes=ALL ExclusiveUser=YES",
+                          {"gpu_nodes": {"keep_per_gpu": {"cpus": 4}}})
+    assert "With the partition's ExclusiveUser=YES" in cluster.sbatch("-c2").text
+    assert "ExclusiveUser=NO" in cluster.run("/build/partcap doctor", "root").text
+    started(cluster, "--gres=gpu:1")
+    must(cluster, "scontrol update PartitionName=all ExclusiveUser=NO")
+    assert wait_until(lambda: cluster.sbatch("-c2").job)

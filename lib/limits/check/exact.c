@@ -59,7 +59,7 @@ static partcap_resource find_excess(const struct node_footprint *footprint, uint
 	const struct node_group *group = footprint->group;
 	struct amounts needs = needs_of(footprint, tasks);
 
-	if (keeps_other_side_off(footprint->resolved->request, group))
+	if (keeps_other_side_off(footprint->resolved, group))
 		return PARTCAP_CPUS;
 	for (size_t i = 0; i < COUNT_OF(fault_order); i++)
 		if (group->capped[fault_order[i]] &&

@@ -186,7 +186,7 @@ bool footprint_is_safe(const struct node_footprint *footprint, struct fault *fau
 	/* "gpu_nodes" changes no job, and exact_can_fit() has checked its one rule. */
 	if (partition_is_for_cpu_jobs(resolved->partition))
 		return true;
-	if (!exact && keeps_other_side_off(resolved->request, group))
+	if (!exact && keeps_other_side_off(resolved, group))
 		return set_fault(fault, footprint, FAULT_KEEPS_OTHERS_OFF, PARTCAP_CPUS);
 	if (group->sums && resolved->request->flags & PARTCAP_OVERSUBSCRIBE &&
 	    resolved->partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_YES)

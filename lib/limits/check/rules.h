@@ -48,11 +48,17 @@ static inline bool partition_leaves_cpu_jobs_to_gpu_nodes(const struct partition
 	       partition_mode(partition->for_cpu_jobs) != PARTCAP_MODE_OFF;
 }
 
-/* Whether the job would keep the other side's jobs off a node of the group, however small it is. */
-static inline bool keeps_other_side_off(const partcap_request *request,
+/*
+ * Whether the job would keep the other side's jobs off a node of the group, however small it is.
+ * Without the wrapper, a partition's own setting refuses no job: its owner could change nothing.
+ */
+static inline bool keeps_other_side_off(const struct resolved_request *resolved,
 					const struct node_group *group)
 {
-	return request->flags & KEEPS_OTHERS_OFF &&
+	bool by_partition = resolved->partition->totals == TOTALS_EXACT &&
+			    partition_exclusive_setting(resolved->partition);
+
+	return (by_partition || resolved->request->flags & KEEPS_OTHERS_OFF) &&
 	       (group->capped[PARTCAP_CPUS] || group->capped[PARTCAP_GPUS]);
 }
 

@@ -34,7 +34,12 @@ const char *exclusive_cause(const struct resolved_request *resolved)
 		return exclusive_option(flags);
 	if (resolved->partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_EXCLUSIVE)
 		return "the partition's OverSubscribe=EXCLUSIVE";
-	return resolved->whole_node ? "select/linear" : NULL;
+	if (resolved->whole_node)
+		return "select/linear";
+	if (resolved->partition->conf->exclusive_user)
+		return "the partition's ExclusiveUser=YES";
+	return resolved->partition->conf->exclusive_topo ? "the partition's ExclusiveTopo=YES"
+							 : NULL;
 }
 
 struct word word_rate(const struct partition *partition, const struct node_group *group,

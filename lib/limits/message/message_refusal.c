@@ -295,7 +295,7 @@ enum code message_fault(partcap_verdict *verdict, const struct check *found)
 				    context.partition, word_safe(context.fault->item).text);
 		return CODE_REQUEST_UNSUPPORTED;
 	}
-	if (keeps_other_side_off(found->request, context.fault->group) ||
+	if (keeps_other_side_off(context.resolved, context.fault->group) ||
 	    (context.fault->of_gpu_nodes && context.resolved->whole_node))
 		return say_exclusive(verdict, &context);
 	if (context.fault->kind == FAULT_NODE_WITHOUT_TASK) {

@@ -23,7 +23,7 @@ static bool least_is_within_share(const struct node_footprint *footprint)
 	const uint64_t *least = footprint->range.least, *share = footprint->group->share;
 	uint64_t gpus = max_of(least[PARTCAP_GPUS], footprint->resolved->gpus.count > 0);
 
-	return !keeps_other_side_off(footprint->resolved->request, footprint->group) &&
+	return !keeps_other_side_off(footprint->resolved, footprint->group) &&
 	       least[PARTCAP_CPUS] <= share[PARTCAP_CPUS] &&
 	       least[PARTCAP_MEMORY] <= share[PARTCAP_MEMORY] && gpus <= share[PARTCAP_GPUS];
 }

@@ -88,6 +88,29 @@ static void audit_cpu_cap(struct audit *audit, const struct partition *partition
 			    cap, worst->shape->first.threads);
 }
 
+void audit_exclusive(struct audit *audit, const struct partition *partition)
+{
+	const char *setting = partition_exclusive_setting(partition);
+	bool is_split = false;
+
+	for (size_t i = 0; i < partition->group_count; i++)
+		is_split |= partition->groups[i].shape->gpus &&
+			    (partition->groups[i].capped[PARTCAP_CPUS] ||
+			     partition->groups[i].capped[PARTCAP_GPUS]);
+	if (!setting || !is_split)
+		return;
+	audit_fix(audit, "in slurm.conf set PartitionName=%s %s=NO", audit->partition, setting);
+	if (partition->totals == TOTALS_EXACT)
+		audit_found(audit, partition->rules->is_gpu_nodes ? ADVICE : BREAKS, "whole-nodes",
+			    "with %s=YES each job keeps others off its nodes, so a job of the "
+			    "share gets no node with GPUs",
+			    setting);
+	else
+		audit_found(audit, ADVICE, "exclusive-partition",
+			    "with %s=YES one small job keeps other users' GPU jobs off its nodes",
+			    setting);
+}
+
 static void audit_scheduling(struct audit *audit, const struct partition *partition)
 {
 	if (partition->conf->oversubscribe == PARTCAP_OVERSUBSCRIBE_FORCE &&
@@ -172,6 +195,7 @@ static void audit_partition(struct audit *audit, const struct partition *partiti
 		audit_tokens(audit, partition);
 	audit_overrides(audit, partition);
 	audit_allowances(audit, partition);
+	audit_exclusive(audit, partition);
 	if (partition->sums || partition_has_tokens(partition))
 		audit_scheduling(audit, partition);
 	if (partition->memory_per_cpu != UINT64_MAX)

@@ -29,6 +29,8 @@ void audit_found(struct audit *audit, enum weight weight, const char *code, cons
 void audit_overrides(struct audit *audit, const struct partition *partition);
 void audit_allowances(struct audit *audit, const struct partition *partition);
 void audit_tokens(struct audit *audit, const struct partition *partition);
+/* For ExclusiveUser and ExclusiveTopo. */
+void audit_exclusive(struct audit *audit, const struct partition *partition);
 void audit_exact(struct audit *audit, const struct partition *partition);
 void audit_gpu_nodes(struct audit *audit);
 void audit_exemptions(struct audit *audit);

@@ -121,11 +121,13 @@ static void audit_whole_nodes(struct audit *audit)
 	for (size_t i = 0; i < audit->site->partition_count; i++) {
 		const struct partition *partition = &audit->site->partitions[i];
 
-		if (partition->conf->oversubscribe != PARTCAP_OVERSUBSCRIBE_EXCLUSIVE ||
-		    !partition->largest_gpus || partition_borrows(partition) ||
+		if (!partition->largest_gpus || partition_borrows(partition) ||
 		    partition->requires_gpu)
 			continue;
 		audit->partition = partition->conf->name;
+		audit_exclusive(audit, partition->for_cpu_jobs);
+		if (partition->conf->oversubscribe != PARTCAP_OVERSUBSCRIBE_EXCLUSIVE)
+			continue;
 		audit_fix(audit,
 			  "if its CPU jobs should run on nodes with GPUs, in slurm.conf set "
 			  "PartitionName=%s OverSubscribe=NO",

@@ -135,6 +135,14 @@ static inline bool partition_relies_on_footprint(const struct partition *partiti
 	return partition->totals != TOTALS_EXACT || partition->knows_gpu_jobs;
 }
 
+/* The setting with which each of its jobs keeps others off its nodes, or NULL. */
+static inline const char *partition_exclusive_setting(const struct partition *partition)
+{
+	if (partition->conf->exclusive_user)
+		return "ExclusiveUser";
+	return partition->conf->exclusive_topo ? "ExclusiveTopo" : NULL;
+}
+
 static inline bool partition_has_tokens(const struct partition *partition)
 {
 	return partition->has_token[PARTCAP_CPUS] || partition->has_token[PARTCAP_MEMORY] ||

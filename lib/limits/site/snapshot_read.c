@@ -187,6 +187,8 @@ static bool read_partition(const struct json_cursor *object, struct list_walk *w
 	partition.alternate = get_string(&reader, "alternate", false);
 	partition.is_default = get_bool(&reader, "default");
 	partition.closed = get_bool(&reader, "closed");
+	partition.exclusive_user = get_bool(&reader, "exclusive_user");
+	partition.exclusive_topo = get_bool(&reader, "exclusive_topo");
 	partition.max_cpus_per_node = get_count32(&reader, "max_cpus_per_node", 0);
 	partition.min_nodes = get_count32(&reader, "min_nodes", 0);
 	partition.max_nodes = get_count32(&reader, "max_nodes", 0);

@@ -150,6 +150,8 @@ static json_t *partition_json(const partcap_cluster *cluster,
 	put(&writer, "nodes", names_json(cluster, partition->nodes, 0, partition->node_count));
 	put_bool(&writer, "default", config->is_default);
 	put_bool(&writer, "closed", config->closed);
+	put_bool(&writer, "exclusive_user", config->exclusive_user);
+	put_bool(&writer, "exclusive_topo", config->exclusive_topo);
 	put_string(&writer, "alternate", config->alternate);
 	put_count(&writer, "max_cpus_per_node", config->max_cpus_per_node);
 	put_count(&writer, "min_nodes", config->min_nodes);

@@ -109,6 +109,11 @@ static inline partcap_preempt_mode value_preempt_mode(unsigned mode)
 			    : PARTCAP_PREEMPT_OFF;
 }
 
+/* In a partition's flags. Before 24.05 the second fits no partition's 16 bits, and so is never set.
+ */
+#define VALUE_EXCLUSIVE_USER (1U << 6)
+#define VALUE_EXCLUSIVE_TOPO (1U << 16)
+
 static inline partcap_oversubscribe value_oversubscribe(uint16_t max_share)
 {
 	const unsigned force = 0x8000;
