@@ -56,7 +56,7 @@ static json_t *arithmetic_json(const struct cluster_usage *usage, const struct p
 		text_add(&text, "%s%s is %s the share of %s",
 			 footprint->least[r] < most ? "up to " : "", word_amount(r, most).text,
 			 most > share ? "over" : "within", word_amount(r, share).text);
-		if (footprint->least[r] > share && partition->rules->is_gpu_nodes &&
+		if (footprint->least[r] > share && partition_is_for_cpu_jobs(partition) &&
 		    usage_lends(usage))
 			text_add(&text, ", so here it needs a loan");
 		else if (partition->totals == TOTALS_EXACT)
