@@ -112,8 +112,8 @@ static void note_solution(struct column_search *search)
 }
 
 /* Deals the pieces from `piece` on to the columns from `index` on, in every way that fits. */
-static void deal(struct column_search *search, size_t index,
-		 size_t piece) // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static void deal(struct column_search *search, size_t index, size_t piece)
 {
 	const struct sacct_layout *layout = search->layout;
 	size_t spare = search->piece_count - piece - (layout->count - index);
