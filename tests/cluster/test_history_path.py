@@ -24,7 +24,9 @@ CPU_JOB, GPU_JOB = "-t60 -c4", "-t60 --gres=gpu:1 -c2 --mem=6G"
 @pytest.fixture(scope="module")
 def history():
     route = "plugin" if "plugin" in ROUTES else None
-    with Accounting() as accounting, Cluster(SITE + accounting.settings, None, route) as cluster:
+    # Slurm reduces a running job's memory only if the job has an extern step.
+    conf = SITE + "PrologFlags=Contain\n" * (RELEASE >= 2605)
+    with Accounting() as accounting, Cluster(conf + accounting.settings, None, route) as cluster:
         yield cluster
 
 
