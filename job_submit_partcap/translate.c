@@ -79,10 +79,14 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 {
 	const slurmctld_resv_t *reservation;
 	char **hint = translate_find_variable(desc, "SLURM_HINT");
+	/*
+	 * Of a batch het job only the first component carries the script. With --test-only, sbatch
+	 * sends each component alone, and Slurm sets no het_job_offset.
+	 */
+	bool lacks_script = desc->env_size && !desc->script;
 
 	read_descriptor(desc, 0, request);
-	/* Of a batch het job only the first component carries the script. */
-	request->client = partcap_infer_client(desc->script || desc->env_size, desc->argc,
+	request->client = partcap_infer_client(desc->script || lacks_script, desc->argc,
 					       desc->name, desc->submit_line);
 	request->segment = value_count16(SEGMENT_SIZE(desc), 0);
 	request->plane_size = value_count16(desc->plane_size, 0);
@@ -91,7 +95,8 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 		flag_if(value_count16(desc->reboot, 0), PARTCAP_EXCLUSIVE | PARTCAP_REBOOT) |
 		flag_if(desc->overcommit && desc->overcommit != NO_VAL8, PARTCAP_OVERCOMMIT) |
 		flag_if(LISTS_NODE_COUNTS(desc), PARTCAP_NODE_STEPS) |
-		flag_if(value_count32(desc->het_job_offset, 0), PARTCAP_HET_FOLLOWER) |
+		flag_if(lacks_script || value_count32(desc->het_job_offset, 0),
+			PARTCAP_HET_FOLLOWER) |
 		placement_flags(desc->bitflags, desc->task_dist);
 	partcap_infer_steps(request, desc->script, hint ? strchr(*hint, '=') + 1 : NULL);
 	if (desc->partition || !desc->reservation || !desc->reservation[0])
