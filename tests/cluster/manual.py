@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from accounting import Accounting
-from exact import jobs_in, queued, still_wait, wait_to_run
+from exact import jobs_in, queued, still_wait, wait_for_backfill, wait_to_run
 from throwaway import BUILD, Cluster, wait_until
 
 SITE = """DefMemPerCPU=4096
@@ -111,6 +111,8 @@ def follow_the_readme_and_go_back(cluster, programs, remove):
 
     off = re.search(r'To go back, set `(.*?)`', text)[1]
     cluster.write_policy(policy.read_text().replace('"mode": "enforce"', off))
+    # A new policy is no event for Slurm, which would try the job again only after sched_interval.
+    wait_for_backfill(cluster)
     wait_to_run(cluster, over_the_share)
     waiting = queued(cluster, "-t30 -w n1 --mem=400G")
     conf.write_text(own_conf)

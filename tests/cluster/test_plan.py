@@ -60,7 +60,8 @@ def test_a_waiting_job_keeps_its_place_and_only_on_its_side(split):
     gpu_job = queued(split, GPU_JOB)
     wait_to_run(split, short, gpu_job)
     assert estimate(split, large) == end_of(split, running) and split.job(large)["SchedNodeList"] == "n1"
-    assert 0 <= estimate(split, long) - end_of(split, running) - 30 * MINUTE <= MINUTE
+    # Backfill rounds the end of a plan to bf_resolution: 22.05 down, and later releases up.
+    assert abs(estimate(split, long) - end_of(split, running) - 30 * MINUTE) <= MINUTE
     must(split, f"scancel {running} {short}")
     wait_to_run(split, large, gpu_job)
     assert split.state(long) == "PENDING"
