@@ -4,6 +4,9 @@
 #include "schedule/opening.h"
 #include "share.h"
 
+/* In seconds. A plan that is later by less falls into the same or the next step of backfill. */
+#define LEAST_LATENESS 60
+
 static int oversubscribes(void *item, void *unused)
 {
 	(void)unused;
@@ -127,8 +130,17 @@ static int search(struct call *call, const struct demand *demand, time_t earlies
 	look = opening_look(demand, opening);
 	count = offer(demand, call->nodes);
 	status = ask(call, opening, from);
-	if (!status && job->start_time < look.next_end)
+	if (!status && job->start_time < MAX(look.next_end, opening + LEAST_LATENESS))
 		return status;
+	/*
+	 * If a job on another node ends together with one on these, _will_run_test() goes on to the
+	 * next end on these, however late. So ask about all nodes, as stock Slurm does.
+	 */
+	if (!status && !demand->width) {
+		for (size_t i = 0; i < demand->node_count; i++)
+			bit_set(call->nodes, demand->nodes[i].index);
+		return ask(call, opening, from);
+	}
 	/* The sums hoped for too much. Other nodes may have room before the time that it gave. */
 	opening_look(demand, status ? until : job->start_time);
 	more = bit_alloc(bit_size(call->nodes));
