@@ -223,19 +223,29 @@ struct amounts translate_least(const job_record_t *job)
 	return (struct amounts){{cpus, memory_for(job, cpus, &gpus), gpus.gpus}};
 }
 
+uint64_t translate_tasks(const job_record_t *job, uint32_t node_count)
+{
+	return or_else(job->details->ntasks_per_node,
+		       or_else(div_up(job->details->num_tasks, or_else(node_count, 1)), 1));
+}
+
 struct amounts translate_need(const job_record_t *job, uint32_t node_count, uint64_t threads)
 {
 	const details_t *details = job->details;
 	uint64_t used = details->mc_ptr ? value_count16(details->mc_ptr->threads_per_core, 0) : 0;
-	struct gpu_need gpus = {.nodes = or_else(node_count, 1)};
+	uint64_t core_tasks =
+		details->mc_ptr ? value_count16(details->mc_ptr->ntasks_per_core, 0) : 0;
+	struct gpu_need gpus = {.nodes = or_else(node_count, 1),
+				.tasks = translate_tasks(job, node_count)};
 	uint64_t cpus;
 
-	gpus.tasks = or_else(details->ntasks_per_node,
-			     or_else(div_up(details->num_tasks, gpus.nodes), 1));
 	if (job->gres_list_req)
 		list_for_each_ro(job->gres_list_req, add_gpu_need, &gpus);
 	cpus = max_of(max_of(details->pn_min_cpus, div_up(details->min_cpus, gpus.nodes)),
 		      gpus.cpus);
+	/* With --ntasks-per-core a job holds the threads that its tasks leave of each core. */
+	if (core_tasks && !used && !details->overcommit)
+		cpus = max_of(cpus, times(div_up(gpus.tasks, core_tasks), threads));
 	cpus = round_up(cpus, used ? min_of(used, threads) : threads);
 	return (struct amounts){{used && used < threads ? cpus / used * threads : cpus,
 				 memory_for(job, cpus, &gpus), gpus.gpus}};

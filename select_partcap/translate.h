@@ -27,6 +27,8 @@ bool job_asked_for_gpus(const job_record_t *job);
 bool job_takes_all_memory(const job_record_t *job);
 /* What exemptions go by. A job keeps one that it had when it was submitted. */
 partcap_request translate_owner(const job_record_t *job);
+/* On each of so many nodes. */
+uint64_t translate_tasks(const job_record_t *job, uint32_t node_count);
 /* The least that it holds of each of its nodes, and a guess at what it will hold. */
 struct amounts translate_least(const job_record_t *job);
 struct amounts translate_need(const job_record_t *job, uint32_t node_count, uint64_t threads);

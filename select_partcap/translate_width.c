@@ -61,15 +61,24 @@ struct gres_bits translate_gres(const job_record_t *job)
 }
 
 /* Jobs of the other side may hold the cores that it wants on a socket. */
-static bool wants_sockets(const job_record_t *job, const struct partition *partition)
+static void add_layout(struct width *width, const job_record_t *job, uint32_t node_count,
+		       const struct partition *partition)
 {
 	const multi_core_data_t *asked = job->details->mc_ptr;
+	uint64_t tasks = translate_tasks(job, node_count), sockets, cores, most_tasks;
 
-	return partition->defaults.unit == PARTCAP_UNIT_SOCKET ||
-	       translate_gres(job).is_by_socket ||
-	       (asked && (value_count16(asked->sockets_per_node, 0) > 1 ||
-			  value_count16(asked->cores_per_socket, 0) > 1 ||
-			  value_count16(asked->ntasks_per_socket, 0)));
+	if (!asked)
+		return;
+	sockets = value_count16(asked->sockets_per_node, 0);
+	cores = value_count16(asked->cores_per_socket, 0);
+	most_tasks = min_of(value_count16(asked->ntasks_per_socket, 0), tasks);
+	if (sockets <= 1 && cores <= 1 && !most_tasks)
+		return;
+	width->sockets = max_of(sockets, most_tasks ? div_up(tasks, most_tasks) : 1);
+	width->socket_cpus = max_of(times(cores, partition->widest_core),
+				    div_up(times(width->need.of[PARTCAP_CPUS], most_tasks), tasks));
+	/* Its GRES may be bound to sockets, and then not any socket will do. */
+	width->is_wide |= translate_gres(job).all != 0;
 }
 
 static bool is_exclusive(const job_record_t *job, const part_record_t *record)
@@ -97,10 +106,12 @@ struct width translate_width(const job_record_t *job, const part_record_t *recor
 	/* Backfill plans a het job's components together, and licenses in the same table as nodes.
 	 */
 	width.is_wide = job->het_job_id || (job->license_list && scheduler_has("bf_licenses")) ||
-			is_exclusive(job, record) || wants_sockets(job, partition) ||
+			is_exclusive(job, record) || translate_gres(job).is_by_socket ||
+			partition->defaults.unit == PARTCAP_UNIT_SOCKET ||
 			(width.standing.side != SIDE_REST && is_exempt(job, partition));
 	width.is_bound = job->bit_flags & GRES_ENFORCE_BIND;
 	width.need = translate_need(job, node_count, partition->widest_core);
+	add_layout(&width, job, node_count, partition);
 	if (job_takes_all_memory(job))
 		width.need.of[PARTCAP_MEMORY] = NEED_ALL;
 	return width;

@@ -126,6 +126,14 @@ def test_an_array_a_constraint_and_a_least_time_are_planned_as_backfill_plans_th
     assert turns.state(long) == "PENDING"
 
 
+def test_jobs_that_end_together_on_two_nodes_make_no_plan_late(turns):
+    first = started(turns, "-w n1 -t60 -c16")
+    started(turns, f"-w n2 -t60 {GPU}:1")
+    started(turns, f"-w n1 -t600 {GPU}:1")
+    started(turns, "-w n2 -t900 -c16")
+    assert estimate(turns, queued(turns, "-t60 -c24")) == pytest.approx(end_of(turns, first), abs=MINUTE)
+
+
 WIDE = {"cpus": ("-c8", f"{GPU}:1 -c28"), "exclusive": ("-c8", f"{GPU}:1 --exclusive"),
         "other GRES": ("-c2 --gres=scratch:30", f"{GPU}:1,scratch:80"),
         "reserved cores": ("-c8", f"{GPU}:1 -c8")}
@@ -146,6 +154,19 @@ def test_a_wide_job_keeps_its_place_against_the_other_side(turns, site):
             turns.cancel(job)
             wait_for_round(turns)
     assert wide in jobs_in(turns, "R") and set(later) & jobs_in(turns, "PD")
+
+
+@pytest.mark.parametrize("layout, is_wide", [
+    ("--cores-per-socket=4", False), ("--sockets-per-node=2", False), ("--ntasks-per-socket=4", False),
+    ("--cores-per-socket=7", True), ("--cores-per-socket=6 --ntasks-per-core=1", True)])
+def test_a_layout_holds_gpu_jobs_back_only_if_they_could_prevent_it(turns, layout, is_wide):
+    started(turns, "-w n1 -t10 -c24")
+    queued(turns, f"-w n1 -t30 -n8 {layout}")
+    gpu_job = queued(turns, f"-w n1 -t600 {GPU}:1 -c2")
+    if is_wide:
+        assert wait_for_good(turns, gpu_job)
+    else:
+        wait_to_run(turns, gpu_job)
 
 
 def test_a_wide_job_starts_only_if_it_ends_before_the_other_side_s_plan(turns):

@@ -69,8 +69,8 @@ END_TEST
 START_TEST(a_job_stays_on_its_side_until_it_may_cross)
 {
 	struct demand wanted = demand("gpu", 1, 12, 1);
-	const struct width width = {hold_make("gpu", 0, 0, 0, 1).standing, wanted.each, false,
-				    false};
+	const struct width width = {.standing = hold_make("gpu", 0, 0, 0, 1).standing,
+				    .need = wanted.each};
 
 	run(0, "gpu", 15, 1, NOW + 30);
 	run(1, "gpu", 15, 1, NOW + 40);

@@ -75,6 +75,30 @@ START_TEST(the_jobs_of_its_side_count_while_they_run)
 }
 END_TEST
 
+static bool layout_crosses(const struct ledger_node *node, uint64_t cpus, uint64_t sockets,
+			   uint64_t cores)
+{
+	struct width width = job("cpu", cpus, 1, 0);
+
+	width.sockets = sockets;
+	width.socket_cpus = 2 * cores;
+	return crosses(width, node, NOW);
+}
+
+/* GPU jobs may hold any 20 cores of the two sockets of 48. */
+START_TEST(a_layout_is_wide_only_where_the_other_side_could_prevent_it)
+{
+	struct ledger_node *node = ledger_open(USUAL_SHARE, 2)->nodes;
+
+	ck_assert(!layout_crosses(node, 2, 1, 38) && layout_crosses(node, 2, 1, 39));
+	ck_assert(!layout_crosses(node, 2, 2, 28) && layout_crosses(node, 2, 2, 29));
+	/* They could leave one socket 29 cores, and the other 47. */
+	ck_assert(!layout_crosses(node, 94, 1, 30) && layout_crosses(node, 96, 1, 30));
+	run(node, "cpu", 20, 1, 0, LATER);
+	ck_assert(!layout_crosses(node, 2, 1, 28) && layout_crosses(node, 2, 1, 29));
+}
+END_TEST
+
 START_TEST(a_reservation_makes_the_rest_smaller)
 {
 	struct ledger_node *node = ledger_open(USUAL_SHARE, 2)->nodes;
@@ -169,6 +193,7 @@ TEST_SUITE(width)
 	tcase_add_test(tests, a_job_is_wide_past_what_the_share_leaves);
 	tcase_add_test(tests, all_memory_is_wide_unless_a_share_caps_it);
 	tcase_add_test(tests, the_jobs_of_its_side_count_while_they_run);
+	tcase_add_test(tests, a_layout_is_wide_only_where_the_other_side_could_prevent_it);
 	tcase_add_test(tests, a_reservation_makes_the_rest_smaller);
 	tcase_add_test(tests, what_no_share_caps_is_wide_once_it_is_scarce);
 	tcase_add_test(tests, the_ends_of_jobs_are_told_apart_by_side);

@@ -102,6 +102,21 @@ static bool exceeds_kept_cores(const struct width *width, const struct ledger_no
 		       times(size->of[PARTCAP_CPUS], width->need.of[PARTCAP_GPUS]);
 }
 
+/* With so many free CPUs the job finds its layout, on whichever sockets other jobs leave them. */
+static uint64_t cpus_for_layout(const struct width *width, const struct ledger_node *node,
+				uint64_t cpus)
+{
+	uint64_t threads = node->shape->first.threads, all = node->shape->first.sockets;
+	uint64_t others = minus(min_of(width->sockets, all), 1);
+	/* _allocate_sc() passes over a socket that has only this many. */
+	uint64_t too_few = minus(round_up(width->socket_cpus, threads), threads);
+	/* The most that can be free while one socket too few has enough. */
+	uint64_t worst = plus(times(others, node->shape->first.cores * threads),
+			      times(all - others, too_few));
+
+	return max_of(plus(worst, threads), plus(cpus, times(minus(all, 1), too_few)));
+}
+
 bool width_crosses(const struct width *width, const struct ledger_node *node, int64_t start,
 		   uint64_t reserved_cpus)
 {
@@ -124,6 +139,8 @@ bool width_crosses(const struct width *width, const struct ledger_node *node, in
 	held = held_at(node, own, start);
 	while (held.first_end && !fits_beside(&held.amounts, &need, &most))
 		held = held_at(node, own, held.first_end);
+	if (width->sockets)
+		need.of[PARTCAP_CPUS] = cpus_for_layout(width, node, need.of[PARTCAP_CPUS]);
 	return !fits_beside(&held.amounts, &need, &size) || exceeds_kept_cores(width, node, &size);
 }
 

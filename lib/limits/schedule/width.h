@@ -16,6 +16,9 @@ struct width {
 	struct amounts need; /* of each of its nodes; an estimate */
 	bool is_wide;	     /* on every node, whatever it needs */
 	bool is_bound;	     /* it wants its cores on the sockets of its GPUs */
+	/* Its layout: it needs so many sockets, each with so many free CPUs. 0 where any will do.
+	 */
+	uint64_t sockets, socket_cpus;
 };
 
 /*
