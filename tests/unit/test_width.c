@@ -95,6 +95,8 @@ START_TEST(a_layout_is_wide_only_where_the_other_side_could_prevent_it)
 	/* They could leave one socket 29 cores, and the other 47. */
 	ck_assert(!layout_crosses(node, 94, 1, 30) && layout_crosses(node, 96, 1, 30));
 	run(node, "cpu", 20, 1, 0, LATER);
+	/* This one delays it by no more than a minute. */
+	run(node, "cpu", 20, 1, 0, NOW + 60);
 	ck_assert(!layout_crosses(node, 2, 1, 28) && layout_crosses(node, 2, 1, 29));
 }
 END_TEST

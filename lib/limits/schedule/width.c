@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* In seconds: no longer than backfill itself rounds a plan by default. */
+#define LAYOUT_MAY_WAIT 60
+
 static bool has_exact_side(const struct ledger_node *node, int side)
 {
 	const struct node_side *found = ledger_find_side(node, side);
@@ -137,11 +140,18 @@ bool width_crosses(const struct width *width, const struct ledger_node *node, in
 		need.of[r] = min_of(most.of[r], width->need.of[r]);
 	}
 	held = held_at(node, own, start);
-	while (held.first_end && !fits_beside(&held.amounts, &need, &most))
-		held = held_at(node, own, held.first_end);
-	if (width->sockets)
-		need.of[PARTCAP_CPUS] = cpus_for_layout(width, node, need.of[PARTCAP_CPUS]);
-	return !fits_beside(&held.amounts, &need, &size) || exceeds_kept_cores(width, node, &size);
+	while (held.first_end && !fits_beside(&held.amounts, &need, &most)) {
+		start = held.first_end;
+		held = held_at(node, own, start);
+	}
+	if (!fits_beside(&held.amounts, &need, &size) || exceeds_kept_cores(width, node, &size))
+		return true;
+	if (!width->sockets)
+		return false;
+	held = held_at(node, own,
+		       (int64_t)min_of(plus((uint64_t)start, LAYOUT_MAY_WAIT), INT64_MAX));
+	need.of[PARTCAP_CPUS] = cpus_for_layout(width, node, need.of[PARTCAP_CPUS]);
+	return !fits_beside(&held.amounts, &need, &size);
 }
 
 bool width_exceeds_side(const struct width *width, const struct ledger_node *node)
