@@ -51,8 +51,9 @@ def measure(name: str, options: argparse.Namespace) -> Result:
     def figures_of(seed: int, setup: str) -> Figures:
         outcomes = run(SETUPS[setup], nodes, jobs[seed], (options.tick, end) if experiment.load else None)
         figures = queue_figures(nodes, outcomes, end) if experiment.load else fill_figures(nodes, outcomes)
-        print(f"{name}, seed {seed}, {setup}:",
-              "; ".join(f"{key} {each:.1f}" for key, each in figures.items()), file=sys.stderr)
+        shown = "; ".join(f"{key} {each:.1f}" for key, each in figures.items())
+        # In one write, since other threads print too.
+        sys.stderr.write(f"{name}, seed {seed}, {setup}: {shown}\n")
         return figures
 
     # The set-ups of one seed run side by side, so that they meet the same noise.
