@@ -34,19 +34,19 @@ static bool refuse(struct call *call, int side, partcap_resource resource)
 }
 
 static bool fits_partition(struct call *call, const struct ledger_node *node,
-			   const struct hold *hold)
+			   const struct node_alloc *alloc)
 {
 	partcap_resource excess = call->limited_by_partition
-					  ? ledger_excess(node, call->standing.share, hold)
+					  ? ledger_excess(node, call->standing.share, alloc)
 					  : PARTCAP_RESOURCES;
 
 	return excess == PARTCAP_RESOURCES || refuse(call, call->standing.share, excess);
 }
 
 static partcap_resource excess_as_cpu_job(const struct call *call, const struct ledger_node *node,
-					  const struct hold *hold)
+					  const struct node_alloc *alloc)
 {
-	return call->limited_as_cpu_job ? ledger_excess(node, SIDE_CPU_JOBS, hold)
+	return call->limited_as_cpu_job ? ledger_excess(node, SIDE_CPU_JOBS, alloc)
 					: PARTCAP_RESOURCES;
 }
 
@@ -57,34 +57,34 @@ static bool may_borrow_on(const struct call *call, const node_record_t *record)
 
 /* `supply` is NULL for the cluster's own. */
 static bool admit(struct call *call, const node_record_t *record, const struct ledger_node *node,
-		  const struct hold *hold, const struct gpu_supply *supply)
+		  const struct node_alloc *alloc, const struct gpu_supply *supply)
 {
 	partcap_resource excess;
 	enum loan loan;
 
-	if (!fits_partition(call, node, hold))
+	if (!fits_partition(call, node, alloc))
 		return false;
-	excess = excess_as_cpu_job(call, node, hold);
+	excess = excess_as_cpu_job(call, node, alloc);
 	if (excess == PARTCAP_RESOURCES)
 		return true;
 	if (!may_borrow_on(call, record))
 		return refuse(call, SIDE_CPU_JOBS, excess);
-	loan = supply ? loan_judge(supply, node, hold) : lending_judge(node, hold);
+	loan = supply ? loan_judge(supply, node, alloc) : lending_judge(node, alloc);
 	call->refused_loan = MAX(call->refused_loan, loan);
 	return loan == LOAN_GRANTED || refuse(call, SIDE_CPU_JOBS, excess);
 }
 
-bool admit_hold(struct call *call, const node_record_t *record, const struct hold *hold)
+bool admit_alloc(struct call *call, const node_record_t *record, const struct node_alloc *alloc)
 {
 	const struct ledger_node *node = tracking_node(record);
 
-	return node && admit(call, record, node, hold, NULL);
+	return node && admit(call, record, node, alloc, NULL);
 }
 
 bool admit_allocation(struct call *call, bitstr_t *nodes)
 {
 	struct allocation allocation = allocation_open(call->job, false);
-	const struct hold *hold = &allocation.hold;
+	const struct node_alloc *alloc = &allocation.alloc;
 	struct gpu_supply own, *supply = NULL;
 	struct ledger_node *node;
 	bool admitted = true;
@@ -94,18 +94,18 @@ bool admit_allocation(struct call *call, bitstr_t *nodes)
 		own = *lending_supply();
 		supply = &own;
 	}
-	while ((node = tracking_next_hold(&allocation, call->standing))) {
-		bool is_loan = excess_as_cpu_job(call, node, hold) != PARTCAP_RESOURCES;
-		bool fits = admit(call, allocation.node, node, hold, supply);
+	while ((node = tracking_next_alloc(&allocation, call->standing))) {
+		bool is_loan = excess_as_cpu_job(call, node, alloc) != PARTCAP_RESOURCES;
+		bool fits = admit(call, allocation.node, node, alloc, supply);
 
 		if (fits && !is_loan && call->cores == CORES_BESIDE_GPUS &&
-		    !sockets_allow(node, hold))
+		    !sockets_allow(node, alloc))
 			fits = refuse(call,
 				      call->limited_as_cpu_job ? SIDE_CPU_JOBS
 							       : call->standing.share,
 				      PARTCAP_CPUS);
 		if (fits && supply)
-			supply_take(supply, node, hold);
+			supply_take(supply, node, alloc);
 		if (!fits && nodes)
 			bit_clear(nodes, allocation.node->index);
 		admitted &= fits;
@@ -114,10 +114,10 @@ bool admit_allocation(struct call *call, bitstr_t *nodes)
 }
 
 /* The least that the job holds of any node. */
-static struct hold least_hold(const struct call *call)
+static struct node_alloc least_alloc(const struct call *call)
 {
 	const struct amounts asked = translate_least(call->job);
-	struct hold least = {.standing = call->standing};
+	struct node_alloc least = {.standing = call->standing};
 
 	memcpy(least.amounts, asked.of, sizeof(least.amounts));
 	return least;
@@ -125,7 +125,7 @@ static struct hold least_hold(const struct call *call)
 
 /* `seen` is the node with those of its jobs that count. */
 static bool admit_least(struct call *call, const node_record_t *record,
-			const struct ledger_node *seen, struct hold *least)
+			const struct ledger_node *seen, struct node_alloc *least)
 {
 	if (call->limited_by_partition && !ledger_limit(seen, call->standing.share, PARTCAP_GPUS) &&
 	    job_wants_gpus(call->job))
@@ -148,7 +148,7 @@ static bool is_known(const struct call *call, const struct ledger_node *node)
 /* With --exclusive=topo, _block_by_topology() keeps other jobs off the job's whole block. */
 static void drop_shared_blocks(struct call *call, bitstr_t *nodes)
 {
-	const struct hold whole = {.standing = call->standing, .is_exclusive = true};
+	const struct node_alloc whole = {.standing = call->standing, .is_exclusive = true};
 	bitstr_t *barred = bit_alloc(bit_size(nodes));
 	struct call within_shares = *call;
 	node_record_t *record;
@@ -169,7 +169,7 @@ static void drop_shared_blocks(struct call *call, bitstr_t *nodes)
 
 void admit_nodes_now(struct call *call, bitstr_t *nodes)
 {
-	struct hold least = least_hold(call);
+	struct node_alloc least = least_alloc(call);
 	node_record_t *record;
 
 	for (int i = 0; (record = next_node_in(nodes, &i)); i++) {
@@ -192,7 +192,7 @@ static struct ledger_node without_jobs(const struct ledger_node *node)
 
 void admit_nodes_ever(struct call *call, bitstr_t *nodes)
 {
-	struct hold least = least_hold(call);
+	struct node_alloc least = least_alloc(call);
 	struct ledger_node idle = {0};
 	node_record_t *record;
 
@@ -209,18 +209,18 @@ void admit_nodes_ever(struct call *call, bitstr_t *nodes)
 		drop_shared_blocks(call, nodes);
 }
 
-static int ends_hold(void *item, void *argument)
+static int ends_alloc(void *item, void *argument)
 {
 	job_record_t *victim = item;
-	const struct hold *hold = argument;
+	const struct node_alloc *alloc = argument;
 
-	return victim->job_id == (hold->het_job_id ? hold->het_job_id : hold->job_id) &&
+	return victim->job_id == (alloc->het_job_id ? alloc->het_job_id : alloc->job_id) &&
 	       preemption_ends(victim);
 }
 
 bool admit_after_victims(struct call *call, bitstr_t *nodes, job_list_t victims)
 {
-	struct hold least = least_hold(call);
+	struct node_alloc least = least_alloc(call);
 	node_record_t *record;
 	bool admitted = true;
 
@@ -231,11 +231,11 @@ bool admit_after_victims(struct call *call, bitstr_t *nodes, job_list_t victims)
 		if (!is_known(call, node))
 			return false;
 		after = without_jobs(node);
-		for (size_t k = 0; admitted && k < node->hold_count; k++)
-			if (!list_find_first(victims, ends_hold, &node->holds[k]))
-				admitted = ledger_add(&after, &node->holds[k]);
+		for (size_t k = 0; admitted && k < node->alloc_count; k++)
+			if (!list_find_first(victims, ends_alloc, &node->allocs[k]))
+				admitted = ledger_add(&after, &node->allocs[k]);
 		admitted = admitted && admit_least(call, record, &after, &least);
-		free(after.holds);
+		free(after.allocs);
 	}
 	return admitted;
 }

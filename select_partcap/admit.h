@@ -12,8 +12,8 @@ uint64_t call_all_memory(const struct call *call, const struct ledger_node *node
 
 /* Each of these notes in the call what was short. */
 
-/* Whether `hold` is within the call's shares of the node, or can be lent there. */
-bool admit_hold(struct call *call, const node_record_t *record, const struct hold *hold);
+/* Whether `alloc` is within the call's shares of the node, or can be lent there. */
+bool admit_alloc(struct call *call, const node_record_t *record, const struct node_alloc *alloc);
 /* The same for the allocation that cons_tres has just made. Clears the bad ones from `nodes`. */
 bool admit_allocation(struct call *call, bitstr_t *nodes);
 /* Clear the nodes where not even the least that the job holds fits: now, or when they are idle. */

@@ -94,20 +94,21 @@ static int by_job_id(const void *left, const void *right)
  * first component alone. */
 static void set_releases(const struct masking *masking, struct ledger_node *node)
 {
-	for (struct hold *hold = node->holds; hold && hold < node->holds + node->hold_count;
-	     hold++) {
-		struct victim_turn key = {hold->het_job_id ? hold->het_job_id : hold->job_id, 0};
+	for (struct node_alloc *alloc = node->allocs;
+	     alloc && alloc < node->allocs + node->alloc_count; alloc++) {
+		struct victim_turn key = {alloc->het_job_id ? alloc->het_job_id : alloc->job_id, 0};
 		const struct victim_turn *found =
 			masking->candidate_count
 				? bsearch(&key, masking->candidates, masking->candidate_count,
 					  sizeof(key), by_job_id)
 				: NULL;
 
-		if (hold->job_id == NO_JOB)
+		if (alloc->job_id == NO_JOB)
 			continue;
-		hold->release = found				    ? found->turn
-				: masking->horizon == HORIZON_LATER ? MAX(hold->ends, INT32_MAX / 2)
-								    : 0;
+		alloc->release = found ? found->turn
+				 : masking->horizon == HORIZON_LATER
+					 ? MAX(alloc->ends, INT32_MAX / 2)
+					 : 0;
 	}
 }
 
@@ -169,15 +170,15 @@ static void hide_cores(const struct masking *masking, const struct mask *masks, 
 	set_bitmap(&record->node_spec_bitmap, shown);
 }
 
-static void set_freed_memory(const struct hold *hold, uint64_t memory, void *unused)
+static void set_freed_memory(const struct node_alloc *alloc, uint64_t memory, void *unused)
 {
-	const job_record_t *job = find_job_record(hold->job_id);
+	const job_record_t *job = find_job_record(alloc->job_id);
 	job_resources_t *given = job ? job->job_resrcs : NULL;
 
 	(void)unused;
-	if (given && given->memory_allocated && hold->host < given->nhosts &&
-	    given->memory_allocated[hold->host] == hold->amounts[PARTCAP_MEMORY])
-		set_number(&given->memory_allocated[hold->host], memory);
+	if (given && given->memory_allocated && alloc->host < given->nhosts &&
+	    given->memory_allocated[alloc->host] == alloc->amounts[PARTCAP_MEMORY])
+		set_number(&given->memory_allocated[alloc->host], memory);
 }
 
 static void hide_more_memory(node_record_t *record, uint64_t memory)
@@ -340,8 +341,8 @@ static void give_all_memory(const struct call *call)
 	struct allocation allocation = allocation_open(call->job, false);
 	const struct ledger_node *node;
 
-	while ((node = tracking_next_hold(&allocation, call->standing)))
-		call->job->job_resrcs->memory_allocated[allocation.hold.host] =
+	while ((node = tracking_next_alloc(&allocation, call->standing)))
+		call->job->job_resrcs->memory_allocated[allocation.alloc.host] =
 			or_else(call_all_memory(call, node), 1);
 }
 

@@ -41,8 +41,8 @@ static bool can_be_planned(const node_record_t *record)
 	const struct ledger_node *node = tracking_node(record);
 	uint64_t cpus = 0;
 
-	for (size_t i = 0; node && i < node->hold_count; i++)
-		cpus += node->holds[i].amounts[PARTCAP_CPUS];
+	for (size_t i = 0; node && i < node->alloc_count; i++)
+		cpus += node->allocs[i].amounts[PARTCAP_CPUS];
 	return !IS_NODE_ALLOCATED(record) || (MIXED_NODES_ARE_PLANNED && cpus < record->cpus_efctv);
 }
 

@@ -58,8 +58,8 @@ static bool close_by_allocation(struct guard *guard, const struct call *call, st
 	struct allocation allocation = allocation_open(call->job, false);
 	bool crosses = false;
 
-	while (tracking_next_hold(&allocation, call->standing)) {
-		memcpy(width.need.of, allocation.hold.amounts, sizeof(width.need.of));
+	while (tracking_next_alloc(&allocation, call->standing)) {
+		memcpy(width.need.of, allocation.alloc.amounts, sizeof(width.need.of));
 		if (bit_test(guard->wanted, allocation.node->index) &&
 		    crosses_now(call, &width, allocation.node)) {
 			bit_set(guard->closed, allocation.node->index);

@@ -96,10 +96,10 @@ void lending_expire(void)
 	counted.time = 0;
 }
 
-enum loan lending_judge(const struct ledger_node *node, const struct hold *hold)
+enum loan lending_judge(const struct ledger_node *node, const struct node_alloc *alloc)
 {
-	if (!node_has_room(node, hold, true))
+	if (!node_has_room(node, alloc, true))
 		return LOAN_NO_ROOM;
-	return loan_is_harmless(node, hold) ? LOAN_GRANTED
-					    : loan_judge(lending_supply(), node, hold);
+	return loan_is_harmless(node, alloc) ? LOAN_GRANTED
+					     : loan_judge(lending_supply(), node, alloc);
 }

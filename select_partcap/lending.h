@@ -14,6 +14,6 @@ const struct gpu_supply *lending_supply(void);
 /* Has it counted anew, for an answer on which a job will start. */
 void lending_expire(void);
 /* As loan_judge(), but it counts the supply only where that matters. */
-enum loan lending_judge(const struct ledger_node *node, const struct hold *hold);
+enum loan lending_judge(const struct ledger_node *node, const struct node_alloc *alloc);
 
 #endif

@@ -28,16 +28,16 @@ bool report_has_comment(const job_record_t *job, const char *reason)
 
 static void count_short_nodes(struct call *call, bitstr_t *planned)
 {
-	struct hold hold = {.standing = call->standing};
+	struct node_alloc alloc = {.standing = call->standing};
 	struct amounts need = translate_need(call->job, (uint32_t)bit_set_count(planned),
 					     call->partition->widest_core);
 	node_record_t *record;
 
-	memcpy(hold.amounts, need.of, sizeof(hold.amounts));
+	memcpy(alloc.amounts, need.of, sizeof(alloc.amounts));
 	for (int i = 0; (record = next_node_in(planned, &i)); i++)
-		if (!admit_hold(call, record, &hold) && call->limited_as_cpu_job &&
+		if (!admit_alloc(call, record, &alloc) && call->limited_as_cpu_job &&
 		    lending_is_on() && tracking_node(record))
-			call->refused_loan = lending_judge(tracking_node(record), &hold);
+			call->refused_loan = lending_judge(tracking_node(record), &alloc);
 }
 
 static void add_short_share(const struct call *call, partcap_resource resource, struct text *text)
@@ -75,16 +75,16 @@ static void report_side(const struct allocation *allocation, const struct ledger
 			const struct partition *partition, int side)
 {
 	const partcap_request owner = translate_owner(allocation->job);
-	struct hold hold = allocation->hold;
+	struct node_alloc alloc = allocation->alloc;
 	partcap_resource resource;
 
 	/* The log gives amounts, so it says what the job holds, and not what it keeps from others.
 	 */
-	hold.is_exclusive = false;
-	resource = ledger_excess(node, side, &hold);
+	alloc.is_exclusive = false;
+	resource = ledger_excess(node, side, &alloc);
 	if (resource == PARTCAP_RESOURCES ||
 	    (side == SIDE_CPU_JOBS && lending_is_on() &&
-	     (share_was_lent(allocation->job) || lending_judge(node, &hold) == LOAN_GRANTED)))
+	     (share_was_lent(allocation->job) || lending_judge(node, &alloc) == LOAN_GRANTED)))
 		return;
 	holder_record_excess(
 		state_holder(),
@@ -92,7 +92,7 @@ static void report_side(const struct allocation *allocation, const struct ledger
 				       .partition = partition,
 				       .node = allocation->node->name,
 				       .resource = resource,
-				       .held = ledger_sum(node, side, &hold).of[resource],
+				       .held = ledger_sum(node, side, &alloc).of[resource],
 				       .share = ledger_limit(node, side, resource),
 				       .exempt = exemption_find(tracking.view.policy,
 								partition->settings, &owner,
@@ -106,7 +106,7 @@ void report_excess(const job_record_t *job)
 	struct allocation allocation = allocation_open(job, true);
 	struct ledger_node *node;
 
-	while (partition && (node = tracking_next_hold(&allocation, standing))) {
+	while (partition && (node = tracking_next_alloc(&allocation, standing))) {
 		if (partition_has_share(partition))
 			report_side(&allocation, node, partition, standing.share);
 		if (standing.cpu_job)

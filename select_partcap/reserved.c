@@ -33,11 +33,11 @@ static struct cores idle_reserved_cores(const struct call *call,
 		reservation->core_bitmap, cr_get_coremap_offset(record->index), record->tot_cores);
 
 	cores_keep_only(&cores, &kept);
-	for (const struct hold *hold = node->holds; hold && hold < node->holds + node->hold_count;
-	     hold++)
-		if ((standing.cpu_job && hold->standing.cpu_job) ||
-		    (standing.share != SIDE_REST && hold_counts_in(hold, standing.share)))
-			cores_remove_all(&cores, &hold->cores);
+	for (const struct node_alloc *alloc = node->allocs;
+	     alloc && alloc < node->allocs + node->alloc_count; alloc++)
+		if ((standing.cpu_job && alloc->standing.cpu_job) ||
+		    (standing.share != SIDE_REST && alloc_counts_in(alloc, standing.share)))
+			cores_remove_all(&cores, &alloc->cores);
 	return cores;
 }
 
@@ -46,25 +46,25 @@ static int add_reservation(void *item, void *argument)
 	const slurmctld_resv_t *reservation = item;
 	struct reserving *reserving = argument;
 	const struct call *call = reserving->call;
-	struct hold hold = {.job_id = NO_JOB};
+	struct node_alloc alloc = {.job_id = NO_JOB};
 	node_record_t *record;
 
 	if (!LAYOUT_AGREES(reservation) || !reservation->core_bitmap || !reservation->node_bitmap ||
 	    reservation == call->job->resv_ptr)
 		return 0;
-	hold.standing = standing_of_reservation(reservation);
-	hold.ends = reservation->end_time;
-	if (!hold.standing.cpu_job && hold.standing.share == SIDE_REST)
+	alloc.standing = standing_of_reservation(reservation);
+	alloc.ends = reservation->end_time;
+	if (!alloc.standing.cpu_job && alloc.standing.share == SIDE_REST)
 		return 0;
 	for (int i = 0; (record = next_node_in(reservation->node_bitmap, &i)); i++) {
 		struct ledger_node *node = tracking_node(record);
 
 		if (!node || !node->is_split)
 			continue;
-		hold.cores = idle_reserved_cores(call, reservation, record, node, hold.standing);
-		hold.amounts[PARTCAP_CPUS] =
-			times(cores_count(&hold.cores, 0, MAX_CORES), record->tpc);
-		if (!hold.amounts[PARTCAP_CPUS] || !ledger_add(node, &hold))
+		alloc.cores = idle_reserved_cores(call, reservation, record, node, alloc.standing);
+		alloc.amounts[PARTCAP_CPUS] =
+			times(cores_count(&alloc.cores, 0, MAX_CORES), record->tpc);
+		if (!alloc.amounts[PARTCAP_CPUS] || !ledger_add(node, &alloc))
 			continue;
 		if (!reserving->nodes)
 			reserving->nodes = bit_alloc(node_record_count);

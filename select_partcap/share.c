@@ -105,10 +105,10 @@ static time_t first_end(const struct call *call, bitstr_t *nodes)
 	for (int i = 0; (record = next_node_in(nodes, &i)); i++) {
 		const struct ledger_node *node = tracking_node(record);
 
-		for (size_t k = 0; node && k < node->hold_count; k++)
-			if (hold_counts_in(&node->holds[k], call->short_side) &&
-			    (!first || node->holds[k].ends < first))
-				first = node->holds[k].ends;
+		for (size_t k = 0; node && k < node->alloc_count; k++)
+			if (alloc_counts_in(&node->allocs[k], call->short_side) &&
+			    (!first || node->allocs[k].ends < first))
+				first = node->allocs[k].ends;
 	}
 	return first;
 }

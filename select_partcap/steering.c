@@ -75,8 +75,8 @@ static size_t find_better(struct call *call, const struct allocation *allocation
 			  struct better_node *better)
 {
 	node_record_t *chosen = allocation->node, *record;
-	const struct steer_score own = steer_score(tracking_node(chosen), &allocation->hold);
-	struct hold hold = allocation->hold;
+	const struct steer_score own = steer_score(tracking_node(chosen), &allocation->alloc);
+	struct node_alloc alloc = allocation->alloc;
 	size_t count = 0;
 
 	expire_switches();
@@ -85,12 +85,13 @@ static size_t find_better(struct call *call, const struct allocation *allocation
 
 		/* cons_tres writes the lowest byte. The others have Weight and the power state. */
 		if (!node || record->sched_weight >> 8 != chosen->sched_weight >> 8 ||
-		    !tracking_move_hold(&hold, allocation, node) ||
-		    !node_has_room(node, &hold, false))
+		    !tracking_move_alloc(&alloc, allocation, node) ||
+		    !node_has_room(node, &alloc, false))
 			continue;
-		better[count] = (struct better_node){steer_score(node, &hold), i};
+		better[count] = (struct better_node){steer_score(node, &alloc), i};
 		count += steer_prefers(better[count].score, own) &&
-			 switch_of(record) == switch_of(chosen) && admit_hold(call, record, &hold);
+			 switch_of(record) == switch_of(chosen) &&
+			 admit_alloc(call, record, &alloc);
 	}
 	return count;
 }
@@ -142,7 +143,7 @@ bool steer(struct call *call, bitstr_t *offered)
 	bool is_placed;
 
 	if (!call->job->job_resrcs || call->job->job_resrcs->nhosts != 1 ||
-	    !tracking_next_hold(&allocation, call->standing))
+	    !tracking_next_alloc(&allocation, call->standing))
 		return true;
 	better = xcalloc((size_t)bit_set_count(offered) + 1, sizeof(*better));
 	trial.takes_loans = call_may_borrow(call);

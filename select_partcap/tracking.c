@@ -83,45 +83,46 @@ struct ledger_node *tracking_node(const node_record_t *node)
 	return number == NO_NODE ? NULL : &tracking.ledger->nodes[number];
 }
 
-void tracking_widen(struct hold *hold, const job_record_t *job, const struct ledger_node *node)
+void tracking_widen(struct node_alloc *alloc, const job_record_t *job,
+		    const struct ledger_node *node)
 {
 	const struct shape *shape = node->shape;
 
 	/* Where there is no GPU, a job that keeps only other users off does no harm. */
-	hold->is_exclusive = shape->gpus && job_is_exclusive(job);
+	alloc->is_exclusive = shape->gpus && job_is_exclusive(job);
 	if (!job->details || !job_takes_whole_nodes(job) || !IS_JOB_PENDING(job))
 		return;
 	/* select_nodes() adds the node's other GPUs only when it starts the job. */
-	hold->amounts[PARTCAP_CPUS] = shape->first.cpus;
-	hold->amounts[PARTCAP_GPUS] = shape->gpus;
-	hold->shared_gpus = 0;
-	for (size_t i = 0; !hold->standing.cpu_job && i < shape->kind_count; i++)
+	alloc->amounts[PARTCAP_CPUS] = shape->first.cpus;
+	alloc->amounts[PARTCAP_GPUS] = shape->gpus;
+	alloc->shared_gpus = 0;
+	for (size_t i = 0; !alloc->standing.cpu_job && i < shape->kind_count; i++)
 		if (shape->kinds[i].unit == GPU_WHOLE)
-			hold->gpus_by_kind[i] = (float)shape->kinds[i].count;
+			alloc->gpus_by_kind[i] = (float)shape->kinds[i].count;
 }
 
-bool tracking_move_hold(struct hold *hold, const struct allocation *allocation,
-			const struct ledger_node *node)
+bool tracking_move_alloc(struct node_alloc *alloc, const struct allocation *allocation,
+			 const struct ledger_node *node)
 {
 	bool has_gpus = true;
 
-	memset(hold->gpus_by_kind, 0, sizeof(hold->gpus_by_kind));
-	for (size_t i = 0; !hold->standing.cpu_job && i < allocation->gpu_count; i++)
-		has_gpus &= hold_add_gpus(hold, node, allocation->gpus[i].unit,
-					  allocation->gpus[i].type, allocation->gpus[i].count);
-	tracking_widen(hold, allocation->job, node);
+	memset(alloc->gpus_by_kind, 0, sizeof(alloc->gpus_by_kind));
+	for (size_t i = 0; !alloc->standing.cpu_job && i < allocation->gpu_count; i++)
+		has_gpus &= alloc_add_gpus(alloc, node, allocation->gpus[i].unit,
+					   allocation->gpus[i].type, allocation->gpus[i].count);
+	tracking_widen(alloc, allocation->job, node);
 	return has_gpus;
 }
 
-struct ledger_node *tracking_next_hold(struct allocation *allocation, struct standing standing)
+struct ledger_node *tracking_next_alloc(struct allocation *allocation, struct standing standing)
 {
 	while (allocation_next(allocation)) {
 		struct ledger_node *node = tracking_node(allocation->node);
 
 		if (!node)
 			continue;
-		allocation->hold.standing = standing;
-		tracking_move_hold(&allocation->hold, allocation, node);
+		allocation->alloc.standing = standing;
+		tracking_move_alloc(&allocation->alloc, allocation, node);
 		return node;
 	}
 	return NULL;
@@ -133,8 +134,8 @@ static bool add_job(const job_record_t *job)
 	struct allocation allocation = allocation_open(job, true);
 	struct ledger_node *node;
 
-	while ((node = tracking_next_hold(&allocation, standing)))
-		if (!ledger_add(node, &allocation.hold))
+	while ((node = tracking_next_alloc(&allocation, standing)))
+		if (!ledger_add(node, &allocation.alloc))
 			return false;
 	return true;
 }

@@ -16,7 +16,7 @@ extern struct tracking {
 } tracking;
 
 #define NO_NODE UINT32_MAX
-/* The id in a hold of reserved cores. */
+/* The job_id that reserved cores have in the ledger. */
 #define NO_JOB 0
 
 /* Slurm's records have changed in a way that the hooks do not show. Any thread may call this. */
@@ -43,13 +43,14 @@ const struct partition *tracking_partition(const job_record_t *job);
 struct standing tracking_standing(const job_record_t *job, const part_record_t *record);
 /* NULL for a node that the site does not have yet. */
 struct ledger_node *tracking_node(const node_record_t *node);
-/* As allocation_next(), and also sets the hold's standing. Returns its node; NULL after the last.
+/* As allocation_next(), and also sets its alloc's standing. Returns its node; NULL after the last.
  */
-struct ledger_node *tracking_next_hold(struct allocation *allocation, struct standing standing);
-/* Makes `hold` what the job would hold of `node` by being exclusive, if it is. */
-void tracking_widen(struct hold *hold, const job_record_t *job, const struct ledger_node *node);
-/* Makes `hold`, a copy of the allocation's, the same on `node`. False if that lacks the GPUs. */
-bool tracking_move_hold(struct hold *hold, const struct allocation *allocation,
-			const struct ledger_node *node);
+struct ledger_node *tracking_next_alloc(struct allocation *allocation, struct standing standing);
+/* Makes `alloc` what the job would hold of `node` by being exclusive, if it is. */
+void tracking_widen(struct node_alloc *alloc, const job_record_t *job,
+		    const struct ledger_node *node);
+/* Makes `alloc`, a copy of the allocation's, the same on `node`. False if that lacks the GPUs. */
+bool tracking_move_alloc(struct node_alloc *alloc, const struct allocation *allocation,
+			 const struct ledger_node *node);
 
 #endif

@@ -38,7 +38,7 @@ struct allocation {
 	const job_record_t *job;
 	bool started;
 	node_record_t *node;
-	struct hold hold;		      /* all but its standing */
+	struct node_alloc alloc;	      /* all but its standing */
 	struct node_gpus gpus[MAX_GPU_KINDS]; /* the GPUs, shards and MPS that it has there */
 	size_t gpu_count;
 	/* The walk's own: */

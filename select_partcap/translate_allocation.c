@@ -24,8 +24,8 @@ static int add_held_gpus(void *item, void *argument)
 	const gres_state_t *gres = item;
 	const gres_job_state_t *given = gres->gres_data;
 	struct allocation *allocation = argument;
-	struct hold *hold = &allocation->hold;
-	uint32_t at = allocation->started ? hold->host : (uint32_t)allocation->node->index;
+	struct node_alloc *alloc = &allocation->alloc;
+	uint32_t at = allocation->started ? alloc->host : (uint32_t)allocation->node->index;
 	bool listed = at < (allocation->started ? given->node_cnt : given->total_node_cnt);
 	const uint64_t *counts =
 		allocation->started ? given->gres_cnt_node_alloc : given->gres_cnt_node_select;
@@ -44,14 +44,14 @@ static int add_held_gpus(void *item, void *argument)
 					   .type = slice_of(given->type_name),
 					   .count = count};
 	if (gres_is_gpu(gres)) {
-		hold->amounts[PARTCAP_GPUS] += count;
-		hold->gpus |= translate_devices(devices);
+		alloc->amounts[PARTCAP_GPUS] += count;
+		alloc->gpus |= translate_devices(devices);
 	} else if (gres_is_part_of_gpu(gres)) {
 		uint64_t known = translate_devices(devices);
 
 		/* A device that has no bit here counts for each job that has a part of it. */
-		hold->shared_gpus |= known;
-		hold->amounts[PARTCAP_GPUS] +=
+		alloc->shared_gpus |= known;
+		alloc->amounts[PARTCAP_GPUS] +=
 			minus(or_else(devices ? (uint64_t)bit_set_count(devices) : 0, 1),
 			      (uint64_t)__builtin_popcountll(known));
 	}
@@ -81,7 +81,7 @@ bool allocation_next(struct allocation *allocation)
 	const job_record_t *job = allocation->job;
 	const job_resources_t *given = job->job_resrcs;
 	job_list_t gres = allocation->started ? job->gres_list_alloc : job->gres_list_req;
-	struct hold *hold = &allocation->hold;
+	struct node_alloc *alloc = &allocation->alloc;
 	bitoff_t first = allocation->next_core, end;
 
 	if (!given || !given->node_bitmap || !given->core_bitmap || !given->sock_core_rep_count ||
@@ -93,20 +93,20 @@ bool allocation_next(struct allocation *allocation)
 	allocation->next_index++;
 	allocation->next_core += next_core_count(allocation);
 	end = MIN(allocation->next_core, bit_size(given->core_bitmap));
-	*hold = (struct hold){.job_id = job->job_id,
-			      .het_job_id = job->het_job_id,
-			      .host = allocation->next_host++,
-			      .is_suspended = IS_JOB_SUSPENDED(job),
-			      .ends = job->end_time};
+	*alloc = (struct node_alloc){.job_id = job->job_id,
+				     .het_job_id = job->het_job_id,
+				     .host = allocation->next_host++,
+				     .is_suspended = IS_JOB_SUSPENDED(job),
+				     .ends = job->end_time};
 	if (first < end) {
-		hold->cores = translate_cores(given->core_bitmap, first, (uint32_t)(end - first));
-		hold->amounts[PARTCAP_CPUS] =
+		alloc->cores = translate_cores(given->core_bitmap, first, (uint32_t)(end - first));
+		alloc->amounts[PARTCAP_CPUS] =
 			times((uint64_t)bit_set_count_range(given->core_bitmap, (int32_t)first,
 							    (int32_t)end),
 			      allocation->node->tpc);
 	}
-	hold->amounts[PARTCAP_MEMORY] =
-		given->memory_allocated ? given->memory_allocated[hold->host] : 0;
+	alloc->amounts[PARTCAP_MEMORY] =
+		given->memory_allocated ? given->memory_allocated[alloc->host] : 0;
 	allocation->gpu_count = 0;
 	if (gres)
 		list_for_each_ro(gres, add_held_gpus, allocation);

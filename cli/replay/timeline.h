@@ -22,8 +22,8 @@ struct timeline {
 };
 
 /* What a job held of its node number `host`, if it had an even part of each. */
-struct hold timeline_hold(const struct timeline *timeline, const partcap_ledger *ledger,
-			  uint32_t job, uint32_t host);
+struct node_alloc timeline_alloc(const struct timeline *timeline, const partcap_ledger *ledger,
+				 uint32_t job, uint32_t host);
 static inline uint32_t timeline_node(const struct timeline *timeline, uint32_t job, uint32_t host)
 {
 	return timeline->history->nodes[timeline->history->jobs[job].first_node + host];

@@ -37,12 +37,12 @@ static void count_supply(struct gpu_supply *supply, const partcap_ledger *ledger
 		supply_add_node(supply, &ledger->nodes[i], true);
 }
 
-static bool gets_loan(struct cost *cost, const struct ledger_node *node, const struct hold *hold,
-		      uint64_t now)
+static bool gets_loan(struct cost *cost, const struct ledger_node *node,
+		      const struct node_alloc *alloc, uint64_t now)
 {
 	if (!cost->lends)
 		return false;
-	if (loan_is_harmless(node, hold))
+	if (loan_is_harmless(node, alloc))
 		return true;
 	if (now >= cost->next_recount) {
 		count_supply(&cost->supply, cost->ledger);
@@ -51,21 +51,21 @@ static bool gets_loan(struct cost *cost, const struct ledger_node *node, const s
 	for (size_t i = 0; i < cost->supply.count; i++)
 		cost->supply.types[i].wanted =
 			cost->came.types[i].wanted - cost->went.types[i].wanted;
-	if (loan_judge(&cost->supply, node, hold) != LOAN_GRANTED)
+	if (loan_judge(&cost->supply, node, alloc) != LOAN_GRANTED)
 		return false;
-	supply_take(&cost->supply, node, hold);
+	supply_take(&cost->supply, node, alloc);
 	return true;
 }
 
 /* Under "ready", jobs that are larger than the share run one at a time. */
-static bool is_released(struct cost *cost, const struct ledger_node *node, const struct hold *hold,
-			const struct history_event *event)
+static bool is_released(struct cost *cost, const struct ledger_node *node,
+			const struct node_alloc *alloc, const struct history_event *event)
 {
 	const struct history *history = cost->timeline->history;
 	bool is_larger = false;
 
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
-		is_larger |= hold->amounts[r] > ledger_limit(node, SIDE_CPU_JOBS, r);
+		is_larger |= alloc->amounts[r] > ledger_limit(node, SIDE_CPU_JOBS, r);
 	if (!cost->lends || !is_larger || event->time < cost->released_until)
 		return false;
 	cost->released_until = or_else(history->jobs[event->job].end, history->latest);
@@ -84,15 +84,16 @@ static enum start judge_start(struct cost *cost, const struct history_event *eve
 	     !judged->is_exempt && i < timeline->history->jobs[event->job].known_nodes; i++) {
 		const struct ledger_node *node =
 			&cost->ledger->nodes[timeline_node(timeline, event->job, i)];
-		struct hold hold = timeline_hold(timeline, cost->ledger, event->job, i);
+		struct node_alloc alloc = timeline_alloc(timeline, cost->ledger, event->job, i);
 
-		if (ledger_excess(node, hold.standing.share, &hold) != PARTCAP_RESOURCES)
+		if (ledger_excess(node, alloc.standing.share, &alloc) != PARTCAP_RESOURCES)
 			return START_HELD_BACK;
-		if (!hold.standing.cpu_job ||
-		    ledger_excess(node, SIDE_CPU_JOBS, &hold) == PARTCAP_RESOURCES)
+		if (!alloc.standing.cpu_job ||
+		    ledger_excess(node, SIDE_CPU_JOBS, &alloc) == PARTCAP_RESOURCES)
 			continue;
-		if (!gets_loan(cost, node, &hold, event->time))
-			return is_released(cost, node, &hold, event) ? START_LENT : START_HELD_BACK;
+		if (!gets_loan(cost, node, &alloc, event->time))
+			return is_released(cost, node, &alloc, event) ? START_LENT
+								      : START_HELD_BACK;
 		start = START_LENT;
 	}
 	return start;
@@ -111,10 +112,10 @@ static bool start_job(struct cost *cost, const struct history_event *event)
 			(double)(or_else(job->end, timeline->history->latest) - job->start);
 	}
 	for (uint32_t i = 0; start <= START_LENT && i < job->known_nodes; i++) {
-		struct hold hold = timeline_hold(timeline, cost->ledger, event->job, i);
+		struct node_alloc alloc = timeline_alloc(timeline, cost->ledger, event->job, i);
 
 		if (!ledger_add(&cost->ledger->nodes[timeline_node(timeline, event->job, i)],
-				&hold))
+				&alloc))
 			return false;
 	}
 	return true;

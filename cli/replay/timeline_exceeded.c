@@ -58,11 +58,11 @@ static void watch_share(struct sweep *sweep, uint32_t number, const struct node_
 }
 
 /* What the job must have held of a node, even if it filled all its others. */
-static void lower_to_sure(struct hold *hold, const struct history_job *job, struct amounts all,
-			  const struct shape *shape)
+static void lower_to_sure(struct node_alloc *alloc, const struct history_job *job,
+			  struct amounts all, const struct shape *shape)
 {
 	for (int r = 0; r < PARTCAP_RESOURCES; r++)
-		hold->amounts[r] =
+		alloc->amounts[r] =
 			job->known_nodes < job->nodes
 				? 0
 				: minus(job->total[r], all.of[r] - shape_has(shape).of[r]);
@@ -83,16 +83,16 @@ static bool apply(struct sweep *sweep, const struct history_event *event)
 	for (uint32_t i = 0; i < job->known_nodes; i++) {
 		uint32_t number = timeline_node(timeline, event->job, i);
 		struct ledger_node *node = &sweep->ledger->nodes[number];
-		struct hold hold = timeline_hold(timeline, sweep->ledger, event->job, i);
+		struct node_alloc alloc = timeline_alloc(timeline, sweep->ledger, event->job, i);
 
 		if (sweep->surely && job->nodes > 1)
-			lower_to_sure(&hold, job, all, node->shape);
+			lower_to_sure(&alloc, job, all, node->shape);
 		if (event->kind == JOB_ENDS)
 			partcap_ledger_remove(sweep->ledger, event->job, number);
-		else if (!ledger_add(node, &hold))
+		else if (!ledger_add(node, &alloc))
 			return false;
 		for (size_t s = 0; s < node->side_count; s++)
-			if (hold_counts_in(&hold, node->sides[s].side))
+			if (alloc_counts_in(&alloc, node->sides[s].side))
 				watch_share(sweep, number, &node->sides[s]);
 	}
 	return true;

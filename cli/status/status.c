@@ -193,10 +193,10 @@ static json_t *node_json(struct status_survey *survey, uint32_t number)
 	for (size_t i = 0; i < on_node->partition_count; i++)
 		json_array_append_new(partitions,
 				      usage_json(survey, &on_node->partitions[i], name));
-	for (const struct hold *hold = ledger->holds; hold < ledger->holds + ledger->hold_count;
-	     hold++)
-		for (int r = 0; hold->standing.borrows && r < PARTCAP_RESOURCES; r++)
-			lent[r] = plus(lent[r], hold->amounts[r]);
+	for (const struct node_alloc *alloc = ledger->allocs;
+	     alloc < ledger->allocs + ledger->alloc_count; alloc++)
+		for (int r = 0; alloc->standing.borrows && r < PARTCAP_RESOURCES; r++)
+			lent[r] = plus(lent[r], alloc->amounts[r]);
 	cpu_jobs = survey_cpu_jobs(survey, number);
 	for (int r = 0; r < PARTCAP_RESOURCES; r++)
 		lent[r] = plus(lent[r],

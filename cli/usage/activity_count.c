@@ -44,7 +44,7 @@ static bool count_tokens(struct partition_usage *held, const json_t *job, const 
 	return covered;
 }
 
-static void count_gpus(struct node_usage *on_node, const char *gres, struct hold *hold)
+static void count_gpus(struct node_usage *on_node, const char *gres, struct node_alloc *alloc)
 {
 	const struct shape *shape = on_node->shape;
 	struct gres_item item;
@@ -56,12 +56,14 @@ static void count_gpus(struct node_usage *on_node, const char *gres, struct hold
 				on_node->kinds_used[i] = plus(on_node->kinds_used[i], item.count);
 		/* Where Slurm does not say which GPU it is, the last bit stands for it. */
 		if (item.unit != GPU_WHOLE)
-			hold->shared_gpus |= or_else(item.indexes, (uint64_t)1 << 63);
-		if (!hold->standing.cpu_job && !hold_add_gpus(hold, on_node->ledger, item.unit,
-							      slice_of(item.type.text), item.count))
-			hold_add_gpus(hold, on_node->ledger, item.unit, slice_of(NULL), item.count);
+			alloc->shared_gpus |= or_else(item.indexes, (uint64_t)1 << 63);
+		if (!alloc->standing.cpu_job &&
+		    !alloc_add_gpus(alloc, on_node->ledger, item.unit, slice_of(item.type.text),
+				    item.count))
+			alloc_add_gpus(alloc, on_node->ledger, item.unit, slice_of(NULL),
+				       item.count);
 	}
-	on_node->shared_gpus |= hold->shared_gpus;
+	on_node->shared_gpus |= alloc->shared_gpus;
 }
 
 struct standing activity_standing(const partcap_site *site, const json_t *job)
@@ -78,45 +80,45 @@ struct standing activity_standing(const partcap_site *site, const json_t *job)
 			   policy_qos_borrows(site->policy, member_text(job, "qos")));
 }
 
-/* A running job, while its holds are entered. */
+/* A running job, while it is entered in the ledger. */
 struct entry {
 	const json_t *activity, *job;
 	const struct partition *partition;
-	struct hold hold; /* what all of them have in common */
+	struct node_alloc alloc; /* what all of them have in common */
 	bool lacks_tokens;
 };
 
 /* False if memory ran out. */
-static bool count_hold(struct cluster_usage *usage, struct entry *entry, const json_t *given,
-		       uint32_t node)
+static bool count_alloc(struct cluster_usage *usage, struct entry *entry, const json_t *given,
+			uint32_t node)
 {
 	struct partition_usage *held = usage_find(usage, node, entry->partition);
 	struct node_usage *on_node = &usage->nodes[node];
 	bool by_qos = usage->site->cluster->settings.preempt_type == PARTCAP_PREEMPT_BY_QOS;
 	bool yields =
-		(held && held->preemptible) || (by_qos && entry->hold.standing.borrows) ||
+		(held && held->preemptible) || (by_qos && entry->alloc.standing.borrows) ||
 		qos_yields_to_gpu_jobs(entry->activity, on_node, member_text(entry->job, "qos"));
-	struct hold hold = entry->hold;
+	struct node_alloc alloc = entry->alloc;
 
 	for (int r = 0; r < PARTCAP_RESOURCES; r++) {
-		on_node->used[r] = plus(on_node->used[r], hold.amounts[r]);
+		on_node->used[r] = plus(on_node->used[r], alloc.amounts[r]);
 		on_node->preemptible[r] =
-			plus(on_node->preemptible[r], yields ? hold.amounts[r] : 0);
+			plus(on_node->preemptible[r], yields ? alloc.amounts[r] : 0);
 		if (held)
-			held->used[r] = plus(held->used[r], hold.amounts[r]);
+			held->used[r] = plus(held->used[r], alloc.amounts[r]);
 	}
-	entry->lacks_tokens |= !count_tokens(held, entry->job, hold.amounts);
-	count_gpus(on_node, member_text(given, "gres"), &hold);
-	hold.cores = sockets_add(on_node, held, given, usage->site->cluster->nodes[node].gres);
+	entry->lacks_tokens |= !count_tokens(held, entry->job, alloc.amounts);
+	count_gpus(on_node, member_text(given, "gres"), &alloc);
+	alloc.cores = sockets_add(on_node, held, given, usage->site->cluster->nodes[node].gres);
 	if (!yields)
-		cores_add_all(&on_node->kept_busy, &hold.cores);
-	hold.standing.side = side_on_node(on_node, held, hold.standing);
+		cores_add_all(&on_node->kept_busy, &alloc.cores);
+	alloc.standing.side = side_on_node(on_node, held, alloc.standing);
 	/* The wrapper keeps a suspended job's CPUs in the share, since it will resume. */
-	hold.is_suspended = json_object_get(given, "suspended_cpus");
-	if (hold.standing.cpu_job || (held && partition_is_wrapped(entry->partition)))
-		hold.amounts[PARTCAP_CPUS] =
-			plus(hold.amounts[PARTCAP_CPUS], member_count(given, "suspended_cpus"));
-	return ledger_add(on_node->ledger, &hold);
+	alloc.is_suspended = json_object_get(given, "suspended_cpus");
+	if (alloc.standing.cpu_job || (held && partition_is_wrapped(entry->partition)))
+		alloc.amounts[PARTCAP_CPUS] =
+			plus(alloc.amounts[PARTCAP_CPUS], member_count(given, "suspended_cpus"));
+	return ledger_add(on_node->ledger, &alloc);
 }
 
 void activity_mark_nodes(const json_t *activity, struct cluster_usage *usage)
@@ -150,16 +152,16 @@ json_t *activity_count(const json_t *activity, struct cluster_usage *usage)
 				      .job = job,
 				      .partition = site_find(
 					      usage->site, slice_of(member_text(job, "partition"))),
-				      .hold = {.job_id = (uint32_t)index,
-					       .standing = activity_standing(usage->site, job),
-					       .is_exclusive = member_is_true(job, "exclusive")}};
+				      .alloc = {.job_id = (uint32_t)index,
+						.standing = activity_standing(usage->site, job),
+						.is_exclusive = member_is_true(job, "exclusive")}};
 
 		json_array_foreach(json_object_get(job, "holds"), at, given) {
 			int64_t node =
-				activity_hold(usage->site->cluster, given, entry.hold.amounts);
+				activity_hold(usage->site->cluster, given, entry.alloc.amounts);
 
 			astray += node < 0;
-			if (node >= 0 && !count_hold(usage, &entry, given, (uint32_t)node))
+			if (node >= 0 && !count_alloc(usage, &entry, given, (uint32_t)node))
 				return NULL;
 		}
 		estimated += member_is_true(job, "estimated");

@@ -94,9 +94,9 @@ static uint64_t gpus_for_parts(const struct ledger_node *ledger, int side)
 {
 	uint64_t shared = 0;
 
-	for (size_t i = 0; i < ledger->hold_count; i++)
-		if (hold_counts_in(&ledger->holds[i], side))
-			shared |= ledger->holds[i].shared_gpus;
+	for (size_t i = 0; i < ledger->alloc_count; i++)
+		if (alloc_counts_in(&ledger->allocs[i], side))
+			shared |= ledger->allocs[i].shared_gpus;
 	return or_else(shared, 1);
 }
 
@@ -108,15 +108,16 @@ static unsigned excess_bits(const struct queued_job *job, const struct ledger_no
 	unsigned bits = 0;
 
 	for (partcap_resource r = 0; ledger_find_side(ledger, side) && r < PARTCAP_RESOURCES; r++) {
-		struct hold hold = {.standing = job->standing,
-				    .is_exclusive = request_is_exclusive(job->resolved.request)};
+		struct node_alloc alloc = {.standing = job->standing,
+					   .is_exclusive =
+						   request_is_exclusive(job->resolved.request)};
 		partcap_resource excess;
 
 		if (r == PARTCAP_GPUS && gpus->count && gpus->asks[0].unit != GPU_WHOLE)
-			hold.shared_gpus = gpus_for_parts(ledger, side);
+			alloc.shared_gpus = gpus_for_parts(ledger, side);
 		else
-			hold.amounts[r] = needs->of[r];
-		excess = ledger_excess(ledger, side, &hold);
+			alloc.amounts[r] = needs->of[r];
+		excess = ledger_excess(ledger, side, &alloc);
 		bits |= excess == PARTCAP_RESOURCES ? 0 : 1U << excess;
 	}
 	return bits;
@@ -126,8 +127,8 @@ static unsigned excess_bits(const struct queued_job *job, const struct ledger_no
 static void judge_share(const struct queued_job *job, const struct ledger_node *ledger, int side,
 			struct node_room *room)
 {
-	struct hold hold = {.standing = job->standing,
-			    .is_exclusive = request_is_exclusive(job->resolved.request)};
+	struct node_alloc alloc = {.standing = job->standing,
+				   .is_exclusive = request_is_exclusive(job->resolved.request)};
 	unsigned lacking = is_held_to(job, side) ? excess_bits(job, ledger, side, &room->needs) : 0,
 		 never;
 	struct ledger_node idle;
@@ -140,14 +141,14 @@ static void judge_share(const struct queued_job *job, const struct ledger_node *
 		return;
 	}
 	if (side == SIDE_CPU_JOBS && usage_lends(job->usage)) {
-		memcpy(hold.amounts, room->needs.of, sizeof(hold.amounts));
+		memcpy(alloc.amounts, room->needs.of, sizeof(alloc.amounts));
 		room->needs_loan = true;
-		room->loan = loan_judge(&job->usage->supply, ledger, &hold);
+		room->loan = loan_judge(&job->usage->supply, ledger, &alloc);
 		if (room->loan == LOAN_GRANTED)
 			return;
 	}
 	idle = *ledger;
-	idle.hold_count = 0;
+	idle.alloc_count = 0;
 	never = excess_bits(job, &idle, side, &room->needs);
 	room->state = never ? OVER_SHARE : SHARE_FULL;
 	room->lacking = never ? never : lacking;
@@ -190,7 +191,7 @@ static uint64_t left_beside_kept_cores(const struct queued_job *job,
 				       const struct node_usage *on_node)
 {
 	const struct ledger_node *ledger = on_node->ledger;
-	const struct hold all = {.standing = job->standing, .cores = ledger->usable};
+	const struct node_alloc all = {.standing = job->standing, .cores = ledger->usable};
 	struct cores held;
 	uint64_t left = 0;
 
@@ -300,11 +301,11 @@ static enum node_state state_of_cores(const struct queued_job *job,
 static bool has_parts(const struct queued_job *job, const struct node_usage *on_node,
 		      const struct gpu_ask *ask)
 {
-	struct hold hold = {0};
+	struct node_alloc alloc = {0};
 
-	return hold_add_gpus(&hold, on_node->ledger, ask->unit, ask->type,
-			     resolved_gpus_each(&job->resolved, ask)) &&
-	       node_has_room(on_node->ledger, &hold, false);
+	return alloc_add_gpus(&alloc, on_node->ledger, ask->unit, ask->type,
+			      resolved_gpus_each(&job->resolved, ask)) &&
+	       node_has_room(on_node->ledger, &alloc, false);
 }
 
 uint64_t queued_job_idle_gpus(const struct queued_job *job, const struct node_usage *on_node)

@@ -23,11 +23,11 @@ static uint64_t held_by(const struct ledger_node *ledger, int side, partcap_reso
 {
 	uint64_t sum = 0;
 
-	for (const struct hold *hold = ledger->holds; hold < ledger->holds + ledger->hold_count;
-	     hold++)
-		if (hold->standing.side == side &&
-		    !(hold->is_suspended && resource == PARTCAP_CPUS))
-			sum = plus(sum, hold->amounts[resource]);
+	for (const struct node_alloc *alloc = ledger->allocs;
+	     alloc < ledger->allocs + ledger->alloc_count; alloc++)
+		if (alloc->standing.side == side &&
+		    !(alloc->is_suspended && resource == PARTCAP_CPUS))
+			sum = plus(sum, alloc->amounts[resource]);
 	return sum;
 }
 

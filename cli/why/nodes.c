@@ -115,10 +115,11 @@ static void answer_socket_full(const struct inquiry *inquiry, const struct parti
 		text_join(&text, "; ", "socket %" PRIu32 " has %s and %s", socket,
 			  word_count(socket_idle_gpus(on_node, socket), "idle GPU").text,
 			  word_count(socket_free_cpus(on_node, socket, false), "free CPU").text);
-		for (const struct hold *hold = ledger->holds;
-		     hold < ledger->holds + ledger->hold_count; hold++)
-			by_share |= hold->standing.side != SIDE_REST &&
-				    cores_count(&hold->cores, socket * cores, (socket + 1) * cores);
+		for (const struct node_alloc *alloc = ledger->allocs;
+		     alloc < ledger->allocs + ledger->alloc_count; alloc++)
+			by_share |=
+				alloc->standing.side != SIDE_REST &&
+				cores_count(&alloc->cores, socket * cores, (socket + 1) * cores);
 	}
 	answer_set(answer, "socket-full", by_share ? THE_SPLIT : CANNOT_TELL,
 		   "It needs cores on its GPUs' own sockets, and those are too full. On %s, %s.",

@@ -68,12 +68,12 @@ static void judge_all(const partcap_site *site, struct text *out)
 
 static void fill_ledger(const partcap_site *site, struct text *out)
 {
-	struct hold hold = {.amounts = {2, 1024}};
+	struct node_alloc alloc = {.amounts = {2, 1024}};
 	partcap_ledger *ledger = partcap_ledger_create(site);
 
-	while (ledger && hold.job_id < 20 && ledger_add(ledger->nodes, &hold))
-		hold.job_id++;
-	if (hold.job_id == 20)
+	while (ledger && alloc.job_id < 20 && ledger_add(ledger->nodes, &alloc))
+		alloc.job_id++;
+	if (alloc.job_id == 20)
 		text_add(out, "%zu sides\n", ledger->nodes->side_count);
 	else
 		text_add(out, "out of memory");

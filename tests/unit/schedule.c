@@ -48,10 +48,10 @@ struct cores cores_from(uint32_t first, uint32_t count)
 	return cores;
 }
 
-struct hold hold_make(const char *partition, uint32_t first, uint32_t cores, uint64_t memory,
-		      uint64_t gpu_bits)
+struct node_alloc alloc_make(const char *partition, uint32_t first, uint32_t cores, uint64_t memory,
+			     uint64_t gpu_bits)
 {
-	return (struct hold){
+	return (struct node_alloc){
 		.standing = standing_of(ledger->site, partition_named(partition), gpu_bits, false),
 		.amounts = {2ULL * cores, memory, (uint64_t)__builtin_popcountll(gpu_bits)},
 		.gpus = gpu_bits,

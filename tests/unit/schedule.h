@@ -17,8 +17,8 @@ partcap_ledger *ledger_open(const char *share, uint32_t sockets);
 void ledger_close(void);
 const struct partition *partition_named(const char *name);
 /* A hold of the cores from `first` on. */
-struct hold hold_make(const char *partition, uint32_t first, uint32_t cores, uint64_t memory,
-		      uint64_t gpu_bits);
+struct node_alloc alloc_make(const char *partition, uint32_t first, uint32_t cores, uint64_t memory,
+			     uint64_t gpu_bits);
 struct cores cores_from(uint32_t first, uint32_t count);
 
 #endif

@@ -69,30 +69,30 @@ static struct standing standing_in(const char *partition, bool asks_for_gpus, bo
 			   asks_for_gpus, qos_borrows);
 }
 
-static struct hold cpu_job(uint64_t cpus, uint64_t memory)
+static struct node_alloc cpu_job(uint64_t cpus, uint64_t memory)
 {
-	return (struct hold){.standing = standing_in("all", false, false),
-			     .amounts = {cpus, memory}};
+	return (struct node_alloc){.standing = standing_in("all", false, false),
+				   .amounts = {cpus, memory}};
 }
 
-static struct hold job_with(const struct ledger_node *node, enum gpu_unit unit, const char *type,
-			    uint64_t count, uint64_t cpus)
+static struct node_alloc job_with(const struct ledger_node *node, enum gpu_unit unit,
+				  const char *type, uint64_t count, uint64_t cpus)
 {
-	struct hold hold = {.standing = standing_in("all", true, false),
-			    .amounts = {cpus, 1, unit == GPU_WHOLE ? count : 0}};
+	struct node_alloc alloc = {.standing = standing_in("all", true, false),
+				   .amounts = {cpus, 1, unit == GPU_WHOLE ? count : 0}};
 
-	ck_assert(hold_add_gpus(&hold, node, unit, slice_of(type), count));
-	return hold;
+	ck_assert(alloc_add_gpus(&alloc, node, unit, slice_of(type), count));
+	return alloc;
 }
 
-static struct hold gpu_job(const struct ledger_node *node, uint64_t gpus, uint64_t cpus)
+static struct node_alloc gpu_job(const struct ledger_node *node, uint64_t gpus, uint64_t cpus)
 {
 	return job_with(node, GPU_WHOLE, "", gpus, cpus);
 }
 
-static void run(struct ledger_node *node, struct hold hold)
+static void run(struct ledger_node *node, struct node_alloc alloc)
 {
-	ck_assert(ledger_add(node, &hold));
+	ck_assert(ledger_add(node, &alloc));
 }
 
 static void assert_count(struct gpu_count count, double free, double ready)
@@ -141,8 +141,9 @@ END_TEST
 START_TEST(a_job_can_count_in_two_shares)
 {
 	struct ledger_node *nodes = open_ledger("enforce", "10%");
-	struct hold of_class = {.standing = standing_in("class", false, false), .amounts = {3}};
-	struct hold one = cpu_job(1, 1), two = cpu_job(2, 1), large = cpu_job(32, 64000);
+	struct node_alloc of_class = {.standing = standing_in("class", false, false),
+				      .amounts = {3}};
+	struct node_alloc one = cpu_job(1, 1), two = cpu_job(2, 1), large = cpu_job(32, 64000);
 	int own = of_class.standing.share;
 
 	run(nodes, of_class);
@@ -158,14 +159,14 @@ END_TEST
 START_TEST(an_exclusive_cpu_job_fits_no_share_and_strands_every_gpu)
 {
 	struct ledger_node *nodes = open_ledger("enforce", "10%");
-	struct hold hold = cpu_job(1, 1);
+	struct node_alloc alloc = cpu_job(1, 1);
 
-	hold.is_exclusive = true;
-	ck_assert_int_ne(ledger_excess(nodes, SIDE_CPU_JOBS, &hold), FITS);
-	assert_count(gpus_count(nodes, &hold), 4, 0);
-	run(nodes, hold);
+	alloc.is_exclusive = true;
+	ck_assert_int_ne(ledger_excess(nodes, SIDE_CPU_JOBS, &alloc), FITS);
+	assert_count(gpus_count(nodes, &alloc), 4, 0);
+	run(nodes, alloc);
 	assert_count(gpus_count(nodes, NULL), 4, 0);
-	partcap_ledger_remove(ledger, hold.job_id, 0);
+	partcap_ledger_remove(ledger, alloc.job_id, 0);
 	assert_count(gpus_count(nodes, NULL), 4, 4);
 }
 END_TEST
@@ -174,22 +175,23 @@ START_TEST(the_cpu_jobs_of_all_partitions_leave_the_cores_beside_the_gpus)
 {
 	struct ledger_node *node = open_ledger("enforce", "10%");
 	struct cores all = cores_from(0, 32);
-	struct hold hold = cpu_job(2, 1);
+	struct node_alloc alloc = cpu_job(2, 1);
 
 	sockets_describe(node, &all, (uint32_t[]){2, 2});
 	ck_assert(node->kept[0] == 14 && node->kept[1] == 14);
-	hold.cores = cores_from(0, 2);
-	ck_assert(sockets_allow(node, &hold));
-	hold.cores = cores_from(0, 3);
-	ck_assert(!sockets_allow(node, &hold));
+	alloc.cores = cores_from(0, 2);
+	ck_assert(sockets_allow(node, &alloc));
+	alloc.cores = cores_from(0, 3);
+	ck_assert(!sockets_allow(node, &alloc));
 }
 END_TEST
 
 START_TEST(the_scarcer_of_cpus_and_memory_says_how_many_gpus_are_ready)
 {
 	struct ledger_node *nodes = open_ledger("enforce", "10%");
-	struct hold borrower = {.standing = standing_in("spare", false, false), .amounts = {9}};
-	struct hold memory = cpu_job(1, 60499);
+	struct node_alloc borrower = {.standing = standing_in("spare", false, false),
+				      .amounts = {9}};
+	struct node_alloc memory = cpu_job(1, 60499);
 
 	assert_count(gpus_count(&nodes[PLAIN], NULL), 0, 0);
 	run(nodes, gpu_job(nodes, 1, 18));
@@ -205,14 +207,14 @@ END_TEST
 START_TEST(each_free_gpu_has_the_keep_of_its_own_type)
 {
 	struct ledger_node *nodes = open_ledger("enforce", "10%"), *mixed = &nodes[MIXED];
-	struct hold t4 = job_with(mixed, GPU_WHOLE, "t4", 2, 18),
-		    h100 = job_with(mixed, GPU_WHOLE, "h100", 2, 18), slices = cpu_job(28, 1);
+	struct node_alloc t4 = job_with(mixed, GPU_WHOLE, "t4", 2, 18),
+			  h100 = job_with(mixed, GPU_WHOLE, "h100", 2, 18), slices = cpu_job(28, 1);
 
 	assert_count(gpus_count(mixed, &t4), 2, 2 * 14 / 18.0);
 	assert_count(gpus_count(mixed, &h100), 2, 2);
 	run(mixed, h100);
-	ck_assert(!node_has_room(mixed, &(struct hold){.gpus_by_kind = {2, 2}}, false));
-	ck_assert(!hold_add_gpus(&t4, nodes, GPU_WHOLE, slice_of("t4"), 1));
+	ck_assert(!node_has_room(mixed, &(struct node_alloc){.gpus_by_kind = {2, 2}}, false));
+	ck_assert(!alloc_add_gpus(&t4, nodes, GPU_WHOLE, slice_of("t4"), 1));
 	/* The five slices are one card, which keeps 7 CPUs. */
 	assert_count(gpus_count(&nodes[MIG], &slices), 5, 5 * 4 / 7.0);
 }
@@ -232,8 +234,8 @@ END_TEST
 static bool prefers(const struct ledger_node *one, const struct ledger_node *other, uint64_t gpus,
 		    uint64_t cpus)
 {
-	struct hold here = gpus ? gpu_job(one, gpus, cpus) : cpu_job(cpus, 1),
-		    there = gpus ? gpu_job(other, gpus, cpus) : here;
+	struct node_alloc here = gpus ? gpu_job(one, gpus, cpus) : cpu_job(cpus, 1),
+			  there = gpus ? gpu_job(other, gpus, cpus) : here;
 
 	return steer_prefers(steer_score(one, &here), steer_score(other, &there));
 }
@@ -269,7 +271,7 @@ START_TEST(a_loan_leaves_the_floor_and_what_waiting_jobs_ask_for)
 {
 	struct ledger_node *nodes = open_ledger("enforce", "10%");
 	struct gpu_supply supply = supply_with(ALL_NODES);
-	struct hold whole = cpu_job(32, 1), small = cpu_job(5, 1), huge = cpu_job(33, 1);
+	struct node_alloc whole = cpu_job(32, 1), small = cpu_job(5, 1), huge = cpu_job(33, 1);
 
 	ck_assert_int_eq(loan_judge(&supply, nodes, &huge), LOAN_NO_ROOM);
 	ck_assert_int_eq(loan_judge(&supply, nodes, &whole), LOAN_GRANTED);
@@ -293,7 +295,7 @@ START_TEST(the_floor_is_a_part_of_all_gpus_of_a_type)
 {
 	struct ledger_node *nodes = open_ledger("enforce", "87.5%");
 	struct gpu_supply supply = supply_with(ALL_NODES);
-	struct hold strands_two = cpu_job(18, 1), strands_more = cpu_job(19, 1);
+	struct node_alloc strands_two = cpu_job(18, 1), strands_more = cpu_job(19, 1);
 
 	ck_assert_int_eq(loan_judge(&supply, nodes, &strands_two), LOAN_GRANTED);
 	ck_assert_int_eq(loan_judge(&supply, nodes, &strands_more), LOAN_BELOW_FLOOR);
@@ -303,7 +305,7 @@ END_TEST
 START_TEST(what_running_gpu_jobs_leave_is_lent_whatever_the_floor)
 {
 	struct ledger_node *nodes = open_ledger("enforce", "90%");
-	struct hold left = cpu_job(22, 1), more = cpu_job(23, 1);
+	struct node_alloc left = cpu_job(22, 1), more = cpu_job(23, 1);
 	struct gpu_supply supply;
 
 	run(nodes, gpu_job(nodes, 3, 3));
@@ -313,15 +315,15 @@ START_TEST(what_running_gpu_jobs_leave_is_lent_whatever_the_floor)
 }
 END_TEST
 
-/* The rule as the manual has it, from the holds alone. */
+/* The rule as the manual has it, from the allocations alone. */
 static struct gpu_count plain_count(const struct ledger_node *node)
 {
 	double free = 4, cpus = 32, memory = 64000, ready;
 
-	for (size_t i = 0; i < node->hold_count; i++) {
-		free -= (double)node->holds[i].amounts[PARTCAP_GPUS];
-		cpus -= (double)node->holds[i].amounts[PARTCAP_CPUS];
-		memory -= (double)node->holds[i].amounts[PARTCAP_MEMORY];
+	for (size_t i = 0; i < node->alloc_count; i++) {
+		free -= (double)node->allocs[i].amounts[PARTCAP_GPUS];
+		cpus -= (double)node->allocs[i].amounts[PARTCAP_CPUS];
+		memory -= (double)node->allocs[i].amounts[PARTCAP_MEMORY];
 	}
 	ready = cpus / 7 < memory / 7000 ? cpus / 7 : memory / 7000;
 	ready = ready < free ? ready : free;
@@ -340,26 +342,26 @@ START_TEST(a_loan_is_granted_exactly_where_the_rule_allows_it)
 	for (int turn = 0; turn < 4000; turn++) {
 		uint32_t job_id = (uint32_t)pick(SLOTS), number = (uint32_t)pick(A100_NODES);
 		struct ledger_node *node = &nodes[number];
-		struct hold hold = pick(3) ? cpu_job(1 + pick(20), 1 + pick(50000))
-					   : gpu_job(node, 1 + pick(3), 1 + pick(12));
+		struct node_alloc alloc = pick(3) ? cpu_job(1 + pick(20), 1 + pick(50000))
+						  : gpu_job(node, 1 + pick(3), 1 + pick(12));
 		double spare = -LEAST_FLOOR, wanted = (double)pick(4);
 		struct gpu_supply supply;
 		enum loan loan;
 
 		for (uint32_t i = 0; i < A100_NODES; i++)
 			partcap_ledger_remove(ledger, job_id, i);
-		if (!node_has_room(node, &hold, false))
+		if (!node_has_room(node, &alloc, false))
 			continue;
 		supply = supply_with(ALL_NODES);
 		supply_add_wanted(&supply, GPU_WHOLE, slice_of(NULL), (uint64_t)wanted);
-		loan = loan_judge(&supply, node, &hold);
-		hold.job_id = job_id;
-		run(node, hold);
+		loan = loan_judge(&supply, node, &alloc);
+		alloc.job_id = job_id;
+		run(node, alloc);
 		assert_count(gpus_count(node, NULL), plain_count(node).free,
 			     plain_count(node).ready);
 		for (size_t i = 0; i < A100_NODES; i++)
 			spare += plain_count(&nodes[i]).ready;
-		if (!hold.standing.cpu_job)
+		if (!alloc.standing.cpu_job)
 			continue;
 		ck_assert((loan == LOAN_GRANTED) == (plain_count(node).stranded < GPUS_EPSILON ||
 						     spare - wanted > -GPUS_EPSILON));

@@ -11,31 +11,31 @@ struct holding {
 	uint64_t amounts[PARTCAP_RESOURCES], shared_gpus;
 };
 
-static struct hold hold_of(const char *partition, const struct holding *holding)
+static struct node_alloc alloc_of(const char *partition, const struct holding *holding)
 {
-	struct hold hold = hold_make(partition, 0, 0, 0, 0);
+	struct node_alloc alloc = alloc_make(partition, 0, 0, 0, 0);
 
-	memcpy(hold.amounts, holding->amounts, sizeof(hold.amounts));
-	hold.shared_gpus = holding->shared_gpus;
-	return hold;
+	memcpy(alloc.amounts, holding->amounts, sizeof(alloc.amounts));
+	alloc.shared_gpus = holding->shared_gpus;
+	return alloc;
 }
 
 static bool add(partcap_ledger *ledger, uint32_t job_id, const char *partition,
 		const struct holding *holding)
 {
-	struct hold hold = hold_of(partition, holding);
+	struct node_alloc alloc = alloc_of(partition, holding);
 
-	hold.job_id = job_id;
-	return ledger_add(&ledger->nodes[holding->node], &hold);
+	alloc.job_id = job_id;
+	return ledger_add(&ledger->nodes[holding->node], &alloc);
 }
 
 /* The resource that is short, or PARTCAP_RESOURCES. */
 static partcap_resource short_of(const partcap_ledger *ledger, const char *partition,
 				 struct holding holding)
 {
-	struct hold hold = hold_of(partition, &holding);
+	struct node_alloc alloc = alloc_of(partition, &holding);
 
-	return ledger_excess(&ledger->nodes[holding.node], hold.standing.share, &hold);
+	return ledger_excess(&ledger->nodes[holding.node], alloc.standing.share, &alloc);
 }
 
 #define HOLDING(...) ((struct holding){.amounts = {__VA_ARGS__}})
@@ -67,14 +67,14 @@ START_TEST(unknown_nodes_and_partitions_have_no_share)
 {
 	partcap_ledger *ledger = ledger_open("'cpus': '50%', 'memory': '608G'", 2);
 	const struct ledger_node *nodes = ledger->nodes;
-	int side = hold_make("debug", 0, 0, 0, 0).standing.share;
+	int side = alloc_make("debug", 0, 0, 0, 0).standing.share;
 
 	ck_assert_uint_eq(ledger_limit(&nodes[1], side, PARTCAP_CPUS), 96);
 	ck_assert_uint_eq(ledger_limit(&nodes[1], side, PARTCAP_MEMORY), GB(608));
 	ck_assert_uint_eq(ledger_limit(&nodes[1], side, PARTCAP_GPUS), PARTCAP_UNCAPPED);
 	ck_assert(!ledger_caps(&nodes[2], side, PARTCAP_CPUS));
-	ck_assert_int_eq(hold_make("gpu", 0, 0, 0, 0).standing.share, SIDE_REST);
-	ck_assert_int_eq(hold_make("none", 0, 0, 0, 0).standing.share, SIDE_REST);
+	ck_assert_int_eq(alloc_make("gpu", 0, 0, 0, 0).standing.share, SIDE_REST);
+	ck_assert_int_eq(alloc_make("none", 0, 0, 0, 0).standing.share, SIDE_REST);
 	partcap_ledger_remove(ledger, 1, 3);
 	ck_assert(add(ledger, 1, "none", &HOLDING(192)));
 	ck_assert_int_eq(short_of(ledger, "cpu", HOLDING(96)), FITS);
@@ -180,9 +180,9 @@ START_TEST(cores_are_kept_in_proportion_to_the_gpus)
 	sockets_describe(node, &all, layouts[_i].gpus);
 	for (uint32_t socket = 0; socket < sockets; socket++) {
 		uint32_t first = socket * each, most = each - layouts[_i].kept[socket];
-		struct hold fitting = hold_make("cpu", first, most, 1, 0),
-			    whole = hold_make("cpu", first, each, 1, 0),
-			    of_gpus = hold_make("gpu", first, each, 1, 1);
+		struct node_alloc fitting = alloc_make("cpu", first, most, 1, 0),
+				  whole = alloc_make("cpu", first, each, 1, 0),
+				  of_gpus = alloc_make("gpu", first, each, 1, 1);
 
 		ck_assert_uint_eq(node->kept[socket], layouts[_i].kept[socket]);
 		ck_assert(sockets_allow(node, &fitting) && sockets_allow(node, &of_gpus));
@@ -198,8 +198,10 @@ START_TEST(only_cpu_jobs_use_up_the_room_of_a_socket)
 {
 	struct ledger_node *node = &ledger_open(USUAL_SHARE, 2)->nodes[0];
 	struct cores all = cores_from(0, NODE_CORES);
-	struct hold running[] = {hold_make("debug", 0, 30, 1, 0), hold_make("gpu", 30, 5, 1, 1)};
-	struct hold last = hold_make("cpu", 35, 8, 1, 0), one_more = hold_make("cpu", 35, 9, 1, 0);
+	struct node_alloc running[] = {alloc_make("debug", 0, 30, 1, 0),
+				       alloc_make("gpu", 30, 5, 1, 1)};
+	struct node_alloc last = alloc_make("cpu", 35, 8, 1, 0),
+			  one_more = alloc_make("cpu", 35, 9, 1, 0);
 
 	sockets_describe(node, &all, (uint32_t[]){2, 2});
 	ck_assert(ledger_add(node, &running[0]) && ledger_add(node, &running[1]));

@@ -22,7 +22,7 @@ static struct ledger_node *open_node(uint32_t sockets, bool binds_gpus)
 
 static struct mask open_mask(struct ledger_node *node, bool empty)
 {
-	return mask_open(node, ledger_find_side(node, hold_make("cpu", 0, 0, 0, 0).standing.share),
+	return mask_open(node, ledger_find_side(node, alloc_make("cpu", 0, 0, 0, 0).standing.share),
 			 empty);
 }
 
@@ -33,28 +33,29 @@ static void fill(struct ledger_node *node, bool jobs_end)
 	uint64_t memory = NODE_MEMORY, gpus = 0;
 
 	for (uint64_t left = pick(MAX_JOBS); left; left--) {
-		struct hold hold = hold_make(pick(2) ? "cpu" : "gpu", 0, 0, pick(memory / 2 + 1),
-					     (1ULL << pick(2ULL * NODE_GPUS)) & 15 & ~gpus);
+		struct node_alloc alloc =
+			alloc_make(pick(2) ? "cpu" : "gpu", 0, 0, pick(memory / 2 + 1),
+				   (1ULL << pick(2ULL * NODE_GPUS)) & 15 & ~gpus);
 
 		for (uint64_t tries = 1 + pick(40); tries; tries--)
-			cores_add(&hold.cores, (uint32_t)pick(NODE_CORES));
-		cores_remove_all(&hold.cores, &busy);
-		hold.amounts[PARTCAP_CPUS] = 2ULL * cores_count(&hold.cores, 0, NODE_CORES);
-		hold.job_id = (uint32_t)node->hold_count;
-		hold.release = jobs_end ? (int64_t)pick(6) : 0;
-		if (ledger_excess(node, hold.standing.share, &hold) != PARTCAP_RESOURCES ||
-		    !sockets_allow(node, &hold))
+			cores_add(&alloc.cores, (uint32_t)pick(NODE_CORES));
+		cores_remove_all(&alloc.cores, &busy);
+		alloc.amounts[PARTCAP_CPUS] = 2ULL * cores_count(&alloc.cores, 0, NODE_CORES);
+		alloc.job_id = (uint32_t)node->alloc_count;
+		alloc.release = jobs_end ? (int64_t)pick(6) : 0;
+		if (ledger_excess(node, alloc.standing.share, &alloc) != PARTCAP_RESOURCES ||
+		    !sockets_allow(node, &alloc))
 			continue;
-		ck_assert(ledger_add(node, &hold));
-		cores_add_all(&busy, &hold.cores);
-		memory -= hold.amounts[PARTCAP_MEMORY];
-		gpus |= hold.gpus;
+		ck_assert(ledger_add(node, &alloc));
+		cores_add_all(&busy, &alloc.cores);
+		memory -= alloc.amounts[PARTCAP_MEMORY];
+		gpus |= alloc.gpus;
 	}
 }
 
-static void note_freed(const struct hold *hold, uint64_t memory, void *freed)
+static void note_freed(const struct node_alloc *alloc, uint64_t memory, void *freed)
 {
-	((uint64_t *)freed)[hold->job_id] = memory;
+	((uint64_t *)freed)[alloc->job_id] = memory;
 }
 
 /* What cons_tres takes for free through a mask. */
@@ -72,18 +73,18 @@ static struct seen look(const struct mask *mask, enum core_choice choice, size_t
 	uint64_t freed[MAX_JOBS];
 
 	ck_assert(mask_cores(mask, choice, false, &no_cores, &seen.cores));
-	for (size_t i = 0; i < node->hold_count; i++)
-		freed[node->holds[i].job_id] = node->holds[i].amounts[PARTCAP_MEMORY];
+	for (size_t i = 0; i < node->alloc_count; i++)
+		freed[node->allocs[i].job_id] = node->allocs[i].amounts[PARTCAP_MEMORY];
 	mask_freed_memory(mask, note_freed, freed);
-	for (size_t i = 0; i < node->hold_count; i++) {
-		const struct hold *hold = &node->holds[i];
+	for (size_t i = 0; i < node->alloc_count; i++) {
+		const struct node_alloc *alloc = &node->allocs[i];
 
-		seen.memory -= hold->amounts[PARTCAP_MEMORY];
+		seen.memory -= alloc->amounts[PARTCAP_MEMORY];
 		if (i < ended) {
-			seen.memory += freed[hold->job_id];
+			seen.memory += freed[alloc->job_id];
 		} else {
-			cores_remove_all(&seen.cores, &hold->cores);
-			seen.gpus &= ~hold->gpus;
+			cores_remove_all(&seen.cores, &alloc->cores);
+			seen.gpus &= ~alloc->gpus;
 		}
 	}
 	return seen;
@@ -95,11 +96,11 @@ static uint64_t room(const struct mask *mask, partcap_resource resource, size_t 
 	uint64_t of_share = ledger_limit(mask->node, mask->side->side, resource),
 		 of_node = shape_has(mask->node->shape).of[resource];
 
-	for (size_t i = ended; i < mask->node->hold_count; i++) {
-		const struct hold *hold = &mask->node->holds[i];
+	for (size_t i = ended; i < mask->node->alloc_count; i++) {
+		const struct node_alloc *alloc = &mask->node->allocs[i];
 
-		of_node -= hold->amounts[resource];
-		of_share -= hold_counts_in(hold, mask->side->side) ? hold->amounts[resource] : 0;
+		of_node -= alloc->amounts[resource];
+		of_share -= alloc_counts_in(alloc, mask->side->side) ? alloc->amounts[resource] : 0;
 	}
 	return min_of(of_share, of_node);
 }
@@ -127,8 +128,8 @@ START_TEST(a_mask_shows_the_room_now_and_after_each_end)
 		fill(node, turn % 2);
 		mask = open_mask(node, false);
 		check_room(&mask, choice, 0);
-		for (size_t i = 0; i < node->hold_count && node->holds[i].release; i++, ends++) {
-			ck_assert(!i || node->holds[i - 1].release <= node->holds[i].release);
+		for (size_t i = 0; i < node->alloc_count && node->allocs[i].release; i++, ends++) {
+			ck_assert(!i || node->allocs[i - 1].release <= node->allocs[i].release);
 			check_room(&mask, choice, i + 1);
 		}
 	}
@@ -141,15 +142,15 @@ START_TEST(a_job_on_all_shown_cores_leaves_those_beside_the_gpus)
 	random_start(_i);
 	for (int turn = 0; turn < 300; turn++) {
 		struct ledger_node *node = open_node(2 + (uint32_t)_i, true);
-		struct hold hold = hold_make("cpu", 0, 0, 0, 0);
+		struct node_alloc alloc = alloc_make("cpu", 0, 0, 0, 0);
 		struct mask mask;
 
 		fill(node, false);
 		mask = open_mask(node, false);
-		hold.cores = look(&mask, CORES_BESIDE_GPUS, 0).cores;
-		hold.amounts[PARTCAP_CPUS] = 2ULL * cores_count(&hold.cores, 0, MAX_CORES);
-		ck_assert(node->keeps_cores && sockets_allow(node, &hold));
-		ck_assert_int_eq(ledger_excess(node, hold.standing.share, &hold),
+		alloc.cores = look(&mask, CORES_BESIDE_GPUS, 0).cores;
+		alloc.amounts[PARTCAP_CPUS] = 2ULL * cores_count(&alloc.cores, 0, MAX_CORES);
+		ck_assert(node->keeps_cores && sockets_allow(node, &alloc));
+		ck_assert_int_eq(ledger_excess(node, alloc.standing.share, &alloc),
 				 PARTCAP_RESOURCES);
 	}
 }
@@ -158,7 +159,7 @@ END_TEST
 START_TEST(an_idle_node_shows_the_whole_share)
 {
 	struct ledger_node *node = open_node(2, true);
-	struct hold running = hold_make("cpu", 0, 30, GB(500), 3);
+	struct node_alloc running = alloc_make("cpu", 0, 30, GB(500), 3);
 	struct cores shown, reserved = cores_from(0, 8);
 	struct mask mask;
 
@@ -179,7 +180,7 @@ END_TEST
 START_TEST(the_gpus_that_a_job_wants_are_shown_first)
 {
 	struct ledger_node *node = open_node(2, true);
-	struct hold shards = hold_make("cpu", 0, 1, 1, 0);
+	struct node_alloc shards = alloc_make("cpu", 0, 1, 1, 0);
 	struct mask mask = open_mask(node, false);
 
 	ck_assert_uint_eq(mask_gpus(&mask, &(struct gpu_want){12, 2}, 1), 12);

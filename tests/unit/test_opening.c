@@ -20,16 +20,16 @@ static void open_nodes(void)
 
 static void run(int node, const char *partition, uint32_t cores, uint64_t gpu_bits, int64_t ends)
 {
-	struct hold hold = hold_make(partition, 0, cores, 1, gpu_bits);
+	struct node_alloc alloc = alloc_make(partition, 0, cores, 1, gpu_bits);
 
-	hold.ends = ends;
-	ck_assert(ledger_add(&ledger->nodes[node], &hold));
+	alloc.ends = ends;
+	ck_assert(ledger_add(&ledger->nodes[node], &alloc));
 }
 
 static struct demand demand(const char *partition, uint32_t nodes, uint64_t cpus, uint64_t gpus)
 {
 	return (struct demand){
-		.shares = {hold_make(partition, 0, 0, 0, 0).standing.share, SIDE_REST},
+		.shares = {alloc_make(partition, 0, 0, 0, 0).standing.share, SIDE_REST},
 		.each = {{cpus, 1, gpus}},
 		.min_nodes = nodes,
 		.max_nodes = nodes,
@@ -69,7 +69,7 @@ END_TEST
 START_TEST(a_job_stays_on_its_side_until_it_may_cross)
 {
 	struct demand wanted = demand("gpu", 1, 12, 1);
-	const struct width width = {.standing = hold_make("gpu", 0, 0, 0, 1).standing,
+	const struct width width = {.standing = alloc_make("gpu", 0, 0, 0, 1).standing,
 				    .need = wanted.each};
 
 	run(0, "gpu", 15, 1, NOW + 30);
@@ -87,7 +87,7 @@ START_TEST(a_suspended_job_counts_only_in_its_share)
 {
 	for (int node = 0; node < SPLIT_NODES; node++) {
 		run(node, "cpu", 76, 0, END);
-		ledger->nodes[node].holds[0].is_suspended = true;
+		ledger->nodes[node].allocs[0].is_suspended = true;
 	}
 	ck_assert_int_eq(opening(demand("gpu", 1, 192, 1)), NOW);
 	ck_assert_int_eq(opening(demand("cpu", 1, 2, 0)), END);

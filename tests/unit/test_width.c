@@ -16,7 +16,7 @@
 
 static struct width job(const char *partition, uint64_t cpus, uint64_t memory, uint64_t gpus)
 {
-	return (struct width){.standing = hold_make(partition, 0, 0, 0, gpus).standing,
+	return (struct width){.standing = alloc_make(partition, 0, 0, 0, gpus).standing,
 			      .need = {{cpus, memory, gpus}}};
 }
 
@@ -28,10 +28,10 @@ static bool crosses(struct width width, const struct ledger_node *node, int64_t 
 static void run(struct ledger_node *node, const char *partition, uint32_t cores, uint64_t memory,
 		uint64_t gpu_bits, int64_t ends)
 {
-	struct hold hold = hold_make(partition, 0, cores, memory, gpu_bits);
+	struct node_alloc alloc = alloc_make(partition, 0, cores, memory, gpu_bits);
 
-	hold.ends = ends;
-	ck_assert(ledger_add(node, &hold));
+	alloc.ends = ends;
+	ck_assert(ledger_add(node, &alloc));
 }
 
 START_TEST(a_job_is_wide_past_what_the_share_leaves)

@@ -98,39 +98,39 @@ void partcap_ledger_destroy(partcap_ledger *ledger)
 		return;
 	for (size_t i = 0; i < ledger->node_count; i++) {
 		free(ledger->nodes[i].sides);
-		free(ledger->nodes[i].holds);
+		free(ledger->nodes[i].allocs);
 	}
 	free(ledger->nodes);
 	free(ledger);
 }
 
-static void use_add(struct node_use *use, const struct hold *hold, size_t kind_count)
+static void use_add(struct node_use *use, const struct node_alloc *alloc, size_t kind_count)
 {
 	for (partcap_resource r = 0; r < PARTCAP_GPUS; r++)
-		use->of[r] = plus(use->of[r], hold->amounts[r]);
-	for (size_t i = 0; !hold->standing.cpu_job && i < kind_count; i++)
-		use->gpus[i] += hold->gpus_by_kind[i];
-	use->closes_gpus |= hold_closes_gpus(hold);
+		use->of[r] = plus(use->of[r], alloc->amounts[r]);
+	for (size_t i = 0; !alloc->standing.cpu_job && i < kind_count; i++)
+		use->gpus[i] += alloc->gpus_by_kind[i];
+	use->closes_gpus |= alloc_closes_gpus(alloc);
 }
 
-static void count_hold(struct ledger_node *node, const struct hold *hold)
+static void count_alloc(struct ledger_node *node, const struct node_alloc *alloc)
 {
-	for (int r = 0; hold->standing.cpu_job && r < PARTCAP_RESOURCES; r++)
-		node->by_cpu_jobs.of[r] = plus(node->by_cpu_jobs.of[r], hold->amounts[r]);
-	use_add(&node->by_all, hold, node->shape->kind_count);
-	if (!hold->standing.borrows)
-		use_add(&node->by_owners, hold, node->shape->kind_count);
+	for (int r = 0; alloc->standing.cpu_job && r < PARTCAP_RESOURCES; r++)
+		node->by_cpu_jobs.of[r] = plus(node->by_cpu_jobs.of[r], alloc->amounts[r]);
+	use_add(&node->by_all, alloc, node->shape->kind_count);
+	if (!alloc->standing.borrows)
+		use_add(&node->by_owners, alloc, node->shape->kind_count);
 }
 
-bool ledger_add(struct ledger_node *node, const struct hold *hold)
+bool ledger_add(struct ledger_node *node, const struct node_alloc *alloc)
 {
-	struct hold *holds = array_grow(node->holds, node->hold_count, sizeof(*holds));
+	struct node_alloc *allocs = array_grow(node->allocs, node->alloc_count, sizeof(*allocs));
 
-	if (!holds)
+	if (!allocs)
 		return false;
-	node->holds = holds;
-	holds[node->hold_count++] = *hold;
-	count_hold(node, hold);
+	node->allocs = allocs;
+	allocs[node->alloc_count++] = *alloc;
+	count_alloc(node, alloc);
 	return true;
 }
 
@@ -142,68 +142,70 @@ void partcap_ledger_remove(partcap_ledger *ledger, uint32_t job_id, uint32_t num
 		return;
 	node->by_all = node->by_owners = (struct node_use){0};
 	node->by_cpu_jobs = (struct amounts){{0}};
-	for (size_t i = 0; i < node->hold_count;) {
-		if (node->holds[i].job_id == job_id)
-			node->holds[i] = node->holds[--node->hold_count];
+	for (size_t i = 0; i < node->alloc_count;) {
+		if (node->allocs[i].job_id == job_id)
+			node->allocs[i] = node->allocs[--node->alloc_count];
 		else
-			count_hold(node, &node->holds[i++]);
+			count_alloc(node, &node->allocs[i++]);
 	}
 }
 
-struct amounts ledger_sum(const struct ledger_node *node, int side, const struct hold *with)
+struct amounts ledger_sum(const struct ledger_node *node, int side, const struct node_alloc *with)
 {
 	/* Every start asks this of every node, so the CPU jobs' sum is kept up to date. */
-	bool is_summed = side == SIDE_CPU_JOBS && node->hold_count;
+	bool is_summed = side == SIDE_CPU_JOBS && node->alloc_count;
 	struct amounts sum = is_summed ? node->by_cpu_jobs : (struct amounts){{0}};
 	uint64_t shared = 0;
 
-	for (size_t i = is_summed ? node->hold_count : 0; i < node->hold_count + (with != NULL);
+	for (size_t i = is_summed ? node->alloc_count : 0; i < node->alloc_count + (with != NULL);
 	     i++) {
-		const struct hold *hold = i < node->hold_count ? &node->holds[i] : with;
+		const struct node_alloc *alloc = i < node->alloc_count ? &node->allocs[i] : with;
 
-		if (!hold_counts_in(hold, side))
+		if (!alloc_counts_in(alloc, side))
 			continue;
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
-			sum.of[r] = plus(sum.of[r], hold->amounts[r]);
-		shared |= hold->shared_gpus;
+			sum.of[r] = plus(sum.of[r], alloc->amounts[r]);
+		shared |= alloc->shared_gpus;
 	}
 	sum.of[PARTCAP_GPUS] = plus(sum.of[PARTCAP_GPUS], (uint64_t)__builtin_popcountll(shared));
 	return sum;
 }
 
-partcap_resource ledger_excess(const struct ledger_node *node, int side, const struct hold *hold)
+partcap_resource ledger_excess(const struct ledger_node *node, int side,
+			       const struct node_alloc *alloc)
 {
 	struct amounts sum;
 
 	if (!ledger_find_side(node, side))
 		return PARTCAP_RESOURCES;
-	if (hold->is_exclusive && ledger_caps(node, side, PARTCAP_CPUS))
+	if (alloc->is_exclusive && ledger_caps(node, side, PARTCAP_CPUS))
 		return PARTCAP_CPUS;
-	if (hold->is_exclusive && ledger_caps(node, side, PARTCAP_GPUS))
+	if (alloc->is_exclusive && ledger_caps(node, side, PARTCAP_GPUS))
 		return PARTCAP_GPUS;
-	sum = ledger_sum(node, side, hold);
+	sum = ledger_sum(node, side, alloc);
 	/* A side that is past its share of one resource still starts jobs that need none of it. */
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++)
 		if (sum.of[r] > ledger_limit(node, side, r) && ledger_caps(node, side, r) &&
-		    (hold->amounts[r] || (r == PARTCAP_GPUS && hold->shared_gpus)))
+		    (alloc->amounts[r] || (r == PARTCAP_GPUS && alloc->shared_gpus)))
 			return r;
 	return PARTCAP_RESOURCES;
 }
 
-static bool has_hold(const struct ledger_node *node, const struct hold *hold)
+static bool has_alloc(const struct ledger_node *node, const struct node_alloc *alloc)
 {
-	for (const struct hold *own = node->holds; own < node->holds + node->hold_count; own++)
-		if (own->job_id == hold->job_id)
-			return own->standing.share == hold->standing.share &&
-			       own->shared_gpus == hold->shared_gpus &&
-			       !memcmp(own->amounts, hold->amounts, sizeof(own->amounts));
+	for (const struct node_alloc *own = node->allocs; own < node->allocs + node->alloc_count;
+	     own++)
+		if (own->job_id == alloc->job_id)
+			return own->standing.share == alloc->standing.share &&
+			       own->shared_gpus == alloc->shared_gpus &&
+			       !memcmp(own->amounts, alloc->amounts, sizeof(own->amounts));
 	return false;
 }
 
 bool ledger_agrees(const struct ledger_node *one, const struct ledger_node *other)
 {
-	for (size_t i = 0; i < one->hold_count; i++)
-		if (!other->hold_count || !has_hold(other, &one->holds[i]))
+	for (size_t i = 0; i < one->alloc_count; i++)
+		if (!other->alloc_count || !has_alloc(other, &one->allocs[i]))
 			return false;
-	return one->hold_count == other->hold_count;
+	return one->alloc_count == other->alloc_count;
 }

@@ -16,7 +16,7 @@ struct node_side {
 };
 
 /* One job on one node. */
-struct hold {
+struct node_alloc {
 	uint32_t job_id, het_job_id;
 	uint32_t host; /* the node's place among the job's */
 	struct standing standing;
@@ -27,10 +27,10 @@ struct hold {
 	int64_t ends;
 	int64_t release; /* for one mask: when or in which turn it ends; 0 if it stays */
 	struct cores cores;
-	float gpus_by_kind[MAX_GPU_KINDS]; /* in GPUs, by the shape's kinds; see hold_add_gpus() */
+	float gpus_by_kind[MAX_GPU_KINDS]; /* in GPUs, by the shape's kinds; see alloc_add_gpus() */
 };
 
-/* Some of a node's holds, added up. */
+/* What some of a node's jobs hold, added up. */
 struct node_use {
 	uint64_t of[PARTCAP_GPUS];
 	bool closes_gpus;
@@ -40,8 +40,8 @@ struct node_use {
 struct ledger_node {
 	const struct shape *shape;
 	struct node_side *sides;
-	struct hold *holds;
-	size_t side_count, hold_count;
+	struct node_alloc *allocs;
+	size_t side_count, alloc_count;
 	const struct keep *keep;	   /* NULL unless gpu_nodes gives it a share */
 	struct node_use by_all, by_owners; /* the second without the borrowers */
 	struct amounts by_cpu_jobs;
@@ -59,15 +59,15 @@ struct partcap_ledger {
 	size_t node_count; /* so that it can be destroyed after its site */
 };
 
-static inline bool hold_counts_in(const struct hold *hold, int side)
+static inline bool alloc_counts_in(const struct node_alloc *alloc, int side)
 {
-	return standing_counts_in(&hold->standing, side);
+	return standing_counts_in(&alloc->standing, side);
 }
 
 /* An exclusive CPU job keeps GPU jobs from GPUs that it does not use. */
-static inline bool hold_closes_gpus(const struct hold *hold)
+static inline bool alloc_closes_gpus(const struct node_alloc *alloc)
 {
-	return hold->standing.cpu_job && (hold->is_exclusive || hold->amounts[PARTCAP_GPUS]);
+	return alloc->standing.cpu_job && (alloc->is_exclusive || alloc->amounts[PARTCAP_GPUS]);
 }
 
 /* NULL where that side has no share of the node. */
@@ -78,14 +78,15 @@ uint64_t ledger_limit(const struct ledger_node *node, int side, partcap_resource
 bool ledger_caps(const struct ledger_node *node, int side, partcap_resource resource);
 
 /* False if memory ran out. */
-bool ledger_add(struct ledger_node *node, const struct hold *hold);
+bool ledger_add(struct ledger_node *node, const struct node_alloc *alloc);
 
-/* What a side's jobs hold: nothing on a copy of the node whose `hold_count` is 0.
+/* What a side's jobs hold: nothing on a copy of the node whose `alloc_count` is 0.
  * A GPU that several have shards of counts once. `with` may be NULL. */
-struct amounts ledger_sum(const struct ledger_node *node, int side, const struct hold *with);
-/* The resource in which `hold` would take the side past the share, or PARTCAP_RESOURCES.
+struct amounts ledger_sum(const struct ledger_node *node, int side, const struct node_alloc *with);
+/* The resource in which `alloc` would take the side past the share, or PARTCAP_RESOURCES.
  * An exclusive job needs all CPUs and GPUs, whatever it holds. */
-partcap_resource ledger_excess(const struct ledger_node *node, int side, const struct hold *hold);
+partcap_resource ledger_excess(const struct ledger_node *node, int side,
+			       const struct node_alloc *alloc);
 
 /* Whether two ledgers of one site have the same jobs with the same amounts on a node. */
 bool ledger_agrees(const struct ledger_node *one, const struct ledger_node *other);

@@ -55,24 +55,25 @@ double supply_floor(const struct gpu_supply *supply, const struct type_supply *t
 	return part > LEAST_FLOOR ? part : LEAST_FLOOR;
 }
 
-static double ready_lost(const struct ledger_node *node, const struct hold *hold, size_t kind)
+static double ready_lost(const struct ledger_node *node, const struct node_alloc *alloc,
+			 size_t kind)
 {
-	return gpus_count_kind(node, NULL, kind).ready - gpus_count_kind(node, hold, kind).ready;
+	return gpus_count_kind(node, NULL, kind).ready - gpus_count_kind(node, alloc, kind).ready;
 }
 
-bool loan_is_harmless(const struct ledger_node *node, const struct hold *hold)
+bool loan_is_harmless(const struct ledger_node *node, const struct node_alloc *alloc)
 {
-	return node_has_room(node, hold, true) && gpus_count(node, hold).stranded < GPUS_EPSILON;
+	return node_has_room(node, alloc, true) && gpus_count(node, alloc).stranded < GPUS_EPSILON;
 }
 
 enum loan loan_judge(const struct gpu_supply *supply, const struct ledger_node *node,
-		     const struct hold *hold)
+		     const struct node_alloc *alloc)
 {
 	enum loan loan = LOAN_GRANTED;
 
-	if (loan_is_harmless(node, hold))
+	if (loan_is_harmless(node, alloc))
 		return LOAN_GRANTED;
-	if (!node_has_room(node, hold, true))
+	if (!node_has_room(node, alloc, true))
 		return LOAN_NO_ROOM;
 	for (size_t i = 0; i < node->shape->kind_count; i++) {
 		const struct node_gpus *kind = &node->shape->kinds[i];
@@ -83,7 +84,7 @@ enum loan loan_judge(const struct gpu_supply *supply, const struct ledger_node *
 			continue;
 		if (at == supply->count)
 			return LOAN_BELOW_FLOOR;
-		spare = supply->types[at].ready - ready_lost(node, hold, i) -
+		spare = supply->types[at].ready - ready_lost(node, alloc, i) -
 			supply_floor(supply, &supply->types[at]) + GPUS_EPSILON;
 		if (spare < 0)
 			return LOAN_BELOW_FLOOR;
@@ -93,12 +94,13 @@ enum loan loan_judge(const struct gpu_supply *supply, const struct ledger_node *
 	return loan;
 }
 
-void supply_take(struct gpu_supply *supply, const struct ledger_node *node, const struct hold *hold)
+void supply_take(struct gpu_supply *supply, const struct ledger_node *node,
+		 const struct node_alloc *alloc)
 {
 	for (size_t i = 0; i < node->shape->kind_count; i++) {
 		size_t at = find_type(supply, node->shape->kinds[i].type);
 
 		if (at < supply->count)
-			supply->types[at].ready -= ready_lost(node, hold, i);
+			supply->types[at].ready -= ready_lost(node, alloc, i);
 	}
 }

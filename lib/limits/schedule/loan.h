@@ -40,11 +40,11 @@ enum loan {
 };
 
 /* True where the supply plays no part: the node has room, and no stranded GPU afterwards. */
-bool loan_is_harmless(const struct ledger_node *node, const struct hold *hold);
+bool loan_is_harmless(const struct ledger_node *node, const struct node_alloc *alloc);
 enum loan loan_judge(const struct gpu_supply *supply, const struct ledger_node *node,
-		     const struct hold *hold);
-/* Takes the GPUs that `hold` strands out of the supply, before a job's next node is judged. */
+		     const struct node_alloc *alloc);
+/* Takes the GPUs that `alloc` strands out of the supply, before a job's next node is judged. */
 void supply_take(struct gpu_supply *supply, const struct ledger_node *node,
-		 const struct hold *hold);
+		 const struct node_alloc *alloc);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "schedule/sockets.h"
 
-static bool ends_before(const struct hold *one, const struct hold *other)
+static bool ends_before(const struct node_alloc *one, const struct node_alloc *other)
 {
 	return one->release && (!other->release || one->release < other->release);
 }
@@ -11,21 +11,21 @@ static bool ends_before(const struct hold *one, const struct hold *other)
 struct mask mask_open(struct ledger_node *node, const struct node_side *side, bool empty)
 {
 	/* By insertion, since they are mostly in order from the last time. */
-	for (size_t i = 1; !empty && i < node->hold_count; i++) {
-		for (struct hold *at = &node->holds[i]; at > node->holds && ends_before(at, at - 1);
-		     at--) {
-			struct hold later = at[-1];
+	for (size_t i = 1; !empty && i < node->alloc_count; i++) {
+		for (struct node_alloc *at = &node->allocs[i];
+		     at > node->allocs && ends_before(at, at - 1); at--) {
+			struct node_alloc later = at[-1];
 
 			at[-1] = *at;
 			*at = later;
 		}
 	}
-	return (struct mask){node, side, empty ? 0 : node->hold_count};
+	return (struct mask){node, side, empty ? 0 : node->alloc_count};
 }
 
-static bool is_own(const struct mask *mask, const struct hold *hold)
+static bool is_own(const struct mask *mask, const struct node_alloc *alloc)
 {
-	return hold_counts_in(hold, mask->side->side);
+	return alloc_counts_in(alloc, mask->side->side);
 }
 
 /* The share, less what the side's own jobs hold and will not release. */
@@ -33,9 +33,9 @@ static uint64_t room_for(const struct mask *mask, partcap_resource resource)
 {
 	uint64_t room = ledger_limit(mask->node, mask->side->side, resource);
 
-	for (size_t i = 0; i < mask->hold_count; i++)
-		if (is_own(mask, &mask->node->holds[i]) && !mask->node->holds[i].release)
-			room = minus(room, mask->node->holds[i].amounts[resource]);
+	for (size_t i = 0; i < mask->alloc_count; i++)
+		if (is_own(mask, &mask->node->allocs[i]) && !mask->node->allocs[i].release)
+			room = minus(room, mask->node->allocs[i].amounts[resource]);
 	return room;
 }
 
@@ -59,13 +59,13 @@ static void pick_on_socket(struct picking *picking, const struct cores *from, ui
 	picking->socket_shown[socket] += taken;
 }
 
-static void pick_held(struct picking *picking, const struct hold *hold, bool within_sockets)
+static void pick_held(struct picking *picking, const struct node_alloc *alloc, bool within_sockets)
 {
 	struct cores from;
 
 	if (!picking->left)
 		return;
-	from = hold->cores;
+	from = alloc->cores;
 	cores_keep_only(&from, &picking->allowed);
 	for (uint32_t socket = 0; socket < picking->shape->sockets; socket++)
 		pick_on_socket(picking, &from, socket,
@@ -119,7 +119,7 @@ static void limit_sockets(struct picking *picking, const struct mask *mask, bool
 {
 	struct cores held = {{0}};
 
-	if (keeps_cores && mask->hold_count)
+	if (keeps_cores && mask->alloc_count)
 		held = sockets_cpu_job_cores(mask->node, true);
 	for (uint32_t socket = 0; socket < picking->shape->sockets; socket++) {
 		picking->socket_left[socket] =
@@ -132,7 +132,7 @@ bool mask_cores(const struct mask *mask, enum core_choice choice, bool wants_gpu
 		const struct cores *excluded, struct cores *visible)
 {
 	const struct ledger_node *node = mask->node;
-	const struct hold *holds = node->holds;
+	const struct node_alloc *allocs = node->allocs;
 	struct picking picking;
 	struct cores free_cores;
 
@@ -151,15 +151,15 @@ bool mask_cores(const struct mask *mask, enum core_choice choice, bool wants_gpu
 	free_cores = picking.allowed;
 	/* The last to end first: where the side is past its share, the first to end make no room.
 	 */
-	for (size_t i = mask->hold_count; i--;) {
-		cores_remove_all(&free_cores, &holds[i].cores);
-		if (is_own(mask, &holds[i]) && holds[i].release)
-			pick_held(&picking, &holds[i], false);
+	for (size_t i = mask->alloc_count; i--;) {
+		cores_remove_all(&free_cores, &allocs[i].cores);
+		if (is_own(mask, &allocs[i]) && allocs[i].release)
+			pick_held(&picking, &allocs[i], false);
 	}
 	pick_free(&picking, &free_cores, choice == CORES_PACKED);
 	/* Then those that come free first. The rest serve only jobs that can run on busy cores. */
-	for (size_t i = 0; i < mask->hold_count; i++)
-		pick_held(&picking, &holds[i], true);
+	for (size_t i = 0; i < mask->alloc_count; i++)
+		pick_held(&picking, &allocs[i], true);
 	return true;
 }
 
@@ -177,28 +177,28 @@ static uint64_t count_bits(uint64_t bits)
 
 uint64_t mask_gpus(const struct mask *mask, const struct gpu_want *wants, size_t want_count)
 {
-	const struct hold *holds = mask->node->holds;
+	const struct node_alloc *allocs = mask->node->allocs;
 	uint64_t visible = 0, busy = 0, any = 0, left;
 
 	for (size_t i = 0; i < want_count; i++)
 		any |= wants[i].devices;
 	/* More shards of a GPU that the side already has cost it nothing. */
-	for (size_t i = 0; i < mask->hold_count; i++) {
-		busy |= holds[i].gpus | holds[i].shared_gpus;
-		if (is_own(mask, &holds[i]) && !holds[i].release)
-			visible |= holds[i].shared_gpus;
+	for (size_t i = 0; i < mask->alloc_count; i++) {
+		busy |= allocs[i].gpus | allocs[i].shared_gpus;
+		if (is_own(mask, &allocs[i]) && !allocs[i].release)
+			visible |= allocs[i].shared_gpus;
 	}
 	left = minus(room_for(mask, PARTCAP_GPUS), count_bits(visible));
-	for (size_t i = mask->hold_count; i--;)
-		if (is_own(mask, &holds[i]) && holds[i].release)
-			pick_gpus(&visible, &left, holds[i].gpus | holds[i].shared_gpus,
+	for (size_t i = mask->alloc_count; i--;)
+		if (is_own(mask, &allocs[i]) && allocs[i].release)
+			pick_gpus(&visible, &left, allocs[i].gpus | allocs[i].shared_gpus,
 				  UINT64_MAX);
 	for (size_t i = 0; i < want_count; i++)
 		pick_gpus(&visible, &left, wants[i].devices & ~busy,
 			  minus(wants[i].count, count_bits(visible & wants[i].devices)));
 	pick_gpus(&visible, &left, any & ~busy, UINT64_MAX);
-	for (size_t i = 0; i < mask->hold_count; i++)
-		pick_gpus(&visible, &left, any & (holds[i].gpus | holds[i].shared_gpus),
+	for (size_t i = 0; i < mask->alloc_count; i++)
+		pick_gpus(&visible, &left, any & (allocs[i].gpus | allocs[i].shared_gpus),
 			  UINT64_MAX);
 	return visible;
 }
@@ -207,9 +207,9 @@ static uint64_t held_by_others(const struct mask *mask, partcap_resource resourc
 {
 	uint64_t held = 0;
 
-	for (size_t i = 0; i < mask->hold_count; i++)
-		if (!is_own(mask, &mask->node->holds[i]))
-			held = plus(held, mask->node->holds[i].amounts[resource]);
+	for (size_t i = 0; i < mask->alloc_count; i++)
+		if (!is_own(mask, &mask->node->allocs[i]))
+			held = plus(held, mask->node->allocs[i].amounts[resource]);
 	return held;
 }
 
@@ -229,14 +229,14 @@ void mask_freed_memory(const struct mask *mask, mask_frees_fn *set, void *contex
 	uint64_t excess =
 		minus(held_by_others(mask, PARTCAP_MEMORY), beyond_share(mask, PARTCAP_MEMORY));
 
-	for (size_t i = 0; i < mask->hold_count; i++) {
-		const struct hold *hold = &mask->node->holds[i];
-		uint64_t frees = min_of(hold->amounts[PARTCAP_MEMORY], excess);
+	for (size_t i = 0; i < mask->alloc_count; i++) {
+		const struct node_alloc *alloc = &mask->node->allocs[i];
+		uint64_t frees = min_of(alloc->amounts[PARTCAP_MEMORY], excess);
 
-		if (is_own(mask, hold) || !hold->release)
+		if (is_own(mask, alloc) || !alloc->release)
 			continue;
 		excess -= frees;
-		if (frees < hold->amounts[PARTCAP_MEMORY])
-			set(hold, frees, context);
+		if (frees < alloc->amounts[PARTCAP_MEMORY])
+			set(alloc, frees, context);
 	}
 }

@@ -25,7 +25,7 @@ struct gpu_want {
 struct mask {
 	const struct ledger_node *node;
 	const struct node_side *side;
-	size_t hold_count; /* the node's, or 0 for the node without its jobs */
+	size_t alloc_count; /* the node's, or 0 for the node without its jobs */
 };
 
 /* The holds must have their `release`. This sorts them by it. */
@@ -40,9 +40,9 @@ uint64_t mask_gpus(const struct mask *mask, const struct gpu_want *wants, size_t
 /* How much of the node's memory, or of its GPUs where they have no devices, to hide. */
 uint64_t mask_amount(const struct mask *mask, partcap_resource resource);
 
-typedef void mask_frees_fn(const struct hold *hold, uint64_t memory, void *context);
+typedef void mask_frees_fn(const struct node_alloc *alloc, uint64_t memory, void *context);
 
-/* Calls `set` for each hold whose end must seem to free less memory than it holds. */
+/* Calls `set` for each job whose end must seem to free less memory than it holds. */
 void mask_freed_memory(const struct mask *mask, mask_frees_fn *set, void *context);
 
 #endif

@@ -18,19 +18,20 @@ static bool room_at(const struct demand *demand, const struct ledger_node *node,
 	bool fits = true;
 
 	*room = shape_has(node->shape);
-	for (size_t i = 0; i < node->hold_count; i++) {
-		const struct hold *hold = &node->holds[i];
+	for (size_t i = 0; i < node->alloc_count; i++) {
+		const struct node_alloc *alloc = &node->allocs[i];
 
-		if (has_ended(hold->ends, time, look))
+		if (has_ended(alloc->ends, time, look))
 			continue;
 		/* cons_tres gives a suspended job's cores to others, but it stays in its share. */
-		for (int r = 0; !hold->is_suspended && r < PARTCAP_RESOURCES; r++)
-			room->of[r] = minus(room->of[r], hold->amounts[r]);
-		fits &= hold->is_suspended || !demand->takes_whole_nodes;
+		for (int r = 0; !alloc->is_suspended && r < PARTCAP_RESOURCES; r++)
+			room->of[r] = minus(room->of[r], alloc->amounts[r]);
+		fits &= alloc->is_suspended || !demand->takes_whole_nodes;
 		for (size_t s = 0; s < COUNT_OF(in_share); s++)
 			for (int r = 0;
-			     r < PARTCAP_RESOURCES && hold_counts_in(hold, demand->shares[s]); r++)
-				in_share[s].of[r] = plus(in_share[s].of[r], hold->amounts[r]);
+			     r < PARTCAP_RESOURCES && alloc_counts_in(alloc, demand->shares[s]);
+			     r++)
+				in_share[s].of[r] = plus(in_share[s].of[r], alloc->amounts[r]);
 	}
 	for (partcap_resource r = 0; r < PARTCAP_RESOURCES; r++) {
 		for (size_t s = 0; s < COUNT_OF(in_share); s++)

@@ -61,21 +61,22 @@ void sockets_describe(struct ledger_node *node, const struct cores *usable,
 	}
 }
 
-static bool is_cpu_job(const struct ledger_node *node, const struct hold *hold)
+static bool is_cpu_job(const struct ledger_node *node, const struct node_alloc *alloc)
 {
 	if (keeps_for_all_cpu_jobs(node))
-		return hold->standing.cpu_job;
-	return !hold->amounts[PARTCAP_GPUS] && !hold->shared_gpus &&
-	       leaves_kept_cores(ledger_find_side(node, hold->standing.share));
+		return alloc->standing.cpu_job;
+	return !alloc->amounts[PARTCAP_GPUS] && !alloc->shared_gpus &&
+	       leaves_kept_cores(ledger_find_side(node, alloc->standing.share));
 }
 
 struct cores sockets_cpu_job_cores(const struct ledger_node *node, bool less_released)
 {
 	struct cores held = {{0}};
 
-	for (size_t i = 0; i < node->hold_count; i++)
-		if (is_cpu_job(node, &node->holds[i]) && !(less_released && node->holds[i].release))
-			cores_add_all(&held, &node->holds[i].cores);
+	for (size_t i = 0; i < node->alloc_count; i++)
+		if (is_cpu_job(node, &node->allocs[i]) &&
+		    !(less_released && node->allocs[i].release))
+			cores_add_all(&held, &node->allocs[i].cores);
 	return held;
 }
 
@@ -85,11 +86,11 @@ uint32_t sockets_room(const struct ledger_node *node, const struct cores *held, 
 			       node->kept[socket] + cores_on(node, held, socket));
 }
 
-bool sockets_allow(const struct ledger_node *node, const struct hold *hold)
+bool sockets_allow(const struct ledger_node *node, const struct node_alloc *alloc)
 {
-	struct cores held, added = hold->cores;
+	struct cores held, added = alloc->cores;
 
-	if (!node->keeps_cores || !is_cpu_job(node, hold))
+	if (!node->keeps_cores || !is_cpu_job(node, alloc))
 		return true;
 	held = sockets_cpu_job_cores(node, false);
 	cores_remove_all(&added, &held);

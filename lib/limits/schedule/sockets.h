@@ -15,7 +15,7 @@ void sockets_describe(struct ledger_node *node, const struct cores *usable,
 struct cores sockets_cpu_job_cores(const struct ledger_node *node, bool less_released);
 /* How many more cores of a socket CPU jobs may take, beside those in `held`. */
 uint32_t sockets_room(const struct ledger_node *node, const struct cores *held, uint32_t socket);
-/* Whether `hold` leaves each socket the cores that are kept for its GPUs. */
-bool sockets_allow(const struct ledger_node *node, const struct hold *hold);
+/* Whether `alloc` leaves each socket the cores that are kept for its GPUs. */
+bool sockets_allow(const struct ledger_node *node, const struct node_alloc *alloc);
 
 #endif

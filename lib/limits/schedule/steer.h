@@ -11,7 +11,7 @@ struct steer_score {
 	int64_t free;	  /* GPUs, before the job; -1 on a node without any */
 };
 
-struct steer_score steer_score(const struct ledger_node *node, const struct hold *hold);
+struct steer_score steer_score(const struct ledger_node *node, const struct node_alloc *alloc);
 
 static inline bool steer_prefers(struct steer_score one, struct steer_score other)
 {

@@ -41,15 +41,15 @@ static struct holding_at held_at(const struct ledger_node *node, int side, int64
 {
 	struct holding_at held = {{{0}}, 0};
 
-	for (size_t i = 0; i < node->hold_count; i++) {
-		const struct hold *hold = &node->holds[i];
+	for (size_t i = 0; i < node->alloc_count; i++) {
+		const struct node_alloc *alloc = &node->allocs[i];
 
-		if (hold->ends <= time || side_on(node, &hold->standing) != side)
+		if (alloc->ends <= time || side_on(node, &alloc->standing) != side)
 			continue;
-		if (!held.first_end || hold->ends < held.first_end)
-			held.first_end = hold->ends;
+		if (!held.first_end || alloc->ends < held.first_end)
+			held.first_end = alloc->ends;
 		for (int r = 0; r < PARTCAP_RESOURCES; r++)
-			held.amounts.of[r] = plus(held.amounts.of[r], hold->amounts[r]);
+			held.amounts.of[r] = plus(held.amounts.of[r], alloc->amounts[r]);
 	}
 	return held;
 }
@@ -158,7 +158,7 @@ bool width_exceeds_side(const struct width *width, const struct ledger_node *nod
 {
 	struct ledger_node idle = *node;
 
-	idle.hold_count = 0;
+	idle.alloc_count = 0;
 	return width_crosses(width, &idle, 0, 0);
 }
 
@@ -192,11 +192,11 @@ unsigned width_endings(const struct width *width, const struct ledger_node *node
 	int own = side_on(node, &width->standing);
 	unsigned endings = 0;
 
-	for (size_t i = 0; i < node->hold_count; i++) {
-		const struct hold *hold = &node->holds[i];
-		int side = side_on(node, &hold->standing);
+	for (size_t i = 0; i < node->alloc_count; i++) {
+		const struct node_alloc *alloc = &node->allocs[i];
+		int side = side_on(node, &alloc->standing);
 
-		if (hold->ends >= from && hold->ends <= until && side != SIDE_BORROWERS)
+		if (alloc->ends >= from && alloc->ends <= until && side != SIDE_BORROWERS)
 			endings |= side == own ? ENDS_OWN_SIDE : ENDS_OTHER_SIDE;
 	}
 	return endings;
