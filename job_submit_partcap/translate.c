@@ -86,8 +86,8 @@ const char *translate_submission(const job_desc_msg_t *desc, partcap_request *re
 	bool lacks_script = desc->env_size && !desc->script;
 
 	read_descriptor(desc, 0, request);
-	request->client = partcap_infer_client(desc->script || lacks_script, desc->argc,
-					       desc->name, desc->submit_line);
+	request->client = partcap_infer_client(desc->script || lacks_script, desc->argc, desc->name,
+					       desc->submit_line);
 	request->segment = value_count16(SEGMENT_SIZE(desc), 0);
 	request->plane_size = value_count16(desc->plane_size, 0);
 	/* Slurm makes a job that reboots its nodes exclusive, after this hook. */
