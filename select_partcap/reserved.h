@@ -6,8 +6,9 @@
 #include "call.h"
 
 /*
- * Adds to the ledger, as holds of no job, the reserved cores that are kept from the call's job
- * while it would run. Returns the nodes that have any, or NULL. reserved_remove() takes that over.
+ * Adds to the ledger, as allocations of no job, the reserved cores that are kept from the call's
+ * job while it would run. Returns the nodes that have any, or NULL. reserved_remove() takes that
+ * over.
  */
 bitstr_t *reserved_add(const struct call *call);
 void reserved_remove(bitstr_t *nodes);

@@ -148,15 +148,33 @@ static int confirm_now(struct call *call, bitstr_t *offered)
 	return status;
 }
 
+/*
+ * A mask shows the cores that the share's jobs hold now. Where a job's layout does not fit those,
+ * _will_run_test() finds no start, though the job fits other cores once those jobs have ended.
+ */
+static int find_start(struct call *call, bitstr_t *offered)
+{
+	enum core_choice chosen = call->cores;
+	int status = call_with_masks(call, offered, SELECT_MODE_WILL_RUN, call->candidates,
+				     HORIZON_LATER);
+
+	if (!status || chosen == CORES_ALL || !minds_sockets(call) ||
+	    call_with_masks(call, offered, SELECT_MODE_TEST_ONLY, NULL, HORIZON_EMPTY))
+		return status;
+	call->cores = CORES_ALL;
+	status = call_with_masks(call, offered, SELECT_MODE_WILL_RUN, call->candidates,
+				 HORIZON_LATER);
+	call->cores = chosen;
+	return status;
+}
+
 static int estimate(struct call *call, bitstr_t *offered)
 {
 	job_record_t *job = call->job;
 	time_t before = job->start_time;
 	bool is_later = call->window && call->window->start > time(NULL);
-	int status;
+	int status = find_start(call, offered);
 
-	status = call_with_masks(call, offered, SELECT_MODE_WILL_RUN, call->candidates,
-				 HORIZON_LATER);
 	if (!status && !is_later && job->start_time <= time(NULL) && !can_preempt(call))
 		status = confirm_now(call, offered);
 	if (status)

@@ -156,6 +156,17 @@ def test_a_wide_job_keeps_its_place_against_the_other_side(turns, site):
     assert wide in jobs_in(turns, "R") and set(later) & jobs_in(turns, "PD")
 
 
+def test_a_layout_is_planned_on_other_cores_than_its_share_holds_now(turns):
+    first, second = (started(turns, f"-w n1 -t{minutes} -n12 --ntasks-per-socket=6") for minutes in (10, 20))
+    waiting = queued(turns, "-w n1 -t30 -n14 --cores-per-socket=7")
+    assert estimate(turns, waiting) == end_of(turns, second)
+    turns.cancel(first)
+    later = queued(turns, "-w n1 -t600 -c4")
+    assert wait_for_good(turns, later)
+    turns.cancel(second)
+    wait_to_run(turns, waiting)
+
+
 @pytest.mark.parametrize("layout, is_wide", [
     ("--cores-per-socket=4", False), ("--sockets-per-node=2", False), ("--ntasks-per-socket=4", False),
     ("--cores-per-socket=7", True), ("--cores-per-socket=6 --ntasks-per-core=1", True)])

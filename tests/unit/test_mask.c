@@ -64,7 +64,7 @@ struct seen {
 	uint64_t memory, gpus;
 };
 
-/* Once the first `ended` holds are gone. */
+/* Once the first `ended` jobs are gone. */
 static struct seen look(const struct mask *mask, enum core_choice choice, size_t ended)
 {
 	const struct ledger_node *node = mask->node;

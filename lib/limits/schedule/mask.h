@@ -28,7 +28,7 @@ struct mask {
 	size_t alloc_count; /* the node's, or 0 for the node without its jobs */
 };
 
-/* The holds must have their `release`. This sorts them by it. */
+/* The node's allocs must have their `release`. This sorts them by it. */
 struct mask mask_open(struct ledger_node *node, const struct node_side *side, bool empty);
 
 /* The cores to show, of which none is in `excluded`. False if there is nothing to hide. */
