@@ -48,6 +48,32 @@ def test_every_gpu_starts_beside_a_full_share_with_a_backlog(start_exact, site):
     assert amounts(cluster, whole) == [(share["cpus"], share["memory_mb"], 0)] * 2
 
 
+@pytest.mark.parametrize("site", [f"{sockets} sockets {number}" for number in range(SCALE)
+                                  for sockets in (2, 3)])
+def test_each_job_that_starts_on_idle_nodes_is_planned_behind_a_full_share(start_exact, site):
+    rng = seeded("planned", site)
+    line, _, _, share = made_up_node(rng, int(site[0]))
+    conf = "\n".join(f"NodeName=n[1-2] {line}" if "NodeName" in old else old for old in CONF.splitlines())
+    cluster = start_exact(conf, policy_with({"cpus": share["cpus"], "memory": share["memory_mb"]}))
+    requests = []
+    while len(requests) < 20:
+        layout = rng.choice(["", f"--cores-per-socket={rng.randint(2, 12)}"])
+        options = f"-t10 {random_options(rng, share, 0)} {layout}"
+        if cluster.allocate(options).job:
+            requests.append(options)
+            cluster.cancel()
+    for size in (8, 4, 1):
+        while cluster.allocate(f"-t60 -n{size} -mblock:cyclic --mem=1").job:
+            pass
+    waiting = {queued(cluster, options): options for options in requests}
+    wait_for_backfill(cluster)
+
+    def unplanned():
+        shown = map(str.split, must(cluster, "squeue -h -tPD -o'%i %S'").splitlines())
+        return [waiting[job] for job, start in shown if start == "N/A"]
+    assert wait_until(lambda: not unplanned(), 20), unplanned()
+
+
 def with_large_job_waiting(cluster, options=""):
     """On n1, 16 CPUs of the share are in use for ten minutes, and a job waits for all 24."""
     running = started(cluster, "-w n1 -t10 -c16")
