@@ -45,3 +45,12 @@ def test_the_decision_log_is_read(folder):
     total = partcap(folder, "report", folder / "decisions.jsonl")["total"]
     for verdict in ("accept", "rewrite", "reject"):
         assert total[verdict] == sum(entry["verdict"] == verdict for entry in entries_of(folder)) > 0
+
+
+def test_saved_jobs_are_read():
+    folder = Path("tests/formats/v1/saved")
+    words = "--cluster", folder / "partcap.cluster.json", "--jobs", folder / "jobs.json"
+    waits = partcap(folder, "why", "2", *words)
+    assert waits["cause"] == "share-full"
+    assert [(job["job"], job["cpus"]) for job in waits["partitions"][0]["holders"]] == [("1", 100)]
+    assert partcap(folder, "why", "4_2", *words)["cause"] == "other-reason"
