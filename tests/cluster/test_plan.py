@@ -5,7 +5,7 @@ import pytest
 from exact import (CONF, NODE, SCHEDULER, amounts, end_of, estimate, in_use, jobs_in, must, policy_with,
                    queued, started, still_wait, wait_for_backfill, wait_to_run)
 from requests_at_random import SCALE, random_options, seeded
-from sites import needs_plugin
+from sites import RELEASE, needs_plugin
 from test_meaning import launch
 from throwaway import wait_until
 
@@ -24,13 +24,17 @@ def made_up_node(rng, sockets):
                               "memory_mb": 90000 - gpus * 5000}
 
 
+def start_made_up(start_exact, line, share):
+    conf = "\n".join(f"NodeName=n[1-2] {line}" if "NodeName" in old else old for old in CONF.splitlines())
+    return start_exact(conf, policy_with({"cpus": share["cpus"], "memory": share["memory_mb"]}))
+
+
 @pytest.mark.parametrize("site", [f"{sockets} sockets {number}" for number in range(SCALE)
                                   for sockets in (1, 2, 3, 4)])
 def test_every_gpu_starts_beside_a_full_share_with_a_backlog(start_exact, site):
     rng = seeded(site)
     line, gpus, cpus, share = made_up_node(rng, int(site[0]))
-    conf = "\n".join(f"NodeName=n[1-2] {line}" if "NodeName" in old else old for old in CONF.splitlines())
-    cluster = start_exact(conf, policy_with({"cpus": share["cpus"], "memory": share["memory_mb"]}))
+    cluster = start_made_up(start_exact, line, share)
     for _ in range(8):
         cluster.allocate(f"-t60 {random_options(rng, share, 0)}")
     for size in (8, 4, 1):
@@ -53,8 +57,7 @@ def test_every_gpu_starts_beside_a_full_share_with_a_backlog(start_exact, site):
 def test_each_job_that_starts_on_idle_nodes_is_planned_behind_a_full_share(start_exact, site):
     rng = seeded("planned", site)
     line, _, _, share = made_up_node(rng, int(site[0]))
-    conf = "\n".join(f"NodeName=n[1-2] {line}" if "NodeName" in old else old for old in CONF.splitlines())
-    cluster = start_exact(conf, policy_with({"cpus": share["cpus"], "memory": share["memory_mb"]}))
+    cluster = start_made_up(start_exact, line, share)
     requests = []
     while len(requests) < 20:
         layout = rng.choice(["", f"--cores-per-socket={rng.randint(2, 12)}"])
@@ -86,8 +89,9 @@ def test_a_waiting_job_keeps_its_place_and_only_on_its_side(split):
     gpu_job = queued(split, GPU_JOB)
     wait_to_run(split, short, gpu_job)
     assert estimate(split, large) == end_of(split, running) and split.job(large)["SchedNodeList"] == "n1"
-    # Backfill rounds the end of a plan to bf_resolution: 22.05 down, and later releases up.
-    assert abs(estimate(split, long) - end_of(split, running) - 30 * MINUTE) <= MINUTE
+    # Backfill rounds the end of a plan to bf_resolution: 22.05 down, and 24.11 up.
+    least = -MINUTE if RELEASE == 2205 else 0
+    assert least <= estimate(split, long) - end_of(split, running) - 30 * MINUTE <= MINUTE
     must(split, f"scancel {running} {short}")
     wait_to_run(split, large, gpu_job)
     assert split.state(long) == "PENDING"
